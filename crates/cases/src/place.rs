@@ -1,0 +1,18 @@
+//! A place in the program, as users know it.
+
+use serde::{Deserialize, Serialize};
+
+/// A point in the source. Without debug information only `function` is known.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Place {
+    /// The path as the compiler was given it.
+    pub file: String,
+    pub line: u32,
+    /// Counted from one; zero when unknown.
+    pub column: u32,
+    pub function: String,
+    /// The folder against which a relative `file` is resolved.
+    pub directory: String,
+    /// Whether the place is in our C library rather than in the user's code.
+    pub library: bool,
+}

@@ -1,0 +1,58 @@
+//! What a run amounts to.
+
+use serde::{Deserialize, Serialize};
+
+/// Why a run stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stop {
+    Exhausted,
+    Time,
+    Interrupted,
+    FirstBug,
+}
+
+/// A path that an assumption excludes is in none of these counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Paths {
+    /// Ended normally.
+    pub completed: u64,
+    /// Ended in a bug.
+    pub failed: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Merges {
+    pub standard: u64,
+    pub quantified: u64,
+    pub incremental: u64,
+}
+
+/// Counts the user's code only.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Coverage {
+    /// The compiler's instructions in the blocks that some path entered.
+    pub instructions_covered: u64,
+    pub instructions: u64,
+    /// Branches and switches of which every outcome was taken.
+    pub branches_full: u64,
+    /// Branches and switches of which some outcomes were taken, but not all.
+    pub branches_partial: u64,
+    pub branches: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Statistics {
+    pub seconds: f64,
+    /// Executed, in the compiler's instructions.
+    pub instructions: u64,
+    pub forks: u64,
+    /// Paths that are waiting, or that were when the run stopped.
+    pub unfinished_paths: u64,
+    /// Paths that ended in a gap.
+    pub lost_paths: u64,
+    /// Spent in the SAT and SMT solvers, summed over the workers.
+    pub solver_seconds: f64,
+    /// How many queries each solving tier settled.
+    pub queries: std::collections::BTreeMap<String, u64>,
+}

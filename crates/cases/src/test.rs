@@ -1,0 +1,29 @@
+//! A test: the inputs that lead down one path, and how that path ends.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Bug, Gap};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Test {
+    /// In the order in which the path created them.
+    pub inputs: Vec<Input>,
+    pub ending: Ending,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Input {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// The program exits with this status, as its parent sees it.
+    Exit(u8),
+    Bug(Box<Bug>),
+    /// We could not follow the path beyond this point.
+    Gap(Box<Gap>),
+    /// The run stopped before the path ended.
+    Unfinished,
+}

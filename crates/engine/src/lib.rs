@@ -1,0 +1,7 @@
+//! Lodestone's symbolic interpreter and its searchers.
+
+mod observer;
+mod options;
+
+pub use observer::{Note, Observer, Outcome, Totals};
+pub use options::{Checks, HostFile, Options, Search, Tests, UnknownFunctions};

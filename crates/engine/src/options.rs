@@ -1,0 +1,118 @@
+//! What a run can be asked to do.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use lodestone_cases::{BugKind, Input};
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The program's `argv`, name first. The C runtime expands `--sym-arg` and its relatives.
+    pub arguments: Vec<Vec<u8>>,
+    /// The program's environment, as `NAME=value`.
+    pub environment: Vec<Vec<u8>>,
+    /// Files that the program can open. What it writes to them stays on its own path.
+    pub files: Vec<HostFile>,
+    pub jobs: NonZeroUsize,
+    pub search: Search,
+    pub tests: Tests,
+    pub checks: Checks,
+    pub unknown_functions: UnknownFunctions,
+    pub seed: u64,
+    /// Inputs whose paths are explored before any other.
+    pub seed_tests: Vec<Vec<Input>>,
+    /// Explore the paths of `seed_tests` and no others.
+    pub only_seed_tests: bool,
+    /// The bound on a symbolic allocation size.
+    pub capacity: u64,
+    /// Whether each allocation also has a path on which it returns null.
+    pub malloc_may_fail: bool,
+    pub max_time: Option<Duration>,
+    pub max_solver_time: Option<Duration>,
+    /// A path with more forks than this is a gap.
+    pub max_depth: Option<u32>,
+    /// The kinds of bug whose first report stops the run.
+    pub stop_on: Vec<BugKind>,
+    /// Give a test for every failing path, not only for the first of each kind and place.
+    pub test_every_failure: bool,
+    /// Whether a `klee_assume` that cannot hold is a gap, not just the end of its path.
+    pub strict_assumptions: bool,
+    /// Whether the observer wants what the program prints.
+    pub forward_output: bool,
+    /// The SMT-LIB 2 solver's command line.
+    pub smt_solver: Option<(PathBuf, Vec<String>)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct HostFile {
+    /// The path under which the program finds the file.
+    pub name: Vec<u8>,
+    pub contents: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Search {
+    Dfs,
+    Bfs,
+    RandomPath,
+    /// Prefers paths that are close to uncovered code, and takes turns with `RandomPath` so that no
+    /// path starves.
+    #[default]
+    Coverage,
+}
+
+/// Which paths get a test. A bug always gets one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tests {
+    #[default]
+    NewCoverage,
+    All,
+    None,
+}
+
+/// The kinds of bug that are looked for only on request.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Checks {
+    pub signed_overflow: bool,
+    pub leak: bool,
+    pub uninitialised: bool,
+}
+
+/// What a call does when nothing defines the function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum UnknownFunctions {
+    /// It ends the path, as a gap.
+    #[default]
+    Gap,
+    /// It changes no memory and returns a new input, named `result of NAME`.
+    Unconstrained,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            arguments: vec![b"program".to_vec()],
+            environment: Vec::new(),
+            files: Vec::new(),
+            jobs: NonZeroUsize::MIN,
+            search: Search::default(),
+            tests: Tests::default(),
+            checks: Checks::default(),
+            unknown_functions: UnknownFunctions::default(),
+            seed: 0,
+            seed_tests: Vec::new(),
+            only_seed_tests: false,
+            capacity: 100,
+            malloc_may_fail: false,
+            max_time: None,
+            max_solver_time: None,
+            max_depth: None,
+            stop_on: Vec::new(),
+            test_every_failure: false,
+            strict_assumptions: false,
+            forward_output: false,
+            smt_solver: None,
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Compiles C and reads LLVM bitcode into Lodestone's intermediate representation.

@@ -1,0 +1,112 @@
+//! The body of a function: its registers and its control-flow graph.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use serde::{Deserialize, Serialize};
+
+use crate::{ByValue, Instruction, LocationId, Operand, Type};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Reg(u32);
+entity_impl!(Reg, "%");
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct BlockId(u32);
+entity_impl!(BlockId, "block");
+
+/// Every register but a parameter is assigned, on every path, before it is read.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Body {
+    pub parameters: Vec<Parameter>,
+    pub variadic: bool,
+    pub registers: PrimaryMap<Reg, Register>,
+    /// The compiler's blocks, in its order. The first is the entry, and no edge leads to it.
+    pub blocks: PrimaryMap<BlockId, Block>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Parameter {
+    pub reg: Reg,
+    /// Set when the argument points to a struct of which the callee gets its own copy.
+    pub by_value: Option<ByValue>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Register {
+    pub ty: Type,
+    /// The source variable that the register holds, if it holds one.
+    pub name: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Block {
+    pub instructions: Vec<Instruction>,
+    pub terminator: Terminator,
+    pub terminator_location: Option<LocationId>,
+    /// How many instructions the compiler's block had, without debug intrinsics. Instruction counts
+    /// use this, so that they do not depend on how well we lower.
+    pub original_length: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Edge {
+    pub target: BlockId,
+    /// Assignments that happen all at once when the edge is taken: the target's phis.
+    pub moves: Vec<(Reg, Operand)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Terminator {
+    Jump(Edge),
+    Branch {
+        condition: Operand,
+        then: Edge,
+        otherwise: Edge,
+    },
+    /// `edges` has one edge for each target block, the default first. A case is a value and an index
+    /// into `edges`. `width` is at most 64.
+    Switch {
+        value: Operand,
+        width: u32,
+        cases: Vec<(u64, u32)>,
+        edges: Vec<Edge>,
+    },
+    /// A computed `goto` to the address of a label.
+    IndirectJump {
+        address: Operand,
+        edges: Vec<Edge>,
+    },
+    /// One operand for each of the function's results.
+    Return(Vec<Operand>),
+    Unreachable,
+}
+
+impl Terminator {
+    pub fn edges(&self) -> impl Iterator<Item = &Edge> {
+        let (first, rest): (&[Edge], Option<&Edge>) = match self {
+            Terminator::Jump(edge) => (&[], Some(edge)),
+            Terminator::Branch {
+                then, otherwise, ..
+            } => (std::slice::from_ref(then), Some(otherwise)),
+            Terminator::Switch { edges, .. } | Terminator::IndirectJump { edges, .. } => {
+                (edges, None)
+            }
+            Terminator::Return(_) | Terminator::Unreachable => (&[], None),
+        };
+        first.iter().chain(rest)
+    }
+
+    /// What the terminator itself reads, without the moves on its edges.
+    pub fn operands(&self) -> &[Operand] {
+        match self {
+            Terminator::Branch {
+                condition: operand, ..
+            }
+            | Terminator::Switch { value: operand, .. }
+            | Terminator::IndirectJump {
+                address: operand, ..
+            } => std::slice::from_ref(operand),
+            Terminator::Return(values) => values,
+            Terminator::Jump(_) | Terminator::Unreachable => &[],
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! Lodestone's intermediate representation: a whole, linked C program as immutable data.
+//!
+//! It is a register machine over scalars. Aggregates and vectors are already split into their
+//! elements, and every size and offset is already a number. It is not in SSA form: a local variable
+//! whose address is never taken is a register that is assigned many times.
+
+mod body;
+mod instruction;
+mod program;
+mod source;
+mod types;
+
+pub use body::{Block, BlockId, Body, Edge, Parameter, Reg, Register, Terminator};
+pub use instruction::{
+    Argument, BinaryOp, ByValue, Call, Checks, Constant, Extension, FloatOp, FloatPredicate, Index,
+    Instruction, Operand, Operation, OverflowOp, Predicate, Rounding, Trap, UnaryOp,
+};
+pub use program::{
+    Function, FunctionId, Global, GlobalId, Initialiser, Owner, Program, Relocation, Symbol,
+};
+pub use source::{FileId, Location, LocationId, SourceFile, SourceMap};
+pub use types::{FloatFormat, Target, Type, VaList};

@@ -1,0 +1,86 @@
+//! A linked program: its functions and global variables.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use serde::{Deserialize, Serialize};
+
+use crate::{BlockId, Body, LocationId, SourceMap, Target, Type};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct FunctionId(u32);
+entity_impl!(FunctionId, "fn");
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct GlobalId(u32);
+entity_impl!(GlobalId, "global");
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Program {
+    pub target: Target,
+    pub functions: PrimaryMap<FunctionId, Function>,
+    pub globals: PrimaryMap<GlobalId, Global>,
+    /// The function under test, usually `main`.
+    pub entry: FunctionId,
+    /// The C runtime's start-up code, which takes `argc`, `argv` and `envp` and calls `entry`.
+    pub start: FunctionId,
+    /// In the order in which they run.
+    pub constructors: Vec<FunctionId>,
+    /// In the order in which they run.
+    pub destructors: Vec<FunctionId>,
+    pub sources: SourceMap,
+}
+
+/// Whose code a function or variable is. Bugs are placed, and coverage is counted, in the user's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Owner {
+    User,
+    Runtime,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Function {
+    /// The name in the source. Static functions of different files may share one.
+    pub name: String,
+    pub owner: Owner,
+    pub location: Option<LocationId>,
+    pub results: Vec<Type>,
+    /// `None` when nothing defines the function: it is a built-in of the engine, or unknown.
+    pub body: Option<Body>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Global {
+    /// The name in the source; empty for a string literal or another unnamed constant.
+    pub name: String,
+    pub owner: Owner,
+    pub location: Option<LocationId>,
+    pub size: u64,
+    pub align: u32,
+    pub read_only: bool,
+    /// `None` when nothing defines the variable.
+    pub initialiser: Option<Initialiser>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Initialiser {
+    /// The first bytes of the variable. The rest are zero.
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+}
+
+/// A pointer in an initialiser: the address of `symbol` plus `addend`, stored at `offset`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Relocation {
+    pub offset: u64,
+    pub symbol: Symbol,
+    pub addend: i64,
+}
+
+/// Something whose address the engine chooses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Symbol {
+    Function(FunctionId),
+    Global(GlobalId),
+    /// The target of a computed `goto`. Its address is the function's plus one plus the block's
+    /// index, so the difference of two labels is a constant.
+    Label(FunctionId, BlockId),
+}

@@ -1,0 +1,1 @@
+//! A symbolic executor for C that finds bugs and writes tests.

@@ -1,0 +1,1 @@
+//! Shows Lodestone's results to people.

@@ -1,0 +1,1 @@
+//! Lodestone's terms, path constraints and constraint solver.
