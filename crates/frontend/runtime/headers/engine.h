@@ -1,0 +1,67 @@
+/* What the engine provides to the C library, beyond <klee/klee.h>, and the library's own conventions.
+ *
+ * Only a branch or a switch on a symbolic value forks. `&`, `|`, table look-ups and choose() do not, so the
+ * library uses them wherever both sides would do the same work. */
+#pragma once
+
+#include <klee/klee.h>
+#include <stdbool.h>
+
+void *__lodestone_entry(void);
+/* Null past the last one. */
+void *__lodestone_constructor(unsigned index);
+void *__lodestone_destructor(unsigned index);
+
+/* Ends the path as a gap. */
+_Noreturn void __lodestone_unsupported(const char *what);
+_Noreturn void __lodestone_misuse(const char *what);
+/* Records a gap and goes on. */
+void __lodestone_approximate(const char *what);
+
+/* Forks once for each value that is possible. */
+uint64_t __lodestone_enumerate(uint64_t value);
+/* One possible value, without a constraint: only for text that the program cannot read back. */
+uint64_t __lodestone_example(uint64_t value);
+/* A concrete number that `value` never exceeds. */
+uint64_t __lodestone_upper_bound(uint64_t value);
+uint64_t __lodestone_select(int condition, uint64_t if_true, uint64_t if_false);
+/* Whether the caller of the current function looks at its result. */
+int __lodestone_result_used(void);
+
+void *__lodestone_allocate_aligned(size_t size, size_t alignment);
+/* The bytes from `pointer` to the end of its live object, or 0. */
+size_t __lodestone_accessible(const void *pointer);
+/* Adds an input with these concrete bytes to the test. */
+void __lodestone_record(const void *bytes, size_t size, const char *name);
+
+int __lodestone_output_wanted(void);
+/* Shows bytes to the user. It neither forks nor checks bounds. */
+void __lodestone_output(int descriptor, const void *bytes, size_t size);
+/* The name and contents of a file that the user named, or null past the last one. */
+const char *__lodestone_host_file(unsigned index, const void **data, size_t *size);
+
+/* A second name for a function or variable of the same unit. */
+#define ALIAS(name, target) extern __typeof__(target) name __attribute__((alias(#target)))
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+/* `condition ? if_true : if_false` without a fork. Both values are evaluated. */
+#define choose(condition, if_true, if_false) \
+  ((__typeof__((if_true) + (if_false)))__lodestone_select((condition), (uint64_t)(if_true), (uint64_t)(if_false)))
+#define least(a, b) choose((a) < (b), a, b)
+#define greatest(a, b) choose((a) > (b), a, b)
+
+/* `value` as a concrete number, on one path for each possibility. */
+#define each(value) ((__typeof__(value))__lodestone_enumerate((uint64_t)(value)))
+
+/* `low <= value && value <= high` in one comparison. */
+#define between(value, low, high) ((unsigned)(value) - (unsigned)(low) <= (unsigned)(high) - (unsigned)(low))
+
+/* Reports a bug unless the `size` bytes at `start` can be read. Objects are contiguous, so the ends decide. */
+static inline void check_readable(const void *start, size_t size) {
+  const volatile char *bytes = start;
+  if (size != 0) {
+    (void)bytes[0];
+    (void)bytes[size - 1];
+  }
+}

@@ -1,0 +1,34 @@
+/* The part of <klee/klee.h> that is ordinary C. */
+#include <engine.h>
+#include <errno.h>
+
+int __lodestone_errno;
+
+int *__errno_location(void) { return &errno; }
+
+int klee_get_errno(void) { return errno; }
+
+int klee_int(const char *name) {
+  int value;
+  klee_make_symbolic(&value, sizeof value, name);
+  return value;
+}
+
+int klee_range(int low, int high, const char *name) {
+  if (low >= high)
+    __lodestone_misuse("klee_range of an empty range");
+  if (low + 1 == high)
+    return low;
+  int value = klee_int(name);
+  klee_assume(between(value, low, high - 1));
+  return value;
+}
+
+uintptr_t klee_choose(uintptr_t count) {
+  uintptr_t value;
+  klee_make_symbolic(&value, sizeof value, "klee_choose");
+  if (count == 0)
+    klee_silent_exit(0);
+  klee_assume(value < count);
+  return value;
+}
