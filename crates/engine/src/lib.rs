@@ -4,4 +4,4 @@ mod observer;
 mod options;
 
 pub use observer::{Note, Observer, Outcome, Totals};
-pub use options::{Checks, HostFile, Options, Search, Tests, UnknownFunctions};
+pub use options::{Checks, HostFile, Merge, Options, Search, Tests, UnknownFunctions};

@@ -16,6 +16,7 @@ pub struct Options {
     pub files: Vec<HostFile>,
     pub jobs: NonZeroUsize,
     pub search: Search,
+    pub merge: Merge,
     pub tests: Tests,
     pub checks: Checks,
     pub unknown_functions: UnknownFunctions,
@@ -29,6 +30,8 @@ pub struct Options {
     /// Whether each allocation also has a path on which it returns null.
     pub malloc_may_fail: bool,
     pub max_time: Option<Duration>,
+    /// In bytes. Near it the search turns depth-first; above it paths are given up, as a gap.
+    pub max_memory: Option<u64>,
     pub max_solver_time: Option<Duration>,
     /// A path with more forks than this is a gap.
     pub max_depth: Option<u32>,
@@ -56,10 +59,21 @@ pub enum Search {
     Dfs,
     Bfs,
     RandomPath,
-    /// Prefers paths that are close to uncovered code, and takes turns with `RandomPath` so that no
+    /// Prefers paths that wait where few have gone, and takes turns with `RandomPath` so that no
     /// path starves.
     #[default]
     Coverage,
+}
+
+/// How the paths that leave a loop are merged.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Merge {
+    /// Decides for each loop, from what merging there has cost and saved.
+    #[default]
+    Auto,
+    None,
+    Standard,
+    Quantified,
 }
 
 /// Which paths get a test. A bug always gets one.
@@ -97,15 +111,17 @@ impl Default for Options {
             files: Vec::new(),
             jobs: NonZeroUsize::MIN,
             search: Search::default(),
+            merge: Merge::default(),
             tests: Tests::default(),
             checks: Checks::default(),
             unknown_functions: UnknownFunctions::default(),
             seed: 0,
             seed_tests: Vec::new(),
             only_seed_tests: false,
-            capacity: 100,
+            capacity: 256,
             malloc_may_fail: false,
             max_time: None,
+            max_memory: None,
             max_solver_time: None,
             max_depth: None,
             stop_on: Vec::new(),

@@ -6,6 +6,7 @@
 
 mod body;
 mod instruction;
+mod liveness;
 mod program;
 mod source;
 mod types;
@@ -15,6 +16,7 @@ pub use instruction::{
     Argument, BinaryOp, ByValue, Call, Checks, Constant, Extension, FloatOp, FloatPredicate, Index,
     Instruction, Operand, Operation, OverflowOp, Predicate, Rounding, Trap, UnaryOp,
 };
+pub use liveness::Liveness;
 pub use program::{
     Function, FunctionId, Global, GlobalId, Initialiser, Owner, Program, Relocation, Symbol,
 };
