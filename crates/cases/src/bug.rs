@@ -26,6 +26,51 @@ pub enum BugKind {
     Uninitialised,
 }
 
+impl BugKind {
+    pub const ALL: [Self; 17] = [
+        Self::OutOfBounds,
+        Self::NullDereference,
+        Self::UseAfterFree,
+        Self::UseAfterReturn,
+        Self::DoubleFree,
+        Self::InvalidFree,
+        Self::ReadOnlyWrite,
+        Self::DivisionByZero,
+        Self::DivisionOverflow,
+        Self::Shift,
+        Self::Assertion,
+        Self::Abort,
+        Self::Unreachable,
+        Self::User,
+        Self::SignedOverflow,
+        Self::Leak,
+        Self::Uninitialised,
+    ];
+
+    /// The name in `summary.json` and in messages.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OutOfBounds => "out-of-bounds",
+            Self::NullDereference => "null-dereference",
+            Self::UseAfterFree => "use-after-free",
+            Self::UseAfterReturn => "use-after-return",
+            Self::DoubleFree => "double-free",
+            Self::InvalidFree => "invalid-free",
+            Self::ReadOnlyWrite => "read-only-write",
+            Self::DivisionByZero => "division-by-zero",
+            Self::DivisionOverflow => "division-overflow",
+            Self::Shift => "shift",
+            Self::Assertion => "assertion",
+            Self::Abort => "abort",
+            Self::Unreachable => "unreachable",
+            Self::User => "user",
+            Self::SignedOverflow => "signed-overflow",
+            Self::Leak => "leak",
+            Self::Uninitialised => "uninitialised",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Bug {
     pub kind: BugKind,
@@ -39,6 +84,22 @@ pub struct Bug {
     pub object: Option<ObjectReport>,
     /// The program's own name for a `user` bug: the suffix given to `klee_report_error`.
     pub label: Option<String>,
+}
+
+/// What two reports of the same bug have in common: its kind, file, line and function.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct BugIdentity(BugKind, String, u32, String);
+
+impl Bug {
+    pub fn identity(&self) -> BugIdentity {
+        let Place {
+            file,
+            line,
+            function,
+            ..
+        } = &self.place;
+        BugIdentity(self.kind, file.clone(), *line, function.clone())
+    }
 }
 
 /// The object that a memory bug concerns.

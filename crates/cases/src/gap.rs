@@ -35,3 +35,19 @@ pub enum GapReason {
     /// A call into `klee.h` that makes no sense, such as an empty range.
     Misuse,
 }
+
+impl GapReason {
+    /// The name in `summary.json` and in messages.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unsupported => "unsupported",
+            Self::UnknownFunction => "unknown-function",
+            Self::UnknownVariable => "unknown-variable",
+            Self::SolverUnknown => "solver-unknown",
+            Self::PinnedValue => "pinned-value",
+            Self::Capacity => "capacity",
+            Self::Limit => "limit",
+            Self::Misuse => "misuse",
+        }
+    }
+}

@@ -1,13 +1,31 @@
 //! Lodestone's tests, bugs and summaries as plain data, and their file formats.
+//!
+//! This crate is internal to Lodestone: its interface may change in any release.
 
 mod bug;
+mod error;
+mod folder;
 mod gap;
+mod ktest;
+mod manifest;
 mod place;
+mod record;
+mod scene;
 mod summary;
+mod symbolic_arguments;
 mod test;
+mod writer;
 
-pub use bug::{Bug, BugKind, ObjectKind, ObjectReport};
+pub use bug::{Bug, BugIdentity, BugKind, ObjectKind, ObjectReport};
+pub use error::Error;
+pub use folder::Folder;
 pub use gap::{Gap, GapReason};
+pub use ktest::KTest;
+pub use manifest::{Check, Manifest, Scalar, Text, UnknownFunction};
 pub use place::Place;
-pub use summary::{Coverage, Merges, Paths, Statistics, Stop};
+pub use record::{Quote, Quotes, Record};
+pub use scene::{Failures, Scene, SymbolicFile};
+pub use summary::{Coverage, ListedBug, Merges, Paths, ReachedFrom, Statistics, Stop, Summary};
+pub use symbolic_arguments::SymbolicArguments;
 pub use test::{Ending, Input, Test};
+pub use writer::{Destination, FolderWriter};

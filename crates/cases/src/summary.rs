@@ -2,6 +2,40 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Bug, Gap};
+
+/// The contents of `summary.json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub stop: Stop,
+    /// The paths were exhausted, and none was lost.
+    pub complete: bool,
+    pub gaps: Vec<Gap>,
+    pub paths: Paths,
+    pub tests: u64,
+    pub bugs: Vec<ListedBug>,
+    pub merges: Merges,
+    pub coverage: Coverage,
+    pub statistics: Statistics,
+}
+
+/// The first bug of its kind and place.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ListedBug {
+    #[serde(flatten)]
+    pub bug: Bug,
+    /// The name of the file whose inputs lead to it.
+    pub test: String,
+    pub reached_from: ReachedFrom,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReachedFrom {
+    /// On a path from the program's entry point.
+    Entry,
+}
+
 /// Why a run stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -39,6 +73,15 @@ pub struct Coverage {
     /// Branches and switches of which some outcomes were taken, but not all.
     pub branches_partial: u64,
     pub branches: u64,
+}
+
+impl Coverage {
+    /// The share of the instructions that was covered, rounded down so that 100 means all.
+    pub fn percent(&self) -> Option<u64> {
+        self.instructions_covered
+            .saturating_mul(100)
+            .checked_div(self.instructions)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,0 +1,136 @@
+//! Reads an output folder, wherever it now is and however its run ended.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Manifest, Record, Summary};
+
+/// The version of `summary.json`, and of `run.json` with the files that it describes.
+pub(crate) const FORMAT: u32 = 1;
+pub(crate) const MANIFEST: &str = "run.json";
+pub(crate) const PROGRAM: &str = "program.bc";
+pub(crate) const RECORDS: &str = "tests.jsonl";
+pub(crate) const SUMMARY: &str = "summary.json";
+pub(crate) const FILES: &str = "files";
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Versioned<T> {
+    pub format: u32,
+    #[serde(flatten)]
+    pub contents: T,
+}
+
+#[derive(Debug)]
+pub struct Folder {
+    path: PathBuf,
+    pub manifest: Manifest,
+}
+
+impl Folder {
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        fs::metadata(path).map_err(Error::read(path))?;
+        match read_versioned(&path.join(MANIFEST))? {
+            Some(manifest) => Ok(Folder {
+                path: path.into(),
+                manifest,
+            }),
+            None => Err(Error::invalid(
+                path,
+                format!("is not an output folder of Lodestone: it has no {MANIFEST}"),
+            )),
+        }
+    }
+
+    /// The folder that a test's file lies in, with its record there, if it has one.
+    pub fn of_test(test: &Path) -> Result<Option<(Self, Record)>, Error> {
+        let parent = match test.parent() {
+            Some(parent) if !parent.as_os_str().is_empty() => parent,
+            _ => Path::new("."),
+        };
+        if !parent.join(RECORDS).exists() {
+            return Ok(None);
+        }
+        let folder = Folder::open(parent)?;
+        let mut records = folder.records()?.into_iter();
+        let record = records.find(|record| test.file_name() == Some(record.test.as_ref()));
+        Ok(record.map(|record| (folder, record)))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// `None` while the run goes on, and after it was killed.
+    pub fn summary(&self) -> Result<Option<Summary>, Error> {
+        read_versioned(&self.path.join(SUMMARY))
+    }
+
+    pub fn records(&self) -> Result<Vec<Record>, Error> {
+        let path = self.path.join(RECORDS);
+        let bytes = fs::read(&path).map_err(Error::read(&path))?;
+        let mut records = Vec::new();
+        for (index, line) in without_mark(&bytes)
+            .split_inclusive(|&byte| byte == b'\n')
+            .enumerate()
+        {
+            match serde_json::from_slice(line) {
+                Ok(record) => records.push(record),
+                // A run that was killed may have left its last line unfinished.
+                Err(error) if error.is_eof() && !line.ends_with(b"\n") => {}
+                Err(_) if line.trim_ascii().is_empty() => {}
+                Err(_) => {
+                    return Err(Error::invalid(
+                        &path,
+                        format!("is damaged in line {}", index + 1),
+                    ));
+                }
+            }
+        }
+        Ok(records)
+    }
+
+    /// The user's code, linked, as LLVM bitcode.
+    pub fn program(&self) -> Result<Vec<u8>, Error> {
+        let path = self.path.join(PROGRAM);
+        fs::read(&path).map_err(Error::read(&path))
+    }
+
+    /// The contents of the files in `Manifest::files`, in order.
+    pub fn files(&self) -> Result<Vec<Vec<u8>>, Error> {
+        (0..self.manifest.files.len())
+            .map(|index| {
+                let path = self.path.join(FILES).join(index.to_string());
+                fs::read(&path).map_err(Error::read(&path))
+            })
+            .collect()
+    }
+}
+
+/// Skips the byte-order mark that some editors add.
+fn without_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
+
+fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
+    let bytes = match fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        other => other.map_err(Error::read(path))?,
+    };
+    let bytes = without_mark(&bytes);
+    let damaged = |error| Error::invalid(path, format!("is damaged: {error}"));
+    let Versioned {
+        format,
+        contents: (),
+    } = serde_json::from_slice(bytes).map_err(damaged)?;
+    if format != FORMAT {
+        return Err(Error::invalid(
+            path,
+            format!("has format {format}, and this version of Lodestone reads format {FORMAT}"),
+        ));
+    }
+    serde_json::from_slice(bytes).map(Some).map_err(damaged)
+}

@@ -1,0 +1,84 @@
+//! `run.json`: how the program was run.
+//!
+//! With `program.bc` it is all that a replay needs, and it refers to nothing outside its folder.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Manifest {
+    /// The name and version of the program that wrote the folder.
+    pub producer: String,
+    /// The program's name, then its arguments with the `--sym-*` options unexpanded.
+    pub arguments: Vec<Text>,
+    /// As `NAME=value`.
+    pub environment: Vec<Text>,
+    /// The paths under which the program finds `files/0`, `files/1` and so on.
+    pub files: Vec<Text>,
+    pub entry_point: String,
+    /// The LLVM triple of the machine that the program was compiled for.
+    pub target: String,
+    pub pointer_bits: u32,
+    pub checks: Vec<Check>,
+    pub malloc_may_fail: bool,
+    /// The functions that the program can reach and that nothing defines.
+    pub unknown_functions: Vec<UnknownFunction>,
+    /// Whether a call to one of them returned a new input, rather than ending its path.
+    pub unconstrained_results: bool,
+}
+
+/// A kind of bug that is looked for only on request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Check {
+    SignedOverflow,
+    Leak,
+    Uninitialised,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UnknownFunction {
+    pub name: String,
+    /// What it returns in registers.
+    pub results: Vec<Scalar>,
+}
+
+/// A type, with its width in bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scalar {
+    Integer(u32),
+    Float(u32),
+}
+
+/// Bytes that are usually UTF-8. In JSON they are a string if so, and else an array of numbers.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Text {
+    Unicode(String),
+    Bytes(Vec<u8>),
+}
+
+impl Text {
+    pub fn new(bytes: &[u8]) -> Self {
+        match str::from_utf8(bytes) {
+            Ok(text) => Text::Unicode(text.to_owned()),
+            Err(_) => Text::Bytes(bytes.to_vec()),
+        }
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        match self {
+            Text::Unicode(text) => text.as_bytes(),
+            Text::Bytes(bytes) => bytes,
+        }
+    }
+}
+
+impl Manifest {
+    pub fn argument_bytes(&self) -> Vec<Vec<u8>> {
+        self.arguments
+            .iter()
+            .map(|argument| argument.as_bytes().to_vec())
+            .collect()
+    }
+}

@@ -1,0 +1,37 @@
+//! A line of `tests.jsonl`: how one test ends.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Ending;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    /// The name of the test's file.
+    pub test: String,
+    pub ending: Ending,
+    #[serde(default, skip_serializing_if = "Quotes::is_empty")]
+    pub quotes: Quotes,
+}
+
+/// A bug's source lines as they were during the run, so that its report outlives edits and moves.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Quotes {
+    pub fault: Option<Quote>,
+    pub allocated: Option<Quote>,
+    pub freed: Option<Quote>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Quote {
+    pub text: String,
+    /// The bytes of `text` to underline.
+    pub span: Range<usize>,
+}
+
+impl Quotes {
+    fn is_empty(&self) -> bool {
+        *self == Quotes::default()
+    }
+}

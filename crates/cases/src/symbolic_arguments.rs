@@ -1,0 +1,148 @@
+//! The `--sym-*` options among a program's arguments.
+//!
+//! The C runtime expands them during a run. They are parsed here too, to refuse impossible ones before
+//! the run starts and to rebuild a test's command line, so both must read them alike.
+
+/// The most arguments that the options may create.
+const MAX_ARGUMENTS: u32 = 100;
+/// Files are named by one capital letter.
+const MAX_FILES: u32 = 26;
+const MAX_SIZE: u32 = 1 << 24;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SymbolicArguments {
+    pub(crate) words: Vec<Word>,
+    pub(crate) files: u32,
+    pub(crate) stdin: bool,
+    pub(crate) stdout: bool,
+    /// How many calls may fail on one path.
+    pub max_failures: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Word {
+    Literal(Vec<u8>),
+    /// From `least` to `most` symbolic arguments.
+    Symbolic {
+        least: u32,
+        most: u32,
+    },
+}
+
+impl SymbolicArguments {
+    /// `arguments` begins with the program's name. An error is a message for the user.
+    pub fn parse(arguments: &[Vec<u8>]) -> Result<Self, String> {
+        let mut parsed = SymbolicArguments::default();
+        let mut rest = arguments.iter();
+        parsed.words.extend(rest.next().cloned().map(Word::Literal));
+        let mut total = 0;
+        while let Some(argument) = rest.next() {
+            let option = argument.strip_prefix(b"--").or(argument.strip_prefix(b"-"));
+            match option.unwrap_or_default() {
+                b"sym-arg" => {
+                    numbers::<1>(&mut rest, "--sym-arg LENGTH")?;
+                    parsed.words.push(Word::Symbolic { least: 1, most: 1 });
+                    total += 1;
+                }
+                b"sym-args" => {
+                    let [least, most, length] = numbers(&mut rest, "--sym-args MIN MAX LENGTH")?;
+                    let given = format!("--sym-args {least} {most} {length}");
+                    if least > most {
+                        return Err(format!("{given} is impossible: MIN is greater than MAX"));
+                    } else if most == 0 {
+                        return Err(format!(
+                            "{given} creates no argument: MAX must be at least 1"
+                        ));
+                    }
+                    parsed.words.push(Word::Symbolic { least, most });
+                    total += most;
+                }
+                b"sym-files" => {
+                    let [count, size] = numbers(&mut rest, "--sym-files COUNT SIZE")?;
+                    if parsed.files != 0 {
+                        return Err("--sym-files can be given only once".into());
+                    } else if !(1..=MAX_FILES).contains(&count) || size == 0 {
+                        return Err(format!(
+                            "--sym-files {count} {size} is impossible: COUNT must be from 1 to {MAX_FILES}, and SIZE at least 1"
+                        ));
+                    }
+                    parsed.files = count;
+                }
+                b"sym-stdin" => parsed.stdin = numbers(&mut rest, "--sym-stdin SIZE")? != [0],
+                b"sym-stdout" => parsed.stdout = true,
+                b"max-fail" => [parsed.max_failures] = numbers(&mut rest, "--max-fail COUNT")?,
+                b"fd-fail" => parsed.max_failures = 1,
+                b"save-all-writes" => {}
+                _ => parsed.words.push(Word::Literal(argument.clone())),
+            }
+            if total > MAX_ARGUMENTS {
+                return Err(format!(
+                    "--sym-arg and --sym-args ask for {total} arguments, and the limit is {MAX_ARGUMENTS}"
+                ));
+            }
+        }
+        Ok(parsed)
+    }
+}
+
+fn numbers<'a, const N: usize>(
+    rest: &mut impl Iterator<Item = &'a Vec<u8>>,
+    usage: &str,
+) -> Result<[u32; N], String> {
+    let mut values = [0; N];
+    for value in &mut values {
+        let word = rest
+            .next()
+            .ok_or_else(|| format!("a number is missing: the form is {usage}"))?;
+        let word = String::from_utf8_lossy(word);
+        *value = word
+            .parse()
+            .ok()
+            .filter(|&value| value <= MAX_SIZE && !word.starts_with('+'))
+            .ok_or_else(|| format!("{usage} takes numbers from 0 to {MAX_SIZE}, not `{word}`"))?;
+    }
+    Ok(values)
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    pub fn parse(line: &str) -> Result<SymbolicArguments, String> {
+        let words: Vec<_> = line
+            .split(' ')
+            .map(|word| word.as_bytes().to_vec())
+            .collect();
+        SymbolicArguments::parse(&words)
+    }
+
+    #[test]
+    fn refuses_what_cannot_be_expanded() {
+        for (line, cause) in [
+            ("p --sym-args 3 1 4", "MIN is greater than MAX"),
+            ("p --sym-args 0 0 4", "MAX must be at least 1"),
+            ("p --sym-args 0 2", "a number is missing"),
+            ("p -sym-arg many", "not `many`"),
+            ("p --sym-arg -1", "not `-1`"),
+            ("p --sym-stdin 99999999999", "not `99999999999`"),
+            ("p --sym-args 0 100 1 --sym-arg 1", "101 arguments"),
+            ("p --sym-files 0 8", "COUNT must be"),
+            ("p --sym-files 1 0", "SIZE at least 1"),
+            ("p --sym-files 1 8 --sym-files 1 8", "only once"),
+        ] {
+            let message = parse(line).unwrap_err();
+            assert!(message.contains(cause), "{line}: {message}");
+        }
+    }
+
+    #[test]
+    fn leaves_other_arguments_alone() {
+        let parsed = parse("--sym-arg sym-arg --symbol --sym-stdin 0").unwrap();
+        let literal = |word: &str| Word::Literal(word.into());
+        assert_eq!(
+            parsed.words,
+            ["--sym-arg", "sym-arg", "--symbol"].map(literal)
+        );
+        assert!(!parsed.stdin);
+    }
+}

@@ -1,0 +1,127 @@
+//! The report of one bug, in the manner of a compiler's diagnostic.
+
+use std::path::Path;
+
+use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
+use lodestone_cases::{Bug, ObjectKind, ObjectReport, Place, Quote, Quotes};
+
+use crate::text::{count, place_phrase, printable};
+
+/// How many frames are shown at either end of a deep stack.
+const FRAMES: usize = 10;
+
+/// `inputs` are the lines that describe the inputs of `test`.
+pub fn bug_report(bug: &Bug, quotes: &Quotes, inputs: &[String], test: &Path) -> String {
+    let title = Level::ERROR
+        .primary_title(printable(&bug.message))
+        .id(bug.kind.name());
+    let mut groups = vec![Group::with_title(title).elements(excerpt(
+        &bug.place,
+        &quotes.fault,
+        AnnotationKind::Primary,
+    ))];
+
+    if let Some(object) = &bug.object {
+        let (made, ended) = match object.kind {
+            ObjectKind::Global => ("is defined", "ended"),
+            ObjectKind::Stack => ("is declared", "went out of scope"),
+            ObjectKind::Heap => ("was allocated", "was freed"),
+        };
+        let subject = object_phrase(object);
+        groups.push(match &object.allocated {
+            Some(place) => event(format!("{subject} {made}"), place, &quotes.allocated),
+            None => note(format!("the object is {subject}")),
+        });
+        if let Some(place) = &object.freed {
+            groups.push(event(format!("it {ended}"), place, &quotes.freed));
+        }
+    }
+
+    let mut out = Renderer::styled().render(&groups);
+    out.push('\n');
+    list(&mut out, "stack", &stack_lines(&bug.stack));
+    list(&mut out, "input", inputs);
+    list(&mut out, "test", &[printable(&test.to_string_lossy())]);
+    out
+}
+
+fn list(out: &mut String, label: &str, lines: &[String]) {
+    for (index, line) in lines.iter().enumerate() {
+        let label = if index == 0 {
+            format!("{label}:")
+        } else {
+            String::new()
+        };
+        out.push_str(&format!("\x1b[1m{label:>8}\x1b[0m {line}\n"));
+    }
+}
+
+fn note(text: String) -> Group<'static> {
+    Group::with_title(Level::NOTE.secondary_title(text))
+}
+
+fn event<'a>(text: String, place: &Place, quote: &'a Option<Quote>) -> Group<'a> {
+    match excerpt(place, quote, AnnotationKind::Context) {
+        Some(excerpt) => note(format!("{text} here")).element(excerpt),
+        None => note(format!("{text} by {}", place_phrase(place))),
+    }
+}
+
+fn excerpt<'a>(
+    place: &Place,
+    quote: &'a Option<Quote>,
+    kind: AnnotationKind,
+) -> Option<Element<'a>> {
+    if place.file.is_empty() || place.library {
+        return None;
+    }
+    let (path, line) = (printable(&place.file), place.line as usize);
+    Some(match quote {
+        // A quote comes from a file, which may have been edited.
+        Some(Quote { text, span }) if text.get(span.clone()).is_some() => {
+            let annotation = kind.span(span.clone());
+            Snippet::source(text)
+                .path(path)
+                .line_start(line)
+                .annotation(annotation)
+                .into()
+        }
+        _ if place.column == 0 => Origin::path(path).line(line).into(),
+        _ => Origin::path(path)
+            .line(line)
+            .char_column(place.column as usize)
+            .into(),
+    })
+}
+
+fn object_phrase(object: &ObjectReport) -> String {
+    let kind = match object.kind {
+        ObjectKind::Global => "global",
+        ObjectKind::Stack => "local",
+        ObjectKind::Heap => "heap",
+    };
+    let mut phrase = match &object.name {
+        Some(name) if !name.is_empty() => format!("the {kind} variable `{}`", printable(name)),
+        _ => format!("a {kind} object"),
+    };
+    if let Some(size) = object.size {
+        phrase.push_str(&format!(" of {}", count(size, "byte")));
+    }
+    phrase
+}
+
+fn stack_lines(stack: &[Place]) -> Vec<String> {
+    // What called the user's outermost function is our start-up code.
+    let depth = stack
+        .iter()
+        .rposition(|frame| !frame.library)
+        .map_or(stack.len(), |last| last + 1);
+    let mut lines: Vec<_> = stack[..depth].iter().map(place_phrase).collect();
+    if depth > 2 * FRAMES + 1 {
+        lines.splice(
+            FRAMES..depth - FRAMES,
+            [format!("({} more frames)", depth - 2 * FRAMES)],
+        );
+    }
+    lines
+}

@@ -1,0 +1,96 @@
+//! The lines that close a run. They call it complete only if `Summary::complete` does.
+
+use std::path::Path;
+
+use lodestone_cases::{Ending, Gap, Stop, Summary};
+
+use crate::text::{count, grouped, place_phrase, printable};
+
+/// How many gaps are listed. `summary.json` has them all.
+const GAPS: usize = 20;
+
+pub fn closing_lines(summary: &Summary, folder: &Path) -> String {
+    let Summary {
+        paths,
+        coverage,
+        statistics,
+        ..
+    } = summary;
+    let mut lines = vec![format!(
+        "Explored {} in {:.2} s: {} completed, {} failed.",
+        count(paths.completed + paths.failed, "path"),
+        statistics.seconds,
+        grouped(paths.completed),
+        grouped(paths.failed),
+    )];
+    if let Some(percent) = coverage.percent() {
+        lines.push(format!("Covered {percent}% of the program's instructions."));
+    }
+    let bugs = match summary.bugs.len() {
+        0 => "no bugs".into(),
+        number => count(number as u64, "bug"),
+    };
+    let folder = printable(&folder.to_string_lossy());
+    lines.push(format!(
+        "Found {bugs}, and wrote {} to {folder}.",
+        count(summary.tests, "test")
+    ));
+    lines.push(verdict(summary));
+
+    let mut gaps: Vec<_> = summary.gaps.iter().collect();
+    gaps.sort_by_key(|gap| std::cmp::Reverse(gap.count));
+    for gap in gaps.iter().take(GAPS) {
+        lines.push(format!(
+            "  {} ({})",
+            gap_line(gap),
+            count(gap.count, "time")
+        ));
+    }
+    if gaps.len() > GAPS {
+        lines.push(format!("  and {} more, in summary.json", gaps.len() - GAPS));
+    }
+    lines.join("\n") + "\n"
+}
+
+fn verdict(summary: &Summary) -> String {
+    if summary.complete {
+        return "\x1b[1;32mComplete:\x1b[0m every path was explored.".into();
+    }
+    let stop = match summary.stop {
+        Stop::Exhausted => None,
+        Stop::Time => Some("time ran out"),
+        Stop::Interrupted => Some("the run was interrupted"),
+        Stop::FirstBug => Some("the run stopped at its first bug"),
+    };
+    let waiting = count(summary.statistics.unfinished_paths, "path");
+    let mut causes = Vec::from_iter(stop.map(|stop| format!("{stop}, with {waiting} unfinished")));
+    if !summary.gaps.is_empty() {
+        causes.push(format!(
+            "paths were lost at {}",
+            count(summary.gaps.len() as u64, "gap")
+        ));
+    }
+    let end = if summary.gaps.is_empty() { '.' } else { ':' };
+    format!(
+        "\x1b[1;33mNot complete:\x1b[0m {}{end}",
+        causes.join(", and ")
+    )
+}
+
+pub fn gap_line(gap: &Gap) -> String {
+    let place = match place_phrase(&gap.place) {
+        phrase if phrase.is_empty() => phrase,
+        phrase => format!(", in {phrase}"),
+    };
+    format!("{}: {}{place}", gap.reason.name(), printable(&gap.detail))
+}
+
+/// Completes "The test ends with ...".
+pub fn ending_phrase(ending: &Ending) -> String {
+    match ending {
+        Ending::Exit(status) => format!("exit status {status}"),
+        Ending::Bug(bug) => format!("{} in {}", bug.kind.name(), place_phrase(&bug.place)),
+        Ending::Gap(gap) => format!("a gap ({})", gap_line(gap)),
+        Ending::Unfinished => "its path unfinished".into(),
+    }
+}
