@@ -12,6 +12,8 @@ pub struct Manifest {
     pub arguments: Vec<Text>,
     /// As `NAME=value`.
     pub environment: Vec<Text>,
+    /// Whether the program also had the user's environment, which may hold secrets and is not stored.
+    pub inherit_environment: bool,
     /// The paths under which the program finds `files/0`, `files/1` and so on.
     pub files: Vec<Text>,
     pub entry_point: String,

@@ -16,3 +16,11 @@ pub struct Place {
     /// Whether the place is in our C library rather than in the user's code.
     pub library: bool,
 }
+
+impl Place {
+    /// A call stack, innermost first, without the C library's frames below the user's outermost one.
+    pub fn without_start_up(stack: &[Place]) -> &[Place] {
+        let outermost = stack.iter().rposition(|frame| !frame.library);
+        outermost.map_or(stack, |outermost| &stack[..=outermost])
+    }
+}

@@ -111,12 +111,8 @@ fn object_phrase(object: &ObjectReport) -> String {
 }
 
 fn stack_lines(stack: &[Place]) -> Vec<String> {
-    // What called the user's outermost function is our start-up code.
-    let depth = stack
-        .iter()
-        .rposition(|frame| !frame.library)
-        .map_or(stack.len(), |last| last + 1);
-    let mut lines: Vec<_> = stack[..depth].iter().map(place_phrase).collect();
+    let mut lines: Vec<_> = Place::without_start_up(stack).iter().map(place_phrase).collect();
+    let depth = lines.len();
     if depth > 2 * FRAMES + 1 {
         lines.splice(
             FRAMES..depth - FRAMES,
