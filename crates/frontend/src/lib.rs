@@ -1,1 +1,25 @@
 //! Compiles C and reads LLVM bitcode into Lodestone's intermediate representation.
+//!
+//! This crate is internal to Lodestone and has no stable interface.
+//!
+//! Inputs become bitcode (`input`), which libLLVM links into one module (`llvm`) and which is
+//! lowered (`lower`) to a `unit`. The C runtime and musl become units in the same way, and `link`
+//! joins the three into a program. Units are cached, so a repeated run does not load LLVM at all.
+
+mod cache;
+mod error;
+mod input;
+mod isolate;
+mod link;
+mod llvm;
+mod load;
+mod lower;
+mod parallel;
+mod runtime;
+mod toolchain;
+mod unit;
+
+pub use error::Error;
+pub use load::{Loaded, Request, load, to_assembly};
+pub use runtime::{include_dir, musl_archive};
+pub use toolchain::Toolchain;

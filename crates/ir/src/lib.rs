@@ -4,10 +4,12 @@
 //! elements, and every size and offset is already a number. It is not in SSA form: a local variable
 //! whose address is never taken is a register that is assigned many times.
 
+mod assigned;
 mod body;
 mod instruction;
 mod liveness;
 mod program;
+mod rewrite;
 mod source;
 mod types;
 

@@ -1,0 +1,134 @@
+//! Chooses objects as a linker would, and links their code into one LLVM module.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Object, architecture, folded};
+use crate::error::{Error, Result};
+use crate::isolate::blame;
+use crate::llvm::{Context, Linkage, Module};
+
+struct Parsed<'a> {
+    object: &'a Object,
+    modules: Vec<Module>,
+}
+
+impl Parsed<'_> {
+    /// The module that has each symbol of the linker, its name, and whether it defines it.
+    fn symbols(&self) -> impl Iterator<Item = (Module, String, Linkage, bool)> {
+        self.modules.iter().flat_map(|&module| {
+            let shared = module.symbols().filter(|symbol| !symbol.linkage().is_local());
+            shared.map(move |s| (module, s.name(), s.linkage(), !s.is_declaration()))
+        })
+    }
+}
+
+/// With an `entry`, takes from archives only what the program needs; without one, everything.
+pub fn combine(context: Context, objects: &[Object], entry: Option<&str>) -> Result<Module> {
+    let mut parsed = Vec::new();
+    for object in objects {
+        let mut modules = Vec::new();
+        for part in &object.parts {
+            let module = context.parse(&object.name, &part.code)?;
+            folded::restore(module, &part.folded);
+            modules.push(module);
+        }
+        parsed.push(Parsed { object, modules });
+    }
+    if let Some(entry) = entry {
+        parsed = choose(parsed, entry);
+    }
+    check_targets(&parsed)?;
+    check_duplicates(&parsed)?;
+
+    let modules: Vec<Module> = parsed.into_iter().flat_map(|p| p.modules).collect();
+    for function in modules.iter().flat_map(|module| module.functions()) {
+        // The body of a C99 `inline` function. A native build may have inlined every call, and so
+        // never have linked the file with the external definition.
+        if function.linkage() == Linkage::AVAILABLE_EXTERNALLY {
+            function.set_linkage(Linkage::WEAK_ODR);
+        }
+    }
+    let _blame = blame("the inputs cannot be linked");
+    Ok(link(&modules).unwrap_or_else(|| context.empty_module()))
+}
+
+/// Links by halves, as each step costs time in proportion to both of its modules.
+fn link(modules: &[Module]) -> Option<Module> {
+    if modules.len() < 2 {
+        return modules.first().copied();
+    }
+    let (left, right) = modules.split_at(modules.len() / 2);
+    let module = link(left)?;
+    module.absorb(link(right)?);
+    Some(module)
+}
+
+/// Treats the archives as one group, so that their order matters only when two define a name.
+fn choose<'a>(parsed: Vec<Parsed<'a>>, entry: &str) -> Vec<Parsed<'a>> {
+    let mut providers = FxHashMap::default();
+    for (index, member) in parsed.iter().enumerate().filter(|(_, p)| p.object.optional) {
+        for (_, name, linkage, defined) in member.symbols() {
+            if defined && linkage != Linkage::AVAILABLE_EXTERNALLY {
+                providers.entry(name).or_insert(index);
+            }
+        }
+    }
+    let mut taken: Vec<bool> = parsed.iter().map(|p| !p.object.optional).collect();
+    let mut unread: Vec<usize> = (0..parsed.len()).filter(|&index| taken[index]).collect();
+    let mut wanted = std::collections::VecDeque::from([entry.to_owned()]);
+    let mut present = FxHashSet::default();
+    loop {
+        for (_, name, linkage, defined) in unread.drain(..).flat_map(|i| parsed[i].symbols()) {
+            if defined && linkage != Linkage::AVAILABLE_EXTERNALLY {
+                present.insert(name);
+            } else if linkage != Linkage::EXTERNAL_WEAK {
+                wanted.push_back(name);
+            }
+        }
+        let Some(name) = wanted.pop_front() else { break };
+        if let Some(&index) = providers.get(&name).filter(|_| !present.contains(&name)) {
+            taken[index] = true;
+            unread.push(index);
+        }
+    }
+    parsed.into_iter().zip(taken).filter_map(|(object, taken)| taken.then_some(object)).collect()
+}
+
+fn check_targets(parsed: &[Parsed]) -> Result<()> {
+    let mut triples = parsed
+        .iter()
+        .flat_map(|p| p.modules.iter().map(|module| (&p.object.name, module.triple())))
+        .filter(|(_, triple)| !triple.is_empty());
+    let Some((first, expected)) = triples.next() else {
+        return Ok(());
+    };
+    match triples.find(|(_, triple)| architecture(triple) != architecture(&expected)) {
+        Some((other, triple)) => Err(Error::Input(format!(
+            "{first} is compiled for {expected}, but {other} for {triple}. Compile every input \
+             for the same target"
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn check_duplicates(parsed: &[Parsed]) -> Result<()> {
+    let mut definers = FxHashMap::default();
+    for object in parsed {
+        for (module, name, linkage, defined) in object.symbols() {
+            if !defined || linkage != Linkage::EXTERNAL {
+                continue;
+            }
+            let describe = |(object, module): (&Parsed, Module)| match object.modules.len() {
+                1 => object.object.name.clone(),
+                _ => format!("{}({})", object.object.name, module.source_name()),
+            };
+            if let Some(earlier) = definers.insert(name.clone(), (object, module)) {
+                let (first, second) = (describe(earlier), describe((object, module)));
+                return Err(Error::Input(format!(
+                    "`{name}` is defined twice, in {first} and in {second}"
+                )));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,174 @@
+//! Turns the user's files, of whatever kind, into objects of LLVM code.
+
+pub mod bitcode;
+pub mod combine;
+pub mod compile;
+pub mod folded;
+pub mod section;
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use object::read::archive::ArchiveFile;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::load::Request;
+use crate::parallel;
+use crate::toolchain::Toolchain;
+
+/// What a linker takes or leaves as a whole.
+#[derive(Serialize)]
+pub struct Object {
+    pub name: String,
+    pub parts: Vec<Part>,
+    /// A member of an archive, which is taken only if it defines something that is missing.
+    pub optional: bool,
+}
+
+/// One translation unit. `lodestone cc` stores this in objects: see `section` before changing it.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    /// Bitcode or LLVM's text form.
+    #[serde(with = "serde_bytes")]
+    pub code: Vec<u8>,
+    pub folded: Vec<folded::Folded>,
+}
+
+impl Object {
+    pub fn required(name: String, parts: Vec<Part>) -> Object {
+        Object { name, parts, optional: false }
+    }
+}
+
+impl Part {
+    pub fn plain(code: Vec<u8>) -> Part {
+        Part { code, folded: Vec::new() }
+    }
+}
+
+/// The first part of a target triple, with one name for each family of compatible processors.
+pub fn architecture(triple: &str) -> &str {
+    match triple.split('-').next().unwrap_or(triple) {
+        "i486" | "i586" | "i686" => "i386",
+        "amd64" => "x86_64",
+        "arm64" => "aarch64",
+        other => other,
+    }
+}
+
+pub fn read_all(
+    toolchain: &Toolchain,
+    request: &Request,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Object>> {
+    if request.inputs.is_empty() {
+        return Err(Error::Input("no input files were given".to_owned()));
+    }
+    let read = |path: &std::path::PathBuf| {
+        let mut warnings = Vec::new();
+        let objects = if path.extension().is_some_and(|e| e == "c" || e == "i") {
+            read_file(path)?;
+            let part = compile::compile(toolchain, request, path)?;
+            vec![Object::required(path.display().to_string(), vec![part])]
+        } else {
+            read_binary(path, &mut warnings)?
+        };
+        Ok((objects, warnings))
+    };
+    let mut all = Vec::new();
+    for outcome in parallel::map(&request.inputs, read) {
+        let (objects, said) = outcome?;
+        all.extend(objects);
+        warnings.extend(said);
+    }
+    Ok(all)
+}
+
+fn read_file(path: &Path) -> Result<Vec<u8>> {
+    let bytes = fs::read(path).map_err(Error::cannot("read", path))?;
+    if bytes.is_empty() {
+        return Err(Error::Input(format!("{} is empty", path.display())));
+    }
+    Ok(bytes)
+}
+
+/// Reads any input but C.
+pub fn read_binary(path: &Path, warnings: &mut Vec<String>) -> Result<Vec<Object>> {
+    let bytes = read_file(path)?;
+    let name = path.display().to_string();
+    if bytes.starts_with(b"!<arch>\n") || bytes.starts_with(b"!<thin>\n") {
+        return read_archive(path, &bytes, warnings);
+    }
+    let extension = path.extension().and_then(OsStr::to_str);
+    let parts = match (parts_of(&name, &bytes)?, extension) {
+        (Some(parts), _) if parts.is_empty() => return Err(native_only(&name)),
+        (Some(parts), _) => parts,
+        (None, Some("ll")) => {
+            let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+            vec![Part::plain(text.to_vec())]
+        }
+        (None, Some("bc")) => {
+            return Err(Error::Input(format!(
+                "{name} is not LLVM bitcode. Make bitcode with `clang -c -g -emit-llvm`"
+            )));
+        }
+        (None, _) => {
+            return Err(Error::Input(format!(
+                "{name} is not a kind of input that Lodestone reads: C source (.c), LLVM code \
+                 (.ll, .bc), an archive, or what `lodestone cc` built"
+            )));
+        }
+    };
+    Ok(vec![Object::required(name, parts)])
+}
+
+fn native_only(name: &str) -> Error {
+    Error::Input(format!(
+        "{name} holds only machine code. Build it with `lodestone cc`, as in \
+         `make CC=\"lodestone cc\"`, which keeps the bitcode too"
+    ))
+}
+
+/// `None` for what is neither bitcode nor ELF.
+fn parts_of(name: &str, bytes: &[u8]) -> Result<Option<Vec<Part>>> {
+    if bitcode::is_bitcode(bytes) {
+        Ok(Some(vec![Part::plain(bytes.to_vec())]))
+    } else if section::is_elf(bytes) {
+        let damaged = |cause| Error::Input(format!("cannot read {name}: {cause}"));
+        section::extract(bytes).map(Some).map_err(damaged)
+    } else {
+        Ok(None)
+    }
+}
+
+fn read_archive(path: &Path, bytes: &[u8], warnings: &mut Vec<String>) -> Result<Vec<Object>> {
+    let archive = path.display();
+    let damaged = |cause| Error::Input(format!("{archive} is cut off or damaged: {cause}"));
+    let (mut objects, mut native) = (Vec::new(), Vec::new());
+    for member in ArchiveFile::parse(bytes).map_err(damaged)?.members() {
+        let member = member.map_err(damaged)?;
+        let file = OsStr::from_bytes(member.name());
+        let name = format!("{archive}({})", file.display());
+        let parts = if member.is_thin() {
+            parts_of(&name, &read_file(&path.with_file_name("").join(file))?)?
+        } else {
+            parts_of(&name, member.data(bytes).map_err(damaged)?)?
+        };
+        match parts.filter(|parts| !parts.is_empty()) {
+            Some(parts) => objects.push(Object { name, parts, optional: true }),
+            None => native.push(file.display().to_string()),
+        }
+    }
+    match native.as_slice() {
+        [] => {}
+        _ if objects.is_empty() => return Err(native_only(&archive.to_string())),
+        [first, ..] => warnings.push(format!(
+            "{archive} has members without bitcode, which are left out: {} in all, such as {first}",
+            native.len()
+        )),
+    }
+    Ok(objects)
+}

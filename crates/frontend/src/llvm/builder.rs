@@ -1,0 +1,75 @@
+//! Adding instructions to a module.
+
+use std::ffi::{CStr, c_char};
+
+use super::{Block, Builder, Context, Metadata, Opcode, Ty, Value};
+
+type Name = *const c_char;
+const UNNAMED: Name = c"".as_ptr();
+
+methods!(Context {
+    pub fn builder() -> Builder = LLVMCreateBuilderInContext;
+    fn append_block_raw(function: Value, name: Name) -> Block = LLVMAppendBasicBlockInContext;
+});
+
+methods!(Builder {
+    pub fn set_location(location: Option<Metadata>) = LLVMSetCurrentDebugLocation2;
+    pub fn move_before(instruction: Value) = LLVMPositionBuilderBefore;
+    pub fn move_to_end(block: Block) = LLVMPositionBuilderAtEnd;
+    pub fn branch(condition: Value, then: Block, otherwise: Block) -> Value = LLVMBuildCondBr;
+    pub fn jump(target: Block) -> Value = LLVMBuildBr;
+    pub fn return_nothing() -> Value = LLVMBuildRetVoid;
+    pub fn fill(address: Value, byte: Value, length: Value, align: u32) -> Value = LLVMBuildMemSet;
+    fn binary_raw(opcode: u32, lhs: Value, rhs: Value, name: Name) -> Value = LLVMBuildBinOp;
+    fn compare_raw(predicate: u32, lhs: Value, rhs: Value, name: Name) -> Value = LLVMBuildICmp;
+    fn cast_raw(opcode: u32, value: Value, ty: Ty, name: Name) -> Value = LLVMBuildCast;
+    fn resize_raw(value: Value, ty: Ty, signed: i32, name: Name) -> Value = LLVMBuildIntCast2;
+    fn freeze_raw(value: Value, name: Name) -> Value = LLVMBuildFreeze;
+    fn string_raw(text: *const c_char, name: Name) -> Value = LLVMBuildGlobalStringPtr;
+    fn call_raw(ty: Ty, callee: Value, arguments: *const Value, count: u32, name: Name) -> Value = LLVMBuildCall2;
+});
+
+impl Context {
+    pub fn builder_before(self, instruction: Value) -> Builder {
+        let builder = self.builder();
+        builder.move_before(instruction);
+        builder
+    }
+
+    pub fn append_block(self, function: Value) -> Block {
+        self.append_block_raw(function, UNNAMED)
+    }
+}
+
+impl Builder {
+    pub fn binary(self, opcode: Opcode, lhs: Value, rhs: Value) -> Value {
+        self.binary_raw(opcode as u32, lhs, rhs, UNNAMED)
+    }
+
+    pub fn compare(self, predicate: lodestone_ir::Predicate, lhs: Value, rhs: Value) -> Value {
+        let position = super::value::PREDICATES.iter().position(|&p| p == predicate);
+        let number = super::value::FIRST_PREDICATE + position.expect("all are listed") as u32;
+        self.compare_raw(number, lhs, rhs, UNNAMED)
+    }
+
+    pub fn cast(self, opcode: Opcode, value: Value, ty: Ty) -> Value {
+        self.cast_raw(opcode as u32, value, ty, UNNAMED)
+    }
+
+    pub fn resize(self, value: Value, ty: Ty, signed: bool) -> Value {
+        self.resize_raw(value, ty, signed.into(), UNNAMED)
+    }
+
+    pub fn freeze(self, value: Value) -> Value {
+        self.freeze_raw(value, UNNAMED)
+    }
+
+    pub fn string(self, text: &CStr) -> Value {
+        self.string_raw(text.as_ptr(), UNNAMED)
+    }
+
+    pub fn call(self, function: Value, arguments: &[Value]) -> Value {
+        let count = arguments.len() as u32;
+        self.call_raw(function.value_type(), function, arguments.as_ptr(), count, UNNAMED)
+    }
+}

@@ -1,0 +1,124 @@
+//! The whole way from the user's files to a linked program.
+
+use std::path::PathBuf;
+
+use lodestone_ir::{Owner, Program};
+use serde::{Deserialize, Serialize};
+
+use crate::cache::Entry;
+use crate::error::{Error, Result};
+use crate::input::{self, Object, combine};
+use crate::isolate::with_llvm;
+use crate::link::{Libraries, link};
+use crate::toolchain::Toolchain;
+use crate::unit::Unit;
+use crate::{lower, runtime};
+
+/// Changes with the code that makes units, and so with their format.
+pub(crate) const LOWERING_HASH: &str = env!("LOWERING_HASH");
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub inputs: Vec<PathBuf>,
+    pub include_dirs: Vec<PathBuf>,
+    /// `NAME` or `NAME=VALUE`.
+    pub defines: Vec<String>,
+    /// Further arguments for compiling C, such as `-m32` or `-O2`.
+    pub clang_args: Vec<String>,
+    /// The function to start from, if not `main`.
+    pub entry: Option<String>,
+    /// The functions that the engine provides, which are therefore not taken from musl.
+    pub builtins: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Loaded {
+    pub program: Program,
+    /// The user's code as one linked module, without our runtime.
+    pub bitcode: Vec<u8>,
+    pub warnings: Vec<String>,
+}
+
+pub fn load(toolchain: &Toolchain, request: &Request) -> Result<Loaded> {
+    let entry = request.entry.as_deref().unwrap_or("main");
+    let mut warnings = Vec::new();
+    let objects = input::read_all(toolchain, request, &mut warnings)?;
+
+    let contents = encode(&objects);
+    let clang = toolchain.fingerprint();
+    let key = [LOWERING_HASH.as_bytes(), clang.as_bytes(), entry.as_bytes(), &contents];
+    let lowered: Lowered = decode(&Entry::new(key).get_or_make(|| {
+        Ok(encode(&lower_objects(toolchain, &objects, Some(entry), Owner::User)?))
+    })?)?;
+    drop((objects, contents));
+    warnings.extend(lowered.warnings);
+
+    let user: Unit = decode(&lowered.unit)?;
+    if !user.defines_function(entry) {
+        return Err(Error::Input(format!(
+            "the program has no function `{entry}`. Add the file that defines it, or start from \
+             another function with --entry-point"
+        )));
+    }
+    let runtime = runtime::runtime_unit(toolchain, &user.target)?;
+    let musl = std::cell::OnceCell::new();
+    let libraries = Libraries {
+        runtime: decode(&runtime)?,
+        builtins: &request.builtins,
+        musl: &|| match runtime::musl_unit(toolchain, &user.target)? {
+            Some(unit) => decode(musl.get_or_init(|| unit)).map(Some),
+            None => Ok(None),
+        },
+    };
+    let program = link(user.clone(), libraries, entry)?;
+    Ok(Loaded { program, bitcode: lowered.bitcode, warnings })
+}
+
+/// The bitcode in LLVM's text form.
+pub fn to_assembly(toolchain: &Toolchain, bitcode: &[u8]) -> Result<String> {
+    with_llvm(&toolchain.for_bitcode(bitcode)?, |context| {
+        Ok(context.parse("the program", bitcode)?.to_text())
+    })
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Lowered {
+    #[serde(with = "serde_bytes")]
+    pub unit: Vec<u8>,
+    #[serde(with = "serde_bytes")]
+    bitcode: Vec<u8>,
+    warnings: Vec<String>,
+}
+
+/// With an `entry`, takes from archives only what the program needs; without one, everything.
+pub(crate) fn lower_objects(
+    toolchain: &Toolchain,
+    objects: &[Object],
+    entry: Option<&str>,
+    owner: Owner,
+) -> Result<Lowered> {
+    let mut reader = toolchain.clone();
+    for object in objects {
+        for part in &object.parts {
+            reader = reader.able_to_read(&object.name, &part.code)?;
+        }
+    }
+    with_llvm(&reader, |context| {
+        let module = combine::combine(context, objects, entry)?;
+        let bitcode = match owner {
+            Owner::User => module.to_bitcode(),
+            Owner::Runtime => Vec::new(),
+        };
+        let (unit, warnings) = lower::lower(module, owner)?;
+        Ok(Lowered { unit, bitcode, warnings })
+    })
+}
+
+pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("plain data can be written to memory")
+}
+
+pub(crate) fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
+    postcard::from_bytes(bytes)
+        .map_err(|error| Error::Internal(format!("cannot decode lowered code: {error}")))
+}

@@ -1,0 +1,216 @@
+//! Lowers the body of one function, block by block in LLVM's order.
+//!
+//! Until `coalesce` has run, a register is either a promoted variable, which only `Copy` reads and
+//! writes, or has the single assignment of one of LLVM's values.
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use lodestone_ir::{
+    Block, BlockId, Body, ByValue, Constant, LocationId, Operation, Parameter, Reg, Terminator,
+    Trap, Type,
+};
+use rustc_hash::FxHashMap;
+
+use super::coalesce::coalesce;
+use super::emit::{Emitter, Scalar};
+use super::locations::Locations;
+use super::promote::promotable;
+use super::{Lowering, ModuleLowerer, Unsupported, is_optimised, unsupported};
+use crate::llvm::{self, Metadata, Opcode, TypeKind, Value};
+
+pub struct FunctionLowerer<'a> {
+    pub module: &'a mut ModuleLowerer,
+    pub emit: Emitter,
+    pub blocks: FxHashMap<llvm::Block, BlockId>,
+    /// The register that stands for each promoted `alloca`.
+    pub variables: FxHashMap<Value, Reg>,
+    /// The name and the place of the variable that an `alloca` holds.
+    pub declared: FxHashMap<Value, (Option<String>, Option<LocationId>)>,
+    pub optimised: bool,
+    values: FxHashMap<Value, Vec<Scalar>>,
+    locations: &'a mut Locations,
+}
+
+pub fn lower_body(
+    module: &mut ModuleLowerer,
+    locations: &mut Locations,
+    function: Value,
+    location: Option<LocationId>,
+) -> Body {
+    let mut lowerer = FunctionLowerer {
+        emit: Emitter {
+            registers: PrimaryMap::new(),
+            instructions: Vec::new(),
+            location,
+            pointer_bits: module.target.pointer_bits,
+        },
+        module,
+        blocks: function.blocks().zip((0..).map(BlockId::new)).collect(),
+        variables: FxHashMap::default(),
+        declared: FxHashMap::default(),
+        optimised: is_optimised(function),
+        values: FxHashMap::default(),
+        locations,
+    };
+    let parameters = lowerer.parameters(function).unwrap_or_else(|what| {
+        lowerer.give_up(what);
+        function.parameters().for_each(|parameter| lowerer.define_as_zero(parameter));
+        Vec::new()
+    });
+    lowerer.find_variables(function);
+    let blocks = function.blocks().map(|block| lowerer.block(block)).collect();
+    let mut body = Body {
+        parameters,
+        variadic: function.value_type().is_variadic(),
+        registers: lowerer.emit.registers,
+        blocks,
+    };
+    coalesce(&mut body, lowerer.variables.into_values(), location);
+    body
+}
+
+impl FunctionLowerer<'_> {
+    fn parameters(&mut self, function: Value) -> Lowering<Vec<Parameter>> {
+        let mut parameters = Vec::new();
+        for (index, parameter) in (0..).zip(function.parameters()) {
+            let by_value = self.by_value(function, index);
+            let regs = self.registers_of(parameter)?;
+            parameters.extend(regs.into_iter().map(|reg| Parameter { reg, by_value }));
+        }
+        Ok(parameters)
+    }
+
+    /// For a parameter of a function or of a call.
+    pub fn by_value(&self, function: Value, parameter: u32) -> Option<ByValue> {
+        let (ty, align) = function.by_value(parameter)?;
+        let layout = self.module.layout;
+        Some(ByValue { size: layout.size_of(ty), align: align.unwrap_or(layout.align_of(ty)) })
+    }
+
+    fn find_variables(&mut self, function: Value) {
+        for declaration in function.instructions().flat_map(Value::declarations) {
+            let name = declaration.variable.variable_name(self.module.context);
+            let location = self.locate(declaration.location);
+            self.declared.entry(declaration.address.without_casts()).or_insert((name, location));
+        }
+        for alloca in promotable(function) {
+            if let Ok(ty) = self.module.scalar_type(alloca.allocated_type()) {
+                let reg = self.emit.register(ty);
+                self.emit.registers[reg].name = self.declared.get(&alloca).and_then(|d| d.0.clone());
+                self.variables.insert(alloca, reg);
+            }
+        }
+    }
+
+    fn locate(&mut self, location: Option<Metadata>) -> Option<LocationId> {
+        self.locations.of(self.module.context, &mut self.module.files, location?)
+    }
+
+    fn block(&mut self, block: llvm::Block) -> Block {
+        let is_debug = |i: &Value| i.called_name().is_some_and(|name| name.starts_with("llvm.dbg."));
+        let instructions: Vec<Value> = block.instructions().filter(|i| !is_debug(i)).collect();
+        // An instruction without a location takes that of the one before it. At the start of a
+        // block that may be anywhere, so there it takes the next one, or else the function's.
+        if self.blocks[&block].index() > 0 {
+            let first = instructions.iter().find_map(|i| self.locate(i.location()));
+            self.emit.location = first.or(self.emit.location);
+        }
+        let mut terminator = Terminator::Unreachable;
+        for &instruction in &instructions {
+            self.emit.location = self.locate(instruction.location()).or(self.emit.location);
+            let outcome = self.reject_poison(instruction).and_then(|()| match instruction.opcode() {
+                Opcode::Phi => Ok(()),
+                _ if instruction == block.terminator() => {
+                    self.terminator(instruction).map(|lowered| terminator = lowered)
+                }
+                _ => self.operation(instruction).map(|result| self.define(instruction, result)),
+            });
+            if let Err(what) = outcome {
+                self.give_up(what);
+                self.define_as_zero(instruction);
+            }
+        }
+        Block {
+            instructions: std::mem::take(&mut self.emit.instructions),
+            terminator,
+            terminator_location: self.emit.location,
+            original_length: instructions.len() as u32,
+        }
+    }
+
+    fn give_up(&mut self, Unsupported(what): Unsupported) {
+        self.emit.push(Operation::Trap(Trap::Unsupported(what)));
+    }
+
+    /// Keeps the code behind a trap well formed.
+    fn define_as_zero(&mut self, value: Value) {
+        if let Ok(types) = self.module.scalar_types(value.ty()) {
+            self.define(value, types.into_iter().map(Scalar::zero).collect());
+        }
+    }
+
+    pub fn define(&mut self, value: Value, scalars: Vec<Scalar>) {
+        // A use that comes earlier in the layout has chosen the registers already.
+        if let Some(chosen) = self.values.get(&value) {
+            for (chosen, scalar) in chosen.iter().zip(scalars) {
+                if let Some(dst) = chosen.operand.reg() {
+                    self.emit.push(Operation::Copy { dst, src: scalar.operand });
+                }
+            }
+        } else if !scalars.is_empty() {
+            self.values.insert(value, scalars);
+        }
+    }
+
+    /// Of a parameter or a phi.
+    pub fn registers_of(&mut self, value: Value) -> Lowering<Vec<Reg>> {
+        Ok(self.scalars(value)?.iter().filter_map(|scalar| scalar.operand.reg()).collect())
+    }
+
+    pub fn scalars(&mut self, value: Value) -> Lowering<Vec<Scalar>> {
+        if let Some(scalars) = self.values.get(&value) {
+            return Ok(scalars.clone());
+        }
+        if value.is_constant() {
+            return self.constant(value);
+        }
+        let types = self.module.scalar_types(value.ty())?;
+        let regs: Vec<Reg> = types.into_iter().map(|ty| self.emit.register(ty)).collect();
+        let scalars: Vec<Scalar> = regs.into_iter().map(|reg| self.emit.read(reg)).collect();
+        self.values.insert(value, scalars.clone());
+        Ok(scalars)
+    }
+
+    pub fn scalar(&mut self, value: Value) -> Lowering<Scalar> {
+        match <[Scalar; 1]>::try_from(self.scalars(value)?) {
+            Ok([scalar]) => Ok(scalar),
+            Err(_) => unsupported(format!("this use of the type `{}`", value.ty().to_text())),
+        }
+    }
+
+    fn constant(&mut self, value: Value) -> Lowering<Vec<Scalar>> {
+        let ty = value.ty();
+        if let Some(constant) = self.module.evaluate(value) {
+            return Ok(vec![Scalar::constant(constant, self.module.scalar_type(ty)?)]);
+        }
+        let types = self.module.scalar_types(ty)?;
+        let all = |constant: Constant| {
+            Ok(types.iter().map(|&ty: &Type| Scalar::constant(constant.clone(), ty)).collect())
+        };
+        if value.is_expression() {
+            self.operation(value)
+        } else if value.is_zero() || value.is_poison() {
+            all(Constant::Bits(0))
+        } else if value.is_undefined() {
+            all(Constant::Uninitialised)
+        } else if matches!(ty.kind(), TypeKind::Struct | TypeKind::Array | TypeKind::Vector) {
+            let mut scalars = Vec::new();
+            for index in 0..ty.length() {
+                let member = value.element(index).map(|member| self.constant(member));
+                scalars.extend(member.unwrap_or_else(|| unsupported("this kind of constant"))?);
+            }
+            Ok(scalars)
+        } else {
+            unsupported("this kind of constant")
+        }
+    }
+}

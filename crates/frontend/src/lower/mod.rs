@@ -1,0 +1,233 @@
+//! Lowers an LLVM module to a unit of our IR.
+//!
+//! Blocks and branches stay exactly as LLVM has them. What we cannot express becomes a trap on the
+//! path that reaches it, so no single function can fail the load.
+
+mod bits;
+mod call;
+mod coalesce;
+mod constant;
+mod control;
+mod emit;
+mod float;
+mod function;
+mod instruction;
+mod intrinsic;
+mod locations;
+mod memory;
+mod promote;
+mod shape;
+mod undefined;
+mod vector;
+
+use cranelift_entity::PrimaryMap;
+use lodestone_ir::{Constant, Function, Global, Owner, Target, Type, VaList};
+use rustc_hash::FxHashMap;
+
+use crate::error::{Error, Result};
+use crate::input::architecture;
+use crate::llvm::{self, Context, Layout, Module, Value};
+use crate::load::encode;
+use crate::unit::{Contents, Definition, Item, Kind, Linkage, Unit, item_of};
+use locations::{Files, Locations};
+pub use undefined::is_optimised;
+
+/// Something that we cannot execute, named for users.
+struct Unsupported(String);
+
+type Lowering<T> = Result<T, Unsupported>;
+
+fn unsupported<T>(what: impl Into<String>) -> Lowering<T> {
+    Err(Unsupported(what.into()))
+}
+
+struct ModuleLowerer {
+    context: Context,
+    layout: Layout,
+    target: Target,
+    owner: Owner,
+    /// The index of each of the module's symbols among the unit's items.
+    indices: FxHashMap<Value, usize>,
+    /// The C functions that intrinsics turned into. As items, they follow the module's symbols.
+    library_calls: Vec<(String, Vec<Type>)>,
+    files: Files,
+    warnings: Vec<String>,
+}
+
+/// Gives the encoded unit, and warnings.
+pub fn lower(module: Module, owner: Owner) -> Result<(Vec<u8>, Vec<String>)> {
+    module.expose_declarations();
+    let is_list = |symbol: &Value| symbol.linkage() == llvm::Linkage::APPENDING;
+    let (lists, symbols): (Vec<_>, Vec<_>) = module.symbols().partition(is_list);
+    let mut lowerer = ModuleLowerer {
+        context: module.context(),
+        layout: module.layout(),
+        target: target(module)?,
+        owner,
+        indices: symbols.iter().copied().zip(0..).collect(),
+        library_calls: Vec::new(),
+        files: Files::default(),
+        warnings: Vec::new(),
+    };
+    let mut items = Vec::new();
+    for &symbol in &symbols {
+        let (kind, encoded) = lowerer.item(symbol);
+        items.push((symbol.name(), kind, linkage(symbol), encoded));
+    }
+    for (name, results) in std::mem::take(&mut lowerer.library_calls) {
+        let encoded = lowerer.bodiless(name.clone(), results);
+        items.push((name, Kind::Function, Linkage::Imported, encoded));
+    }
+
+    let list = |name: &str| match lists.iter().find(|list| list.name() == name) {
+        Some(&list) => lowerer.by_priority(list),
+        None => Vec::new(),
+    };
+    let unit = Unit {
+        constructors: list("llvm.global_ctors"),
+        destructors: list("llvm.global_dtors").into_iter().rev().collect(),
+        items: (items.iter())
+            .map(|&(ref name, kind, linkage, ref encoded)| Item { name, kind, linkage, encoded })
+            .collect(),
+        target: lowerer.target,
+        files: lowerer.files.table,
+    };
+    Ok((encode(&unit), lowerer.warnings))
+}
+
+fn target(module: Module) -> Result<Target> {
+    let triple = match module.triple() {
+        unstated if unstated.is_empty() => format!("{}-linux-gnu", std::env::consts::ARCH),
+        triple => triple,
+    };
+    let pointer_bits = module.layout().pointer_size() * 8;
+    let refuse = |why: &str| {
+        Err(Error::Input(format!(
+            "the program is compiled for {triple}, which {why}. Lodestone runs code for \
+             little-endian targets with 32-bit or 64-bit pointers"
+        )))
+    };
+    if !module.layout().is_little_endian() {
+        return refuse("is big-endian");
+    }
+    if !matches!(pointer_bits, 32 | 64) {
+        return refuse(&format!("has {pointer_bits}-bit pointers"));
+    }
+    let own_convention = triple.contains("apple") || triple.contains("windows");
+    let va_list = match architecture(&triple) {
+        "x86_64" if !triple.contains("windows") => VaList::X86_64,
+        "aarch64" if !own_convention => VaList::AArch64,
+        "i386" => VaList::PackedPointer,
+        _ => VaList::AlignedPointer,
+    };
+    Ok(Target { triple, pointer_bits, va_list })
+}
+
+fn linkage(symbol: Value) -> Linkage {
+    match symbol.linkage() {
+        llvm::Linkage::EXTERNAL_WEAK => Linkage::WeaklyImported,
+        _ if symbol.is_declaration() => Linkage::Imported,
+        linkage if linkage.is_local() => Linkage::Local,
+        _ => Linkage::Exported,
+    }
+}
+
+impl ModuleLowerer {
+    fn item(&mut self, symbol: Value) -> (Kind, Vec<u8>) {
+        if symbol.is_function() {
+            return (Kind::Function, encode(&self.function(symbol)));
+        }
+        if symbol.is_variable() {
+            return (Kind::Variable, encode(&self.variable(symbol)));
+        }
+        match symbol.is_alias().then(|| self.evaluate(symbol.aliasee())) {
+            Some(Some(Constant::Address { symbol, offset })) => {
+                (Kind::Alias { item: item_of(symbol), offset }, Vec::new())
+            }
+            // An `ifunc`, whose resolver asks the processor what it can do.
+            _ => (Kind::Function, self.bodiless(symbol.name(), Vec::new())),
+        }
+    }
+
+    fn bodiless(&self, name: String, results: Vec<Type>) -> Vec<u8> {
+        let function = Function { name, owner: self.owner, location: None, results, body: None };
+        encode(&Definition { contents: Contents::Function(function), locations: PrimaryMap::new() })
+    }
+
+    fn function(&mut self, function: Value) -> Definition {
+        let mut locations = Locations::default();
+        let location = function.subprogram().and_then(|subprogram| {
+            locations.line(&mut self.files, subprogram.file(), subprogram.subprogram_line())
+        });
+        let mut name = function.name();
+        let body = (!function.is_declaration()).then(|| {
+            // Linkers and optimisers tell copies apart by suffixes, which C names cannot have.
+            name.truncate(name.find('.').filter(|&dot| dot > 0).unwrap_or(name.len()));
+            function::lower_body(self, &mut locations, function, location)
+        });
+        let results = self.scalar_types(function.value_type().return_type()).unwrap_or_default();
+        let function = Function { name, owner: self.owner, location, results, body };
+        Definition { contents: Contents::Function(function), locations: locations.table }
+    }
+
+    fn variable(&mut self, variable: Value) -> Definition {
+        let mut locations = Locations::default();
+        let described = variable.debug_variable();
+        let name = match described.and_then(|d| d.variable_name(self.context)) {
+            Some(name) => name,
+            None if variable.linkage() == llvm::Linkage::PRIVATE => String::new(),
+            None => variable.name(),
+        };
+        let ty = variable.value_type();
+        let (mut size, natural_align) = match ty.is_sized() {
+            true => (self.layout.size_of(ty), self.layout.align_of(ty)),
+            false => (0, 1),
+        };
+        let initialiser = variable.initialiser().and_then(|contents| {
+            if let Some(table) = self.absolute_table(variable) {
+                size = table.relocations.len() as u64 * self.pointer_size();
+                return Some(table);
+            }
+            let warn = |Unsupported(what)| {
+                self.warnings.push(format!("`{name}` is left undefined: its value has {what}"));
+            };
+            self.initialiser(contents).map_err(warn).ok()
+        });
+        let global = Global {
+            name,
+            owner: self.owner,
+            location: described
+                .and_then(|d| locations.line(&mut self.files, d.variable_file(), d.variable_line())),
+            size,
+            align: Some(variable.alignment()).filter(|&align| align > 0).unwrap_or(natural_align),
+            read_only: variable.is_read_only(),
+            initialiser,
+        };
+        Definition { contents: Contents::Variable(global), locations: locations.table }
+    }
+
+    /// The functions of a list of constructors or destructors, the lowest priority first.
+    fn by_priority(&self, list: Value) -> Vec<usize> {
+        let entries = list.initialiser().filter(|entries| !entries.is_zero());
+        let mut functions: Vec<_> = (entries.into_iter().flat_map(Value::operands))
+            .filter_map(|entry| match self.evaluate(entry.element(1)?)? {
+                Constant::Address { symbol, .. } => {
+                    Some((entry.element(0)?.unsigned_value(), item_of(symbol)))
+                }
+                _ => None,
+            })
+            .collect();
+        functions.sort_by_key(|&(priority, _)| priority);
+        functions.into_iter().map(|(_, item)| item).collect()
+    }
+
+    /// The item for a function of the C library.
+    fn library_function(&mut self, name: String, results: &[Type]) -> usize {
+        let known = self.library_calls.iter().position(|call| call.0 == name);
+        let position = known.unwrap_or_else(|| {
+            self.library_calls.push((name, results.to_vec()));
+            self.library_calls.len() - 1
+        });
+        self.indices.len() + position
+    }
+}

@@ -1,0 +1,68 @@
+//! Decides where LLVM's `poison` stands for a bug in the source.
+//!
+//! In unoptimised code it always does. An optimiser, though, computes operations ahead of the test
+//! that guards them and discards the poison. There we check an operation only if its result is sure
+//! to be used, since optimisers never add such a use.
+
+use lodestone_ir::Checks;
+
+use super::function::FunctionLowerer;
+use super::promote::private_scalars;
+use super::{Lowering, unsupported};
+use crate::llvm::{Opcode, TypeKind, Value};
+
+/// How many operations a result is followed through.
+const DEPTH: u32 = 6;
+
+/// Errs towards yes, which loses checks but invents no bug.
+pub fn is_optimised(function: Value) -> bool {
+    if function.has_attribute("optnone") || private_scalars(function).next().is_some() {
+        return false;
+    }
+    function.has_insignificant_address()
+        || function.parameters().next().is_some()
+        || function.blocks().count() > 1
+        || function.instructions().any(|i| i.opcode() == Opcode::Select)
+}
+
+/// Which of an instruction's undefined results are bugs.
+pub fn checks(instruction: Value, optimised: bool) -> Checks {
+    use Opcode::*;
+    let wanted = match instruction.opcode() {
+        _ if !instruction.is_instruction() => return Checks::default(),
+        Add | Sub | Mul if instruction.no_signed_wrap() => Checks { signed_overflow: true, shift: false },
+        Shl | LShr | AShr => Checks { shift: true, signed_overflow: false },
+        _ => return Checks::default(),
+    };
+    // A vector's lanes can be discarded one by one.
+    let real = !optimised || instruction.ty().kind() == TypeKind::Integer && is_used(instruction, DEPTH);
+    if real { wanted } else { Checks::default() }
+}
+
+fn is_used(value: Value, depth: u32) -> bool {
+    use Opcode::*;
+    value.users().filter(|user| user.block() == value.block()).any(|user| match user.opcode() {
+        Store | Load | Ret | Br | Switch => true,
+        Call => !user.called_name().is_some_and(|name| name.starts_with("llvm.")),
+        Add | Sub | Mul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr | And | Or | Xor | Trunc
+        | ZExt | SExt | ICmp | GetElementPtr => depth > 0 && is_used(user, depth - 1),
+        _ => false,
+    })
+}
+
+impl FunctionLowerer<'_> {
+    /// Poison that `input::folded` could not explain: we know that there is a bug, but not which.
+    pub fn reject_poison(&self, instruction: Value) -> Lowering<()> {
+        if instruction.opcode() == Opcode::Phi {
+            return Ok(());
+        }
+        instruction.operands().try_for_each(|operand| self.reject_poison_value(operand))
+    }
+
+    pub fn reject_poison_value(&self, value: Value) -> Lowering<()> {
+        if !self.optimised && value.is_poison() && value.ty().kind() == TypeKind::Integer {
+            return unsupported("an undefined operation on constants, which the compiler removed");
+        }
+        Ok(())
+    }
+}

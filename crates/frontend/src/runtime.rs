@@ -1,0 +1,127 @@
+//! The libraries behind the user's program: our C runtime, whose sources are embedded, and musl.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use lodestone_ir::{Owner, Target};
+
+use crate::cache::{self, Entry};
+use crate::error::{Error, Result};
+use crate::input::{self, Object, Part, compile};
+use crate::load::{LOWERING_HASH, lower_objects};
+use crate::toolchain::Toolchain;
+use crate::parallel;
+
+const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/runtime_files.rs"));
+const RUNTIME_HASH: &str = env!("RUNTIME_HASH");
+
+const FLAGS: &[&str] = &[
+    "-c", "-emit-llvm", "-O0", "-g", "-w", "-std=gnu11", "-fno-builtin", "-ffreestanding",
+    "-fno-stack-protector", "-nostdlibinc", "-Iheaders", "-Iinclude", "-o", "-",
+];
+
+/// The folder that holds `klee/klee.h` and `lodestone.h`.
+pub fn include_dir() -> Result<PathBuf> {
+    unpack("include/").map(|folder| folder.join("include"))
+}
+
+/// Where musl is expected for programs of an architecture, such as `x86_64`.
+pub fn musl_archive(architecture: &str) -> Option<PathBuf> {
+    let named = env::var_os("LODESTONE_MUSL").filter(|path| !path.is_empty());
+    let cached = || Some(cache::root()?.join("musl").join(architecture).join("libc.a"));
+    named.map(PathBuf::from).or_else(cached)
+}
+
+/// Writes out the files whose names start with `prefix`, and repairs any that were changed.
+fn unpack(prefix: &str) -> Result<PathBuf> {
+    let files = || FILES.iter().filter(|(name, _)| name.starts_with(prefix));
+    let mut hasher = blake3::Hasher::new();
+    for (name, contents) in files() {
+        hasher.update(name.as_bytes()).update(contents);
+    }
+    let version = &hasher.finalize().to_hex()[..16];
+    let write_all = |root: &Path| {
+        let folder = root.join("sources").join(version);
+        files().try_for_each(|(name, contents)| restore(&folder.join(name), contents))?;
+        Ok(folder)
+    };
+    if let Some(Ok(folder)) = cache::root().map(|root| write_all(&root)) {
+        return Ok(folder);
+    }
+    // A fresh folder, as one with a known name in a shared place could be another user's.
+    let temporary = env::temp_dir();
+    let fresh = tempfile::Builder::new().prefix("lodestone-").tempdir_in(&temporary);
+    fresh
+        .and_then(|fresh| write_all(&fresh.keep()))
+        .map_err(Error::cannot("write to the cache, nor to", &temporary))
+}
+
+fn restore(path: &Path, contents: &[u8]) -> io::Result<()> {
+    if fs::read(path).is_ok_and(|present| present == contents) {
+        return Ok(());
+    }
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(contents)?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// The encoded unit of the runtime.
+pub fn runtime_unit(toolchain: &Toolchain, target: &Target) -> Result<Vec<u8>> {
+    let clang = toolchain.fingerprint();
+    let key = [LOWERING_HASH, RUNTIME_HASH, &clang, &target.triple];
+    Entry::new(key.map(str::as_bytes)).get_or_make_once(|| {
+        let objects = compile_runtime(toolchain, target)?;
+        let lowered = lower_objects(toolchain, &objects, None, Owner::Runtime);
+        lowered.map(|lowered| lowered.unit).map_err(|error| match error {
+            Error::Input(cause) => Error::Internal(format!("the C runtime is broken: {cause}")),
+            other => other,
+        })
+    })
+}
+
+fn compile_runtime(toolchain: &Toolchain, target: &Target) -> Result<Vec<Object>> {
+    let folder = unpack("")?;
+    let (units, headers): (Vec<_>, Vec<_>) = FILES
+        .iter()
+        .partition(|(name, _)| name.starts_with("src/") && name.ends_with(".c"));
+    let setting = format!("{} {} {FLAGS:?}", toolchain.fingerprint(), target.triple);
+    let mut shared = blake3::Hasher::new();
+    for &(name, contents) in headers {
+        shared.update(str::as_bytes(name)).update(contents);
+    }
+    let shared = shared.update(setting.as_bytes()).finalize();
+    let compile_unit = |&&(name, source): &&(&str, &[u8])| {
+        let bitcode = Entry::new([shared.as_bytes(), name.as_bytes(), source]).get_or_make(|| {
+            let mut command = toolchain.command();
+            command.current_dir(&folder).args(FLAGS).arg(name);
+            command.arg(format!("--target={}", target.triple));
+            let output = compile::run(toolchain, &mut command)?;
+            if output.status.success() {
+                return Ok(output.stdout);
+            }
+            let said = String::from_utf8_lossy(&output.stderr);
+            let triple = &target.triple;
+            Err(Error::Internal(format!("the C runtime does not compile for {triple}:\n{said}")))
+        })?;
+        Ok(Object::required(name.to_owned(), vec![Part::plain(bitcode)]))
+    };
+    parallel::map(&units, compile_unit).into_iter().collect()
+}
+
+/// The encoded unit of all of musl, if it has been built.
+pub fn musl_unit(toolchain: &Toolchain, target: &Target) -> Result<Option<Vec<u8>>> {
+    let archive = musl_archive(input::architecture(&target.triple));
+    let Some(archive) = archive.filter(|path| path.exists()) else {
+        return Ok(None);
+    };
+    let stamp = cache::stamp(&archive);
+    let unit = Entry::new([LOWERING_HASH, &stamp].map(str::as_bytes)).get_or_make_once(|| {
+        let objects = input::read_binary(&archive, &mut Vec::new())?;
+        Ok(lower_objects(toolchain, &objects, None, Owner::Runtime)?.unit)
+    });
+    unit.map(Some)
+}
