@@ -12,7 +12,10 @@ fn main() -> io::Result<()> {
     let mut table = String::from("&[\n");
     let mut runtime_hash = blake3::Hasher::new();
     for path in files_under(&runtime)? {
-        if path.extension().is_some_and(|e| e == "c" || e == "h" || e == "inc") {
+        if path
+            .extension()
+            .is_some_and(|e| e == "c" || e == "h" || e == "inc")
+        {
             let name = path.strip_prefix(&runtime).expect("it was found there");
             writeln!(table, "({name:?}, include_bytes!({path:?})),").expect("a string grows");
             runtime_hash.update(name.as_os_str().as_encoded_bytes());
@@ -25,7 +28,12 @@ fn main() -> io::Result<()> {
     // A published crate has no sibling folder, and there the version stands for the IR.
     let mut code_hash = blake3::Hasher::new();
     code_hash.update(env!("CARGO_PKG_VERSION").as_bytes());
-    for path in [files_under(&root.join("src"))?, files_under(&root.join("../ir/src"))?].concat() {
+    for path in [
+        files_under(&root.join("src"))?,
+        files_under(&root.join("../ir/src"))?,
+    ]
+    .concat()
+    {
         code_hash.update(&fs::read(path)?);
     }
     println!("cargo:rustc-env=LOWERING_HASH={}", code_hash.finalize());

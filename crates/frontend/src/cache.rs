@@ -39,7 +39,9 @@ impl Entry {
             hasher.update(&part.len().to_le_bytes()).update(part);
         }
         let name = hasher.finalize().to_hex();
-        Entry { path: root().map(|root| root.join("entries").join(&name[..32])) }
+        Entry {
+            path: root().map(|root| root.join("entries").join(&name[..32])),
+        }
     }
 
     pub fn get_or_make(&self, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
@@ -90,7 +92,9 @@ impl Entry {
 /// Looks at most once a minute, as it has to visit every entry.
 fn evict(folder: &Path) -> Option<()> {
     let marker = folder.with_extension("swept");
-    let age = fs::metadata(&marker).ok().and_then(|m| m.modified().ok()?.elapsed().ok());
+    let age = fs::metadata(&marker)
+        .ok()
+        .and_then(|m| m.modified().ok()?.elapsed().ok());
     if age.is_some_and(|age| age < Duration::from_secs(60)) {
         return None;
     }

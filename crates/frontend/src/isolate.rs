@@ -101,7 +101,11 @@ fn in_child(work: impl FnOnce() -> Vec<u8>) -> io::Result<(ExitStatus, Vec<u8>, 
     while unsafe { libc::waitpid(child, &mut status, 0) } < 0
         && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
     {}
-    Ok((ExitStatus::from_raw(status), contents(answer)?, contents(log)?))
+    Ok((
+        ExitStatus::from_raw(status),
+        contents(answer)?,
+        contents(log)?,
+    ))
 }
 
 fn contents(mut file: File) -> io::Result<Vec<u8>> {

@@ -1,6 +1,7 @@
 //! Links the user's unit with the runtime and musl into a program.
 //!
 //! A name means the first of: the user's definition, the runtime's, the engine's built-in, musl's.
+//! But, as in glibc, the libraries call their own functions even if the user has taken the name.
 //! All of the user's definitions are kept; of the libraries, only what those reach.
 
 use cranelift_entity::{EntityRef, PrimaryMap};
@@ -65,7 +66,9 @@ pub fn link<'a>(user: Unit<'a>, libraries: Libraries<'a, '_>, entry: &str) -> Re
         units: Vec::new(),
         exports: Vec::new(),
         builtins: libraries.builtins.iter().map(String::as_str).collect(),
-        adapted: names.filter_map(|name| name.strip_prefix(MUSL_PREFIX)).collect(),
+        adapted: names
+            .filter_map(|name| name.strip_prefix(MUSL_PREFIX))
+            .collect(),
         open_musl: Some(libraries.musl),
         resolved: FxHashMap::default(),
         placed: FxHashMap::default(),
@@ -85,7 +88,8 @@ impl<'a> Linker<'a, '_> {
     fn add_unit(&mut self, unit: Unit<'a>) {
         let items = unit.items.iter().enumerate();
         let exported = items.filter(|(_, item)| item.linkage == Linkage::Exported);
-        self.exports.push(exported.map(|(index, item)| (item.name, index)).collect());
+        self.exports
+            .push(exported.map(|(index, item)| (item.name, index)).collect());
         self.units.push(unit);
     }
 
@@ -172,7 +176,10 @@ impl<'a> Linker<'a, '_> {
         let address = match definition {
             Some(place) => Some(self.place(place)),
             None if item.linkage == Linkage::WeaklyImported
-                && !self.builtins.contains(item.name) => None,
+                && !self.builtins.contains(item.name) =>
+            {
+                None
+            }
             None => {
                 let declaration = *self.undefined.entry(item.name).or_insert(reference);
                 Some(self.place(declaration))
@@ -185,14 +192,19 @@ impl<'a> Linker<'a, '_> {
     fn definition(&mut self, reference: Place) -> Result<Option<Place>> {
         let item = self.units[reference.unit].items[reference.item];
         let name = item.name;
-        // Musl calls its own functions with its own types, so it must not get their adapters.
-        let within_musl = reference.unit == MUSL && self.adapted.contains(name);
-        if !within_musl {
-            let found = self.exported(USER, name).or(self.exported(RUNTIME, name));
-            let weak = item.linkage == Linkage::WeaklyImported;
-            if found.is_some() || weak || self.builtins.contains(name) {
-                return Ok(found);
+        if reference.unit != USER && !self.builtins.contains(name) {
+            // Musl calls its own functions with its own types, so it must not get their adapters.
+            let adapted = reference.unit == MUSL && self.adapted.contains(name);
+            let in_runtime = self.exported(RUNTIME, name).filter(|_| !adapted);
+            let own = in_runtime.or(self.exported(reference.unit, name));
+            if own.is_some_and(|place| self.units[place.unit].is_function(place.item)) {
+                return Ok(own);
             }
+        }
+        let found = self.exported(USER, name).or(self.exported(RUNTIME, name));
+        let weak = item.linkage == Linkage::WeaklyImported;
+        if found.is_some() || weak || self.builtins.contains(name) {
+            return Ok(found);
         }
         if let Some(open) = self.open_musl.take()
             && let Some(musl) = open()?
@@ -232,7 +244,10 @@ impl<'a> Linker<'a, '_> {
     }
 
     fn address(&mut self, unit: usize, symbol: Symbol, offset: i64) -> Result<Constant> {
-        let reference = Place { unit, item: item_of(symbol) };
+        let reference = Place {
+            unit,
+            item: item_of(symbol),
+        };
         let (symbol, base) = match (symbol, self.resolve(reference)?) {
             (Symbol::Label(_, block), _) => match self.place(reference) {
                 (Symbol::Function(function), _) => (Symbol::Label(function, block), 0),
@@ -244,7 +259,10 @@ impl<'a> Linker<'a, '_> {
                 return Ok(Constant::Bits(offset as u64 & u64::MAX >> unused));
             }
         };
-        Ok(Constant::Address { symbol, offset: base.wrapping_add(offset) })
+        Ok(Constant::Address {
+            symbol,
+            offset: base.wrapping_add(offset),
+        })
     }
 
     /// Gives the function that renumbers the definition's locations.
@@ -277,7 +295,11 @@ impl<'a> Linker<'a, '_> {
     ) -> Result<()> {
         relocate(&mut function.location);
         let mut outcome = Ok(());
-        for block in function.body.iter_mut().flat_map(|body| body.blocks.values_mut()) {
+        for block in function
+            .body
+            .iter_mut()
+            .flat_map(|body| body.blocks.values_mut())
+        {
             relocate(&mut block.terminator_location);
             for instruction in &mut block.instructions {
                 relocate(&mut instruction.location);

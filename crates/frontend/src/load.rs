@@ -46,32 +46,47 @@ pub fn load(toolchain: &Toolchain, request: &Request) -> Result<Loaded> {
 
     let contents = encode(&objects);
     let clang = toolchain.fingerprint();
-    let key = [LOWERING_HASH.as_bytes(), clang.as_bytes(), entry.as_bytes(), &contents];
+    let key = [
+        LOWERING_HASH.as_bytes(),
+        clang.as_bytes(),
+        entry.as_bytes(),
+        &contents,
+    ];
     let lowered: Lowered = decode(&Entry::new(key).get_or_make(|| {
-        Ok(encode(&lower_objects(toolchain, &objects, Some(entry), Owner::User)?))
+        Ok(encode(&lower_objects(
+            toolchain,
+            &objects,
+            Some(entry),
+            Owner::User,
+        )?))
     })?)?;
     drop((objects, contents));
     warnings.extend(lowered.warnings);
 
     let user: Unit = decode(&lowered.unit)?;
-    if !user.defines_function(entry) {
+    if user.function(entry).is_none() {
         return Err(Error::Input(format!(
             "the program has no function `{entry}`. Add the file that defines it, or start from \
              another function with --entry-point"
         )));
     }
-    let runtime = runtime::runtime_unit(toolchain, &user.target)?;
+    let target = user.target.clone();
+    let runtime = runtime::runtime_unit(toolchain, &target)?;
     let musl = std::cell::OnceCell::new();
     let libraries = Libraries {
         runtime: decode(&runtime)?,
         builtins: &request.builtins,
-        musl: &|| match runtime::musl_unit(toolchain, &user.target)? {
+        musl: &|| match runtime::musl_unit(toolchain, &target)? {
             Some(unit) => decode(musl.get_or_init(|| unit)).map(Some),
             None => Ok(None),
         },
     };
-    let program = link(user.clone(), libraries, entry)?;
-    Ok(Loaded { program, bitcode: lowered.bitcode, warnings })
+    let program = link(user, libraries, entry)?;
+    Ok(Loaded {
+        program,
+        bitcode: lowered.bitcode,
+        warnings,
+    })
 }
 
 /// The bitcode in LLVM's text form.
@@ -110,7 +125,11 @@ pub(crate) fn lower_objects(
             Owner::Runtime => Vec::new(),
         };
         let (unit, warnings) = lower::lower(module, owner)?;
-        Ok(Lowered { unit, bitcode, warnings })
+        Ok(Lowered {
+            unit,
+            bitcode,
+            warnings,
+        })
     })
 }
 

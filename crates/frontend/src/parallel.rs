@@ -18,7 +18,9 @@ pub fn map<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync) -> Vec<R
     };
     let cores = thread::available_parallelism().map_or(1, usize::from);
     let mut results: Vec<_> = thread::scope(|scope| {
-        let workers: Vec<_> = (0..cores.min(items.len())).map(|_| scope.spawn(work)).collect();
+        let workers: Vec<_> = (0..cores.min(items.len()))
+            .map(|_| scope.spawn(work))
+            .collect();
         let finished = workers.into_iter().map(|worker| worker.join());
         finished
             .flat_map(|done| done.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

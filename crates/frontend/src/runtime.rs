@@ -10,15 +10,27 @@ use crate::cache::{self, Entry};
 use crate::error::{Error, Result};
 use crate::input::{self, Object, Part, compile};
 use crate::load::{LOWERING_HASH, lower_objects};
-use crate::toolchain::Toolchain;
 use crate::parallel;
+use crate::toolchain::Toolchain;
 
 const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/runtime_files.rs"));
 const RUNTIME_HASH: &str = env!("RUNTIME_HASH");
 
 const FLAGS: &[&str] = &[
-    "-c", "-emit-llvm", "-O0", "-g", "-w", "-std=gnu11", "-fno-builtin", "-ffreestanding",
-    "-fno-stack-protector", "-nostdlibinc", "-Iheaders", "-Iinclude", "-o", "-",
+    "-c",
+    "-emit-llvm",
+    "-O0",
+    "-g",
+    "-w",
+    "-std=gnu11",
+    "-fno-builtin",
+    "-ffreestanding",
+    "-fno-stack-protector",
+    "-nostdlibinc",
+    "-Iheaders",
+    "-Iinclude",
+    "-o",
+    "-",
 ];
 
 /// The folder that holds `klee/klee.h` and `lodestone.h`.
@@ -29,7 +41,14 @@ pub fn include_dir() -> Result<PathBuf> {
 /// Where musl is expected for programs of an architecture, such as `x86_64`.
 pub fn musl_archive(architecture: &str) -> Option<PathBuf> {
     let named = env::var_os("LODESTONE_MUSL").filter(|path| !path.is_empty());
-    let cached = || Some(cache::root()?.join("musl").join(architecture).join("libc.a"));
+    let cached = || {
+        Some(
+            cache::root()?
+                .join("musl")
+                .join(architecture)
+                .join("libc.a"),
+        )
+    };
     named.map(PathBuf::from).or_else(cached)
 }
 
@@ -51,7 +70,9 @@ fn unpack(prefix: &str) -> Result<PathBuf> {
     }
     // A fresh folder, as one with a known name in a shared place could be another user's.
     let temporary = env::temp_dir();
-    let fresh = tempfile::Builder::new().prefix("lodestone-").tempdir_in(&temporary);
+    let fresh = tempfile::Builder::new()
+        .prefix("lodestone-")
+        .tempdir_in(&temporary);
     fresh
         .and_then(|fresh| write_all(&fresh.keep()))
         .map_err(Error::cannot("write to the cache, nor to", &temporary))
@@ -76,10 +97,12 @@ pub fn runtime_unit(toolchain: &Toolchain, target: &Target) -> Result<Vec<u8>> {
     Entry::new(key.map(str::as_bytes)).get_or_make_once(|| {
         let objects = compile_runtime(toolchain, target)?;
         let lowered = lower_objects(toolchain, &objects, None, Owner::Runtime);
-        lowered.map(|lowered| lowered.unit).map_err(|error| match error {
-            Error::Input(cause) => Error::Internal(format!("the C runtime is broken: {cause}")),
-            other => other,
-        })
+        lowered
+            .map(|lowered| lowered.unit)
+            .map_err(|error| match error {
+                Error::Input(cause) => Error::Internal(format!("the C runtime is broken: {cause}")),
+                other => other,
+            })
     })
 }
 
@@ -95,19 +118,25 @@ fn compile_runtime(toolchain: &Toolchain, target: &Target) -> Result<Vec<Object>
     }
     let shared = shared.update(setting.as_bytes()).finalize();
     let compile_unit = |&&(name, source): &&(&str, &[u8])| {
-        let bitcode = Entry::new([shared.as_bytes(), name.as_bytes(), source]).get_or_make(|| {
-            let mut command = toolchain.command();
-            command.current_dir(&folder).args(FLAGS).arg(name);
-            command.arg(format!("--target={}", target.triple));
-            let output = compile::run(toolchain, &mut command)?;
-            if output.status.success() {
-                return Ok(output.stdout);
-            }
-            let said = String::from_utf8_lossy(&output.stderr);
-            let triple = &target.triple;
-            Err(Error::Internal(format!("the C runtime does not compile for {triple}:\n{said}")))
-        })?;
-        Ok(Object::required(name.to_owned(), vec![Part::plain(bitcode)]))
+        let bitcode =
+            Entry::new([shared.as_bytes(), name.as_bytes(), source]).get_or_make(|| {
+                let mut command = toolchain.command();
+                command.current_dir(&folder).args(FLAGS).arg(name);
+                command.arg(format!("--target={}", target.triple));
+                let output = compile::run(toolchain, &mut command)?;
+                if output.status.success() {
+                    return Ok(output.stdout);
+                }
+                let said = String::from_utf8_lossy(&output.stderr);
+                let triple = &target.triple;
+                Err(Error::Internal(format!(
+                    "the C runtime does not compile for {triple}:\n{said}"
+                )))
+            })?;
+        Ok(Object::required(
+            name.to_owned(),
+            vec![Part::plain(bitcode)],
+        ))
     };
     parallel::map(&units, compile_unit).into_iter().collect()
 }

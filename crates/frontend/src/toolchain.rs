@@ -93,7 +93,9 @@ impl Toolchain {
             "/usr/lib64".into(),
             "/usr/lib".into(),
         ];
-        let mut candidates = folders.iter().flat_map(|f| names.iter().map(|name| f.join(name)));
+        let mut candidates = folders
+            .iter()
+            .flat_map(|f| names.iter().map(|name| f.join(name)));
         candidates.find(|path| path.is_file()).ok_or_else(|| {
             Error::Toolchain(format!(
                 "{} has no shared libLLVM in {}. Install it (on Debian or Ubuntu: `sudo apt-get \
@@ -128,7 +130,9 @@ impl Toolchain {
             })
             .collect();
         numbered.sort_by_key(|(version, _)| std::cmp::Reverse(*version));
-        numbered.into_iter().find_map(|(_, clang)| Toolchain::examine(clang).ok())
+        numbered
+            .into_iter()
+            .find_map(|(_, clang)| Toolchain::examine(clang).ok())
     }
 
     fn examine(clang: PathBuf) -> Result<Toolchain> {
@@ -136,17 +140,29 @@ impl Toolchain {
         let resources = resources_by_layout(&clang).or_else(|| resources_by_asking(&clang));
         let found = resources.and_then(|folder| Some((major_version(&folder)?, folder)));
         match found {
-            None => Err(Error::Toolchain(format!("{name} is not clang. {HOW_TO_INSTALL}"))),
+            None => Err(Error::Toolchain(format!(
+                "{name} is not clang. {HOW_TO_INSTALL}"
+            ))),
             Some((version, _)) if version < OLDEST => Err(Error::Toolchain(format!(
                 "{name} is clang {version}, but clang {OLDEST} or newer is needed. {HOW_TO_INSTALL}"
             ))),
-            Some((version, resources)) => Ok(Toolchain { clang, version, resources }),
+            Some((version, resources)) => Ok(Toolchain {
+                clang,
+                version,
+                resources,
+            }),
         }
     }
 }
 
 fn major_version(resources: &Path) -> Option<u32> {
-    resources.file_name()?.to_str()?.split('.').next()?.parse().ok()
+    resources
+        .file_name()?
+        .to_str()?
+        .split('.')
+        .next()?
+        .parse()
+        .ok()
 }
 
 /// Trusts only an installation with a single version in it, and a binary and not a wrapper script.
@@ -162,7 +178,11 @@ fn resources_by_layout(clang: &Path) -> Option<PathBuf> {
 
 fn resources_by_asking(clang: &Path) -> Option<PathBuf> {
     let mut command = Command::new(clang);
-    let output = command.arg("-print-resource-dir").stdin(Stdio::null()).output().ok()?;
+    let output = command
+        .arg("-print-resource-dir")
+        .stdin(Stdio::null())
+        .output()
+        .ok()?;
     let answer = String::from_utf8(output.stdout).ok()?;
     output.status.success().then(|| answer.trim_end().into())
 }

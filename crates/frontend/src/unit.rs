@@ -10,7 +10,7 @@ use lodestone_ir::{
 };
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Unit<'a> {
     pub target: Target,
     #[serde(borrow)]
@@ -69,15 +69,18 @@ impl Item<'_> {
 impl Unit<'_> {
     /// The function of that name, even a static one.
     pub fn function(&self, name: &str) -> Option<usize> {
-        let mut index = self.items.iter().position(|item| item.name == name && item.is_defined())?;
-        while let Kind::Alias { item, .. } = self.items[index].kind {
-            index = item;
-        }
-        (self.items[index].kind == Kind::Function).then_some(index)
+        let index = self
+            .items
+            .iter()
+            .position(|item| item.name == name && item.is_defined());
+        index.filter(|&index| self.is_function(index))
     }
 
-    pub fn defines_function(&self, name: &str) -> bool {
-        self.function(name).is_some()
+    pub fn is_function(&self, item: usize) -> bool {
+        match self.items[item].kind {
+            Kind::Alias { item, .. } => self.is_function(item),
+            kind => kind == Kind::Function,
+        }
     }
 }
 

@@ -8,10 +8,12 @@ mod assigned;
 mod body;
 mod instruction;
 mod liveness;
+mod print;
 mod program;
 mod rewrite;
 mod source;
 mod types;
+mod verify;
 
 pub use body::{Block, BlockId, Body, Edge, Parameter, Reg, Register, Terminator};
 pub use instruction::{

@@ -76,7 +76,9 @@ impl Terminator {
     /// Visits what the terminator reads and what the moves on its edges read.
     pub fn for_each_operand_mut(&mut self, mut visit: impl FnMut(&mut Operand)) {
         match self {
-            Terminator::Branch { condition: only, .. }
+            Terminator::Branch {
+                condition: only, ..
+            }
             | Terminator::Switch { value: only, .. }
             | Terminator::IndirectJump { address: only, .. } => visit(only),
             Terminator::Return(values) => values.iter_mut().for_each(&mut visit),
@@ -89,8 +91,12 @@ impl Terminator {
     pub fn edges_mut(&mut self) -> impl Iterator<Item = &mut Edge> {
         let (first, rest): (&mut [Edge], Option<&mut Edge>) = match self {
             Terminator::Jump(edge) => (&mut [], Some(edge)),
-            Terminator::Branch { then, otherwise, .. } => (std::slice::from_mut(then), Some(otherwise)),
-            Terminator::Switch { edges, .. } | Terminator::IndirectJump { edges, .. } => (edges, None),
+            Terminator::Branch {
+                then, otherwise, ..
+            } => (std::slice::from_mut(then), Some(otherwise)),
+            Terminator::Switch { edges, .. } | Terminator::IndirectJump { edges, .. } => {
+                (edges, None)
+            }
             Terminator::Return(_) | Terminator::Unreachable => (&mut [], None),
         };
         first.iter_mut().chain(rest)

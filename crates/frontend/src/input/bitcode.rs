@@ -16,7 +16,10 @@ pub fn llvm_version(bytes: &[u8]) -> Option<u32> {
     const CHAR6_ENCODING: u64 = 4;
     const UNABBREVIATED: u64 = 3;
 
-    let mut bits = Bits { bytes: bytes.strip_prefix(MAGIC)?, position: 0 };
+    let mut bits = Bits {
+        bytes: bytes.strip_prefix(MAGIC)?,
+        position: 0,
+    };
     if bits.fixed(2)? != ENTER_BLOCK || bits.variable(8)? != IDENTIFICATION {
         return None;
     }
@@ -37,7 +40,12 @@ pub fn llvm_version(bytes: &[u8]) -> Option<u32> {
             false => Some(char::from(CHAR6[bits.fixed(6)? as usize])),
         })
         .collect::<Option<_>>()?;
-    producer.strip_prefix("LLVM")?.split('.').next()?.parse().ok()
+    producer
+        .strip_prefix("LLVM")?
+        .split('.')
+        .next()?
+        .parse()
+        .ok()
 }
 
 struct Bits<'a> {

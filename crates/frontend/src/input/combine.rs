@@ -16,7 +16,9 @@ impl Parsed<'_> {
     /// The module that has each symbol of the linker, its name, and whether it defines it.
     fn symbols(&self) -> impl Iterator<Item = (Module, String, Linkage, bool)> {
         self.modules.iter().flat_map(|&module| {
-            let shared = module.symbols().filter(|symbol| !symbol.linkage().is_local());
+            let shared = module
+                .symbols()
+                .filter(|symbol| !symbol.linkage().is_local());
             shared.map(move |s| (module, s.name(), s.linkage(), !s.is_declaration()))
         })
     }
@@ -85,19 +87,29 @@ fn choose<'a>(parsed: Vec<Parsed<'a>>, entry: &str) -> Vec<Parsed<'a>> {
                 wanted.push_back(name);
             }
         }
-        let Some(name) = wanted.pop_front() else { break };
+        let Some(name) = wanted.pop_front() else {
+            break;
+        };
         if let Some(&index) = providers.get(&name).filter(|_| !present.contains(&name)) {
             taken[index] = true;
             unread.push(index);
         }
     }
-    parsed.into_iter().zip(taken).filter_map(|(object, taken)| taken.then_some(object)).collect()
+    parsed
+        .into_iter()
+        .zip(taken)
+        .filter_map(|(object, taken)| taken.then_some(object))
+        .collect()
 }
 
 fn check_targets(parsed: &[Parsed]) -> Result<()> {
     let mut triples = parsed
         .iter()
-        .flat_map(|p| p.modules.iter().map(|module| (&p.object.name, module.triple())))
+        .flat_map(|p| {
+            p.modules
+                .iter()
+                .map(|module| (&p.object.name, module.triple()))
+        })
         .filter(|(_, triple)| !triple.is_empty());
     let Some((first, expected)) = triples.next() else {
         return Ok(());

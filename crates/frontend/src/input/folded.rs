@@ -55,7 +55,12 @@ pub fn parse(diagnostics: &str) -> Vec<Folded> {
         };
         let mut fields = place.rsplitn(3, ':');
         let (column, line) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
-        Some(Folded { file: fields.next()?.to_owned(), line, column, fault })
+        Some(Folded {
+            file: fields.next()?.to_owned(),
+            line,
+            column,
+            fault,
+        })
     };
     diagnostics.lines().filter_map(parse_line).collect()
 }
@@ -64,7 +69,10 @@ pub fn restore(module: Module, folded: &[Folded]) {
     if folded.is_empty() {
         return;
     }
-    for function in module.functions().filter(|&f| !crate::lower::is_optimised(f)) {
+    for function in module
+        .functions()
+        .filter(|&f| !crate::lower::is_optimised(f))
+    {
         for user in function.instructions() {
             for (index, operand) in (0..).zip(user.operands()) {
                 if operand.is_poison() && operand.ty().kind() == TypeKind::Integer {
@@ -77,13 +85,20 @@ pub fn restore(module: Module, folded: &[Folded]) {
 
 fn restore_operand(module: Module, folded: &[Folded], user: Value, index: u32) -> Option<()> {
     let before = match user.opcode() {
-        Opcode::Phi => Some(user.incoming_block(index).terminator()).filter(|t| t.successor_count() == 1)?,
+        Opcode::Phi => {
+            Some(user.incoming_block(index).terminator()).filter(|t| t.successor_count() == 1)?
+        }
         _ => user,
     };
     let near = before.location()?;
     let (file, _) = near.scope().file()?.path();
     let same_file = |f: &&Folded| Path::new(&f.file).file_name() == Path::new(&file).file_name();
-    let distance = |f: &&Folded| (f.line.abs_diff(near.line()), f.column.abs_diff(near.column()));
+    let distance = |f: &&Folded| {
+        (
+            f.line.abs_diff(near.line()),
+            f.column.abs_diff(near.column()),
+        )
+    };
     let warning = folded.iter().filter(same_file).min_by_key(distance)?;
     if distance(&warning).0 > STATEMENT_LINES {
         return None;
@@ -97,10 +112,18 @@ fn restore_operand(module: Module, folded: &[Folded], user: Value, index: u32) -
         Fault::Shift => (Opcode::Shl, 1, 64),
     };
     let builder = context.builder_before(before);
-    builder.set_location(Some(context.location(warning.line, warning.column, near.scope(), None)));
+    builder.set_location(Some(context.location(
+        warning.line,
+        warning.column,
+        near.scope(),
+        None,
+    )));
     // The builder would fold constants again, but does not look through a `freeze`.
     let hidden = |value: i64| builder.freeze(wide.constant(value as u64));
     let result = builder.binary(opcode, hidden(lhs), hidden(rhs));
-    user.set_operand(index, builder.resize(result, user.operand(index).ty(), false));
+    user.set_operand(
+        index,
+        builder.resize(result, user.operand(index).ty(), false),
+    );
     Some(())
 }

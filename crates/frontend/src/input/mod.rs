@@ -39,13 +39,20 @@ pub struct Part {
 
 impl Object {
     pub fn required(name: String, parts: Vec<Part>) -> Object {
-        Object { name, parts, optional: false }
+        Object {
+            name,
+            parts,
+            optional: false,
+        }
     }
 }
 
 impl Part {
     pub fn plain(code: Vec<u8>) -> Part {
-        Part { code, folded: Vec::new() }
+        Part {
+            code,
+            folded: Vec::new(),
+        }
     }
 }
 
@@ -158,7 +165,11 @@ fn read_archive(path: &Path, bytes: &[u8], warnings: &mut Vec<String>) -> Result
             parts_of(&name, member.data(bytes).map_err(damaged)?)?
         };
         match parts.filter(|parts| !parts.is_empty()) {
-            Some(parts) => objects.push(Object { name, parts, optional: true }),
+            Some(parts) => objects.push(Object {
+                name,
+                parts,
+                optional: true,
+            }),
             None => native.push(file.display().to_string()),
         }
     }

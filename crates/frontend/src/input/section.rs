@@ -55,17 +55,27 @@ pub fn embed(elf: &mut Vec<u8>, part: &Part) -> Option<()> {
     }
     // Fields as (offset, size). They differ between the two classes only by the size of a word.
     let word = 4 * usize::from(*elf.get(4).filter(|class| matches!(class, 1 | 2))?);
-    let (e_shoff, e_shnum, e_shstrndx) =
-        ((24 + 2 * word, word), (36 + 3 * word, 2), (38 + 3 * word, 2));
+    let (e_shoff, e_shnum, e_shstrndx) = (
+        (24 + 2 * word, word),
+        (36 + 3 * word, 2),
+        (38 + 3 * word, 2),
+    );
     let (sh_name, sh_type, sh_link) = ((0, 4), (4, 4), (8 + 4 * word, 4));
-    let (sh_offset, sh_size, sh_addralign) =
-        ((8 + 2 * word, word), (8 + 3 * word, word), (16 + 4 * word, word));
+    let (sh_offset, sh_size, sh_addralign) = (
+        (8 + 2 * word, word),
+        (8 + 3 * word, word),
+        (16 + 4 * word, word),
+    );
     let entry_size = 16 + 6 * word;
 
     // Numbers that are too big for the file's header are in the first section's.
     let old_table = elf.get(get(elf, e_shoff)?..)?;
-    let count = get(elf, e_shnum).filter(|&n| n != 0).or(get(old_table, sh_size))?;
-    let names_index = get(elf, e_shstrndx).filter(|&n| n != 0xffff).or(get(old_table, sh_link))?;
+    let count = get(elf, e_shnum)
+        .filter(|&n| n != 0)
+        .or(get(old_table, sh_size))?;
+    let names_index = get(elf, e_shstrndx)
+        .filter(|&n| n != 0xffff)
+        .or(get(old_table, sh_link))?;
     let mut table = old_table.get(..count.checked_mul(entry_size)?)?.to_vec();
 
     let names = table.get_mut(names_index * entry_size..)?;
@@ -76,7 +86,13 @@ pub fn embed(elf: &mut Vec<u8>, part: &Part) -> Option<()> {
     elf.extend([&old_names, NAME.as_bytes(), &[0]].concat());
 
     let payload = crate::load::encode(part);
-    let frame = [MAGIC, &[VERSION], &(payload.len() as u64).to_le_bytes(), &payload].concat();
+    let frame = [
+        MAGIC,
+        &[VERSION],
+        &(payload.len() as u64).to_le_bytes(),
+        &payload,
+    ]
+    .concat();
     let mut entry = vec![0; entry_size];
     set(&mut entry, sh_name, names_size);
     set(&mut entry, sh_type, PROGBITS);
@@ -101,7 +117,12 @@ pub fn embed(elf: &mut Vec<u8>, part: &Part) -> Option<()> {
 
 fn get(bytes: &[u8], (offset, size): (usize, usize)) -> Option<usize> {
     let field = bytes.get(offset..offset + size)?;
-    Some(field.iter().rev().fold(0, |value, &byte| value << 8 | usize::from(byte)))
+    Some(
+        field
+            .iter()
+            .rev()
+            .fold(0, |value, &byte| value << 8 | usize::from(byte)),
+    )
 }
 
 fn set(bytes: &mut [u8], (offset, size): (usize, usize), value: usize) {

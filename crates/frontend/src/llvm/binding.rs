@@ -87,7 +87,9 @@ macro_rules! handles {
     )* };
 }
 
-handles!(Attribute, Block, Buffer, Builder, Context, Layout, Metadata, Module, Record, Ty, Use, Value);
+handles!(
+    Attribute, Block, Buffer, Builder, Context, Layout, Metadata, Module, Record, Ty, Use, Value
+);
 
 /// Copies `length` bytes that LLVM owns.
 pub fn bytes(start: *const c_char, length: usize) -> Vec<u8> {
@@ -99,7 +101,9 @@ pub fn bytes(start: *const c_char, length: usize) -> Vec<u8> {
 }
 
 /// For the functions that return characters and store their number.
-pub fn counted_text<N: Default + TryInto<usize>>(get: impl FnOnce(*mut N) -> *const c_char) -> String {
+pub fn counted_text<N: Default + TryInto<usize>>(
+    get: impl FnOnce(*mut N) -> *const c_char,
+) -> String {
     let mut length = N::default();
     let start = get(&mut length);
     String::from_utf8_lossy(&bytes(start, length.try_into().unwrap_or(0))).into_owned()
@@ -110,5 +114,7 @@ pub fn text(start: *const c_char) -> String {
         return String::new();
     }
     // SAFETY: LLVM's strings end in a zero.
-    unsafe { CStr::from_ptr(start) }.to_string_lossy().into_owned()
+    unsafe { CStr::from_ptr(start) }
+        .to_string_lossy()
+        .into_owned()
 }

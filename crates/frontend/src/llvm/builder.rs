@@ -47,7 +47,9 @@ impl Builder {
     }
 
     pub fn compare(self, predicate: lodestone_ir::Predicate, lhs: Value, rhs: Value) -> Value {
-        let position = super::value::PREDICATES.iter().position(|&p| p == predicate);
+        let position = super::value::PREDICATES
+            .iter()
+            .position(|&p| p == predicate);
         let number = super::value::FIRST_PREDICATE + position.expect("all are listed") as u32;
         self.compare_raw(number, lhs, rhs, UNNAMED)
     }
@@ -70,6 +72,12 @@ impl Builder {
 
     pub fn call(self, function: Value, arguments: &[Value]) -> Value {
         let count = arguments.len() as u32;
-        self.call_raw(function.value_type(), function, arguments.as_ptr(), count, UNNAMED)
+        self.call_raw(
+            function.value_type(),
+            function,
+            arguments.as_ptr(),
+            count,
+            UNNAMED,
+        )
     }
 }

@@ -73,16 +73,27 @@ impl Value {
             let records = successors(self.first_record(), |record| record.next());
             let declare = |record: Record| {
                 let (variable, location) = (record.variable(), record.location());
-                Some(Declaration { address: record.value(0)?, variable, location })
+                Some(Declaration {
+                    address: record.value(0)?,
+                    variable,
+                    location,
+                })
             };
-            return records.filter(|record| record.kind() == DECLARE).filter_map(declare).collect();
+            return records
+                .filter(|record| record.kind() == DECLARE)
+                .filter_map(declare)
+                .collect();
         }
         if self.called_name().as_deref() != Some("llvm.dbg.declare") {
             return Vec::new();
         }
         let (variable, location) = (self.operand(1).as_metadata(), self.location());
         let address = self.operand(0).node_operand(0);
-        Vec::from_iter(address.map(|address| Declaration { address, variable, location }))
+        Vec::from_iter(address.map(|address| Declaration {
+            address,
+            variable,
+            location,
+        }))
     }
 
     /// The description of a global variable.

@@ -66,9 +66,13 @@ impl Context {
         ) -> Buffer);
         let (mut module, mut message) = (None, std::ptr::null());
         self.parse_raw(buffer, &mut module, &mut message);
-        let checked = module.ok_or_else(|| text(message)).and_then(|m| m.verify().map(|()| m));
+        let checked = module
+            .ok_or_else(|| text(message))
+            .and_then(|m| m.verify().map(|()| m));
         checked.map_err(|cause| {
-            let cause = cause.trim_start_matches("line: error: ").replacen("line:", "line ", 1);
+            let cause = cause
+                .trim_start_matches("line: error: ")
+                .replacen("line:", "line ", 1);
             let cause = cause.lines().take(3).collect::<Vec<_>>().join("\n");
             Error::Input(format!("{complaint}: {cause}"))
         })
@@ -110,7 +114,10 @@ impl Module {
     pub fn symbols(self) -> impl Iterator<Item = Value> {
         let aliases = successors(self.first_alias(), |alias| alias.next_alias());
         let ifuncs = successors(self.first_ifunc(), |ifunc| ifunc.next_ifunc());
-        self.functions().chain(self.variables()).chain(aliases).chain(ifuncs)
+        self.functions()
+            .chain(self.variables())
+            .chain(aliases)
+            .chain(ifuncs)
     }
 
     /// The function of that name, which is declared if it is not there.

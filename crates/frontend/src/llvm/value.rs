@@ -184,7 +184,9 @@ impl Value {
     /// Without the mark that an `asm` label puts in front.
     pub fn name(self) -> String {
         let name = counted_text(|length| self.name_raw(length));
-        name.strip_prefix('\u{1}').map(str::to_owned).unwrap_or(name)
+        name.strip_prefix('\u{1}')
+            .map(str::to_owned)
+            .unwrap_or(name)
     }
 
     /// Slow for what belongs to a module, all of which LLVM numbers first.
@@ -288,7 +290,12 @@ impl Value {
     /// Of `extractvalue` and `insertvalue`.
     pub fn indices(self) -> Vec<u32> {
         let bytes = binding::bytes(self.indices_raw(), 4 * self.index_count() as usize);
-        bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)).collect()
+        bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&word| u32::from_ne_bytes(word))
+            .collect()
     }
 
     /// Whether an `add`, `sub` or `mul` instruction has the flag `nsw`.

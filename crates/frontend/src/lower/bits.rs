@@ -7,7 +7,12 @@ use super::emit::{Emitter, Scalar};
 
 impl Emitter {
     /// One lane of the intrinsic, if it is one that we know.
-    pub fn integer_intrinsic(&mut self, name: &str, arguments: &[&Scalar], result: Type) -> Option<Scalar> {
+    pub fn integer_intrinsic(
+        &mut self,
+        name: &str,
+        arguments: &[&Scalar],
+        result: Type,
+    ) -> Option<Scalar> {
         let a = arguments[0];
         Some(match (name, &arguments[1..]) {
             ("ctpop", _) => self.unary(UnaryOp::CountOnes, a),
@@ -41,7 +46,12 @@ impl Emitter {
     }
 
     /// The wrapped result of an operation such as `sadd`, and whether it wrapped.
-    pub fn with_overflow(&mut self, operation: &str, a: &Scalar, b: &Scalar) -> Option<(Scalar, Scalar)> {
+    pub fn with_overflow(
+        &mut self,
+        operation: &str,
+        a: &Scalar,
+        b: &Scalar,
+    ) -> Option<(Scalar, Scalar)> {
         let (op, overflow) = match operation {
             "sadd" => (BinaryOp::Add, OverflowOp::SignedAdd),
             "uadd" => (BinaryOp::Add, OverflowOp::UnsignedAdd),
@@ -58,7 +68,11 @@ impl Emitter {
         let (wrapped, overflowed) = match operation {
             "ushl" | "sshl" => {
                 let shifted = self.binary(BinaryOp::Shl, a, b);
-                let back = if operation == "sshl" { BinaryOp::AShr } else { BinaryOp::LShr };
+                let back = if operation == "sshl" {
+                    BinaryOp::AShr
+                } else {
+                    BinaryOp::LShr
+                };
                 let restored = self.binary(back, &shifted, b);
                 (shifted, self.compare(Predicate::Ne, &restored, a))
             }
@@ -89,7 +103,10 @@ impl Emitter {
     fn funnel_shift(&mut self, left: bool, high: &Scalar, low: &Scalar, amount: &Scalar) -> Scalar {
         let (ty, width) = (high.ty, u64::from(self.width(high.ty)));
         let (amount, rest) = match amount.known() {
-            Some(known) => (self.number(known % width, ty), self.number(width - known % width, ty)),
+            Some(known) => (
+                self.number(known % width, ty),
+                self.number(width - known % width, ty),
+            ),
             None => {
                 let amount = match width.is_power_of_two() {
                     true => self.binary_with(BinaryOp::And, amount, width - 1),
@@ -100,7 +117,10 @@ impl Emitter {
             }
         };
         let (up, down) = if left { (amount, rest) } else { (rest, amount) };
-        let (high, low) = (self.binary(BinaryOp::Shl, high, &up), self.binary(BinaryOp::LShr, low, &down));
+        let (high, low) = (
+            self.binary(BinaryOp::Shl, high, &up),
+            self.binary(BinaryOp::LShr, low, &down),
+        );
         self.binary(BinaryOp::Or, &high, &low)
     }
 }

@@ -14,7 +14,11 @@ impl Emitter {
     fn call(&mut self, callee: Operand, arguments: Vec<Argument>, results: &[Type]) -> Vec<Scalar> {
         let results: Vec<_> = results.iter().map(|&ty| self.register(ty)).collect();
         let scalars = results.iter().map(|&reg| self.read(reg)).collect();
-        self.push(Operation::Call(Box::new(Call { callee, arguments, results })));
+        self.push(Operation::Call(Box::new(Call {
+            callee,
+            arguments,
+            results,
+        })));
         scalars
     }
 }
@@ -34,15 +38,27 @@ impl FunctionLowerer<'_> {
         for (index, argument) in (0..).zip(call.arguments()) {
             let by_value = self.by_value(call, index);
             let scalars = self.scalars(argument)?.into_iter();
-            arguments.extend(scalars.map(|s| Argument { value: s.operand, ty: s.ty, by_value }));
+            arguments.extend(scalars.map(|s| Argument {
+                value: s.operand,
+                ty: s.ty,
+                by_value,
+            }));
         }
         let (callee, results) = (self.scalar(callee)?, self.module.scalar_types(call.ty())?);
         Ok(self.emit.call(callee.operand, arguments, &results))
     }
 
     /// Calls the C function of that name, in its variant for the type of the first argument.
-    pub fn call_maths(&mut self, name: &str, arguments: &[Scalar], result: Type) -> Lowering<Scalar> {
-        let x86 = matches!(self.module.target.va_list, VaList::X86_64 | VaList::PackedPointer);
+    pub fn call_maths(
+        &mut self,
+        name: &str,
+        arguments: &[Scalar],
+        result: Type,
+    ) -> Lowering<Scalar> {
+        let x86 = matches!(
+            self.module.target.va_list,
+            VaList::X86_64 | VaList::PackedPointer
+        );
         let suffix = match arguments[0].ty {
             Type::Float(FloatFormat::Single) => "f",
             Type::Float(FloatFormat::Double) => "",
@@ -50,10 +66,20 @@ impl FunctionLowerer<'_> {
             Type::Float(FloatFormat::Extended | FloatFormat::Quad) => "l",
             _ => return unsupported(format!("`{name}` at half precision")),
         };
-        let symbol = symbol_of(self.module.library_function(format!("{name}{suffix}"), &[result]));
+        let symbol = symbol_of(
+            self.module
+                .library_function(format!("{name}{suffix}"), &[result]),
+        );
         let callee = Operand::Constant(Constant::Address { symbol, offset: 0 });
-        let pass = |s: &Scalar| Argument { value: s.operand(), ty: s.ty, by_value: None };
-        Ok(self.emit.call(callee, arguments.iter().map(pass).collect(), &[result]).remove(0))
+        let pass = |s: &Scalar| Argument {
+            value: s.operand(),
+            ty: s.ty,
+            by_value: None,
+        };
+        Ok(self
+            .emit
+            .call(callee, arguments.iter().map(pass).collect(), &[result])
+            .remove(0))
     }
 
     /// Empty assembly only hides values from the optimiser: an output is the input tied to it.
@@ -62,18 +88,28 @@ impl FunctionLowerer<'_> {
         let text = call.callee().to_text();
         let quoted: Vec<&str> = text.rsplitn(5, '"').collect();
         let (constraints, template) = (quoted[1], quoted[3]);
-        if !template.replace("\\0A", "").replace("\\09", "").trim().is_empty() {
+        if !template
+            .replace("\\0A", "")
+            .replace("\\09", "")
+            .trim()
+            .is_empty()
+        {
             return unsupported("inline assembly");
         }
         let types = self.module.scalar_types(call.ty())?;
         let unset = |&ty: &Type| Scalar::constant(Constant::Uninitialised, ty);
         let mut outputs: Vec<Scalar> = types.iter().map(unset).collect();
         // An output is either a result, or is written through an argument.
-        let is_result = |constraint: &&str| constraint.starts_with('=') && !constraint.contains('*');
-        let passed = constraints.split(',').filter(|constraint| !is_result(constraint));
+        let is_result =
+            |constraint: &&str| constraint.starts_with('=') && !constraint.contains('*');
+        let passed = constraints
+            .split(',')
+            .filter(|constraint| !is_result(constraint));
         for (constraint, argument) in passed.zip(call.arguments()) {
             let first_alternative = constraint.split('|').next().unwrap_or_default();
-            let Ok(tied) = first_alternative.parse() else { continue };
+            let Ok(tied) = first_alternative.parse() else {
+                continue;
+            };
             let result = constraints.split(',').take(tied).filter(is_result).count() as u32;
             let range = match constraints.split(',').filter(is_result).count() {
                 1 => 0..types.len(),
@@ -90,7 +126,11 @@ impl FunctionLowerer<'_> {
         let list = self.scalar(instruction.operand(0))?;
         let ty = self.module.scalar_type(instruction.ty())?;
         let slot = self.module.pointer_size();
-        let size = self.module.layout.size_of(instruction.ty()).next_multiple_of(slot);
+        let size = self
+            .module
+            .layout
+            .size_of(instruction.ty())
+            .next_multiple_of(slot);
         let emit = &mut self.emit;
         let address = match self.module.target.va_list {
             VaList::X86_64 if size == 8 => emit.next_x86_64_argument(&list, ty),
@@ -100,7 +140,8 @@ impl FunctionLowerer<'_> {
                 let align = self.module.layout.align_of(instruction.ty());
                 if layout == VaList::AlignedPointer && u64::from(align) > slot {
                     let beyond = emit.offset(&address, i64::from(align) - 1);
-                    address = emit.mask_pointer(&beyond, &emit.number(-i64::from(align), emit.word()));
+                    address =
+                        emit.mask_pointer(&beyond, &emit.number(-i64::from(align), emit.word()));
                 }
                 let next = emit.offset(&address, size as i64);
                 emit.store(&list, &next);
@@ -120,10 +161,16 @@ impl Emitter {
         };
         let [used_at, stack_at, saved_at] = [field, 8, 16].map(|offset| self.offset(list, offset));
         let used = self.load(&used_at, Type::Int(32));
-        let (stack, saved) = (self.load(&stack_at, Type::Pointer), self.load(&saved_at, Type::Pointer));
+        let (stack, saved) = (
+            self.load(&stack_at, Type::Pointer),
+            self.load(&saved_at, Type::Pointer),
+        );
         let in_register = self.compare_with(Predicate::Ult, &used, end);
 
-        let (more_used, more_stack) = (self.binary_with(BinaryOp::Add, &used, step), self.offset(&stack, 8));
+        let (more_used, more_stack) = (
+            self.binary_with(BinaryOp::Add, &used, step),
+            self.offset(&stack, 8),
+        );
         let new_used = self.select(&in_register, &more_used, &used);
         let new_stack = self.select(&in_register, &stack, &more_stack);
         self.store(&used_at, &new_used);

@@ -28,9 +28,17 @@ pub fn coalesce(body: &mut Body, variables: impl Iterator<Item = Reg>, entry: Op
     renumber(body);
 
     let src = Operand::Constant(Constant::Uninitialised);
-    let initialise = |dst| Instruction { operation: Operation::Copy { dst, src: src.clone() }, location: entry };
+    let initialise = |dst| Instruction {
+        operation: Operation::Copy {
+            dst,
+            src: src.clone(),
+        },
+        location: entry,
+    };
     let first = body.read_before_assigned().into_iter().map(initialise);
-    body.blocks[BlockId::new(0)].instructions.splice(0..0, first);
+    body.blocks[BlockId::new(0)]
+        .instructions
+        .splice(0..0, first);
 }
 
 fn count_uses(body: &Body) -> Counts {
@@ -43,7 +51,10 @@ fn count_uses(body: &Body) -> Counts {
 
 fn as_copy(operation: &Operation) -> Option<(Reg, Reg)> {
     match *operation {
-        Operation::Copy { dst, src: Operand::Reg(src) } => Some((dst, src)),
+        Operation::Copy {
+            dst,
+            src: Operand::Reg(src),
+        } => Some((dst, src)),
         _ => None,
     }
 }
@@ -52,16 +63,26 @@ fn as_copy(operation: &Operation) -> Option<(Reg, Reg)> {
 fn adopt_parameters(body: &mut Body, is_variable: &Flags) {
     let uses = count_uses(body);
     let mut touched = Flags::new();
-    body.blocks[BlockId::new(0)].instructions.retain(|Instruction { operation, .. }| {
-        let adoption = as_copy(operation)
-            .filter(|&(variable, src)| is_variable[variable] && !touched[variable] && uses[src] == 1)
-            .and_then(|(variable, src)| {
-                body.parameters.iter_mut().find(|p| p.reg == src).map(|p| p.reg = variable)
-            });
-        operation.for_each_operand(|o| o.reg().into_iter().for_each(|reg| touched[reg] = true));
-        operation.destinations().iter().for_each(|&reg| touched[reg] = true);
-        adoption.is_none()
-    });
+    body.blocks[BlockId::new(0)]
+        .instructions
+        .retain(|Instruction { operation, .. }| {
+            let adoption = as_copy(operation)
+                .filter(|&(variable, src)| {
+                    is_variable[variable] && !touched[variable] && uses[src] == 1
+                })
+                .and_then(|(variable, src)| {
+                    body.parameters
+                        .iter_mut()
+                        .find(|p| p.reg == src)
+                        .map(|p| p.reg = variable)
+                });
+            operation.for_each_operand(|o| o.reg().into_iter().for_each(|reg| touched[reg] = true));
+            operation
+                .destinations()
+                .iter()
+                .for_each(|&reg| touched[reg] = true);
+            adoption.is_none()
+        });
 }
 
 /// Turns `t = ...; v = t` into `v = ...; t = v`. That copy usually goes in the next step.
@@ -75,7 +96,10 @@ fn assign_directly(block: &mut Block, is_variable: &Flags) {
             && *dst == temporary
         {
             *dst = variable;
-            *copy = Operation::Copy { dst: temporary, src: Operand::Reg(variable) };
+            *copy = Operation::Copy {
+                dst: temporary,
+                src: Operand::Reg(variable),
+            };
         }
     }
 }
@@ -85,44 +109,54 @@ fn read_directly(block: &mut Block, is_variable: &Flags, uses: &mut Counts) {
     // Each variable's assignments are counted, so that a stale copy is seen to be stale.
     let mut copies: FxHashMap<Reg, (Reg, u32)> = FxHashMap::default();
     let mut versions: FxHashMap<Reg, u32> = FxHashMap::default();
-    let mut replace = |operand: &mut Operand, copies: &FxHashMap<_, _>, versions: &FxHashMap<_, _>| {
-        if let Operand::Reg(reg) = operand
-            && let Some(&(variable, version)) = copies.get(&*reg)
-            && versions[&variable] == version
-        {
-            uses[*reg] -= 1;
-            *reg = variable;
-        }
-    };
+    let mut replace =
+        |operand: &mut Operand, copies: &FxHashMap<_, _>, versions: &FxHashMap<_, _>| {
+            if let Operand::Reg(reg) = operand
+                && let Some(&(variable, version)) = copies.get(&*reg)
+                && versions[&variable] == version
+            {
+                uses[*reg] -= 1;
+                *reg = variable;
+            }
+        };
     for Instruction { operation, .. } in &mut block.instructions {
         // Only a copy that read the variable from the start is sure to have its type.
         let copy = as_copy(operation).filter(|&(dst, src)| is_variable[src] && !is_variable[dst]);
         operation.for_each_operand_mut(|operand| replace(operand, &copies, &versions));
         if let Some((temporary, variable)) = copy {
-            copies.insert(temporary, (variable, *versions.entry(variable).or_default()));
+            copies.insert(
+                temporary,
+                (variable, *versions.entry(variable).or_default()),
+            );
         }
         for reg in operation.destinations() {
             versions.entry(*reg).and_modify(|version| *version += 1);
         }
     }
-    block.terminator.for_each_operand_mut(|operand| replace(operand, &copies, &versions));
+    block
+        .terminator
+        .for_each_operand_mut(|operand| replace(operand, &copies, &versions));
 }
 
 /// Removes the casts and address computations that were folded into their users.
 fn remove_unused(block: &mut Block, is_variable: &Flags, uses: &mut Counts) {
     block.instructions.reverse();
-    block.instructions.retain(|Instruction { operation, .. }| match *operation {
-        Operation::Copy { dst, .. } | Operation::Resize { dst, .. } | Operation::Offset { dst, .. }
-            if uses[dst] == 0 && !is_variable[dst] =>
-        {
-            operation.for_each_operand(|operand| {
-                let temporary = operand.reg().filter(|&reg| !is_variable[reg]);
-                temporary.into_iter().for_each(|reg| uses[reg] -= 1);
-            });
-            false
-        }
-        _ => true,
-    });
+    block
+        .instructions
+        .retain(|Instruction { operation, .. }| match *operation {
+            Operation::Copy { dst, .. }
+            | Operation::Resize { dst, .. }
+            | Operation::Offset { dst, .. }
+                if uses[dst] == 0 && !is_variable[dst] =>
+            {
+                operation.for_each_operand(|operand| {
+                    let temporary = operand.reg().filter(|&reg| !is_variable[reg]);
+                    temporary.into_iter().for_each(|reg| uses[reg] -= 1);
+                });
+                false
+            }
+            _ => true,
+        });
     block.instructions.reverse();
 }
 
@@ -133,12 +167,21 @@ fn renumber(body: &mut Body) {
     let mut rename = |reg: &mut Reg| {
         *reg = *new[*reg].get_or_insert_with(|| body.registers.push(old[*reg].clone()));
     };
-    body.parameters.iter_mut().for_each(|parameter| rename(&mut parameter.reg));
+    body.parameters
+        .iter_mut()
+        .for_each(|parameter| rename(&mut parameter.reg));
     for block in body.blocks.values_mut() {
         for instruction in &mut block.instructions {
-            instruction.operation.destinations_mut().iter_mut().for_each(&mut rename);
+            instruction
+                .operation
+                .destinations_mut()
+                .iter_mut()
+                .for_each(&mut rename);
         }
-        let moves = block.terminator.edges_mut().flat_map(|edge| &mut edge.moves);
+        let moves = block
+            .terminator
+            .edges_mut()
+            .flat_map(|edge| &mut edge.moves);
         moves.for_each(|(reg, _)| rename(reg));
         block.for_each_operand_mut(|operand| {
             if let Operand::Reg(reg) = operand {

@@ -26,9 +26,12 @@ pub fn integer(value: impl Into<BigInt>, width: u32) -> Constant {
 fn number(constant: &Constant) -> Option<BigUint> {
     match constant {
         Constant::Bits(bits) => Some((*bits).into()),
-        Constant::Wide(words) => {
-            Some(words.iter().rev().fold(BigUint::ZERO, |high, &word| (high << 64) + word))
-        }
+        Constant::Wide(words) => Some(
+            words
+                .iter()
+                .rev()
+                .fold(BigUint::ZERO, |high, &word| (high << 64) + word),
+        ),
         Constant::Address { .. } | Constant::Uninitialised => None,
     }
 }
@@ -37,14 +40,20 @@ impl ModuleLowerer {
     /// The value of a scalar constant, unless it depends on where the engine puts things.
     pub fn evaluate(&self, value: Value) -> Option<Constant> {
         if let Some(&item) = self.indices.get(&value) {
-            return Some(Constant::Address { symbol: symbol_of(item), offset: 0 });
+            return Some(Constant::Address {
+                symbol: symbol_of(item),
+                offset: 0,
+            });
         }
         let ty = self.scalar_type(value.ty()).ok()?;
         let width = ty.bits(&self.target);
         if value.is_int() {
             return Some(match width {
                 ..=64 => Constant::Bits(value.unsigned_value()),
-                _ => integer(value.to_text().split_once(' ')?.1.parse::<BigInt>().ok()?, width),
+                _ => integer(
+                    value.to_text().split_once(' ')?.1.parse::<BigInt>().ok()?,
+                    width,
+                ),
             });
         }
         if value.is_poison() {
@@ -71,9 +80,10 @@ impl ModuleLowerer {
         use Opcode::*;
         let first = self.evaluate(expression.operand(0))?;
         let plus = |constant: Constant, addend: i64| match constant {
-            Constant::Address { symbol, offset } => {
-                Some(Constant::Address { symbol, offset: offset.wrapping_add(addend) })
-            }
+            Constant::Address { symbol, offset } => Some(Constant::Address {
+                symbol,
+                offset: offset.wrapping_add(addend),
+            }),
             other => Some(integer(BigInt::from(number(&other)?) + addend, width)),
         };
         match expression.opcode() {
@@ -89,7 +99,10 @@ impl ModuleLowerer {
             }
             Add => match expression.operand(1).as_i64() {
                 Some(addend) => plus(first, addend),
-                None => plus(self.evaluate(expression.operand(1))?, expression.operand(0).as_i64()?),
+                None => plus(
+                    self.evaluate(expression.operand(1))?,
+                    expression.operand(0).as_i64()?,
+                ),
             },
             Sub => match expression.operand(1).as_i64() {
                 Some(subtrahend) => plus(first, subtrahend.wrapping_neg()),
@@ -150,8 +163,15 @@ impl ModuleLowerer {
             write(&bytes);
         } else if is_packed(ty) {
             let width = ty.length() * ty.element().int_width();
-            return self.lay_out(value.constant_cast(self.context.int_type(width)), offset, into);
-        } else if matches!(ty.kind(), TypeKind::Struct | TypeKind::Array | TypeKind::Vector) {
+            return self.lay_out(
+                value.constant_cast(self.context.int_type(width)),
+                offset,
+                into,
+            );
+        } else if matches!(
+            ty.kind(),
+            TypeKind::Struct | TypeKind::Array | TypeKind::Vector
+        ) {
             for index in 0..ty.length() {
                 let Some(member) = value.element(index) else {
                     return unsupported("a computed vector");
@@ -160,8 +180,15 @@ impl ModuleLowerer {
             }
         } else {
             match self.evaluate(value) {
-                Some(Constant::Address { symbol, offset: addend }) => {
-                    into.relocations.push(Relocation { offset, symbol, addend });
+                Some(Constant::Address {
+                    symbol,
+                    offset: addend,
+                }) => {
+                    into.relocations.push(Relocation {
+                        offset,
+                        symbol,
+                        addend,
+                    });
                 }
                 other => match other.as_ref().and_then(number) {
                     Some(number) => write(&number.to_bytes_le()),
@@ -177,31 +204,55 @@ impl ModuleLowerer {
     pub fn absolute_table(&self, table: Value) -> Option<Initialiser> {
         let contents = table.initialiser()?;
         let ty = contents.ty();
-        if ty.kind() != TypeKind::Array || ty.element() != self.context.int_type(32) || contents.is_zero() {
+        if ty.kind() != TypeKind::Array
+            || ty.element() != self.context.int_type(32)
+            || contents.is_zero()
+        {
             return None;
         }
         let relocation = |index: u32| {
             let entry = contents.element(index)?;
-            let entry = if entry.opcode() == Opcode::Trunc { entry.operand(0) } else { entry };
-            if entry.opcode() != Opcode::Sub || self.evaluate(entry.operand(1)) != self.evaluate(table) {
+            let entry = if entry.opcode() == Opcode::Trunc {
+                entry.operand(0)
+            } else {
+                entry
+            };
+            if entry.opcode() != Opcode::Sub
+                || self.evaluate(entry.operand(1)) != self.evaluate(table)
+            {
                 return None;
             }
-            let Constant::Address { symbol, offset: addend } = self.evaluate(entry.operand(0))? else {
+            let Constant::Address {
+                symbol,
+                offset: addend,
+            } = self.evaluate(entry.operand(0))?
+            else {
                 return None;
             };
-            Some(Relocation { offset: u64::from(index) * self.pointer_size(), symbol, addend })
+            Some(Relocation {
+                offset: u64::from(index) * self.pointer_size(),
+                symbol,
+                addend,
+            })
         };
         let relocations = (0..ty.length()).map(relocation).collect::<Option<_>>()?;
-        Some(Initialiser { bytes: Vec::new(), relocations })
+        Some(Initialiser {
+            bytes: Vec::new(),
+            relocations,
+        })
     }
 }
 
 /// `to - from`, for two addresses in one variable or two labels of one function.
 fn distance(from: &Constant, to: &Constant) -> Option<i64> {
     let split = |constant: &Constant| match *constant {
-        Constant::Address { symbol: Symbol::Label(function, block), offset } => {
-            Some((Symbol::Function(function), offset.wrapping_add(block.index() as i64)))
-        }
+        Constant::Address {
+            symbol: Symbol::Label(function, block),
+            offset,
+        } => Some((
+            Symbol::Function(function),
+            offset.wrapping_add(block.index() as i64),
+        )),
         Constant::Address { symbol, offset } => Some((symbol, offset)),
         _ => None,
     };

@@ -12,7 +12,10 @@ impl FunctionLowerer<'_> {
         let from = instruction.block();
         Ok(match instruction.opcode() {
             Opcode::Ret => {
-                let value = instruction.operands().next().map(|value| self.scalars(value));
+                let value = instruction
+                    .operands()
+                    .next()
+                    .map(|value| self.scalars(value));
                 let scalars = value.transpose()?.unwrap_or_default();
                 Terminator::Return(scalars.into_iter().map(|scalar| scalar.operand).collect())
             }
@@ -48,10 +51,16 @@ impl FunctionLowerer<'_> {
             if from.terminator().successor_count() == 1 {
                 self.reject_poison_value(incoming)?;
             }
-            let values = self.scalars(incoming)?.into_iter().map(|scalar| scalar.operand);
+            let values = self
+                .scalars(incoming)?
+                .into_iter()
+                .map(|scalar| scalar.operand);
             moves.extend(self.registers_of(phi)?.into_iter().zip(values));
         }
-        Ok(Edge { target: self.blocks[&to], moves })
+        Ok(Edge {
+            target: self.blocks[&to],
+            moves,
+        })
     }
 
     /// One edge for each target, and for each of LLVM's successors the index of its edge.
@@ -73,10 +82,20 @@ impl FunctionLowerer<'_> {
         let value = self.scalar(instruction.operand(0))?;
         let width = self.emit.width(value.ty);
         let (edges, indices) = self.distinct_edges(instruction)?;
-        let cases = (0..).zip(indices).skip(1).map(|(n, edge)| (instruction.case_value(n), edge));
+        let cases = (0..)
+            .zip(indices)
+            .skip(1)
+            .map(|(n, edge)| (instruction.case_value(n), edge));
         if width <= 64 {
-            let cases = cases.map(|(case, edge)| (case.unsigned_value(), edge)).collect();
-            return Ok(Terminator::Switch { value: value.operand, width, cases, edges });
+            let cases = cases
+                .map(|(case, edge)| (case.unsigned_value(), edge))
+                .collect();
+            return Ok(Terminator::Switch {
+                value: value.operand,
+                width,
+                cases,
+                edges,
+            });
         }
         // Too wide for a table, so compute the index of the edge and switch on that.
         let index_type = Type::Int(32);
@@ -84,9 +103,18 @@ impl FunctionLowerer<'_> {
         for (case, edge) in cases {
             let case = self.scalar(case)?;
             let matches = self.emit.compare(Predicate::Eq, &value, &case);
-            chosen = self.emit.select(&matches, &self.emit.number(edge, index_type), &chosen);
+            chosen = self
+                .emit
+                .select(&matches, &self.emit.number(edge, index_type), &chosen);
         }
-        let cases = (1..edges.len() as u32).map(|edge| (edge.into(), edge)).collect();
-        Ok(Terminator::Switch { value: chosen.operand, width: 32, cases, edges })
+        let cases = (1..edges.len() as u32)
+            .map(|edge| (edge.into(), edge))
+            .collect();
+        Ok(Terminator::Switch {
+            value: chosen.operand,
+            width: 32,
+            cases,
+            edges,
+        })
     }
 }

@@ -2,8 +2,8 @@
 
 use cranelift_entity::PrimaryMap;
 use lodestone_ir::{
-    BinaryOp, Checks, Constant, Extension, FloatOp, Index, Instruction, LocationId, Operand, Operation,
-    OverflowOp, Predicate, Reg, Register, Type, UnaryOp,
+    BinaryOp, Checks, Constant, Extension, FloatOp, Index, Instruction, LocationId, Operand,
+    Operation, OverflowOp, Predicate, Reg, Register, Type, UnaryOp,
 };
 use num_bigint::BigInt;
 
@@ -19,7 +19,10 @@ pub struct Scalar {
 
 impl Scalar {
     pub fn constant(constant: Constant, ty: Type) -> Scalar {
-        Scalar { operand: Operand::Constant(constant), ty }
+        Scalar {
+            operand: Operand::Constant(constant),
+            ty,
+        }
     }
 
     pub fn zero(ty: Type) -> Scalar {
@@ -68,11 +71,17 @@ impl Emitter {
     }
 
     pub fn read(&self, reg: Reg) -> Scalar {
-        Scalar { operand: Operand::Reg(reg), ty: self.registers[reg].ty }
+        Scalar {
+            operand: Operand::Reg(reg),
+            ty: self.registers[reg].ty,
+        }
     }
 
     pub fn push(&mut self, operation: Operation) {
-        self.instructions.push(Instruction { operation, location: self.location });
+        self.instructions.push(Instruction {
+            operation,
+            location: self.location,
+        });
     }
 
     pub fn compute(&mut self, ty: Type, operation: impl FnOnce(Reg) -> Operation) -> Scalar {
@@ -82,7 +91,11 @@ impl Emitter {
     }
 
     pub fn unary(&mut self, op: UnaryOp, value: &Scalar) -> Scalar {
-        self.compute(value.ty, |dst| Operation::Unary { dst, op, src: value.operand() })
+        self.compute(value.ty, |dst| Operation::Unary {
+            dst,
+            op,
+            src: value.operand(),
+        })
     }
 
     pub fn binary(&mut self, op: BinaryOp, lhs: &Scalar, rhs: &Scalar) -> Scalar {
@@ -91,7 +104,13 @@ impl Emitter {
 
     pub fn checked(&mut self, op: BinaryOp, lhs: &Scalar, rhs: &Scalar, checks: Checks) -> Scalar {
         let (ty, lhs, rhs) = (lhs.ty, lhs.operand(), rhs.operand());
-        self.compute(ty, |dst| Operation::Binary { dst, op, lhs, rhs, checks })
+        self.compute(ty, |dst| Operation::Binary {
+            dst,
+            op,
+            lhs,
+            rhs,
+            checks,
+        })
     }
 
     pub fn binary_with(&mut self, op: BinaryOp, lhs: &Scalar, rhs: impl Into<BigInt>) -> Scalar {
@@ -100,16 +119,33 @@ impl Emitter {
 
     pub fn compare(&mut self, predicate: Predicate, lhs: &Scalar, rhs: &Scalar) -> Scalar {
         let (width, lhs, rhs) = (self.width(lhs.ty), lhs.operand(), rhs.operand());
-        self.compute(BOOL, |dst| Operation::Compare { dst, predicate, width, lhs, rhs })
+        self.compute(BOOL, |dst| Operation::Compare {
+            dst,
+            predicate,
+            width,
+            lhs,
+            rhs,
+        })
     }
 
-    pub fn compare_with(&mut self, predicate: Predicate, lhs: &Scalar, rhs: impl Into<BigInt>) -> Scalar {
+    pub fn compare_with(
+        &mut self,
+        predicate: Predicate,
+        lhs: &Scalar,
+        rhs: impl Into<BigInt>,
+    ) -> Scalar {
         self.compare(predicate, lhs, &self.number(rhs, lhs.ty))
     }
 
     pub fn overflows(&mut self, op: OverflowOp, lhs: &Scalar, rhs: &Scalar) -> Scalar {
         let (width, lhs, rhs) = (self.width(lhs.ty), lhs.operand(), rhs.operand());
-        self.compute(BOOL, |dst| Operation::Overflows { dst, op, width, lhs, rhs })
+        self.compute(BOOL, |dst| Operation::Overflows {
+            dst,
+            op,
+            width,
+            lhs,
+            rhs,
+        })
     }
 
     pub fn select(&mut self, condition: &Scalar, then: &Scalar, otherwise: &Scalar) -> Scalar {
@@ -134,9 +170,10 @@ impl Emitter {
         let (from, to) = (self.width(value.ty), self.width(ty));
         if from == to {
             return match value.operand() {
-                Operand::Reg(_) if value.ty != ty => {
-                    self.compute(ty, |dst| Operation::Copy { dst, src: value.operand() })
-                }
+                Operand::Reg(_) if value.ty != ty => self.compute(ty, |dst| Operation::Copy {
+                    dst,
+                    src: value.operand(),
+                }),
                 operand => Scalar { operand, ty },
             };
         }
@@ -144,16 +181,26 @@ impl Emitter {
             return self.number(bits, ty);
         }
         let src = self.as_integer(value).operand;
-        let resized = self.compute(Type::Int(to), |dst| Operation::Resize { dst, src, from, extension });
+        let resized = self.compute(Type::Int(to), |dst| Operation::Resize {
+            dst,
+            src,
+            from,
+            extension,
+        });
         self.convert(&resized, ty)
     }
 
     pub fn float(&mut self, op: FloatOp, operands: &[&Scalar], result: Type) -> Scalar {
-        let (Type::Float(format), _) | (_, Type::Float(format)) = (operands[0].ty, result) else {
+        let ((Type::Float(format), _) | (_, Type::Float(format))) = (operands[0].ty, result) else {
             unreachable!("LLVM's verifier has checked the types");
         };
         let operands = operands.iter().map(|scalar| scalar.operand()).collect();
-        self.compute(result, |dst| Operation::Float { dst, op, format, operands })
+        self.compute(result, |dst| Operation::Float {
+            dst,
+            op,
+            format,
+            operands,
+        })
     }
 
     /// The address `constant` bytes on.
@@ -175,9 +222,18 @@ impl Emitter {
 
     /// The address `index × stride` bytes on.
     pub fn index(&mut self, base: &Scalar, index: &Scalar, stride: i64) -> Scalar {
-        let indices = vec![Index { value: index.operand(), width: self.width(index.ty), stride }];
+        let indices = vec![Index {
+            value: index.operand(),
+            width: self.width(index.ty),
+            stride,
+        }];
         let base = base.operand();
-        self.compute(Type::Pointer, |dst| Operation::Offset { dst, base, constant: 0, indices })
+        self.compute(Type::Pointer, |dst| Operation::Offset {
+            dst,
+            base,
+            constant: 0,
+            indices,
+        })
     }
 
     /// Clears bits of an address. It is done by an offset, so that the pointer keeps its object.
@@ -190,7 +246,10 @@ impl Emitter {
     }
 
     pub fn load(&mut self, address: &Scalar, ty: Type) -> Scalar {
-        self.compute(ty, |dst| Operation::Load { dst, address: address.operand() })
+        self.compute(ty, |dst| Operation::Load {
+            dst,
+            address: address.operand(),
+        })
     }
 
     pub fn store(&mut self, address: &Scalar, value: &Scalar) {

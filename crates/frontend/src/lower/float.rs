@@ -5,7 +5,12 @@ use num_bigint::BigInt;
 
 use super::emit::{BOOL, Emitter, Scalar};
 
-const NEVER: FloatPredicate = FloatPredicate { less: false, equal: false, greater: false, unordered: false };
+const NEVER: FloatPredicate = FloatPredicate {
+    less: false,
+    equal: false,
+    greater: false,
+    unordered: false,
+};
 
 fn rounding(name: &str) -> Option<Rounding> {
     Some(match name {
@@ -24,7 +29,12 @@ fn bit(position: u32) -> BigInt {
 
 impl Emitter {
     /// One lane of the intrinsic, if it is one that we know.
-    pub fn float_intrinsic(&mut self, name: &str, arguments: &[&Scalar], result: Type) -> Option<Scalar> {
+    pub fn float_intrinsic(
+        &mut self,
+        name: &str,
+        arguments: &[&Scalar],
+        result: Type,
+    ) -> Option<Scalar> {
         let a = arguments[0];
         if let Some(rounding) = rounding(name) {
             let rounded = self.float(FloatOp::RoundToIntegral(rounding), &[a], a.ty);
@@ -79,12 +89,21 @@ impl Emitter {
     /// Like `fmin` or `fmax`, but a NaN wins, and `merge` of the bits decides between the zeros.
     fn strict_extreme(&mut self, op: FloatOp, merge: BinaryOp, a: &Scalar, b: &Scalar) -> Scalar {
         let mut test = |predicate| self.float(FloatOp::Compare(predicate), &[a, b], BOOL);
-        let equal = test(FloatPredicate { equal: true, ..NEVER });
-        let unordered = test(FloatPredicate { unordered: true, ..NEVER });
+        let equal = test(FloatPredicate {
+            equal: true,
+            ..NEVER
+        });
+        let unordered = test(FloatPredicate {
+            unordered: true,
+            ..NEVER
+        });
         let (a_bits, b_bits) = (self.as_integer(a), self.as_integer(b));
         let merged = self.binary(merge, &a_bits, &b_bits);
         let merged = self.convert(&merged, a.ty);
-        let (plain, nan) = (self.float(op, &[a, b], a.ty), self.float(FloatOp::Add, &[a, b], a.ty));
+        let (plain, nan) = (
+            self.float(op, &[a, b], a.ty),
+            self.float(FloatOp::Add, &[a, b], a.ty),
+        );
         let ordered = self.select(&equal, &merged, &plain);
         self.select(&unordered, &nan, &ordered)
     }
@@ -92,7 +111,9 @@ impl Emitter {
     /// `classes` has a bit each for signalling and quiet NaN, then from minus infinity up to plus
     /// infinity for the infinite, normal, subnormal and zero values of each sign.
     fn is_in_classes(&mut self, value: &Scalar, classes: u64) -> Option<Scalar> {
-        let Type::Float(format) = value.ty else { return None };
+        let Type::Float(format) = value.ty else {
+            return None;
+        };
         let fraction_bits = match format {
             FloatFormat::Half => 10,
             FloatFormat::Single => 23,
@@ -101,8 +122,16 @@ impl Emitter {
             FloatFormat::Quad => 112,
         };
         // The x87 stores the leading one of the significand, below the exponent.
-        let least_normal = bit(fraction_bits) * if format == FloatFormat::Extended { 3 } else { 1 };
-        let (sign, infinity) = (self.sign_bit(value), self.sign_bit(value) - bit(fraction_bits));
+        let least_normal = bit(fraction_bits)
+            * if format == FloatFormat::Extended {
+                3
+            } else {
+                1
+            };
+        let (sign, infinity) = (
+            self.sign_bit(value),
+            self.sign_bit(value) - bit(fraction_bits),
+        );
         let quiet = &infinity + bit(fraction_bits - 1);
         // Where the bits of each class start, and its numbers when positive and when negative.
         let starts = [
@@ -113,8 +142,12 @@ impl Emitter {
             (infinity + 1, 0, 0),
             (quiet, 1, 1),
         ];
-        let positive = starts.iter().map(|(start, class, _)| (start.clone(), *class));
-        let negative = starts.iter().map(|(start, _, class)| (start + &sign, *class));
+        let positive = starts
+            .iter()
+            .map(|(start, class, _)| (start.clone(), *class));
+        let negative = starts
+            .iter()
+            .map(|(start, _, class)| (start + &sign, *class));
 
         // Passing the start of a class flips the answer, if it differs from the class before.
         let bits = self.as_integer(value);

@@ -53,11 +53,16 @@ pub fn lower_body(
     };
     let parameters = lowerer.parameters(function).unwrap_or_else(|what| {
         lowerer.give_up(what);
-        function.parameters().for_each(|parameter| lowerer.define_as_zero(parameter));
+        function
+            .parameters()
+            .for_each(|parameter| lowerer.define_as_zero(parameter));
         Vec::new()
     });
     lowerer.find_variables(function);
-    let blocks = function.blocks().map(|block| lowerer.block(block)).collect();
+    let blocks = function
+        .blocks()
+        .map(|block| lowerer.block(block))
+        .collect();
     let mut body = Body {
         parameters,
         variadic: function.value_type().is_variadic(),
@@ -83,30 +88,40 @@ impl FunctionLowerer<'_> {
     pub fn by_value(&self, function: Value, parameter: u32) -> Option<ByValue> {
         let (ty, align) = function.by_value(parameter)?;
         let layout = self.module.layout;
-        Some(ByValue { size: layout.size_of(ty), align: align.unwrap_or(layout.align_of(ty)) })
+        Some(ByValue {
+            size: layout.size_of(ty),
+            align: align.unwrap_or(layout.align_of(ty)),
+        })
     }
 
     fn find_variables(&mut self, function: Value) {
         for declaration in function.instructions().flat_map(Value::declarations) {
             let name = declaration.variable.variable_name(self.module.context);
             let location = self.locate(declaration.location);
-            self.declared.entry(declaration.address.without_casts()).or_insert((name, location));
+            self.declared
+                .entry(declaration.address.without_casts())
+                .or_insert((name, location));
         }
         for alloca in promotable(function) {
             if let Ok(ty) = self.module.scalar_type(alloca.allocated_type()) {
                 let reg = self.emit.register(ty);
-                self.emit.registers[reg].name = self.declared.get(&alloca).and_then(|d| d.0.clone());
+                self.emit.registers[reg].name =
+                    self.declared.get(&alloca).and_then(|d| d.0.clone());
                 self.variables.insert(alloca, reg);
             }
         }
     }
 
     fn locate(&mut self, location: Option<Metadata>) -> Option<LocationId> {
-        self.locations.of(self.module.context, &mut self.module.files, location?)
+        self.locations
+            .of(self.module.context, &mut self.module.files, location?)
     }
 
     fn block(&mut self, block: llvm::Block) -> Block {
-        let is_debug = |i: &Value| i.called_name().is_some_and(|name| name.starts_with("llvm.dbg."));
+        let is_debug = |i: &Value| {
+            i.called_name()
+                .is_some_and(|name| name.starts_with("llvm.dbg."))
+        };
         let instructions: Vec<Value> = block.instructions().filter(|i| !is_debug(i)).collect();
         // An instruction without a location takes that of the one before it. At the start of a
         // block that may be anywhere, so there it takes the next one, or else the function's.
@@ -117,13 +132,17 @@ impl FunctionLowerer<'_> {
         let mut terminator = Terminator::Unreachable;
         for &instruction in &instructions {
             self.emit.location = self.locate(instruction.location()).or(self.emit.location);
-            let outcome = self.reject_poison(instruction).and_then(|()| match instruction.opcode() {
-                Opcode::Phi => Ok(()),
-                _ if instruction == block.terminator() => {
-                    self.terminator(instruction).map(|lowered| terminator = lowered)
-                }
-                _ => self.operation(instruction).map(|result| self.define(instruction, result)),
-            });
+            let outcome =
+                self.reject_poison(instruction)
+                    .and_then(|()| match instruction.opcode() {
+                        Opcode::Phi => Ok(()),
+                        _ if instruction == block.terminator() => self
+                            .terminator(instruction)
+                            .map(|lowered| terminator = lowered),
+                        _ => self
+                            .operation(instruction)
+                            .map(|result| self.define(instruction, result)),
+                    });
             if let Err(what) = outcome {
                 self.give_up(what);
                 self.define_as_zero(instruction);
@@ -153,7 +172,10 @@ impl FunctionLowerer<'_> {
         if let Some(chosen) = self.values.get(&value) {
             for (chosen, scalar) in chosen.iter().zip(scalars) {
                 if let Some(dst) = chosen.operand.reg() {
-                    self.emit.push(Operation::Copy { dst, src: scalar.operand });
+                    self.emit.push(Operation::Copy {
+                        dst,
+                        src: scalar.operand,
+                    });
                 }
             }
         } else if !scalars.is_empty() {
@@ -163,7 +185,11 @@ impl FunctionLowerer<'_> {
 
     /// Of a parameter or a phi.
     pub fn registers_of(&mut self, value: Value) -> Lowering<Vec<Reg>> {
-        Ok(self.scalars(value)?.iter().filter_map(|scalar| scalar.operand.reg()).collect())
+        Ok(self
+            .scalars(value)?
+            .iter()
+            .filter_map(|scalar| scalar.operand.reg())
+            .collect())
     }
 
     pub fn scalars(&mut self, value: Value) -> Lowering<Vec<Scalar>> {
@@ -190,11 +216,17 @@ impl FunctionLowerer<'_> {
     fn constant(&mut self, value: Value) -> Lowering<Vec<Scalar>> {
         let ty = value.ty();
         if let Some(constant) = self.module.evaluate(value) {
-            return Ok(vec![Scalar::constant(constant, self.module.scalar_type(ty)?)]);
+            return Ok(vec![Scalar::constant(
+                constant,
+                self.module.scalar_type(ty)?,
+            )]);
         }
         let types = self.module.scalar_types(ty)?;
         let all = |constant: Constant| {
-            Ok(types.iter().map(|&ty: &Type| Scalar::constant(constant.clone(), ty)).collect())
+            Ok(types
+                .iter()
+                .map(|&ty: &Type| Scalar::constant(constant.clone(), ty))
+                .collect())
         };
         if value.is_expression() {
             self.operation(value)
@@ -202,7 +234,10 @@ impl FunctionLowerer<'_> {
             all(Constant::Bits(0))
         } else if value.is_undefined() {
             all(Constant::Uninitialised)
-        } else if matches!(ty.kind(), TypeKind::Struct | TypeKind::Array | TypeKind::Vector) {
+        } else if matches!(
+            ty.kind(),
+            TypeKind::Struct | TypeKind::Array | TypeKind::Vector
+        ) {
             let mut scalars = Vec::new();
             for index in 0..ty.length() {
                 let member = value.element(index).map(|member| self.constant(member));

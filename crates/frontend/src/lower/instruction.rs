@@ -36,11 +36,19 @@ fn float_op(instruction: Value) -> Option<FloatOp> {
         Opcode::FDiv => FloatOp::Div,
         Opcode::FRem => FloatOp::Rem,
         Opcode::FpTrunc | Opcode::FpExt => FloatOp::Convert,
-        Opcode::FpToSi | Opcode::FpToUi => FloatOp::ToInt { signed: opcode == Opcode::FpToSi },
+        Opcode::FpToSi | Opcode::FpToUi => FloatOp::ToInt {
+            signed: opcode == Opcode::FpToSi,
+        },
         Opcode::FCmp => {
             let predicate = instruction.float_predicate();
-            let [equal, greater, less, unordered] = [0, 1, 2, 3].map(|bit| predicate >> bit & 1 == 1);
-            FloatOp::Compare(FloatPredicate { less, equal, greater, unordered })
+            let [equal, greater, less, unordered] =
+                [0, 1, 2, 3].map(|bit| predicate >> bit & 1 == 1);
+            FloatOp::Compare(FloatPredicate {
+                less,
+                equal,
+                greater,
+                unordered,
+            })
         }
         _ => return None,
     })
@@ -62,12 +70,16 @@ impl FunctionLowerer<'_> {
             Freeze => self.scalars(instruction.operand(0)),
             BitCast => {
                 let scalars = self.scalars(instruction.operand(0))?;
-                Ok(self.emit.reinterpret(&scalars, &self.module.scalar_types(instruction.ty())?))
+                Ok(self
+                    .emit
+                    .reinterpret(&scalars, &self.module.scalar_types(instruction.ty())?))
             }
             ExtractElement | InsertElement | ShuffleVector => self.rearrange(instruction),
             ExtractValue | InsertValue => {
                 let aggregate = instruction.operand(0);
-                let range = self.module.member_range(aggregate.ty(), &instruction.indices())?;
+                let range = self
+                    .module
+                    .member_range(aggregate.ty(), &instruction.indices())?;
                 let mut scalars = self.scalars(aggregate)?;
                 if instruction.opcode() == ExtractValue {
                     return Ok(scalars[range].to_vec());
@@ -91,9 +103,13 @@ impl FunctionLowerer<'_> {
         operands: impl Iterator<Item = Value>,
         mut compute: impl FnMut(&mut Emitter, &[&Scalar]) -> Lowering<R>,
     ) -> Lowering<Vec<R>> {
-        let operands: Vec<_> = operands.map(|value| self.scalars(value)).collect::<Lowering<_>>()?;
+        let operands: Vec<_> = operands
+            .map(|value| self.scalars(value))
+            .collect::<Lowering<_>>()?;
         let lengths = || operands.iter().map(Vec::len);
-        let lanes = lengths().max().filter(|_| lengths().all(|length| length > 0));
+        let lanes = lengths()
+            .max()
+            .filter(|_| lengths().all(|length| length > 0));
         (0..lanes.unwrap_or(0))
             .map(|lane| {
                 let scalars: Vec<_> = operands.iter().map(|all| &all[lane % all.len()]).collect();
@@ -112,7 +128,9 @@ impl FunctionLowerer<'_> {
         {
             return self.scalars(lhs.operand(0));
         }
-        self.each_lane(instruction.operands(), |emit, lane| Ok(emit.compare(predicate, lane[0], lane[1])))
+        self.each_lane(instruction.operands(), |emit, lane| {
+            Ok(emit.compare(predicate, lane[0], lane[1]))
+        })
     }
 
     fn arithmetic(&mut self, instruction: Value) -> Lowering<Vec<Scalar>> {

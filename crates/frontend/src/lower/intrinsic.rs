@@ -9,15 +9,35 @@ use crate::llvm::Value;
 
 /// Hints for optimisers, debuggers and processors.
 const IGNORED: &[&str] = &[
-    "assume", "clear_cache", "donothing", "experimental.noalias.scope.decl", "fake.use",
-    "invariant.end", "lifetime.end", "lifetime.start", "prefetch", "sideeffect", "va_end",
-    "var.annotation", "x86.sse.sfence", "x86.sse2.lfence", "x86.sse2.mfence", "x86.sse2.pause",
+    "assume",
+    "clear_cache",
+    "donothing",
+    "experimental.noalias.scope.decl",
+    "fake.use",
+    "invariant.end",
+    "lifetime.end",
+    "lifetime.start",
+    "prefetch",
+    "sideeffect",
+    "va_end",
+    "var.annotation",
+    "x86.sse.sfence",
+    "x86.sse2.lfence",
+    "x86.sse2.mfence",
+    "x86.sse2.pause",
 ];
 
 /// These give their first argument back.
 const IDENTITIES: &[&str] = &[
-    "annotation", "arithmetic.fence", "canonicalize", "expect", "expect.with.probability",
-    "launder.invariant.group", "ptr.annotation", "ssa.copy", "strip.invariant.group",
+    "annotation",
+    "arithmetic.fence",
+    "canonicalize",
+    "expect",
+    "expect.with.probability",
+    "launder.invariant.group",
+    "ptr.annotation",
+    "ssa.copy",
+    "strip.invariant.group",
     "threadlocal.address",
 ];
 
@@ -30,10 +50,15 @@ const MATHS: &[&str] = &[
 /// The name without the types that overloading appends: `memcpy` for `memcpy.p0.p0.i64`.
 fn base_name(name: &str) -> &str {
     let is_type = |part: &str| {
-        let size = ["i", "f", "p", "v", "bf", "nxv"].iter().filter_map(|kind| part.strip_prefix(kind));
-        size.into_iter().any(|size| size.starts_with(|c: char| c.is_ascii_digit()))
+        let size = ["i", "f", "p", "v", "bf", "nxv"]
+            .iter()
+            .filter_map(|kind| part.strip_prefix(kind));
+        size.into_iter()
+            .any(|size| size.starts_with(|c: char| c.is_ascii_digit()))
     };
-    let first_type = name.match_indices('.').find(|&(dot, _)| is_type(&name[dot + 1..]));
+    let first_type = name
+        .match_indices('.')
+        .find(|&(dot, _)| is_type(&name[dot + 1..]));
     first_type.map_or(name, |(dot, _)| &name[..dot])
 }
 
@@ -68,7 +93,10 @@ impl FunctionLowerer<'_> {
             return Ok(vec![self.emit.number(number, result)]);
         }
         match name {
-            "stacksave" => Ok(vec![self.emit.compute(result, |dst| Operation::StackSave { dst })]),
+            "stacksave" => Ok(vec![
+                self.emit
+                    .compute(result, |dst| Operation::StackSave { dst }),
+            ]),
             "vector.reverse" => Ok(self.scalars(call.operand(0))?.into_iter().rev().collect()),
             "load.relative" => self.load_relative(call),
             _ if MATHS.contains(&name) || matches!(name, "powi" | "frexp" | "modf" | "sincos") => {
@@ -100,11 +128,19 @@ impl FunctionLowerer<'_> {
         Ok(Some(match name {
             "memcpy" | "memcpy.inline" | "memmove" => {
                 let (to, from) = (argument(0)?, argument(1)?);
-                Operation::CopyMemory { to, from, length: self.length(call.operand(2))?.operand }
+                Operation::CopyMemory {
+                    to,
+                    from,
+                    length: self.length(call.operand(2))?.operand,
+                }
             }
             "memset" | "memset.inline" => {
                 let (to, byte) = (argument(0)?, argument(1)?);
-                Operation::FillMemory { to, byte, length: self.length(call.operand(2))?.operand }
+                Operation::FillMemory {
+                    to,
+                    byte,
+                    length: self.length(call.operand(2))?.operand,
+                }
             }
             "stackrestore" => Operation::StackRestore { mark: argument(0)? },
             "va_start" => Operation::VaStart { list: argument(0)? },
@@ -116,7 +152,11 @@ impl FunctionLowerer<'_> {
                     VaList::AArch64 => 8 + 3 * pointer,
                     VaList::PackedPointer | VaList::AlignedPointer => pointer,
                 };
-                Operation::CopyMemory { to, from, length: self.emit.number(size, self.emit.word()).operand }
+                Operation::CopyMemory {
+                    to,
+                    from,
+                    length: self.emit.number(size, self.emit.word()).operand,
+                }
             }
             "trap" | "debugtrap" | "ubsantrap" => Operation::Trap(Trap::Abort),
             _ => return Ok(None),
@@ -132,14 +172,18 @@ impl FunctionLowerer<'_> {
     fn load_relative(&mut self, call: Value) -> Lowering<Vec<Scalar>> {
         let table = call.operand(0).without_casts();
         let (base, offset) = (self.scalar(table)?, self.scalar(call.operand(1))?);
-        Ok(vec![if table.is_variable() && self.module.absolute_table(table).is_some() {
-            let entry = self.emit.index(&base, &offset, self.module.pointer_size() as i64 / 4);
-            self.emit.load(&entry, Type::Pointer)
-        } else {
-            let entry = self.emit.index(&base, &offset, 1);
-            let distance = self.emit.load(&entry, Type::Int(32));
-            self.emit.index(&base, &distance, 1)
-        }])
+        Ok(vec![
+            if table.is_variable() && self.module.absolute_table(table).is_some() {
+                let entry = self
+                    .emit
+                    .index(&base, &offset, self.module.pointer_size() as i64 / 4);
+                self.emit.load(&entry, Type::Pointer)
+            } else {
+                let entry = self.emit.index(&base, &offset, 1);
+                let distance = self.emit.load(&entry, Type::Int(32));
+                self.emit.index(&base, &distance, 1)
+            },
+        ])
     }
 
     fn maths(&mut self, name: &str, call: Value) -> Lowering<Vec<Scalar>> {
@@ -151,7 +195,10 @@ impl FunctionLowerer<'_> {
             let ty = arguments[0].ty;
             match name {
                 "powi" => {
-                    let op = FloatOp::FromInt { signed: true, width: self.emit.width(arguments[1].ty) };
+                    let op = FloatOp::FromInt {
+                        signed: true,
+                        width: self.emit.width(arguments[1].ty),
+                    };
                     arguments[1] = self.emit.float(op, &[&arguments[1]], ty);
                     firsts.push(self.call_maths("pow", &arguments, ty)?);
                 }
@@ -161,7 +208,9 @@ impl FunctionLowerer<'_> {
                 }
                 // In C their second result comes back through a pointer.
                 "frexp" | "modf" => {
-                    let mark = self.emit.compute(Type::Pointer, |dst| Operation::StackSave { dst });
+                    let mark = self
+                        .emit
+                        .compute(Type::Pointer, |dst| Operation::StackSave { dst });
                     let count = self.emit.number(1, self.emit.word()).operand;
                     let slot = self.emit.compute(Type::Pointer, |dst| Operation::Allocate {
                         dst,
@@ -172,8 +221,12 @@ impl FunctionLowerer<'_> {
                     });
                     arguments.push(slot.clone());
                     firsts.push(self.call_maths(name, &arguments, ty)?);
-                    seconds.push(self.emit.load(&slot, if name == "frexp" { Type::Int(32) } else { ty }));
-                    self.emit.push(Operation::StackRestore { mark: mark.operand });
+                    seconds.push(
+                        self.emit
+                            .load(&slot, if name == "frexp" { Type::Int(32) } else { ty }),
+                    );
+                    self.emit
+                        .push(Operation::StackRestore { mark: mark.operand });
                 }
                 _ => firsts.push(self.call_maths(name, &arguments, ty)?),
             }

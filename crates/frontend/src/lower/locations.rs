@@ -30,22 +30,45 @@ impl Files {
 }
 
 impl Locations {
-    pub fn line(&mut self, files: &mut Files, file: Option<Metadata>, line: u32) -> Option<LocationId> {
+    pub fn line(
+        &mut self,
+        files: &mut Files,
+        file: Option<Metadata>,
+        line: u32,
+    ) -> Option<LocationId> {
         let file = files.id(file.filter(|_| line > 0)?);
-        Some(self.table.push(Location { file, line, column: 0, inlined: None }))
+        Some(self.table.push(Location {
+            file,
+            line,
+            column: 0,
+            inlined: None,
+        }))
     }
 
     /// `None` for line zero, which is what code merged from several lines has.
-    pub fn of(&mut self, context: Context, files: &mut Files, location: Metadata) -> Option<LocationId> {
+    pub fn of(
+        &mut self,
+        context: Context,
+        files: &mut Files,
+        location: Metadata,
+    ) -> Option<LocationId> {
         if let Some(&id) = self.known.get(&location) {
             return Some(id);
         }
         let (line, scope) = (location.line(), location.scope());
         let file = files.id(scope.file().filter(|_| line > 0)?);
         let inlined = location.inlined_at().and_then(|call| {
-            Some((scope.function_name(context)?, self.of(context, files, call)?))
+            Some((
+                scope.function_name(context)?,
+                self.of(context, files, call)?,
+            ))
         });
-        let id = self.table.push(Location { file, line, column: location.column(), inlined });
+        let id = self.table.push(Location {
+            file,
+            line,
+            column: location.column(),
+            inlined,
+        });
         self.known.insert(location, id);
         Some(id)
     }

@@ -31,7 +31,13 @@ impl FunctionLowerer<'_> {
         let (element_size, align) = (self.module.layout.size_of(ty), alloca.alignment().max(1));
         let surrounding = self.emit.location;
         self.emit.location = declared_at.or(surrounding);
-        let allocate = |dst| Operation::Allocate { dst, element_size, count, align, name };
+        let allocate = |dst| Operation::Allocate {
+            dst,
+            element_size,
+            count,
+            align,
+            name,
+        };
         let address = self.emit.compute(Type::Pointer, allocate);
         self.emit.location = surrounding;
         Ok(vec![address])
@@ -40,7 +46,9 @@ impl FunctionLowerer<'_> {
     pub fn load(&mut self, load: Value) -> Lowering<Vec<Scalar>> {
         if let Some(&variable) = self.variables.get(&load.operand(0)) {
             let Scalar { operand: src, ty } = self.emit.read(variable);
-            return Ok(vec![self.emit.compute(ty, |dst| Operation::Copy { dst, src })]);
+            return Ok(vec![
+                self.emit.compute(ty, |dst| Operation::Copy { dst, src }),
+            ]);
         }
         let base = self.scalar(load.operand(0))?;
         let mut scalars = Vec::new();
@@ -85,7 +93,11 @@ impl FunctionLowerer<'_> {
             }
             _ => self.module.scalar_type(ty)?,
         };
-        Ok(vec![Piece { offset, whole, scalars }])
+        Ok(vec![Piece {
+            offset,
+            whole,
+            scalars,
+        }])
     }
 
     pub fn element_address(&mut self, gep: Value) -> Lowering<Vec<Scalar>> {
@@ -110,16 +122,27 @@ impl FunctionLowerer<'_> {
             Opcode::SExt => index.operand(0),
             _ => index,
         };
-        let operands = [base].into_iter().chain(indices.iter().map(|index| narrow(index.0)));
+        let operands = [base]
+            .into_iter()
+            .chain(indices.iter().map(|index| narrow(index.0)));
         self.each_lane(operands, |emit, lane| {
             if indices.is_empty() {
                 return Ok(emit.offset(lane[0], constant));
             }
             let indices = (lane[1..].iter().zip(&indices))
-                .map(|(index, &(_, stride))| Index { value: index.operand(), width: emit.width(index.ty), stride })
+                .map(|(index, &(_, stride))| Index {
+                    value: index.operand(),
+                    width: emit.width(index.ty),
+                    stride,
+                })
                 .collect();
             let base = lane[0].operand();
-            Ok(emit.compute(Type::Pointer, |dst| Operation::Offset { dst, base, constant, indices }))
+            Ok(emit.compute(Type::Pointer, |dst| Operation::Offset {
+                dst,
+                base,
+                constant,
+                indices,
+            }))
         })
     }
 
@@ -155,7 +178,10 @@ impl FunctionLowerer<'_> {
 
     pub fn compare_exchange(&mut self, atomic: Value) -> Lowering<Vec<Scalar>> {
         let address = self.scalar(atomic.operand(0))?;
-        let (expected, desired) = (self.scalar(atomic.operand(1))?, self.scalar(atomic.operand(2))?);
+        let (expected, desired) = (
+            self.scalar(atomic.operand(1))?,
+            self.scalar(atomic.operand(2))?,
+        );
         let old = self.emit.load(&address, expected.ty);
         let equal = self.emit.compare(Predicate::Eq, &old, &expected);
         let new = self.emit.select(&equal, &desired, &old);

@@ -87,7 +87,12 @@ pub fn lower(module: Module, owner: Owner) -> Result<(Vec<u8>, Vec<String>)> {
         constructors: list("llvm.global_ctors"),
         destructors: list("llvm.global_dtors").into_iter().rev().collect(),
         items: (items.iter())
-            .map(|&(ref name, kind, linkage, ref encoded)| Item { name, kind, linkage, encoded })
+            .map(|&(ref name, kind, linkage, ref encoded)| Item {
+                name,
+                kind,
+                linkage,
+                encoded,
+            })
             .collect(),
         target: lowerer.target,
         files: lowerer.files.table,
@@ -120,7 +125,11 @@ fn target(module: Module) -> Result<Target> {
         "i386" => VaList::PackedPointer,
         _ => VaList::AlignedPointer,
     };
-    Ok(Target { triple, pointer_bits, va_list })
+    Ok(Target {
+        triple,
+        pointer_bits,
+        va_list,
+    })
 }
 
 fn linkage(symbol: Value) -> Linkage {
@@ -141,23 +150,40 @@ impl ModuleLowerer {
             return (Kind::Variable, encode(&self.variable(symbol)));
         }
         match symbol.is_alias().then(|| self.evaluate(symbol.aliasee())) {
-            Some(Some(Constant::Address { symbol, offset })) => {
-                (Kind::Alias { item: item_of(symbol), offset }, Vec::new())
-            }
+            Some(Some(Constant::Address { symbol, offset })) => (
+                Kind::Alias {
+                    item: item_of(symbol),
+                    offset,
+                },
+                Vec::new(),
+            ),
             // An `ifunc`, whose resolver asks the processor what it can do.
             _ => (Kind::Function, self.bodiless(symbol.name(), Vec::new())),
         }
     }
 
     fn bodiless(&self, name: String, results: Vec<Type>) -> Vec<u8> {
-        let function = Function { name, owner: self.owner, location: None, results, body: None };
-        encode(&Definition { contents: Contents::Function(function), locations: PrimaryMap::new() })
+        let function = Function {
+            name,
+            owner: self.owner,
+            location: None,
+            results,
+            body: None,
+        };
+        encode(&Definition {
+            contents: Contents::Function(function),
+            locations: PrimaryMap::new(),
+        })
     }
 
     fn function(&mut self, function: Value) -> Definition {
         let mut locations = Locations::default();
         let location = function.subprogram().and_then(|subprogram| {
-            locations.line(&mut self.files, subprogram.file(), subprogram.subprogram_line())
+            locations.line(
+                &mut self.files,
+                subprogram.file(),
+                subprogram.subprogram_line(),
+            )
         });
         let mut name = function.name();
         let body = (!function.is_declaration()).then(|| {
@@ -165,9 +191,20 @@ impl ModuleLowerer {
             name.truncate(name.find('.').filter(|&dot| dot > 0).unwrap_or(name.len()));
             function::lower_body(self, &mut locations, function, location)
         });
-        let results = self.scalar_types(function.value_type().return_type()).unwrap_or_default();
-        let function = Function { name, owner: self.owner, location, results, body };
-        Definition { contents: Contents::Function(function), locations: locations.table }
+        let results = self
+            .scalar_types(function.value_type().return_type())
+            .unwrap_or_default();
+        let function = Function {
+            name,
+            owner: self.owner,
+            location,
+            results,
+            body,
+        };
+        Definition {
+            contents: Contents::Function(function),
+            locations: locations.table,
+        }
     }
 
     fn variable(&mut self, variable: Value) -> Definition {
@@ -188,22 +225,30 @@ impl ModuleLowerer {
                 size = table.relocations.len() as u64 * self.pointer_size();
                 return Some(table);
             }
+            let initialiser = self.initialiser(contents);
             let warn = |Unsupported(what)| {
-                self.warnings.push(format!("`{name}` is left undefined: its value has {what}"));
+                self.warnings
+                    .push(format!("`{name}` is left undefined: its value has {what}"));
             };
-            self.initialiser(contents).map_err(warn).ok()
+            initialiser.map_err(warn).ok()
         });
         let global = Global {
             name,
             owner: self.owner,
-            location: described
-                .and_then(|d| locations.line(&mut self.files, d.variable_file(), d.variable_line())),
+            location: described.and_then(|d| {
+                locations.line(&mut self.files, d.variable_file(), d.variable_line())
+            }),
             size,
-            align: Some(variable.alignment()).filter(|&align| align > 0).unwrap_or(natural_align),
+            align: Some(variable.alignment())
+                .filter(|&align| align > 0)
+                .unwrap_or(natural_align),
             read_only: variable.is_read_only(),
             initialiser,
         };
-        Definition { contents: Contents::Variable(global), locations: locations.table }
+        Definition {
+            contents: Contents::Variable(global),
+            locations: locations.table,
+        }
     }
 
     /// The functions of a list of constructors or destructors, the lowest priority first.

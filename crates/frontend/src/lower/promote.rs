@@ -6,11 +6,19 @@
 use crate::llvm::{Opcode, TypeKind, Value};
 
 /// After a `longjmp`, variables must have their latest values, which only memory keeps.
-const RETURN_TWICE: [&str; 5] =
-    ["setjmp", "_setjmp", "__sigsetjmp", "sigsetjmp", "llvm.eh.sjlj.setjmp"];
+const RETURN_TWICE: [&str; 5] = [
+    "setjmp",
+    "_setjmp",
+    "__sigsetjmp",
+    "sigsetjmp",
+    "llvm.eh.sjlj.setjmp",
+];
 
 pub fn promotable(function: Value) -> Vec<Value> {
-    let returns_twice = |call: Value| call.called_name().is_some_and(|n| RETURN_TWICE.contains(&&*n));
+    let returns_twice = |call: Value| {
+        call.called_name()
+            .is_some_and(|n| RETURN_TWICE.contains(&&*n))
+    };
     match function.instructions().any(returns_twice) {
         true => Vec::new(),
         false => private_scalars(function).collect(),
@@ -18,7 +26,10 @@ pub fn promotable(function: Value) -> Vec<Value> {
 }
 
 pub fn private_scalars(function: Value) -> impl Iterator<Item = Value> {
-    let entry = function.blocks().take(1).flat_map(|block| block.instructions());
+    let entry = function
+        .blocks()
+        .take(1)
+        .flat_map(|block| block.instructions());
     entry.filter(|&alloca| {
         alloca.opcode() == Opcode::Alloca
             && alloca.operand(0).as_i64() == Some(1)
@@ -26,7 +37,9 @@ pub fn private_scalars(function: Value) -> impl Iterator<Item = Value> {
                 alloca.allocated_type().kind(),
                 TypeKind::Integer | TypeKind::Pointer | TypeKind::Float(_)
             )
-            && alloca.users().all(|user| accesses_whole(user, alloca) || marks_lifetime(user))
+            && alloca
+                .users()
+                .all(|user| accesses_whole(user, alloca) || marks_lifetime(user))
     })
 }
 
@@ -42,6 +55,8 @@ fn accesses_whole(user: Value, alloca: Value) -> bool {
 fn marks_lifetime(user: Value) -> bool {
     match user.opcode() {
         Opcode::BitCast => user.users().all(marks_lifetime),
-        _ => user.called_name().is_some_and(|name| name.starts_with("llvm.lifetime.")),
+        _ => user
+            .called_name()
+            .is_some_and(|name| name.starts_with("llvm.lifetime.")),
     }
 }

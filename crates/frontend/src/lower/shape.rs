@@ -18,14 +18,20 @@ impl ModuleLowerer {
         match ty.kind() {
             TypeKind::Integer => Ok(Type::Int(ty.int_width())),
             TypeKind::Float(format) => Ok(Type::Float(format)),
-            TypeKind::Pointer if self.layout.size_of(ty) == self.pointer_size() => Ok(Type::Pointer),
+            TypeKind::Pointer if self.layout.size_of(ty) == self.pointer_size() => {
+                Ok(Type::Pointer)
+            }
             _ => unsupported(format!("the type `{}`", ty.to_text())),
         }
     }
 
     /// The type of a scalar, or of a vector's elements.
     pub fn lane_type(&self, ty: Ty) -> Lowering<Type> {
-        self.scalar_type(if ty.kind() == TypeKind::Vector { ty.element() } else { ty })
+        self.scalar_type(if ty.kind() == TypeKind::Vector {
+            ty.element()
+        } else {
+            ty
+        })
     }
 
     pub fn scalar_types(&self, ty: Ty) -> Lowering<Vec<Type>> {

@@ -22,7 +22,9 @@ pub fn is_optimised(function: Value) -> bool {
     function.has_insignificant_address()
         || function.parameters().next().is_some()
         || function.blocks().count() > 1
-        || function.instructions().any(|i| i.opcode() == Opcode::Select)
+        || function
+            .instructions()
+            .any(|i| i.opcode() == Opcode::Select)
 }
 
 /// Which of an instruction's undefined results are bugs.
@@ -30,24 +32,36 @@ pub fn checks(instruction: Value, optimised: bool) -> Checks {
     use Opcode::*;
     let wanted = match instruction.opcode() {
         _ if !instruction.is_instruction() => return Checks::default(),
-        Add | Sub | Mul if instruction.no_signed_wrap() => Checks { signed_overflow: true, shift: false },
-        Shl | LShr | AShr => Checks { shift: true, signed_overflow: false },
+        Add | Sub | Mul if instruction.no_signed_wrap() => Checks {
+            signed_overflow: true,
+            shift: false,
+        },
+        Shl | LShr | AShr => Checks {
+            shift: true,
+            signed_overflow: false,
+        },
         _ => return Checks::default(),
     };
     // A vector's lanes can be discarded one by one.
-    let real = !optimised || instruction.ty().kind() == TypeKind::Integer && is_used(instruction, DEPTH);
+    let real =
+        !optimised || instruction.ty().kind() == TypeKind::Integer && is_used(instruction, DEPTH);
     if real { wanted } else { Checks::default() }
 }
 
 fn is_used(value: Value, depth: u32) -> bool {
     use Opcode::*;
-    value.users().filter(|user| user.block() == value.block()).any(|user| match user.opcode() {
-        Store | Load | Ret | Br | Switch => true,
-        Call => !user.called_name().is_some_and(|name| name.starts_with("llvm.")),
-        Add | Sub | Mul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr | And | Or | Xor | Trunc
-        | ZExt | SExt | ICmp | GetElementPtr => depth > 0 && is_used(user, depth - 1),
-        _ => false,
-    })
+    value
+        .users()
+        .filter(|user| user.block() == value.block())
+        .any(|user| match user.opcode() {
+            Store | Load | Ret | Br | Switch => true,
+            Call => !user
+                .called_name()
+                .is_some_and(|name| name.starts_with("llvm.")),
+            Add | Sub | Mul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr | And | Or | Xor
+            | Trunc | ZExt | SExt | ICmp | GetElementPtr => depth > 0 && is_used(user, depth - 1),
+            _ => false,
+        })
 }
 
 impl FunctionLowerer<'_> {
@@ -56,7 +70,9 @@ impl FunctionLowerer<'_> {
         if instruction.opcode() == Opcode::Phi {
             return Ok(());
         }
-        instruction.operands().try_for_each(|operand| self.reject_poison_value(operand))
+        instruction
+            .operands()
+            .try_for_each(|operand| self.reject_poison_value(operand))
     }
 
     pub fn reject_poison_value(&self, value: Value) -> Lowering<()> {

@@ -16,7 +16,11 @@ impl FunctionLowerer<'_> {
                 return unsupported("a shuffle of addresses");
             }
             lanes.extend(self.scalars(instruction.operand(1))?);
-            let pick = |lane| lanes.get(instruction.shuffled_lane(lane) as usize).unwrap_or(&nothing);
+            let pick = |lane| {
+                lanes
+                    .get(instruction.shuffled_lane(lane) as usize)
+                    .unwrap_or(&nothing)
+            };
             return Ok((0..instruction.ty().length()).map(pick).cloned().collect());
         }
         let index = self.scalar(instruction.operand(instruction.operand_count() - 1))?;
@@ -24,17 +28,25 @@ impl FunctionLowerer<'_> {
         // Gives `then` if the index is that of `lane`.
         let choose = |emit: &mut Emitter, lane: u64, then: &Scalar, otherwise: &Scalar| {
             if let Some(known) = index.known() {
-                return if known == lane { then.clone() } else { otherwise.clone() };
+                return if known == lane {
+                    then.clone()
+                } else {
+                    otherwise.clone()
+                };
             }
             let here = emit.compare_with(Predicate::Eq, &index, lane);
             emit.select(&here, then, otherwise)
         };
         let lanes = (0..).zip(&lanes);
         Ok(if instruction.opcode() == Opcode::ExtractElement {
-            vec![lanes.fold(nothing, |other, (n, lane)| choose(&mut self.emit, n, lane, &other))]
+            vec![lanes.fold(nothing, |other, (n, lane)| {
+                choose(&mut self.emit, n, lane, &other)
+            })]
         } else {
             let new = self.scalar(instruction.operand(1))?;
-            lanes.map(|(n, lane)| choose(&mut self.emit, n, &new, lane)).collect()
+            lanes
+                .map(|(n, lane)| choose(&mut self.emit, n, &new, lane))
+                .collect()
         })
     }
 
@@ -71,7 +83,11 @@ impl Emitter {
     /// Regroups the bits of `from` as scalars of the types `to`, the lowest bits first.
     pub fn reinterpret(&mut self, from: &[Scalar], to: &[Type]) -> Vec<Scalar> {
         if from.len() == to.len() {
-            return from.iter().zip(to).map(|(scalar, &ty)| self.convert(scalar, ty)).collect();
+            return from
+                .iter()
+                .zip(to)
+                .map(|(scalar, &ty)| self.convert(scalar, ty))
+                .collect();
         }
         let (source_width, width) = (self.width(from[0].ty), self.width(to[0]));
         let assemble = |(position, &ty): (u32, &Type)| {
