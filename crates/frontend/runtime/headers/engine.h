@@ -57,11 +57,13 @@ const char *__lodestone_host_file(unsigned index, const void **data, size_t *siz
 /* `low <= value && value <= high` in one comparison. */
 #define between(value, low, high) ((unsigned)(value) - (unsigned)(low) <= (unsigned)(high) - (unsigned)(low))
 
-/* Reports a bug unless the `size` bytes at `start` can be read. Objects are contiguous, so the ends decide. */
+/* Reports a bug unless the `size` bytes at `start` can be read. It forks only if some size does not fit. */
 static inline void check_readable(const void *start, size_t size) {
   const volatile char *bytes = start;
-  if (size != 0) {
-    (void)bytes[0];
+  size_t accessible = __lodestone_accessible(start);
+  if (size > accessible) {
+    (void)bytes[accessible];
+    /* Only a symbolic pointer gets this far: the engine does not measure those. */
     (void)bytes[size - 1];
   }
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <sys/types.h>
 
 /* The fixed identity of the process, and the moment at which its clock starts: 2024-01-01 00:00 UTC. */
 enum { PROCESS_ID = 4242, USER_ID = 1000, GROUP_ID = 1000, START_TIME = 1704067200 };
@@ -35,3 +35,6 @@ extern int (*__lodestone_flush_streams)(void);
 
 extern char **environ;
 extern char *program_invocation_name, *program_invocation_short_name;
+
+/* The time of day. It moves only when the program sleeps. */
+extern struct timespec __lodestone_now;

@@ -1,0 +1,308 @@
+/* Reading, writing and seeking. An offset may be symbolic; it is made concrete, by forking, only when bytes move. */
+#include <files.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_FILE_SIZE = 1 << 26, PIPE_CAPACITY = 1 << 16, BROKEN_PIPE_SIGNAL = 13 };
+
+int raise(int signal);
+
+struct timespec __lodestone_now = {START_TIME, 0};
+
+struct node *__lodestone_new_node(mode_t mode) {
+  static struct node *newest;
+  struct node *node = malloc(sizeof *node);
+  *node = (struct node){.mode = mode,
+                        .inode = newest ? newest->inode + 1 : 100,
+                        .accessed = __lodestone_now,
+                        .modified = __lodestone_now,
+                        .older = newest};
+  newest = node;
+  return node;
+}
+
+void __lodestone_resize(struct node *node, uint64_t size) {
+  if (size > MAX_FILE_SIZE)
+    __lodestone_unsupported("a file of more than 64 MiB");
+  size_t wanted = (size_t)each(size);
+  if (wanted > node->capacity) {
+    char *data = malloc(2 * wanted);
+    if (node->size)
+      memcpy(data, node->data, least(node->size, wanted));
+    if (node->capacity)
+      free(node->data);
+    node->data = data;
+    node->capacity = 2 * wanted;
+  }
+  if (wanted > node->size)
+    memset(node->data + node->size, 0, wanted - node->size);
+  node->size = wanted;
+  node->modified = __lodestone_now;
+}
+
+static ssize_t would_block(const struct open_file *file) {
+  if (!(file->flags & O_NONBLOCK))
+    __lodestone_unsupported("waiting for ever on a pipe");
+  return __fail(EAGAIN);
+}
+
+static ssize_t read_at(struct open_file *file, void *buffer, size_t size, off64_t offset) {
+  struct node *node = file->node;
+  if (!can_read(file->flags))
+    return __fail(EBADF);
+  if (S_ISDIR(node->mode))
+    return __fail(EISDIR);
+  if (__lodestone_injects_failure(FAIL_READ))
+    return __fail(EIO);
+  if (node->behaviour == ZERO_DEVICE || node->behaviour == FULL_DEVICE) {
+    memset(buffer, 0, size);
+    return (ssize_t)size;
+  }
+  if (node->behaviour == SHOWS)
+    __lodestone_unsupported("reading standard output back");
+  if (offset >= (off64_t)node->size)
+    return node->writers && S_ISFIFO(node->mode) && size ? would_block(file) : 0;
+  size_t start = (size_t)each(offset);
+  size = each(least(size, node->size - start));
+  memcpy(buffer, node->data + start, size);
+  return (ssize_t)size;
+}
+
+static ssize_t write_at(struct open_file *file, const void *buffer, size_t size, off64_t offset) {
+  struct node *node = file->node;
+  if (!can_write(file->flags))
+    return __fail(EBADF);
+  if (__lodestone_injects_failure(FAIL_WRITE))
+    return __fail(EIO);
+  if (node->behaviour == FULL_DEVICE)
+    return __fail(ENOSPC);
+  check_readable(buffer, size);
+  if (node->behaviour == SHOWS)
+    __lodestone_output(node->number, buffer, (size_t)__lodestone_example(size));
+  if (node->behaviour != STORES || size == 0)
+    return (ssize_t)size;
+
+  size = each(size);
+  if (S_ISFIFO(node->mode)) {
+    if (!node->readers) {
+      raise(BROKEN_PIPE_SIGNAL);
+      return __fail(EPIPE);
+    }
+    if (node->size + size > PIPE_CAPACITY)
+      return would_block(file);
+  }
+  __lodestone_resize(node, greatest((uint64_t)offset + size, (uint64_t)node->size));
+  memcpy(node->data + (size_t)each(offset), buffer, size);
+  return (ssize_t)size;
+}
+
+static bool has_position(const struct node *node) { return S_ISREG(node->mode) && node->behaviour == STORES; }
+
+ssize_t read(int descriptor, void *buffer, size_t size) {
+  struct open_file *file = __lodestone_open_file(descriptor);
+  if (!file)
+    return -1;
+  struct node *node = file->node;
+  ssize_t count = read_at(file, buffer, size, file->offset);
+  if (has_position(node) && count > 0) {
+    file->offset = each(file->offset) + count;
+  } else if (S_ISFIFO(node->mode) && count > 0) {
+    node->size -= (size_t)count;
+    memmove(node->data, node->data + count, node->size);
+  }
+  return count;
+}
+
+static off64_t write_offset(const struct open_file *file, off64_t asked) {
+  return (file->flags & O_APPEND) || S_ISFIFO(file->node->mode) ? (off64_t)file->node->size : asked;
+}
+
+ssize_t write(int descriptor, const void *buffer, size_t size) {
+  struct open_file *file = __lodestone_open_file(descriptor);
+  if (!file)
+    return -1;
+  off64_t offset = write_offset(file, file->offset);
+  ssize_t count = write_at(file, buffer, size, offset);
+  if (has_position(file->node) && count > 0)
+    file->offset = each(offset) + count;
+  return count;
+}
+
+static struct open_file *seekable_file(int descriptor, off64_t offset) {
+  struct open_file *file = __lodestone_open_file(descriptor);
+  if (offset < 0)
+    errno = EINVAL;
+  else if (file && S_ISFIFO(file->node->mode))
+    errno = ESPIPE;
+  else
+    return file;
+  return NULL;
+}
+
+ssize_t pread64(int descriptor, void *buffer, size_t size, off64_t offset) {
+  struct open_file *file = seekable_file(descriptor, offset);
+  return file ? read_at(file, buffer, size, offset) : -1;
+}
+
+ssize_t pread(int descriptor, void *buffer, size_t size, off_t offset) {
+  return pread64(descriptor, buffer, size, offset);
+}
+
+ssize_t pwrite64(int descriptor, const void *buffer, size_t size, off64_t offset) {
+  struct open_file *file = seekable_file(descriptor, offset);
+  return file ? write_at(file, buffer, size, write_offset(file, offset)) : -1;
+}
+
+ssize_t pwrite(int descriptor, const void *buffer, size_t size, off_t offset) {
+  return pwrite64(descriptor, buffer, size, offset);
+}
+
+struct iovec {
+  void *base;
+  size_t size;
+};
+
+static ssize_t transfer_pieces(int descriptor, const struct iovec *pieces, int count, bool writing) {
+  ssize_t total = 0;
+  for (const struct iovec *piece = pieces; piece < pieces + count; piece++) {
+    ssize_t moved = writing ? write(descriptor, piece->base, piece->size) : read(descriptor, piece->base, piece->size);
+    if (moved < 0)
+      return total ? total : -1;
+    total += moved;
+    if ((size_t)moved < piece->size)
+      break;
+  }
+  return total;
+}
+
+ssize_t readv(int descriptor, const struct iovec *pieces, int count) {
+  return transfer_pieces(descriptor, pieces, count, false);
+}
+
+ssize_t writev(int descriptor, const struct iovec *pieces, int count) {
+  return transfer_pieces(descriptor, pieces, count, true);
+}
+
+ssize_t sendfile64(int to, int from, off64_t *offset, size_t size) {
+  struct open_file *source = __lodestone_open_file(from);
+  struct open_file *target = __lodestone_open_file(to);
+  if (!source || !target || !can_read(source->flags) || !can_write(target->flags))
+    return __fail(EBADF);
+  if (!has_position(source->node) || (target->flags & O_APPEND))
+    return __fail(EINVAL);
+  if (!offset)
+    offset = &source->offset;
+  size = least(size, source->node->size);
+  char *bytes = malloc(source->node->size);
+  ssize_t count = pread64(from, bytes, size, *offset);
+  if (count > 0 && (count = write(to, bytes, (size_t)count)) > 0)
+    *offset += count;
+  free(bytes);
+  return count;
+}
+
+off64_t lseek64(int descriptor, off64_t offset, int whence) {
+  enum { SEEK_DATA = 3, SEEK_HOLE = 4 };
+  struct open_file *file = seekable_file(descriptor, 0);
+  if (!file)
+    return -1;
+  if (S_ISCHR(file->node->mode))
+    return 0;
+  if (file->node->behaviour == SHOWS)
+    __lodestone_approximate("the position in standard output");
+  uint64_t size = file->node->size;
+  uint64_t target = (uint64_t)offset;
+  switch (whence) {
+  case SEEK_SET:
+    break;
+  case SEEK_CUR:
+    target += (uint64_t)file->offset;
+    break;
+  case SEEK_END:
+    target += size;
+    break;
+  case SEEK_DATA:
+  case SEEK_HOLE:
+    if (target >= size)
+      return __fail(ENXIO);
+    target = choose(whence == SEEK_HOLE, size, target);
+    break;
+  default:
+    return __fail(EINVAL);
+  }
+  if ((off64_t)target < 0)
+    return __fail(EINVAL);
+  return file->offset = (off64_t)target;
+}
+
+off_t lseek(int descriptor, off_t offset, int whence) {
+  off64_t position = lseek64(descriptor, offset, whence);
+  return position == (off_t)position ? (off_t)position : __fail(EOVERFLOW);
+}
+
+int ftruncate64(int descriptor, off64_t size) {
+  struct open_file *file = __lodestone_open_file(descriptor);
+  if (!file)
+    return -1;
+  if (__lodestone_injects_failure(FAIL_FTRUNCATE))
+    return __fail(EIO);
+  if (size < 0 || !can_write(file->flags) || !S_ISREG(file->node->mode))
+    return __fail(EINVAL);
+  __lodestone_resize(file->node, (uint64_t)size);
+  return 0;
+}
+
+int ftruncate(int descriptor, off_t size) { return ftruncate64(descriptor, size); }
+
+int fsync(int descriptor) {
+  struct open_file *file = __lodestone_open_file(descriptor);
+  if (!file)
+    return -1;
+  return S_ISREG(file->node->mode) || S_ISDIR(file->node->mode) ? 0 : __fail(EINVAL);
+}
+ALIAS(fdatasync, fsync);
+
+void sync(void) {}
+
+int posix_fadvise64(int descriptor, off64_t offset, off64_t size, int advice) {
+  int saved = errno;
+  int result = seekable_file(descriptor, size) ? 0 : errno;
+  errno = saved;
+  return result;
+}
+
+int posix_fadvise(int descriptor, off_t offset, off_t size, int advice) {
+  return posix_fadvise64(descriptor, offset, size, advice);
+}
+
+struct pollfd {
+  int descriptor;
+  short wanted, ready;
+};
+
+static int readiness(const struct open_file *file) {
+  enum { READABLE = 1, WRITABLE = 4, BROKEN = 8, HUNG_UP = 16 };
+  const struct node *node = file->node;
+  if (!S_ISFIFO(node->mode))
+    return READABLE | WRITABLE;
+  if (can_write(file->flags))
+    return WRITABLE | (node->behaviour == STORES && !node->readers ? BROKEN : 0);
+  return (node->size ? READABLE : 0) | (node->writers ? 0 : HUNG_UP);
+}
+
+int poll(struct pollfd *watched, unsigned long count, int timeout) {
+  enum { NOT_OPEN = 32, ALWAYS_REPORTED = 8 | 16 | NOT_OPEN };
+  int saved = errno;
+  int ready = 0;
+  for (struct pollfd *one = watched; one < watched + count; one++) {
+    struct open_file *file = __lodestone_open_file(one->descriptor);
+    int state = file ? readiness(file) : NOT_OPEN;
+    one->ready = (short)(one->descriptor < 0 ? 0 : state & (one->wanted | ALWAYS_REPORTED));
+    ready += one->ready != 0;
+  }
+  errno = saved;
+  if (!ready && timeout < 0)
+    __lodestone_unsupported("waiting for ever in poll");
+  return ready;
+}

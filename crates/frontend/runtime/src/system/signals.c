@@ -1,0 +1,177 @@
+/* Signals. None arrives from outside: a handler runs only when the program raises its signal. */
+#include <engine.h>
+#include <errno.h>
+#include <process.h>
+#include <stdlib.h>
+
+enum { SIGABRT = 6, SIGKILL = 9, SIGCHLD = 17, SIGCONT = 18, SIGSTOP = 19, SIGURG = 23, SIGWINCH = 28, LAST_SIGNAL = 64 };
+enum { SIG_BLOCK, SIG_UNBLOCK, SIG_SETMASK };
+
+#define SA_SIGINFO 4U
+#define SA_RESTART 0x10000000U
+#define SA_NODEFER 0x40000000U
+#define SA_RESETHAND 0x80000000U
+
+typedef void (*handler_t)(int);
+#define SIG_ERR ((handler_t)-1)
+#define SIG_DFL ((handler_t)0)
+#define SIG_IGN ((handler_t)1)
+
+/* Of the 128 bytes in a sigset_t, only the first eight mean anything. */
+typedef uint64_t sigset_t;
+
+struct sigaction {
+  handler_t handler;
+  sigset_t mask;
+  char rest_of_mask[120];
+  unsigned flags;
+  void (*restorer)(void);
+} __attribute__((packed));
+
+static struct action {
+  handler_t handler;
+  sigset_t mask;
+  unsigned flags;
+} actions[LAST_SIGNAL + 1];
+
+static sigset_t blocked, pending;
+
+static sigset_t only(int signal) { return (sigset_t)1 << (signal - 1); }
+
+/* Signals 32 and 33 belong to the threads library. */
+static bool is_valid(int signal) { return between(signal, 1, LAST_SIGNAL) & !between(signal, 32, 33); }
+
+int sigemptyset(sigset_t *set) {
+  *set = 0;
+  return 0;
+}
+
+int sigfillset(sigset_t *set) {
+  *set = ~(only(32) | only(33));
+  return 0;
+}
+
+int sigaddset(sigset_t *set, int signal) {
+  if (!is_valid(signal))
+    return __fail(EINVAL);
+  *set |= only(signal);
+  return 0;
+}
+
+int sigdelset(sigset_t *set, int signal) {
+  if (!is_valid(signal))
+    return __fail(EINVAL);
+  *set &= ~only(signal);
+  return 0;
+}
+
+int sigismember(const sigset_t *set, int signal) {
+  return between(signal, 1, LAST_SIGNAL) ? (*set & only(signal)) != 0 : __fail(EINVAL);
+}
+
+static void deliver_pending(void);
+
+static void deliver(int signal) {
+  struct action action = actions[signal];
+  if (action.handler == SIG_IGN)
+    return;
+  if (action.handler == SIG_DFL) {
+    if (signal == SIGABRT)
+      abort();
+    if (!(only(signal) & (only(SIGCHLD) | only(SIGCONT) | only(SIGURG) | only(SIGWINCH))))
+      __lodestone_unsupported("being ended or stopped by a signal");
+    return;
+  }
+  if (action.flags & SA_RESETHAND)
+    actions[signal].handler = SIG_DFL;
+  sigset_t before = blocked;
+  blocked |= action.mask | (action.flags & SA_NODEFER ? 0 : only(signal));
+  if (action.flags & SA_SIGINFO) {
+    int information[32] = {signal};
+    ((void (*)(int, void *, void *))(void (*)(void))action.handler)(signal, information, NULL);
+  } else {
+    action.handler(signal);
+  }
+  blocked = before;
+  deliver_pending();
+}
+
+static void deliver_pending(void) {
+  while (pending & ~blocked) {
+    int signal = each(__builtin_ctzll(pending & ~blocked) + 1);
+    pending &= ~only(signal);
+    deliver(signal);
+  }
+}
+
+int raise(int signal) {
+  if (signal == 0)
+    return 0;
+  if (!is_valid(signal))
+    return __fail(EINVAL);
+  pending |= only(each(signal));
+  deliver_pending();
+  return 0;
+}
+
+int kill(pid_t process, int signal) {
+  if (process != PROCESS_ID)
+    __lodestone_unsupported("kill: signalling another process");
+  return raise(signal);
+}
+
+int sigprocmask(int how, const sigset_t *set, sigset_t *old) {
+  sigset_t before = blocked;
+  if (set) {
+    if (!between(how, SIG_BLOCK, SIG_SETMASK))
+      return __fail(EINVAL);
+    blocked = how == SIG_UNBLOCK ? blocked & ~*set : *set | (how == SIG_BLOCK ? blocked : 0);
+    blocked &= ~(only(SIGKILL) | only(SIGSTOP));
+  }
+  if (old)
+    *old = before;
+  deliver_pending();
+  return 0;
+}
+
+int pthread_sigmask(int how, const sigset_t *set, sigset_t *old) { return sigprocmask(how, set, old) < 0 ? EINVAL : 0; }
+
+int sigpending(sigset_t *set) {
+  *set = pending;
+  return 0;
+}
+
+int sigaction(int signal, const struct sigaction *new, struct sigaction *old) {
+  if (!is_valid(signal) || (new && (signal == SIGKILL || signal == SIGSTOP)))
+    return __fail(EINVAL);
+  struct action *action = &actions[each(signal)];
+  struct action before = *action;
+  if (new) {
+    *action = (struct action){new->handler, new->mask, new->flags};
+    if (new->handler == SIG_IGN)
+      pending &= ~only(signal);
+  }
+  if (old)
+    *old = (struct sigaction){.handler = before.handler, .mask = before.mask, .flags = before.flags};
+  return 0;
+}
+
+static handler_t install(int signal, handler_t handler, unsigned flags) {
+  struct sigaction old;
+  return sigaction(signal, &(struct sigaction){.handler = handler, .flags = flags}, &old) < 0 ? SIG_ERR : old.handler;
+}
+
+handler_t signal(int signal, handler_t handler) { return install(signal, handler, SA_RESTART); }
+
+/* What `signal` means under a strict -std. */
+handler_t __sysv_signal(int signal, handler_t handler) { return install(signal, handler, SA_RESETHAND | SA_NODEFER); }
+
+int __libc_current_sigrtmin(void) { return 34; }
+
+int __libc_current_sigrtmax(void) { return LAST_SIGNAL; }
+
+unsigned alarm(unsigned seconds) {
+  if (seconds)
+    __lodestone_approximate("an alarm, taken never to ring");
+  return 0;
+}
