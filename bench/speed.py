@@ -1,0 +1,228 @@
+#!/usr/bin/env python3
+"""Times Lodestone, and KLEE if it is on PATH, on the same bitcode.
+
+A time counts only if the tool explored the subject's known number of paths.
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import tomllib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+CLANG = ["clang-14", "-c", "-emit-llvm", "-g", "-O0", "-Xclang", "-disable-O0-optnone", "-w"]
+LINK = "llvm-link-14"
+LODESTONE_OPTIONS = ["--jobs=1", "--merge=none", "--search=dfs"]
+KLEE_OPTIONS = ["--search=dfs", "--use-forked-solver=false", "--only-output-states-covering-new"]
+
+
+class BenchmarkError(Exception):
+    """A subject could not be measured."""
+
+
+@dataclass(frozen=True)
+class Library:
+    package: str
+    version: str
+    files: list[str]
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    program: Path
+    paths: tuple[int, int]
+    flags: list[str]
+    library: Library | None
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+@dataclass(frozen=True)
+class Measurement:
+    usage: Usage
+    paths: tuple[int, int]
+    instructions: int
+
+
+def read_subjects() -> dict[str, Subject]:
+    tables = tomllib.loads((ROOT / "bench/subjects.toml").read_text())
+    return {
+        name: Subject(
+            name=name,
+            program=ROOT / "bench/subjects" / table["program"],
+            paths=(table["paths"][0], table["paths"][1]),
+            flags=table.get("flags", []),
+            library=Library(**table["library"]) if "library" in table else None,
+        )
+        for name, table in tables.items()
+    }
+
+
+def execute(command: Sequence[str | Path], statuses: Sequence[int] = (0,)) -> tuple[Usage, str]:
+    """Runs the command, and returns what it used and what it printed."""
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        started = time.perf_counter()
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        _, status, resources = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        process.returncode = os.waitstatus_to_exitcode(status)
+        log.seek(0)
+        output = log.read()
+    if process.returncode not in statuses:
+        raise BenchmarkError(f"{command[0]} exited with {process.returncode}:\n{output[-2000:]}")
+    cpu_seconds = resources.ru_utime + resources.ru_stime
+    return Usage(seconds, cpu_seconds, resources.ru_maxrss / 1024), output
+
+
+def build(subject: Subject, folder: Path) -> Path:
+    sources, flags = [subject.program], subject.flags
+    if library := subject.library:
+        _, output = execute([ROOT / "scripts/fetch-source", library.package, library.version])
+        unpacked = output.splitlines()[-1]
+        sources += [Path(unpacked, file) for file in library.files]
+        flags = [flag.replace("{library}", unpacked) for flag in flags]
+    headers = f"-I{ROOT}/crates/frontend/runtime/include"
+    parts = [folder / f"part{index}.bc" for index in range(len(sources))]
+    for source, part in zip(sources, parts, strict=True):
+        execute([*CLANG, headers, *flags, source, "-o", part])
+    bitcode = folder / f"{subject.name}.bc"
+    execute([LINK, *parts, "-o", bitcode])
+    return bitcode
+
+
+def run_lodestone(lodestone: Path, bitcode: Path, results: Path, *options: str) -> Measurement:
+    command: list[str | Path] = [lodestone, "run", bitcode, "-o", results]
+    usage, output = execute([*command, *LODESTONE_OPTIONS, *options], statuses=(0, 1))
+    summary = json.loads((results / "summary.json").read_text())
+    if not summary["complete"]:
+        raise BenchmarkError(f"Lodestone's run is not complete:\n{output[-2000:]}")
+    paths = (summary["paths"]["completed"], summary["paths"]["failed"])
+    return Measurement(usage, paths, summary["statistics"]["instructions"])
+
+
+def run_klee(klee: Path, bitcode: Path, results: Path) -> Measurement:
+    usage, output = execute([klee, f"--output-dir={results}", *KLEE_OPTIONS, bitcode])
+    totals = {name: int(value) for name, value in re.findall(r"done: (.*) = (\d+)", output)}
+    paths = (totals["completed paths"], totals["partially completed paths"])
+    return Measurement(usage, paths, totals["total instructions"])
+
+
+def median_run(
+    run: Callable[[Path, Path, Path], Measurement],
+    tool: Path,
+    subject: Subject,
+    bitcode: Path,
+    repeat: int,
+) -> Measurement:
+    measurements = []
+    for _ in range(repeat):
+        with tempfile.TemporaryDirectory(dir=bitcode.parent) as folder:
+            measurement = run(tool, bitcode, Path(folder, "results"))
+        if measurement.paths != subject.paths:
+            raise BenchmarkError(f"{tool} found {measurement.paths} paths, not {subject.paths}")
+        measurements.append(measurement)
+    return sorted(measurements, key=lambda one: one.usage.seconds)[len(measurements) // 2]
+
+
+def replay_every_path(lodestone: Path, bitcode: Path) -> str:
+    results = bitcode.with_name("every-path")
+    run_lodestone(lodestone, bitcode, results, "--tests=all")
+    _, output = execute([lodestone, "replay", results])
+    return output.splitlines()[-1]
+
+
+def warm_up(lodestone: Path, bitcode: Path) -> None:
+    """The first run with a clang compiles the C runtime into a cache."""
+    command: list[str | Path] = [lodestone, "run", bitcode, "--max-time=1ms"]
+    execute([*command, "-o", bitcode.with_name("warm-up")], statuses=(0, 1))
+
+
+def row(cells: Sequence[str]) -> str:
+    return f"| {cells[0]:<12} | " + " | ".join(f"{cell:>9}" for cell in cells[1:]) + " |"
+
+
+def usage_cells(usage: Usage) -> list[str]:
+    return [f"{usage.seconds:.3f}", f"{usage.cpu_seconds:.3f}", f"{usage.megabytes:.0f}"]
+
+
+def find_klee(lodestone: Path) -> Path | None:
+    found = shutil.which("klee")
+    # Lodestone answers to that name too.
+    return Path(found) if found and not Path(found).samefile(lodestone) else None
+
+
+def build_lodestone() -> Path:
+    subprocess.run(["cargo", "build", "--release", "--locked", "--quiet"], cwd=ROOT, check=True)
+    return ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release/lodestone"
+
+
+def parse_arguments(names: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("subjects", nargs="*", help=f"among {', '.join(names)} (default: all)")
+    parser.add_argument("--lodestone", type=Path, help="the binary (default: a release build)")
+    parser.add_argument("--no-klee", action="store_true", help="measure Lodestone alone")
+    parser.add_argument("--repeat", type=int, default=1, help="take the median of this many runs")
+    parser.add_argument("--replay", action="store_true", help="replay a test for every path")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.subjects) - set(names):
+        parser.error(f"no such subject: {', '.join(sorted(unknown))}")
+    if arguments.repeat < 1:
+        parser.error("--repeat must be at least 1")
+    return arguments
+
+
+def main() -> int:
+    subjects = read_subjects()
+    arguments = parse_arguments(list(subjects))
+    lodestone = arguments.lodestone.absolute() if arguments.lodestone else build_lodestone()
+    klee = None if arguments.no_klee else find_klee(lodestone)
+
+    header = ["Subject", "Paths", "Seconds", "CPU", "MB", "M instr/s"]
+    header += ["KLEE s", "KLEE CPU", "KLEE MB", "Speed-up"] if klee else []
+    print(row(header), row(["---"] + ["---:"] * (len(header) - 1)), sep="\n", flush=True)
+    ratios, replays, failed = [], [], False
+    for subject in (subjects[name] for name in arguments.subjects or subjects):
+        try:
+            with tempfile.TemporaryDirectory(prefix="lodestone-bench-") as folder:
+                bitcode = build(subject, Path(folder))
+                warm_up(lodestone, bitcode)
+                ours = median_run(run_lodestone, lodestone, subject, bitcode, arguments.repeat)
+                cells = [subject.name, f"{sum(ours.paths):,}", *usage_cells(ours.usage)]
+                cells.append(f"{ours.instructions / ours.usage.seconds / 1e6:.1f}")
+                if klee:
+                    theirs = median_run(run_klee, klee, subject, bitcode, arguments.repeat)
+                    ratios.append(theirs.usage.seconds / ours.usage.seconds)
+                    cells += [*usage_cells(theirs.usage), f"{ratios[-1]:.1f}"]
+                print(row(cells), flush=True)
+                if arguments.replay:
+                    replays.append(f"{subject.name}: {replay_every_path(lodestone, bitcode)}")
+        except (BenchmarkError, OSError) as error:
+            print(f"error: {subject.name}: {error}", file=sys.stderr)
+            failed = True
+
+    if ratios:
+        mean, lowest = statistics.geometric_mean(ratios), min(ratios)
+        print(f"\nSpeed-up over {len(ratios)}: geometric mean {mean:.1f}, lowest {lowest:.1f}")
+    if replays:
+        print("", *replays, sep="\n")
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
