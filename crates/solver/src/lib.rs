@@ -1,1 +1,42 @@
-//! Lodestone's terms, path constraints and constraint solver.
+//! Lodestone's terms, path constraints and constraint solver. Internal to Lodestone: no stable API.
+//!
+//! Each worker owns one [`Terms`] and one [`Solver`] and shares neither. A [`Path`] always carries
+//! a model of its constraints, so one side of every branch is free.
+//!
+//! ```
+//! use lodestone_solver::{Answer, Config, Path, Solver, Terms};
+//!
+//! let (mut terms, mut solver) = (Terms::new(), Solver::new(Config::default()));
+//! let (input, first) = (terms.input(0, 2), terms.constant(32, 0));
+//! let (word, magic) = (terms.read(input, first, 2), terms.constant(16, 0x4b50));
+//! let is_magic = terms.equal(word, magic);
+//!
+//! let mut path = Path::default();
+//! let (Answer::Sat(witness), Answer::Sat(_)) = solver.branch(&mut terms, &path, is_magic) else {
+//!     panic!("both sides are feasible");
+//! };
+//! solver.assume(&mut terms, &mut path, is_magic, &witness);
+//! assert_eq!(solver.input_bytes(&terms, &path, 0, 2), b"PK");
+//! ```
+
+mod meaning;
+mod path;
+mod sat;
+mod simplify;
+mod smt;
+mod solve;
+mod term;
+
+pub use path::{Path, Witness};
+pub use smt::smtlib;
+pub use solve::{Answer, Config, Solver, Statistics};
+pub use term::{
+    BinaryOp, Comparison, FloatFormat, FloatOp, OverflowOp, Roots, Rounding, Term, Terms, Transfer,
+    UnaryOp,
+};
+
+/// Wraps each step of a recursion over terms, which can be deeper than any fixed stack.
+#[inline]
+fn deep<R>(step: impl FnOnce() -> R) -> R {
+    stacker::maybe_grow(128 << 10, 4 << 20, step)
+}

@@ -1,0 +1,18 @@
+//! What terms mean: exactly, under an assignment, and approximately, over sets of assignments.
+//!
+//! Each operation's value is defined once, here, for constant folding and evaluation alike.
+
+mod estimate;
+mod evaluate;
+mod facts;
+mod float;
+mod infer;
+mod integer;
+mod positions;
+
+pub(crate) use estimate::{Bound, Estimator};
+pub(crate) use evaluate::{Assignment, Column, Evaluator, LANES};
+pub(crate) use facts::{Facts, Interval};
+pub(crate) use infer::infer;
+pub(crate) use integer::{Shape, mask, wide_mask};
+pub(crate) use positions::{Selector, reachable, select};

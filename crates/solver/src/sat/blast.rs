@@ -1,0 +1,218 @@
+//! Translates terms into a circuit, once each.
+//!
+//! The circuit only defines bits and constrains none, so it serves every path.
+
+use rustc_hash::FxHashMap;
+use triomphe::Arc;
+
+use super::circuit::{Bit, Circuit};
+use super::lemmas::Lemmas;
+use super::words::{self, Word, resized, sign};
+use crate::meaning::{Selector, select};
+use crate::solve::{Deadline, Failure};
+use crate::term::{BinaryOp, Byte, Op, Term, Terms, UnaryOp};
+
+/// The most gates in a circuit, which is about a gigabyte once in the SAT solver.
+pub(super) const GATE_LIMIT: usize = 4 << 20;
+
+#[derive(Default)]
+pub(super) struct Blaster {
+    pub circuit: Circuit,
+    pub lemmas: Lemmas,
+    pub bytes: FxHashMap<Byte, [Bit; 8]>,
+    words: FxHashMap<Term, Arc<[Bit]>>,
+}
+
+impl Blaster {
+    pub fn byte(&mut self, byte: Byte) -> [Bit; 8] {
+        *self
+            .bytes
+            .entry(byte)
+            .or_insert_with(|| std::array::from_fn(|_| self.circuit.input()))
+    }
+
+    pub fn word(
+        &mut self,
+        terms: &Terms,
+        term: Term,
+        deadline: &Deadline,
+    ) -> Result<Arc<[Bit]>, Failure> {
+        if let Some(word) = self.words.get(&term) {
+            return Ok(word.clone());
+        }
+        let mut word = crate::deep(|| self.encode(terms, term, deadline))?;
+        deadline.check()?;
+        if self.circuit.gates.len() > GATE_LIMIT {
+            return Err(Failure::TooLarge);
+        }
+        if word.len() <= 64 {
+            let (zeros, ones) = terms.known_bits(term);
+            for (position, bit) in word
+                .iter_mut()
+                .enumerate()
+                .filter(|(position, _)| (zeros | ones) >> position & 1 == 1)
+            {
+                *bit = Bit::from(ones >> position & 1 == 1);
+            }
+        }
+        Ok(self.words.entry(term).or_insert(word.into()).clone())
+    }
+
+    fn encode(&mut self, terms: &Terms, term: Term, deadline: &Deadline) -> Result<Word, Failure> {
+        let (op, width) = (terms.op(term), terms.width(term) as usize);
+        if let Op::Read(array, index) = op {
+            let (index_bits, bytes) = (self.word(terms, index, deadline)?, terms.width(term) / 8);
+            let mut read = Read {
+                blaster: self,
+                terms,
+                deadline,
+                array,
+                index: &index_bits,
+                bytes,
+            };
+            let word = select(terms, array, index, bytes, &mut read)?;
+            self.lemmas
+                .congruence(&mut self.circuit, op.map(|_| array), &index_bits, &word);
+            return Ok(word);
+        }
+        let mut children = Vec::new();
+        op.for_each(|operand| children.push(operand));
+        let operands = children
+            .iter()
+            .map(|&operand| self.word(terms, operand, deadline))
+            .collect::<Result<Vec<_>, _>>()?;
+        let [a, b, c] =
+            [0, 1, 2].map(|position| operands.get(position).map_or(&[][..], |word| word));
+        let circuit = &mut self.circuit;
+        Ok(match op {
+            Op::Constant(value) => words::constant(value.into(), width),
+            Op::LargeConstant(_) => {
+                let number = terms.as_number(term).unwrap_or_default();
+                (0..width as u64)
+                    .map(|bit| number.bit(bit).into())
+                    .collect()
+            }
+            Op::Byte(byte) => self.byte(byte).to_vec(),
+            Op::Not(_) => words::inverted(a),
+            Op::Unary(op, _) => resized(&unary(circuit, op, a), width, Bit::FALSE),
+            Op::Binary(op, _, right) => {
+                let costly = matches!(
+                    op,
+                    BinaryOp::Mul
+                        | BinaryOp::UDiv
+                        | BinaryOp::SDiv
+                        | BinaryOp::URem
+                        | BinaryOp::SRem
+                );
+                if costly && width * width > GATE_LIMIT {
+                    return Err(Failure::TooLarge);
+                }
+                let word = binary(circuit, op, a, b);
+                if costly
+                    && terms.is_constant(right)
+                    && terms
+                        .as_u64(right)
+                        .is_none_or(|value| !value.is_power_of_two())
+                {
+                    self.lemmas
+                        .congruence(circuit, Op::Binary(op, right, right), a, &word);
+                }
+                word
+            }
+            Op::Equal(..) => vec![circuit.equal(a, b)],
+            Op::Less {
+                signed,
+                left,
+                right,
+            } => {
+                let less = circuit.less(signed, a, b);
+                if !terms.is_constant(left) && !terms.is_constant(right) {
+                    self.lemmas.transitivity(signed, left, right, less);
+                }
+                vec![less]
+            }
+            Op::Ite(..) => circuit.choose(a[0], b, c),
+            Op::Extract(_, low) => a[low as usize..][..width].to_vec(),
+            Op::Concat(..) => [b, a].concat(),
+            Op::ZeroExtend(_) => resized(a, width, Bit::FALSE),
+            Op::SignExtend(_) => resized(a, width, sign(a)),
+            Op::Float(format, op, _) => circuit
+                .float(op, format, [a, b, c])
+                .ok_or(Failure::NeedsSmt)?,
+            _ => unreachable!("{op:?} is not a bit-vector"),
+        })
+    }
+}
+
+fn unary(circuit: &mut Circuit, op: UnaryOp, a: &[Bit]) -> Word {
+    match op {
+        UnaryOp::CountOnes => circuit.count_ones(a),
+        UnaryOp::LeadingZeros => circuit.count_zeros_before_one(a.iter().rev().copied()),
+        UnaryOp::TrailingZeros => circuit.count_zeros_before_one(a.iter().copied()),
+        UnaryOp::ReverseBits => a.iter().rev().copied().collect(),
+        UnaryOp::SwapBytes => unreachable!("swaps become concatenations"),
+    }
+}
+
+fn binary(circuit: &mut Circuit, op: BinaryOp, a: &[Bit], b: &[Bit]) -> Word {
+    match op {
+        BinaryOp::Add => circuit.add(a, b, Bit::FALSE),
+        BinaryOp::Sub => circuit.subtract(a, b),
+        BinaryOp::Mul => circuit.multiply(a, b),
+        BinaryOp::UDiv => circuit.divide(a, b).0,
+        BinaryOp::URem => circuit.divide(a, b).1,
+        BinaryOp::SDiv => circuit.divide_signed(a, b).0,
+        BinaryOp::SRem => circuit.divide_signed(a, b).1,
+        BinaryOp::And => circuit.zip(a, b, Circuit::and),
+        BinaryOp::Or => circuit.zip(a, b, Circuit::or),
+        BinaryOp::Xor => circuit.zip(a, b, Circuit::xor),
+        BinaryOp::Shl => circuit.shift_left(a, b),
+        BinaryOp::LShr => circuit.shift_right(a, b, Bit::FALSE),
+        BinaryOp::AShr => circuit.shift_right(a, b, sign(a)),
+    }
+}
+
+struct Read<'a> {
+    blaster: &'a mut Blaster,
+    terms: &'a Terms,
+    deadline: &'a Deadline,
+    array: Term,
+    index: &'a [Bit],
+    bytes: u32,
+}
+
+impl Selector for Read<'_> {
+    type Word = Result<Word, Failure>;
+
+    fn word(&mut self, start: u32) -> Self::Word {
+        let mut word = Word::new();
+        for position in (0..self.bytes).map(|offset| start.wrapping_add(offset)) {
+            match self.terms.op(self.array) {
+                _ if position >= self.terms.width(self.array) => word.extend([Bit::FALSE; 8]),
+                Op::Input(ordinal) => {
+                    word.extend(self.blaster.byte(Byte::input(ordinal, position)))
+                }
+                Op::Table(id) => word.extend(words::constant(
+                    self.terms.bytes_of(id)[position as usize].into(),
+                    8,
+                )),
+                Op::Cells(id) => {
+                    let cell = self.terms.cells_of(id)[position as usize];
+                    word.extend(self.blaster.word(self.terms, cell, self.deadline)?.iter());
+                }
+                op => unreachable!("{op:?} has no elements of its own"),
+            }
+        }
+        Ok(word)
+    }
+
+    fn branch(&mut self, index_bit: u32, if_set: Self::Word, if_clear: Self::Word) -> Self::Word {
+        if self.blaster.circuit.gates.len() > GATE_LIMIT {
+            return Err(Failure::TooLarge);
+        }
+        Ok(self
+            .blaster
+            .circuit
+            .choose(self.index[index_bit as usize], &if_set?, &if_clear?))
+    }
+}

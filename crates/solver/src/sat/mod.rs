@@ -1,0 +1,231 @@
+//! Bit-blasting into one long-lived CaDiCaL instance (tier 5).
+//!
+//! The clauses only define gates, and a query is a set of assumptions, so what is learnt on one
+//! path holds on all. A satisfiable query assigns every variable, so the instance is dropped once
+//! its unrelated part has cost more than a new one would.
+
+mod blast;
+mod circuit;
+mod float;
+mod lemmas;
+mod words;
+
+use rustsat::solvers::{ControlSignal, Solve, SolveIncremental, SolverResult, Terminate};
+use rustsat::types::{Lit, TernaryVal};
+use rustsat_cadical::CaDiCaL;
+
+use crate::path::ByteSet;
+use crate::solve::{Deadline, Failure, Model, Problem};
+use crate::term::Terms;
+use blast::{Blaster, GATE_LIMIT};
+use circuit::{Bit, Gate};
+
+/// Encoding a gate afresh, and learning about it again, costs about this many assignments of it.
+const REBUILD_COST: usize = 100;
+
+/// Starting an instance costs about as much as encoding this many gates.
+const START_COST: usize = 500;
+
+pub(crate) struct SatSolver {
+    cadical: CaDiCaL<'static, 'static>,
+    blaster: Blaster,
+    /// By gate. A gate gets its variable and its clauses when a query first needs it.
+    variables: Vec<Option<Lit>>,
+    variable_count: usize,
+    /// By gate, the latest query that needed it.
+    last_use: Vec<u32>,
+    query: u32,
+    /// Variables that queries had to assign without needing them.
+    waste: usize,
+    spent: bool,
+}
+
+impl Default for SatSolver {
+    fn default() -> SatSolver {
+        let mut cadical = CaDiCaL::default();
+        // Lucky phases cost a pass over the instance for each query, and `ilb` keeps the trail.
+        for (option, value) in [("lucky", 0), ("ilb", 2), ("phase", 0), ("profile", 0)] {
+            cadical
+                .set_option(option, value)
+                .expect("the bundled CaDiCaL has this option");
+        }
+        SatSolver {
+            cadical,
+            blaster: Blaster::default(),
+            variables: Vec::new(),
+            variable_count: 0,
+            last_use: Vec::new(),
+            query: 0,
+            waste: 0,
+            spent: false,
+        }
+    }
+}
+
+fn failed(error: impl ToString) -> Failure {
+    Failure::Sat(error.to_string())
+}
+
+impl SatSolver {
+    /// Whether a new instance would serve the coming queries better.
+    pub fn is_spent(&self) -> bool {
+        self.spent || self.blaster.circuit.gates.len() > GATE_LIMIT / 2
+    }
+
+    pub fn solve(
+        &mut self,
+        terms: &Terms,
+        problem: &Problem,
+        deadline: &Deadline,
+    ) -> Result<Option<Model>, Failure> {
+        let mut goals = Vec::new();
+        for variable in problem
+            .variables
+            .iter()
+            .filter(|variable| variable.domain != ByteSet::ALL)
+        {
+            let bits = self.blaster.byte(variable.byte);
+            goals.push(self.blaster.circuit.is_member(&bits, variable.domain));
+        }
+        // Oldest first, so that one query's assumptions begin like the last one's.
+        for &condition in problem.conditions.iter().rev() {
+            goals.push(self.blaster.word(terms, condition, deadline)?[0]);
+        }
+        let needed = self.load(&goals, deadline)?;
+        let assumptions: Vec<_> = goals
+            .iter()
+            .filter_map(|&goal| self.literal(goal))
+            .collect();
+        let watch = deadline.clone();
+        self.cadical.attach_terminator(move || match watch.check() {
+            Ok(()) => ControlSignal::Continue,
+            Err(_) => ControlSignal::Terminate,
+        });
+        match self.cadical.solve_assumps(&assumptions).map_err(failed)? {
+            SolverResult::Unsat => Ok(None),
+            SolverResult::Interrupted => Err(deadline.check().err().unwrap_or(Failure::Cancelled)),
+            SolverResult::Sat => {
+                self.waste += self.variable_count.saturating_sub(3 * needed);
+                self.spent = self.waste > REBUILD_COST * (needed + START_COST);
+                self.model(problem).map(Some)
+            }
+        }
+    }
+
+    /// Bits that the query does not need keep their present values.
+    fn model(&self, problem: &Problem) -> Result<Model, Failure> {
+        let mut model = problem.model();
+        for (byte, value) in &mut model {
+            for (position, &bit) in self
+                .blaster
+                .bytes
+                .get(byte)
+                .into_iter()
+                .flatten()
+                .enumerate()
+            {
+                if let Some(literal) = self
+                    .literal(bit)
+                    .filter(|_| self.last_use[bit.gate()] == self.query)
+                {
+                    let set = self.cadical.lit_val(literal).map_err(failed)? == TernaryVal::True;
+                    *value = *value & !(1 << position) | u8::from(set) << position;
+                }
+            }
+        }
+        Ok(model)
+    }
+
+    fn literal(&self, bit: Bit) -> Option<Lit> {
+        self.variables[bit.gate()].map(|literal| if bit.is_negated() { !literal } else { literal })
+    }
+
+    /// Gives the solver the gates behind some bits, and the lemmas about them. Returns their number.
+    fn load(&mut self, goals: &[Bit], deadline: &Deadline) -> Result<usize, Failure> {
+        let (gates, before) = (self.blaster.circuit.gates.len(), self.variable_count);
+        self.variables.resize(gates, None);
+        self.last_use.resize(gates, 0);
+        self.query += 1;
+        let (mut pending, mut needed) = (goals.to_vec(), 0);
+        while let Some(bit) = pending.pop() {
+            if std::mem::replace(&mut self.last_use[bit.gate()], self.query) != self.query {
+                needed += 1;
+                pending.extend(self.blaster.circuit.gates[bit.gate()].inputs());
+            }
+        }
+        self.define(goals, deadline)?;
+        if self.variable_count > before {
+            let mut lemmas = std::mem::take(&mut self.blaster.lemmas.pending);
+            let ripe: Vec<_> = lemmas
+                .extract_if(.., |lemma| {
+                    lemma.about.iter().all(|&bit| self.literal(bit).is_some())
+                })
+                .collect();
+            self.blaster.lemmas.pending = lemmas;
+            for lemma in ripe {
+                self.define(&lemma.clause, deadline)?;
+                self.add_clause(&lemma.clause)?;
+            }
+        }
+        Ok(needed)
+    }
+
+    /// Adds the clauses of the gates behind some bits, inputs first.
+    fn define(&mut self, bits: &[Bit], deadline: &Deadline) -> Result<(), Failure> {
+        let mut pending = bits.to_vec();
+        while let Some(&bit) = pending.last() {
+            let gate = self.blaster.circuit.gates[bit.gate()];
+            if self.literal(bit).is_some() {
+                pending.pop();
+            } else if let Some(&input) = gate
+                .inputs()
+                .iter()
+                .find(|&&input| self.literal(input).is_none())
+            {
+                pending.push(input);
+            } else {
+                self.variables[bit.gate()] = Some(Lit::positive(self.variable_count as u32));
+                self.variable_count += 1;
+                self.add_gate(bit.negated_if(bit.is_negated()), gate)?;
+                if self.variable_count.is_multiple_of(1024) {
+                    deadline.check()?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add_gate(&mut self, out: Bit, gate: Gate) -> Result<(), Failure> {
+        let clauses: &[&[Bit]] = match gate {
+            Gate::False => &[&[!out]],
+            Gate::Input => &[],
+            Gate::And([a, b]) => &[&[!out, a], &[!out, b], &[out, !a, !b]],
+            Gate::Xor([a, b]) => &[&[!out, a, b], &[!out, !a, !b], &[out, !a, b], &[out, a, !b]],
+            Gate::Mux([s, a, b]) => &[
+                &[!out, !s, a],
+                &[!out, s, b],
+                &[out, !s, !a],
+                &[out, s, !b],
+                &[!out, a, b],
+                &[out, !a, !b],
+            ],
+            Gate::Majority([a, b, c]) => &[
+                &[!out, a, b],
+                &[!out, a, c],
+                &[!out, b, c],
+                &[out, !a, !b],
+                &[out, !a, !c],
+                &[out, !b, !c],
+            ],
+        };
+        clauses
+            .iter()
+            .try_for_each(|clause| self.add_clause(clause))
+    }
+
+    fn add_clause(&mut self, bits: &[Bit]) -> Result<(), Failure> {
+        let literals: smallvec::SmallVec<[Lit; 3]> =
+            bits.iter().filter_map(|&bit| self.literal(bit)).collect();
+        self.cadical.add_clause_ref(&literals[..]).map_err(failed)
+    }
+}

@@ -1,0 +1,126 @@
+//! Any SMT-LIB 2 solver, as a child process (tier 6).
+//!
+//! Each query is a whole script. Whatever goes wrong, the query fails and the next one gets a new
+//! process.
+
+mod float;
+mod process;
+mod script;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crate::path::{ByteSet, Path};
+use crate::solve::{Deadline, Failure, Model, Problem};
+use crate::term::{Byte, Terms};
+use process::Process;
+use script::Script;
+
+/// A path's constraints as an SMT-LIB 2 script. Byte `i` of input `n` is named `|inputn[i]|`.
+pub fn smtlib(terms: &Terms, path: &Path) -> String {
+    let mut script = Script::new(terms);
+    path.constraints()
+        .into_iter()
+        .for_each(|constraint| script.assert(constraint));
+    script.finish()
+}
+
+#[derive(Default)]
+pub(crate) struct SmtSolver {
+    process: Option<Process>,
+}
+
+impl SmtSolver {
+    pub fn solve(
+        &mut self,
+        (program, arguments): &(PathBuf, Vec<String>),
+        terms: &Terms,
+        problem: &Problem,
+        deadline: &Deadline,
+    ) -> Result<Option<Model>, Failure> {
+        let mut script = Script::new(terms);
+        problem
+            .conditions
+            .iter()
+            .for_each(|&condition| script.assert(condition));
+        for variable in problem
+            .variables
+            .iter()
+            .filter(|variable| variable.domain != ByteSet::ALL)
+        {
+            script.assert_domain(variable.byte, variable.domain);
+        }
+        let mut process = match self.process.take().and_then(Process::if_running) {
+            Some(process) => process,
+            None => Process::start(program, arguments)?,
+        };
+        process.send(script.finish());
+        let model = match process.receive(deadline)?.trim() {
+            "sat" => Some(read_model(&mut process, &script, problem, deadline)?),
+            "unsat" => None,
+            "unknown" => return Err(Failure::Smt("gave up".into())),
+            reply => return Err(nonsense(reply)),
+        };
+        process.send("(reset)\n".into());
+        self.process = Some(process);
+        Ok(model)
+    }
+}
+
+fn nonsense(reply: &str) -> Failure {
+    Failure::Smt(format!(
+        "answered {:?}",
+        reply.trim().chars().take(200).collect::<String>()
+    ))
+}
+
+fn read_model(
+    process: &mut Process,
+    script: &Script,
+    problem: &Problem,
+    deadline: &Deadline,
+) -> Result<Model, Failure> {
+    let bytes = script.bytes.iter().map(|byte| format!("|{byte}|"));
+    let reads = script
+        .reads
+        .iter()
+        .flat_map(|read| [read.index.clone(), read.value.clone()]);
+    let names: Vec<_> = bytes.chain(reads).collect();
+    let mut model: BTreeMap<_, _> = problem.model().into_iter().collect();
+    if !names.is_empty() {
+        process.send(format!("(get-value ({}))\n", names.join(" ")));
+        let reply = process.receive(deadline)?;
+        let values = literals(&reply)
+            .filter(|values| values.len() == names.len())
+            .ok_or_else(|| nonsense(&reply))?;
+        let (of_bytes, of_reads) = values.split_at(script.bytes.len());
+        model.extend(
+            script
+                .bytes
+                .iter()
+                .zip(of_bytes)
+                .map(|(&byte, &value)| (byte, value as u8)),
+        );
+        for (read, pair) in script
+            .reads
+            .iter()
+            .zip(of_reads.chunks(2))
+            .filter(|(read, pair)| pair[0] < read.length)
+        {
+            model.insert(Byte::input(read.ordinal, pair[0]), pair[1] as u8);
+        }
+    }
+    Ok(model.into_iter().collect())
+}
+
+/// The bit-vector literals in a reply, in any of the standard's three notations.
+fn literals(reply: &str) -> Option<Vec<u32>> {
+    let tokens = reply.split(|c: char| c.is_whitespace() || c == '(' || c == ')');
+    let literal = |token: &str| {
+        let mut notations = [("#x", 16), ("#b", 2), ("bv", 10)].into_iter();
+        notations.find_map(|(prefix, radix)| {
+            Some(u32::from_str_radix(token.strip_prefix(prefix)?, radix).ok())
+        })
+    };
+    tokens.filter_map(literal).collect()
+}

@@ -1,0 +1,140 @@
+//! A solver's process. Threads do all its input and output, so a caller never blocks on a pipe.
+//!
+//! The process ends when its handle is dropped and, on Linux, when its parent is killed. It has a
+//! process group of its own, so the terminal's Ctrl-C does not reach it.
+
+// Asking the kernel to end the child with its parent takes a call between `fork` and `exec`.
+#![allow(unsafe_code)]
+
+use std::io::{self, BufReader, Read, Write};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, SyncSender, channel, sync_channel};
+use std::thread;
+use std::time::Duration;
+
+use crate::solve::{Deadline, Failure};
+
+/// How often a waiting query looks at its deadline.
+const POLL: Duration = Duration::from_millis(2);
+
+/// A longer reply is taken for endless babble.
+const REPLY_LIMIT: usize = 64 << 20;
+
+pub(super) struct Process {
+    child: Child,
+    requests: Sender<String>,
+    replies: Receiver<String>,
+}
+
+impl Process {
+    pub fn start(program: &Path, arguments: &[String]) -> Result<Process, Failure> {
+        Process::spawn(program, arguments).map_err(|error| {
+            Failure::Smt(format!(
+                "could not be started as {}: {error}",
+                program.display()
+            ))
+        })
+    }
+
+    fn spawn(program: &Path, arguments: &[String]) -> io::Result<Process> {
+        let mut command = Command::new(program);
+        command
+            .args(arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        tie_to_parent(&mut command);
+        let (requests, outbox) = channel::<String>();
+        let (inbox, replies) = sync_channel(1);
+        let mut process = Process {
+            child: command.spawn()?,
+            requests,
+            replies,
+        };
+        let (mut input, output) = process
+            .child
+            .stdin
+            .take()
+            .zip(process.child.stdout.take())
+            .expect("both are piped");
+        thread::Builder::new().spawn(move || {
+            outbox
+                .iter()
+                .try_for_each(|text| input.write_all(text.as_bytes()))
+        })?;
+        thread::Builder::new().spawn(move || forward_replies(output, &inbox))?;
+        Ok(process)
+    }
+
+    pub fn if_running(mut self) -> Option<Process> {
+        matches!(self.child.try_wait(), Ok(None)).then_some(self)
+    }
+
+    pub fn send(&mut self, text: String) {
+        // If the process is gone, the next `receive` says so.
+        _ = self.requests.send(text);
+    }
+
+    pub fn receive(&mut self, deadline: &Deadline) -> Result<String, Failure> {
+        loop {
+            deadline.check()?;
+            match self.replies.recv_timeout(POLL) {
+                Ok(reply) => return Ok(reply),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(Failure::Smt("ended without an answer".into()));
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+/// Cuts the output into replies, each ending at the first line break outside parentheses.
+fn forward_replies(output: impl Read, inbox: &SyncSender<String>) {
+    let (mut reply, mut depth, mut quoted) = (Vec::new(), 0, false);
+    for byte in BufReader::new(output).bytes().map_while(Result::ok) {
+        reply.push(byte);
+        match byte {
+            b'"' => quoted = !quoted,
+            b'(' if !quoted => depth += 1,
+            b')' if !quoted => depth -= 1,
+            _ => {}
+        }
+        if (byte == b'\n' && depth <= 0 && !reply.trim_ascii().is_empty())
+            || reply.len() > REPLY_LIMIT
+        {
+            if inbox
+                .send(String::from_utf8_lossy(&reply).into_owned())
+                .is_err()
+            {
+                return;
+            }
+            reply.clear();
+        }
+    }
+}
+
+#[cfg(unix)]
+fn tie_to_parent(command: &mut Command) {
+    use std::os::unix::process::CommandExt;
+    command.process_group(0);
+    #[cfg(target_os = "linux")]
+    // SAFETY: the closure makes one async-signal-safe system call and touches no memory.
+    unsafe {
+        command.pre_exec(|| {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
+            Ok(())
+        });
+    }
+}
+
+#[cfg(not(unix))]
+fn tie_to_parent(_: &mut Command) {}

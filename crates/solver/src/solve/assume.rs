@@ -1,0 +1,187 @@
+//! Adds a constraint to a path, moving as much of it as possible into the bytes' domains.
+//!
+//! What stays a relation makes later queries on its bytes dearer, so a bound on a word fixes the
+//! word's high bytes, and successive bounds on one term become one.
+
+use rustc_hash::FxHashSet;
+use smallvec::{SmallVec, smallvec};
+
+use super::{Solver, sweep};
+use crate::meaning::{Bound, mask};
+use crate::path::{ByteSet, Path, Support, Witness};
+use crate::term::{BinaryOp, Comparison, Op, Term, Terms};
+
+impl Solver {
+    /// Adds a condition. The witness is from a `Sat` answer for it on an equal path.
+    pub fn assume(
+        &mut self,
+        terms: &mut Terms,
+        path: &mut Path,
+        condition: Term,
+        witness: &Witness,
+    ) {
+        if terms.as_u64(condition) == Some(1) {
+            return;
+        }
+        path.adopt(witness);
+        path.record(condition);
+        match self.truth_table(terms, condition) {
+            Some((byte, truth)) => path.restrict(byte, truth),
+            None => self.assume_compound(terms, path, condition),
+        }
+    }
+
+    #[inline(never)]
+    fn assume_compound(&mut self, terms: &mut Terms, path: &mut Path, condition: Term) {
+        debug_assert!(
+            self.holds(terms, path, condition),
+            "the witness does not satisfy the assumed condition"
+        );
+        for part in conjuncts(terms, condition) {
+            if let Some((byte, truth)) = self.truth_table(terms, part) {
+                path.restrict(byte, truth);
+                continue;
+            }
+            let support = self.slicer.support(terms, part);
+            if !self.config.byte_domains || Path::is_broad(&support) {
+                path.relate(part, &support, None);
+            } else {
+                self.assume_narrow(terms, path, part, &support);
+            }
+        }
+    }
+
+    fn assume_narrow(
+        &mut self,
+        terms: &mut Terms,
+        path: &mut Path,
+        condition: Term,
+        support: &Support,
+    ) {
+        let is_free = |path: &Path, byte| path.cell(byte).domain.is_free();
+        let Some(first) = support.bytes.iter().find(|&byte| is_free(path, byte)) else {
+            return;
+        };
+        let latest = path.relations_of(first).next();
+        let merged = latest.and_then(|latest| merge(terms, latest, condition));
+        if merged.is_some() && merged == latest {
+            return;
+        }
+        let (relation, implied) = merged.map_or((condition, None), |merged| (merged, latest));
+        if let Some(Bound { term, interval }) = Bound::of(terms, relation)
+            && matches!(
+                terms.op(term),
+                Op::Concat(..) | Op::ZeroExtend(_) | Op::SignExtend(_)
+            )
+            && let Some(facts) = self
+                .estimate(terms, path, term, &[])
+                .within(interval, terms.width(term))
+        {
+            confine(terms, path, term, facts.unsigned(terms.width(term)));
+        }
+        let free: SmallVec<[_; 2]> = support
+            .bytes
+            .iter()
+            .filter(|&byte| is_free(path, byte))
+            .take(2)
+            .collect();
+        match free[..] {
+            [] => {}
+            [byte] => {
+                let (domain, values) = (path.cell(byte).domain, |byte| path.cell(byte).value);
+                let allowed = sweep::satisfying(
+                    &mut self.evaluator,
+                    terms,
+                    &[relation],
+                    byte,
+                    domain,
+                    &values,
+                );
+                path.restrict(byte, allowed);
+            }
+            _ if self.estimate(terms, path, relation, &[]).value().is_some() => {}
+            _ => path.relate(relation, support, implied),
+        }
+    }
+}
+
+/// One condition equivalent to two, if they bound the same term to a single interval.
+fn merge(terms: &mut Terms, earlier: Term, later: Term) -> Option<Term> {
+    let (first, second) = (Bound::of(terms, earlier)?, Bound::of(terms, later)?);
+    let width = terms.width(first.term);
+    let [Some(common), None] =
+        (first.term == second.term).then(|| first.interval.intersect(second.interval, width))?
+    else {
+        return None;
+    };
+    Some(if common == first.interval {
+        earlier
+    } else if common == second.interval {
+        later
+    } else {
+        let (low, span) = (
+            terms.constant(width, common.low),
+            terms.constant(width, common.span),
+        );
+        let distance = terms.sub(first.term, low);
+        terms.compare(Comparison::Ule, distance, span)
+    })
+}
+
+/// Narrows the domains of a word's bytes, given that the word is from `min` to `max`.
+fn confine(terms: &Terms, path: &mut Path, term: Term, (min, max): (u64, u64)) {
+    match terms.op(term) {
+        Op::Byte(byte) => path.restrict(byte, ByteSet::between(min as u8, max as u8)),
+        Op::ZeroExtend(inner) => {
+            confine(terms, path, inner, (min, max.min(mask(terms.width(inner)))))
+        }
+        Op::SignExtend(inner) if max <= mask(terms.width(inner)) / 2 => {
+            confine(terms, path, inner, (min, max))
+        }
+        Op::Concat(high, low) => {
+            let split = terms.width(low);
+            confine(terms, path, high, (min >> split, max >> split));
+            if min >> split == max >> split {
+                confine(terms, path, low, (min & mask(split), max & mask(split)));
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Conditions whose conjunction is this one, each as small as its shape allows.
+pub(super) fn conjuncts(terms: &mut Terms, condition: Term) -> SmallVec<[Term; 8]> {
+    let mut parts = SmallVec::new();
+    let mut pending: SmallVec<[Term; 8]> = smallvec![condition];
+    let mut seen = FxHashSet::default();
+    while let Some(part) = pending.pop() {
+        match halves(terms, part) {
+            Some(halves) => pending.extend(halves.into_iter().filter(|&half| seen.insert(half))),
+            None => parts.push(part),
+        }
+    }
+    parts
+}
+
+fn halves(terms: &mut Terms, condition: Term) -> Option<[Term; 2]> {
+    match terms.op(condition) {
+        Op::Binary(BinaryOp::And, a, b) => Some([a, b]),
+        Op::Not(negated) => match terms.op(negated) {
+            Op::Binary(BinaryOp::Or, a, b) => Some([terms.not(a), terms.not(b)]),
+            _ => None,
+        },
+        Op::Equal(word, constant) if terms.is_constant(constant) => match terms.op(word) {
+            Op::Concat(high, low) => {
+                Some([(high, terms.width(low)), (low, 0)].map(|(part, start)| {
+                    let expected = terms.extract(constant, start, terms.width(part));
+                    terms.equal(part, expected)
+                }))
+            }
+            Op::Binary(BinaryOp::Or, a, b) if terms.as_u64(constant) == Some(0) => {
+                Some([terms.equal(a, constant), terms.equal(b, constant)])
+            }
+            _ => None,
+        },
+        _ => None,
+    }
+}

@@ -1,0 +1,257 @@
+//! The solver's front door, and the tiers that need no search: the model and the byte domains.
+//!
+//! An answer is never wrong: `Sat` comes with a model that was checked by evaluation, and whatever
+//! cannot be decided is `Unknown`.
+
+mod assume;
+mod config;
+mod extremes;
+mod problem;
+mod query;
+mod search;
+mod slice;
+mod statistics;
+mod sweep;
+
+use rustc_hash::FxHashMap;
+
+use crate::meaning::{Assignment, Estimator, Evaluator};
+use crate::path::{ByteSet, Change, Path, Witness};
+use crate::sat::SatSolver;
+use crate::smt::SmtSolver;
+use crate::term::{Byte, Term, Terms};
+pub use config::Config;
+pub(crate) use config::{Deadline, Failure};
+pub(crate) use problem::{Model, Problem};
+pub use statistics::Statistics;
+use statistics::Tier;
+
+/// Whether a condition can hold on a path.
+#[derive(Clone, Debug)]
+pub enum Answer {
+    Sat(Witness),
+    Unsat,
+    Unknown,
+}
+
+impl Answer {
+    const ALREADY: Answer = Answer::Sat(Witness(Change::Nothing));
+}
+
+/// One worker's solver. Use it with a single [`Terms`] store.
+#[derive(Default)]
+pub struct Solver {
+    config: Config,
+    statistics: Statistics,
+    last_failure: Option<Failure>,
+    evaluator: Evaluator,
+    estimator: Estimator,
+    slicer: slice::Slicer,
+    /// For a condition on one byte, the values that satisfy it.
+    truth_tables: FxHashMap<Term, ByteSet>,
+    /// For a term over one byte, its extremes over a domain.
+    extremes: FxHashMap<(Term, ByteSet), (u64, u64)>,
+    verdicts: query::Verdicts,
+    sat: Option<Box<SatSolver>>,
+    smt: SmtSolver,
+}
+
+impl Solver {
+    /// The SAT solver and the SMT process start only when a query needs them.
+    pub fn new(config: Config) -> Solver {
+        Solver {
+            config,
+            ..Solver::default()
+        }
+    }
+
+    /// Whether a one-bit condition can hold on the path.
+    pub fn check(&mut self, terms: &mut Terms, path: &Path, condition: Term) -> Answer {
+        if let Some((byte, truth)) = self.truth_table(terms, condition) {
+            return self
+                .check_byte(path, byte, truth)
+                .unwrap_or_else(|| self.query(terms, path, condition));
+        }
+        match (
+            terms.is_constant(condition),
+            self.holds(terms, path, condition),
+        ) {
+            (true, holds) => self.settled(
+                Tier::Simplifier,
+                if holds {
+                    Answer::ALREADY
+                } else {
+                    Answer::Unsat
+                },
+            ),
+            (false, true) => self.settled(Tier::Model, Answer::ALREADY),
+            (false, false) => self.query(terms, path, condition),
+        }
+    }
+
+    /// The answers for a condition and for its negation. At least one is `Sat`.
+    pub fn branch(&mut self, terms: &mut Terms, path: &Path, condition: Term) -> (Answer, Answer) {
+        let (holds, other_side) = match self.truth_table(terms, condition) {
+            Some((byte, truth)) => {
+                let holds = truth.contains(path.cell(byte).value);
+                (
+                    holds,
+                    self.check_byte(path, byte, if holds { !truth } else { truth }),
+                )
+            }
+            None => {
+                let settled = terms
+                    .is_constant(condition)
+                    .then(|| self.settled(Tier::Simplifier, Answer::Unsat));
+                (self.holds(terms, path, condition), settled)
+            }
+        };
+        let other_side = other_side.unwrap_or_else(|| {
+            let goal = if holds {
+                terms.not(condition)
+            } else {
+                condition
+            };
+            self.query(terms, path, goal)
+        });
+        self.statistics.count(Tier::Model);
+        if holds {
+            (Answer::ALREADY, other_side)
+        } else {
+            (other_side, Answer::ALREADY)
+        }
+    }
+
+    /// Replaces `answers` with the answer for each of the exclusive and exhaustive guards.
+    pub fn choose(
+        &mut self,
+        terms: &mut Terms,
+        path: &Path,
+        guards: &[Term],
+        answers: &mut Vec<Answer>,
+    ) {
+        answers.clear();
+        answers.extend(guards.iter().map(|&guard| self.check(terms, path, guard)));
+    }
+
+    /// The constant that a bit-vector term is under the path's model.
+    pub fn evaluate(&mut self, terms: &mut Terms, path: &Path, term: Term) -> Term {
+        let width = terms.width(term);
+        if width <= 64 {
+            let value = self.word(terms, path, &Witness::default(), term);
+            return terms.constant(width, value);
+        }
+        let value = self
+            .evaluator
+            .under(terms, Assignment::single(&|byte| path.cell(byte).value))
+            .number(term, 0);
+        terms.number(width, value)
+    }
+
+    /// Replaces each garbage byte in a term with its value in the path's model.
+    pub fn fix_garbage(&mut self, terms: &mut Terms, path: &Path, term: Term) -> Term {
+        terms.fill_garbage_with(term, &|byte| path.cell(byte).value)
+    }
+
+    /// An input's bytes under the path's model.
+    pub fn input_bytes(
+        &mut self,
+        _terms: &Terms,
+        path: &Path,
+        ordinal: u32,
+        length: u32,
+    ) -> Vec<u8> {
+        (0..length)
+            .map(|index| path.cell(Byte::input(ordinal, index)).value)
+            .collect()
+    }
+
+    /// Sets the model of an input, as far as that is sure to keep the constraints satisfied.
+    pub fn prefer(&mut self, _terms: &mut Terms, path: &mut Path, ordinal: u32, bytes: &[u8]) {
+        for (index, &value) in (0..).zip(bytes) {
+            let byte = Byte::input(ordinal, index);
+            if path.cell(byte).domain.contains(value) && !path.is_related(byte) {
+                path.set_value(byte, value);
+            }
+        }
+    }
+
+    /// Drops everything that names a term. Call it after [`Terms::collect`].
+    pub fn forget(&mut self) {
+        *self = Solver {
+            statistics: self.statistics,
+            last_failure: self.last_failure.take(),
+            smt: std::mem::take(&mut self.smt),
+            ..Solver::new(self.config.clone())
+        };
+    }
+
+    pub fn statistics(&self) -> Statistics {
+        self.statistics
+    }
+
+    /// Why the latest `Unknown` came about, as words that can follow "the query".
+    pub fn last_unknown(&self) -> String {
+        self.last_failure
+            .as_ref()
+            .map(Failure::to_string)
+            .unwrap_or_default()
+    }
+
+    #[inline]
+    fn settled(&mut self, tier: Tier, answer: Answer) -> Answer {
+        self.statistics.count(tier);
+        answer
+    }
+
+    fn word(&mut self, terms: &Terms, path: &Path, witness: &Witness, term: Term) -> u64 {
+        self.evaluator
+            .under(terms, Assignment::single(&|byte| witness.value(path, byte)))
+            .word(term, 0)
+    }
+
+    fn holds(&mut self, terms: &Terms, path: &Path, condition: Term) -> bool {
+        assert_eq!(terms.width(condition), 1, "a condition has one bit");
+        self.word(terms, path, &Witness::default(), condition) == 1
+    }
+
+    /// For a condition on one byte, that byte and the values that satisfy it.
+    #[inline]
+    fn truth_table(&mut self, terms: &Terms, condition: Term) -> Option<(Byte, ByteSet)> {
+        let byte = terms
+            .sole_byte(condition)
+            .filter(|_| self.config.byte_domains)?;
+        if let Some(&truth) = self.truth_tables.get(&condition) {
+            return Some((byte, truth));
+        }
+        assert_eq!(terms.width(condition), 1, "a condition has one bit");
+        let truth = sweep::satisfying(
+            &mut self.evaluator,
+            terms,
+            &[condition],
+            byte,
+            ByteSet::ALL,
+            &|_| 0,
+        );
+        self.truth_tables.insert(condition, truth);
+        Some((byte, truth))
+    }
+
+    /// Whether a byte can take one of some values, unless that depends on its relations.
+    #[inline]
+    fn check_byte(&mut self, path: &Path, byte: Byte, wanted: ByteSet) -> Option<Answer> {
+        let cell = path.cell(byte);
+        if wanted.contains(cell.value) {
+            return Some(self.settled(Tier::Model, Answer::ALREADY));
+        }
+        let possible = cell.domain & wanted;
+        if possible.is_empty() {
+            return Some(self.settled(Tier::ByteDomain, Answer::Unsat));
+        }
+        let value = possible.pick().filter(|_| !path.is_related(byte))?;
+        Some(self.settled(
+            Tier::ByteDomain,
+            Answer::Sat(Witness(Change::One(byte, value))),
+        ))
+    }
+}

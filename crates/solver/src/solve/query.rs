@@ -1,0 +1,259 @@
+//! Decides a goal that the model does not satisfy, on as little of the path as will do.
+//!
+//! The goal's own bytes come first: with fewer constraints, *unsat* is final. Then their
+//! neighbours, held at the model's values: with fewer choices, *sat* is final. Only then does the
+//! whole slice go to the search and to the complete solvers.
+
+use std::time::Instant;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::assume::conjuncts;
+use super::search::{Effort, Outcome, Search};
+use super::{Answer, Deadline, Failure, Model, Problem, Solver, Tier};
+use crate::meaning::Assignment;
+use crate::path::{ByteSet, Change, Path, Witness};
+use crate::term::{Difficulty, Term, Terms};
+
+/// The cache of verdicts starts afresh when its keys have this many words.
+const CACHE_WORDS: usize = 4 << 20;
+
+/// What came of earlier problems. `Unknown` means that the search alone could not tell.
+#[derive(Default)]
+pub(super) struct Verdicts {
+    by_key: FxHashMap<Box<[u64]>, Answer>,
+    words: usize,
+    key: Vec<u64>,
+}
+
+/// How a problem stands to the query, and so which verdicts are final.
+#[derive(Copy, Clone, PartialEq)]
+enum Scope {
+    Relaxed,
+    Pinned,
+    Exact,
+}
+
+impl Solver {
+    #[inline(never)]
+    pub(super) fn query(&mut self, terms: &mut Terms, path: &Path, goal: Term) -> Answer {
+        let (tier, answer) = self.decide(terms, path, goal);
+        self.settled(tier, answer)
+    }
+
+    fn decide(&mut self, terms: &mut Terms, path: &Path, goal: Term) -> (Tier, Answer) {
+        if !self.pose(terms, path, goal) {
+            return (Tier::ByteDomain, Answer::Unsat);
+        }
+        if !self.slicer.is_closed() {
+            if let refuted @ (_, Answer::Unsat) = self.attempt(terms, path, None, Scope::Relaxed) {
+                return refuted;
+            }
+            let own = self.slicer.problem.clone();
+            self.slicer.widen(terms, path);
+            if !self.slicer.is_closed() {
+                let mut pinned = self.slicer.problem.clone();
+                for variable in pinned
+                    .variables
+                    .iter_mut()
+                    .filter(|variable| own.position(variable.byte).is_none())
+                {
+                    variable.domain = ByteSet::only(variable.value);
+                }
+                if let solved @ (_, Answer::Sat(_)) =
+                    self.attempt(terms, path, Some(&mut pinned), Scope::Pinned)
+                {
+                    return solved;
+                }
+                self.slicer.close(terms, path);
+            }
+        }
+        self.attempt(terms, path, None, Scope::Exact)
+    }
+
+    /// Starts the slicer on a goal. Returns false if the goal is plainly impossible.
+    fn pose(&mut self, terms: &mut Terms, path: &Path, goal: Term) -> bool {
+        let (mut conditions, mut restrictions) =
+            (SmallVec::<[_; 8]>::new(), SmallVec::<[_; 4]>::new());
+        for part in conjuncts(terms, goal) {
+            match self.truth_table(terms, part) {
+                Some(restriction) => restrictions.push(restriction),
+                None => conditions.push(part),
+            }
+        }
+        self.slicer.start(
+            terms,
+            path,
+            &conditions,
+            restrictions.iter().map(|restriction| restriction.0),
+        );
+        let problem = &mut self.slicer.problem;
+        for (byte, allowed) in restrictions {
+            let position = problem
+                .position(byte)
+                .expect("restricted bytes are variables");
+            let variable = &mut problem.variables[position];
+            variable.domain = variable.domain & allowed;
+            if !allowed.contains(variable.value) {
+                let Some(value) = variable.domain.pick() else {
+                    return false;
+                };
+                variable.value = value;
+            }
+        }
+        // With no free byte the goal has one value, which the model has shown to be false.
+        (problem.vast
+            || problem
+                .variables
+                .iter()
+                .any(|variable| path.cell(variable.byte).domain.is_free()))
+            && !conditions
+                .into_iter()
+                .any(|condition| self.slicer.has_relation(terms.not(condition)))
+    }
+
+    /// Tries a problem, by default the slicer's.
+    fn attempt(
+        &mut self,
+        terms: &Terms,
+        path: &Path,
+        problem: Option<&mut Problem>,
+        scope: Scope,
+    ) -> (Tier, Answer) {
+        let mut own = std::mem::take(&mut self.slicer.problem);
+        let result = self.attempt_cached(terms, path, problem.unwrap_or(&mut own), scope);
+        self.slicer.problem = own;
+        result
+    }
+
+    fn attempt_cached(
+        &mut self,
+        terms: &Terms,
+        path: &Path,
+        problem: &mut Problem,
+        scope: Scope,
+    ) -> (Tier, Answer) {
+        if scope == Scope::Relaxed && problem.conditions.is_empty() {
+            return (Tier::Unknown, Answer::Unknown);
+        }
+        let Verdicts { by_key, key, .. } = &mut self.verdicts;
+        key.clear();
+        key.push(scope as u64);
+        problem.write_key(key);
+        if let Some(answer) = by_key.get(&key[..]).filter(|_| !problem.vast) {
+            return (Tier::Cache, answer.clone());
+        }
+        match self.solve(terms, path, problem, scope) {
+            Ok((tier, answer)) => {
+                if !problem.vast {
+                    self.verdicts.remember(&answer);
+                }
+                (tier, answer)
+            }
+            Err(failure) => {
+                self.last_failure = Some(failure);
+                (Tier::Unknown, Answer::Unknown)
+            }
+        }
+    }
+
+    fn solve(
+        &mut self,
+        terms: &Terms,
+        path: &Path,
+        problem: &mut Problem,
+        scope: Scope,
+    ) -> Result<(Tier, Answer), Failure> {
+        let deadline = Deadline::new(&self.config);
+        let mut outcome = (Tier::Unknown, Outcome::Open);
+        if self.config.search {
+            let effort = if scope == Scope::Relaxed {
+                Effort::Refute
+            } else {
+                Effort::Decide
+            };
+            let Solver {
+                evaluator,
+                estimator,
+                ..
+            } = self;
+            outcome = Search {
+                terms,
+                path,
+                problem,
+                evaluator,
+                estimator,
+                deadline: &deadline,
+            }
+            .run(effort)?;
+        }
+        let (tier, model) = match outcome {
+            (tier, Outcome::Found(model)) => (tier, Some(model)),
+            (tier, Outcome::Refuted) => (tier, None),
+            (tier, Outcome::Open) if scope != Scope::Exact => return Ok((tier, Answer::Unknown)),
+            (_, Outcome::Open) => {
+                let start = Instant::now();
+                let result = self.solve_completely(terms, problem, &deadline);
+                self.statistics.seconds += start.elapsed().as_secs_f64();
+                result?
+            }
+        };
+        let Some(model) = model else {
+            return Ok((tier, Answer::Unsat));
+        };
+        let witness = Witness(Change::Many(model.into()));
+        let values = |byte| witness.value(path, byte);
+        let in_domains = problem
+            .variables
+            .iter()
+            .all(|variable| variable.domain.contains(values(variable.byte)));
+        if !in_domains
+            || self
+                .evaluator
+                .under(terms, Assignment::single(&values))
+                .satisfying(&problem.conditions)
+                == 0
+        {
+            return Err(Failure::WrongModel);
+        }
+        Ok((tier, Answer::Sat(witness)))
+    }
+
+    fn solve_completely(
+        &mut self,
+        terms: &Terms,
+        problem: &Problem,
+        deadline: &Deadline,
+    ) -> Result<(Tier, Option<Model>), Failure> {
+        if self.config.bit_blasting
+            && !problem.vast
+            && problem.difficulty(terms) < Difficulty::Float
+        {
+            let sat = self.sat.get_or_insert_default();
+            let result = sat.solve(terms, problem, deadline);
+            if sat.is_spent() {
+                self.sat = None;
+            }
+            if !matches!(result, Err(Failure::TooLarge)) || self.config.smt_solver.is_none() {
+                return Ok((Tier::Sat, result?));
+            }
+        }
+        let command = self.config.smt_solver.as_ref().ok_or(Failure::NeedsSmt)?;
+        Ok((
+            Tier::Smt,
+            self.smt.solve(command, terms, problem, deadline)?,
+        ))
+    }
+}
+
+impl Verdicts {
+    /// Files an answer under the key that was last looked up.
+    fn remember(&mut self, answer: &Answer) {
+        self.words += self.key.len() + 8;
+        if self.words > CACHE_WORDS {
+            (self.by_key, self.words) = Default::default();
+        }
+        self.by_key.insert(self.key[..].into(), answer.clone());
+    }
+}

@@ -1,0 +1,278 @@
+//! Decides small or easy problems by evaluation: intervals, then guesses, then enumeration.
+//!
+//! Enumeration halves one domain at a time, drops each half that intervals refute, and runs the
+//! last bytes' combinations side by side. Its budget counts operations, not time, so the outcome
+//! is the same on every machine.
+
+use smallvec::SmallVec;
+
+use super::{Deadline, Failure, Model, Problem, Tier, sweep};
+use crate::meaning::{Assignment, Column, Estimator, Evaluator, LANES};
+use crate::path::{ByteSet, Path};
+use crate::term::{Difficulty, Terms};
+
+/// The most combinations that are tried without consulting intervals in between.
+const LEAF_SIZE: usize = 256;
+
+/// Enumeration is hopeless with more free bytes than this.
+const MOST_BYTES: usize = 24;
+
+/// The most bytes that are tried one at a time.
+const NUDGED_BYTES: usize = 8;
+
+#[derive(Copy, Clone, PartialEq)]
+pub(super) enum Effort {
+    /// Only a refutation is of use, and only a cheap one.
+    Refute,
+    Decide,
+}
+
+pub(super) enum Outcome {
+    Found(Model),
+    Refuted,
+    Open,
+}
+
+/// One search. It leaves the problem as it found it.
+pub(super) struct Search<'a> {
+    pub terms: &'a Terms,
+    pub path: &'a Path,
+    pub problem: &'a mut Problem,
+    pub evaluator: &'a mut Evaluator,
+    pub estimator: &'a mut Estimator,
+    pub deadline: &'a Deadline,
+}
+
+/// How an enumeration goes.
+struct Plan {
+    /// The positions of the variables that are split, in order.
+    outer: SmallVec<[usize; 8]>,
+    /// All the combinations of the other variables: each batch's lane count and columns.
+    batches: SmallVec<[(usize, Vec<Column>); 4]>,
+    work_limit: u64,
+}
+
+impl Search<'_> {
+    pub fn run(mut self, effort: Effort) -> Result<(Tier, Outcome), Failure> {
+        if let Some(model) = self.try_lanes(1, &[]) {
+            return Ok((Tier::Guess, Outcome::Found(model)));
+        }
+        self.estimator.trust(self.terms, &self.problem.conditions);
+        if self.is_refuted() {
+            return Ok((Tier::Intervals, Outcome::Refuted));
+        }
+        let variables = &self.problem.variables;
+        let mut free: Vec<_> = (0..variables.len())
+            .filter(|&at| variables[at].domain.is_free())
+            .collect();
+        let bits: f64 = free
+            .iter()
+            .map(|&at| (variables[at].domain.len() as f64).log2())
+            .sum();
+        if effort == Effort::Decide
+            && bits > 10.0
+            && let Some(model) = self.guess(&free)?
+        {
+            return Ok((Tier::Guess, Outcome::Found(model)));
+        }
+        let budget = match (effort, self.problem.difficulty(self.terms)) {
+            _ if free.len() > MOST_BYTES => 0,
+            (Effort::Refute, _) if bits > 14.0 => 0,
+            (_, Difficulty::Float) if bits <= 26.0 => 20_000_000,
+            (_, Difficulty::Float) => 20_000,
+            _ if bits <= 10.0 => u64::MAX,
+            (_, Difficulty::Nonlinear) if bits <= 24.0 => 400_000,
+            // Small domains, such as digits, are where intervals prune well.
+            _ if bits <= 5.0 * free.len() as f64 => 20_000,
+            (_, Difficulty::Nonlinear | Difficulty::Scaled) if bits <= 16.0 => 20_000,
+            _ if bits <= 16.0 => 2_000,
+            _ => 0,
+        };
+        if budget == 0 {
+            return Ok((Tier::Unknown, Outcome::Open));
+        }
+        let plan = self.plan(&mut free, budget);
+        Ok(match self.explore(&plan, 0)? {
+            Outcome::Refuted if self.problem.vast => (Tier::Unknown, Outcome::Open),
+            outcome => (Tier::Enumeration, outcome),
+        })
+    }
+
+    fn work(&self) -> u64 {
+        self.evaluator.work + self.estimator.work
+    }
+
+    fn is_refuted(&mut self) -> bool {
+        let problem = &*self.problem;
+        self.estimator
+            .over(self.terms, &|byte| problem.domain(byte))
+            .refutes(&problem.conditions)
+    }
+
+    /// The first lane that satisfies the problem. Bytes without a column keep their values.
+    fn try_lanes(&mut self, lanes: usize, columns: &[Column]) -> Option<Model> {
+        let (problem, path) = (&*self.problem, self.path);
+        let assignment = Assignment {
+            lanes,
+            columns,
+            others: &|byte| problem.value(path, byte),
+        };
+        let satisfying = self
+            .evaluator
+            .under(self.terms, assignment)
+            .satisfying(&problem.conditions);
+        let lane = (satisfying != 0).then(|| satisfying.trailing_zeros() as usize)?;
+        let mut model = problem.model();
+        for (byte, values) in columns {
+            model[problem.position(*byte)?].1 = values[lane];
+        }
+        Some(model)
+    }
+
+    /// Looks for a model near the present one, and then among arbitrary ones.
+    fn guess(&mut self, free: &[usize]) -> Result<Option<Model>, Failure> {
+        let (problem, path) = (&*self.problem, self.path);
+        if free.len() <= NUDGED_BYTES {
+            for &position in free {
+                self.deadline.check()?;
+                let (variable, others) = (problem.variables[position], |byte| {
+                    problem.value(path, byte)
+                });
+                let found = sweep::satisfying(
+                    self.evaluator,
+                    self.terms,
+                    &problem.conditions,
+                    variable.byte,
+                    variable.domain,
+                    &others,
+                );
+                if let Some(value) = found.pick() {
+                    let mut model = problem.model();
+                    model[position].1 = value;
+                    return Ok(Some(model));
+                }
+            }
+        }
+        let mut random = fastrand::Rng::with_seed(0);
+        let rounds = if problem.difficulty(self.terms) == Difficulty::Float {
+            32
+        } else {
+            1
+        };
+        for _ in 0..rounds {
+            self.deadline.check()?;
+            let columns: Vec<_> = free
+                .iter()
+                .map(|&position| self.arbitrary_column(position, &mut random))
+                .collect();
+            if let Some(model) = self.try_lanes(LANES, &columns) {
+                return Ok(Some(model));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The first lanes stay closest to the present value. Others favour the ends of ranges.
+    fn arbitrary_column(&self, position: usize, random: &mut fastrand::Rng) -> Column {
+        const EDGES: [u8; 8] = [0, 0, 0, 1, 0x7f, 0x80, 0xff, 0xff];
+        let variable = self.problem.variables[position];
+        let values = std::array::from_fn(|lane| {
+            let [keep, edge, any, ..] = random.u32(..).to_le_bytes();
+            let wanted = match lane {
+                ..24 if usize::from(keep) % 32 > lane => variable.value,
+                24..40 => EDGES[usize::from(edge) % EDGES.len()],
+                _ => any,
+            };
+            if variable.domain.contains(wanted) {
+                return wanted;
+            }
+            variable
+                .domain
+                .values()
+                .nth(usize::from(any) % variable.domain.len())
+                .unwrap_or(variable.value)
+        });
+        (variable.byte, values)
+    }
+
+    fn plan(&self, free: &mut [usize], budget: u64) -> Plan {
+        let variables = &self.problem.variables;
+        // Intervals prune best when the most significant byte is split first. In text that is the
+        // first byte, and in a little-endian word the last.
+        free.sort_by_key(|&at| {
+            if variables[at].domain.len() > 64 {
+                usize::MAX - at
+            } else {
+                at
+            }
+        });
+        let (mut outer, mut combinations) = (&*free, 1);
+        while let Some((&last, rest)) = outer.split_last()
+            && combinations * variables[last].domain.len() <= LEAF_SIZE
+        {
+            (outer, combinations) = (rest, combinations * variables[last].domain.len());
+        }
+        let mut inner = SmallVec::<[usize; 8]>::from_slice(&free[outer.len()..]);
+        inner.sort_unstable();
+        let mut batches: SmallVec<[_; 4]> = (0..combinations)
+            .step_by(LANES)
+            .map(|first| (LANES.min(combinations - first), Vec::new()))
+            .collect();
+        let mut repeats = 1;
+        for variable in inner.into_iter().map(|at| variables[at]) {
+            let values: SmallVec<[u8; 256]> = variable.domain.values().collect();
+            let mut cycle = values
+                .iter()
+                .flat_map(|&value| std::iter::repeat_n(value, repeats))
+                .cycle();
+            for (lanes, columns) in &mut batches {
+                let mut column = [0; LANES];
+                column[..*lanes]
+                    .iter_mut()
+                    .zip(&mut cycle)
+                    .for_each(|(lane, value)| *lane = value);
+                columns.push((variable.byte, column));
+            }
+            repeats *= values.len();
+        }
+        Plan {
+            outer: outer.into(),
+            batches,
+            work_limit: self.work().saturating_add(budget),
+        }
+    }
+
+    /// Searches the present domains, given that the outer variables before `depth` are fixed.
+    fn explore(&mut self, plan: &Plan, depth: usize) -> Result<Outcome, Failure> {
+        if self.work() > plan.work_limit {
+            return Ok(Outcome::Open);
+        }
+        let Some(&position) = plan.outer.get(depth) else {
+            self.deadline.check()?;
+            let found = plan
+                .batches
+                .iter()
+                .find_map(|(lanes, columns)| self.try_lanes(*lanes, columns));
+            return Ok(found.map_or(Outcome::Refuted, Outcome::Found));
+        };
+        let whole = self.problem.variables[position];
+        let (least, greatest) = (
+            whole.domain.least().unwrap_or(0),
+            whole.domain.greatest().unwrap_or(0),
+        );
+        let low = ByteSet::between(0, least.midpoint(greatest));
+        let mut outcome = Ok(Outcome::Refuted);
+        for half in [whole.domain & low, whole.domain & !low] {
+            let variable = &mut self.problem.variables[position];
+            (variable.domain, variable.value) = (half, half.least().unwrap_or(0));
+            if !self.is_refuted() {
+                outcome = self.explore(plan, depth + usize::from(!half.is_free()));
+                if !matches!(outcome, Ok(Outcome::Refuted)) {
+                    break;
+                }
+            }
+        }
+        self.problem.variables[position] = whole;
+        outcome
+    }
+}

@@ -1,0 +1,47 @@
+//! Counts which tier settled each query. Each side of a branch is one query.
+
+#[derive(Copy, Clone)]
+pub(super) enum Tier {
+    Simplifier,
+    Model,
+    ByteDomain,
+    Cache,
+    Intervals,
+    Guess,
+    Enumeration,
+    Sat,
+    Smt,
+    Unknown,
+}
+
+const NAMES: [&str; Tier::Unknown as usize + 1] = [
+    "simplifier",
+    "model",
+    "byte-domain",
+    "cache",
+    "intervals",
+    "guess",
+    "enumeration",
+    "sat",
+    "smt",
+    "unknown",
+];
+
+#[derive(Copy, Clone, Default, Debug)]
+pub struct Statistics {
+    counts: [u64; NAMES.len()],
+    /// Wall time in the SAT and SMT solvers.
+    pub seconds: f64,
+}
+
+impl Statistics {
+    /// Each tier's name and the queries that it settled, cheapest first.
+    pub fn tiers(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+        NAMES.into_iter().zip(self.counts)
+    }
+
+    #[inline]
+    pub(super) fn count(&mut self, tier: Tier) {
+        self.counts[tier as usize] += 1;
+    }
+}

@@ -1,0 +1,122 @@
+//! Copies of terms: into another store, or with bytes replaced. Shared parts are copied once.
+
+use rustc_hash::FxHashMap;
+
+use super::{Byte, Comparison, Op, Term, Terms};
+use crate::{Path, deep};
+
+/// Moves terms and paths from one worker's store to another's, keeping their structure.
+pub struct Transfer<'a> {
+    from: &'a Terms,
+    to: &'a mut Terms,
+    copies: FxHashMap<Term, Term>,
+}
+
+impl<'a> Transfer<'a> {
+    pub fn new(from: &'a Terms, to: &'a mut Terms) -> Transfer<'a> {
+        Transfer {
+            from,
+            to,
+            copies: FxHashMap::default(),
+        }
+    }
+
+    pub fn term(&mut self, term: Term) -> Term {
+        if let Some(&copy) = self.copies.get(&term) {
+            return copy;
+        }
+        let from = self.from;
+        let width = from.width(term);
+        let copy = deep(|| match from.op(term) {
+            Op::LargeConstant(_) => self
+                .to
+                .number(width, from.as_number(term).unwrap_or_default()),
+            Op::Table(id) => self.to.table(from.bytes_of(id)),
+            Op::Cells(id) => {
+                let cells: Vec<_> = from
+                    .cells_of(id)
+                    .iter()
+                    .map(|&cell| self.term(cell))
+                    .collect();
+                self.to.cells(&cells)
+            }
+            op => {
+                let op = op.map(|operand| self.term(operand));
+                self.to.intern(op, width)
+            }
+        });
+        self.copies.insert(term, copy);
+        copy
+    }
+
+    /// The same constraints, with the same model.
+    pub fn path(&mut self, path: &Path) -> Path {
+        path.map_terms(|term| self.term(term))
+    }
+}
+
+impl Terms {
+    /// Replaces every garbage byte with a constant.
+    pub fn fill_garbage(&mut self, term: Term, byte: u8) -> Term {
+        self.fill_garbage_with(term, &|_| byte)
+    }
+
+    pub(crate) fn fill_garbage_with(&mut self, term: Term, filler: &dyn Fn(Byte) -> u8) -> Term {
+        self.fill(term, filler, &mut FxHashMap::default())
+    }
+
+    fn fill(
+        &mut self,
+        term: Term,
+        filler: &dyn Fn(Byte) -> u8,
+        copies: &mut FxHashMap<Term, Term>,
+    ) -> Term {
+        if !self.has_garbage(term) {
+            return term;
+        }
+        if let Some(&copy) = copies.get(&term) {
+            return copy;
+        }
+        let copy = deep(|| match self.op(term) {
+            Op::Byte(byte) => self.constant(8, filler(byte).into()),
+            Op::Cells(id) => {
+                let mut cells = self.cells_of(id).to_vec();
+                for cell in &mut cells {
+                    *cell = self.fill(*cell, filler, copies);
+                }
+                self.cells(&cells)
+            }
+            op => {
+                let op = op.map(|operand| self.fill(operand, filler, copies));
+                self.rebuild(op, self.width(term))
+            }
+        });
+        copies.insert(term, copy);
+        copy
+    }
+
+    /// Simplifies an operation whose operands have changed.
+    fn rebuild(&mut self, op: Op, width: u32) -> Term {
+        match op {
+            Op::Not(a) => self.not(a),
+            Op::Unary(op, a) => self.unary(op, a),
+            Op::Binary(op, a, b) => self.binary(op, a, b),
+            Op::Equal(a, b) => self.equal(a, b),
+            Op::Less {
+                signed: true,
+                left,
+                right,
+            } => self.compare(Comparison::Slt, left, right),
+            Op::Less { left, right, .. } => self.compare(Comparison::Ult, left, right),
+            Op::Ite(condition, a, b) => self.ite(condition, a, b),
+            Op::Extract(a, low) => self.extract(a, low, width),
+            Op::Concat(high, low) => self.concat(high, low),
+            Op::ZeroExtend(a) => self.zero_extend(a, width),
+            Op::SignExtend(a) => self.sign_extend(a, width),
+            Op::Float(format, op, operands) => self.float(op, format, &operands[..op.arity()]),
+            Op::Read(array, index) => self.read(array, index, width / 8),
+            Op::Write(array, index, value) => self.write(array, index, value),
+            _ => unreachable!("{op:?} has no operands"),
+        }
+    }
+}
