@@ -7,6 +7,7 @@
 //! joins the three into a program. Units are cached, so a repeated run does not load LLVM at all.
 
 mod cache;
+mod cc;
 mod error;
 mod input;
 mod isolate;
@@ -15,11 +16,14 @@ mod llvm;
 mod load;
 mod lower;
 mod parallel;
+mod replay;
 mod runtime;
 mod toolchain;
 mod unit;
 
+pub use cc::cc;
 pub use error::Error;
 pub use load::{Loaded, Request, load, to_assembly};
+pub use replay::{ReplayChecks, instrument_for_replay};
 pub use runtime::{include_dir, musl_archive};
 pub use toolchain::Toolchain;

@@ -9,22 +9,15 @@ use crate::load::Request;
 use crate::runtime::include_dir;
 use crate::toolchain::Toolchain;
 
-/// The oldest dialect that has everything, so that K&R definitions, implicit declarations and
-/// tentative definitions in several files are accepted whatever clang's default is.
+pub const TO_BITCODE: [&str; 6] = ["-c", "-emit-llvm", "-g", "-fno-stack-protector", "-o", "-"];
+
+/// The last dialect with K&R definitions and implicit declarations, and the old way of merging
+/// tentative definitions across files.
 const DIALECT: &[&str] = &["-std=gnu17", "-fcommon"];
 
 pub fn compile(toolchain: &Toolchain, request: &Request, path: &Path) -> Result<Part> {
     let mut command = toolchain.command();
-    command.args([
-        "-c",
-        "-emit-llvm",
-        "-O0",
-        "-g",
-        "-fno-stack-protector",
-        "-o",
-        "-",
-    ]);
-    command.args(DIALECT);
+    command.args(TO_BITCODE).arg("-O0").args(DIALECT);
     for folder in &request.include_dirs {
         command.arg("-I").arg(folder);
     }
@@ -38,7 +31,11 @@ pub fn compile(toolchain: &Toolchain, request: &Request, path: &Path) -> Result<
     );
     command.arg(Path::new(if misleading { "." } else { "" }).join(path));
 
-    let output = run(toolchain, &mut command)?;
+    part_from(path, run(toolchain, &mut command)?)
+}
+
+/// Takes what a compiler that had `TO_BITCODE` and `folded::DIAGNOSTICS` wrote.
+pub fn part_from(path: &Path, output: Output) -> Result<Part> {
     let said = String::from_utf8_lossy(&output.stderr);
     if !output.status.success() {
         let (name, said) = (path.display(), said.trim_end());

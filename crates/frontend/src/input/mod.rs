@@ -28,7 +28,8 @@ pub struct Object {
     pub optional: bool,
 }
 
-/// One translation unit. `lodestone cc` stores this in objects: see `section` before changing it.
+/// One translation unit. `lodestone cc` stores this in objects, so a change here or in `Folded`
+/// needs a new `section::VERSION`.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Part {
     /// Bitcode or LLVM's text form.

@@ -44,7 +44,7 @@ fn next_frame(rest: &mut &[u8]) -> Result<Part, String> {
     postcard::from_bytes(payload).map_err(|_| damaged())
 }
 
-/// Adds the section to a relocatable object. The new contents, section names and section table go
+/// Adds the section to an object or an executable. The new contents, section names and section table go
 /// at the end, so nothing that is there moves. `None` if it is not little-endian ELF.
 pub fn embed(elf: &mut Vec<u8>, part: &Part) -> Option<()> {
     const PROGBITS: usize = 1;

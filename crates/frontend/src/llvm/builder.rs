@@ -2,23 +2,19 @@
 
 use std::ffi::{CStr, c_char};
 
-use super::{Block, Builder, Context, Metadata, Opcode, Ty, Value};
+use super::{Builder, Context, Metadata, Opcode, Ty, Value};
 
 type Name = *const c_char;
 const UNNAMED: Name = c"".as_ptr();
 
 methods!(Context {
     pub fn builder() -> Builder = LLVMCreateBuilderInContext;
-    fn append_block_raw(function: Value, name: Name) -> Block = LLVMAppendBasicBlockInContext;
 });
 
 methods!(Builder {
     pub fn set_location(location: Option<Metadata>) = LLVMSetCurrentDebugLocation2;
     pub fn move_before(instruction: Value) = LLVMPositionBuilderBefore;
-    pub fn move_to_end(block: Block) = LLVMPositionBuilderAtEnd;
-    pub fn branch(condition: Value, then: Block, otherwise: Block) -> Value = LLVMBuildCondBr;
-    pub fn jump(target: Block) -> Value = LLVMBuildBr;
-    pub fn return_nothing() -> Value = LLVMBuildRetVoid;
+    pub fn store(value: Value, address: Value) -> Value = LLVMBuildStore;
     pub fn fill(address: Value, byte: Value, length: Value, align: u32) -> Value = LLVMBuildMemSet;
     fn binary_raw(opcode: u32, lhs: Value, rhs: Value, name: Name) -> Value = LLVMBuildBinOp;
     fn compare_raw(predicate: u32, lhs: Value, rhs: Value, name: Name) -> Value = LLVMBuildICmp;
@@ -34,10 +30,6 @@ impl Context {
         let builder = self.builder();
         builder.move_before(instruction);
         builder
-    }
-
-    pub fn append_block(self, function: Value) -> Block {
-        self.append_block_raw(function, UNNAMED)
     }
 }
 

@@ -5,7 +5,7 @@ use std::iter::successors;
 use std::path::Path;
 
 use super::binding::{self, Buffer, counted_text, text};
-use super::{Context, Layout, Module, Ty, Value};
+use super::{Context, Layout, Module, Value};
 use crate::error::{Error, Result};
 use crate::input::bitcode::is_bitcode;
 use crate::isolate::blame;
@@ -28,7 +28,6 @@ methods!(Module {
     fn print_raw() -> *const c_char = LLVMPrintModuleToString;
     fn write_raw() -> Buffer = LLVMWriteBitcodeToMemoryBuffer;
     fn named_function_raw(name: *const c_char) -> Option<Value> = LLVMGetNamedFunction;
-    fn add_function_raw(name: *const c_char, ty: Ty) -> Value = LLVMAddFunction;
 });
 
 methods!(Value {
@@ -120,10 +119,8 @@ impl Module {
             .chain(ifuncs)
     }
 
-    /// The function of that name, which is declared if it is not there.
-    pub fn declare(self, name: &CStr, ty: Ty) -> Value {
-        let present = self.named_function_raw(name.as_ptr());
-        present.unwrap_or_else(|| self.add_function_raw(name.as_ptr(), ty))
+    pub fn function(self, name: &CStr) -> Option<Value> {
+        self.named_function_raw(name.as_ptr())
     }
 
     pub fn to_text(self) -> String {

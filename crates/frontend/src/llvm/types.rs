@@ -24,7 +24,6 @@ const BYTE_KIND: u32 = 21;
 
 methods!(Context {
     pub fn int_type(bits: u32) -> Ty = LLVMIntTypeInContext;
-    pub fn void_type() -> Ty = LLVMVoidTypeInContext;
 });
 
 methods!(Ty {
@@ -43,7 +42,6 @@ methods!(Ty {
     fn vector_length() -> u32 = LLVMGetVectorSize;
     fn pointer_raw(address_space: u32) -> Ty = LLVMPointerType;
     fn constant_raw(value: u64, sign_extend: i32) -> Value = LLVMConstInt;
-    fn function_raw(parameters: *const Ty, count: u32, variadic: i32) -> Ty = LLVMFunctionType;
     fn print_raw() -> *const c_char = LLVMPrintTypeToString;
 });
 
@@ -115,11 +113,6 @@ impl Ty {
 
     pub fn constant(self, value: u64) -> Value {
         self.constant_raw(value, 0)
-    }
-
-    /// The type of a function that returns this type.
-    pub fn function(self, parameters: &[Ty]) -> Ty {
-        self.function_raw(parameters.as_ptr(), parameters.len() as u32, 0)
     }
 
     pub fn to_text(self) -> String {

@@ -46,11 +46,18 @@ pub struct Linkage(u32);
 impl Linkage {
     pub const EXTERNAL: Linkage = Linkage(0);
     pub const AVAILABLE_EXTERNALLY: Linkage = Linkage(1);
+    const WEAK: Linkage = Linkage(5);
     pub const WEAK_ODR: Linkage = Linkage(6);
     pub const APPENDING: Linkage = Linkage(7);
     pub const INTERNAL: Linkage = Linkage(8);
     pub const PRIVATE: Linkage = Linkage(9);
     pub const EXTERNAL_WEAK: Linkage = Linkage(12);
+    const COMMON: Linkage = Linkage(14);
+
+    /// Whether it is a definition that gives way to another.
+    pub fn is_replaceable(self) -> bool {
+        [Linkage::WEAK, Linkage::WEAK_ODR, Linkage::COMMON].contains(&self)
+    }
 
     pub fn is_local(self) -> bool {
         self == Linkage::INTERNAL || self == Linkage::PRIVATE
@@ -82,13 +89,13 @@ methods!(Value {
     pub fn value_type() -> Ty = LLVMGlobalGetValueType;
     pub fn initialiser() -> Option<Value> = LLVMGetInitializer;
     pub fn aliasee() -> Value = LLVMAliasGetAliasee;
+    pub fn delete_function() = LLVMDeleteFunction;
     fn first_block() -> Option<Block> = LLVMGetFirstBasicBlock;
     fn first_parameter() -> Option<Value> = LLVMGetFirstParam;
     fn next_parameter() -> Option<Value> = LLVMGetNextParam;
     fn attribute_raw(index: u32, kind: u32) -> Option<Attribute> = LLVMGetEnumAttributeAtIndex;
     fn call_attribute_raw(index: u32, kind: u32) -> Option<Attribute> = LLVMGetCallSiteEnumAttribute;
     fn add_attribute_raw(index: u32, attribute: Attribute) = LLVMAddAttributeAtIndex;
-    fn remove_attribute_raw(index: u32, kind: u32) = LLVMRemoveEnumAttributeAtIndex;
 
     /// Of an integer of at most 64 bits.
     pub fn unsigned_value() -> u64 = LLVMConstIntGetZExtValue;
@@ -103,6 +110,7 @@ methods!(Value {
 
     pub fn block() -> Block = LLVMGetInstructionParent;
     pub fn next_instruction() -> Option<Value> = LLVMGetNextInstruction;
+    pub fn erase() = LLVMInstructionEraseFromParent;
     pub fn allocated_type() -> Ty = LLVMGetAllocatedType;
     pub fn indexed_type() -> Ty = LLVMGetGEPSourceElementType;
     /// From the lowest bit up: equal, greater, less, unordered.
@@ -325,10 +333,6 @@ impl Value {
     pub fn add_attribute(self, name: &str) {
         let attribute = self.ty().context().attribute(attribute_kind(name), 0);
         self.add_attribute_raw(FUNCTION_INDEX, attribute);
-    }
-
-    pub fn remove_attribute(self, name: &str) {
-        self.remove_attribute_raw(FUNCTION_INDEX, attribute_kind(name));
     }
 
     /// For a function or a call: the struct that a parameter passes by value, and its alignment.
