@@ -1,7 +1,26 @@
-//! Lodestone's symbolic interpreter and its searchers.
+//! Lodestone's symbolic interpreter and its searchers. It is internal to the `lodestone` command.
+//!
+//! It prints nothing and opens no file of the user's: results leave through an [`Observer`].
 
+mod builtins;
+mod code;
+mod coverage;
+mod error;
+mod explore;
+mod findings;
+mod image;
+mod interpret;
+mod memory;
 mod observer;
 mod options;
+mod search;
+mod state;
+mod unknown;
+mod value;
 
+pub use builtins::builtin_names;
+pub use error::Error;
+pub use explore::explore;
 pub use observer::{Note, Observer, Outcome, Totals};
 pub use options::{Checks, HostFile, Merge, Options, Search, Tests, UnknownFunctions};
+pub use unknown::unknown_functions;

@@ -39,6 +39,9 @@ pub struct Options {
     pub stop_on: Vec<BugKind>,
     /// Give a test for every failing path, not only for the first of each kind and place.
     pub test_every_failure: bool,
+    /// With `Tests::All`, give a test for each path that is unfinished when the run stops, not only
+    /// for those that cover something new.
+    pub test_unfinished: bool,
     /// Whether a `klee_assume` that cannot hold is a gap, not just the end of its path.
     pub strict_assumptions: bool,
     /// Whether the observer wants what the program prints.
@@ -126,6 +129,7 @@ impl Default for Options {
             max_depth: None,
             stop_on: Vec::new(),
             test_every_failure: false,
+            test_unfinished: false,
             strict_assumptions: false,
             forward_output: false,
             smt_solver: None,

@@ -1,0 +1,173 @@
+//! The maths library. IEEE 754's own operations are exact on symbolic values. The others have no
+//! formula that a solver could use, so their arguments are pinned.
+
+use std::sync::LazyLock;
+
+use lodestone_ir::{BinaryOp, FloatFormat, FloatOp, Rounding, Type};
+use smallvec::SmallVec;
+
+use super::{Arguments, Reply};
+use crate::interpret::{Machine, Step};
+use crate::state::State;
+use crate::value::Value;
+
+#[derive(Clone, Copy)]
+pub struct Maths {
+    operation: Operation,
+    /// `None` for `long double`, whose format the argument's width tells.
+    format: Option<FloatFormat>,
+}
+
+#[derive(Clone, Copy)]
+enum Operation {
+    /// With its number of operands.
+    Exact(FloatOp, usize),
+    Absolute,
+    CopySign,
+    Unary(fn(f64) -> f64),
+    Binary(fn(f64, f64) -> f64),
+}
+
+const fn round(rounding: Rounding) -> Operation {
+    Operation::Exact(FloatOp::RoundToIntegral(rounding), 1)
+}
+
+// Where Rust's standard library has the function it is the host's, which replay will use too.
+const OPERATIONS: &[(&str, Operation)] = {
+    use Operation::{Absolute, Binary, CopySign, Exact, Unary};
+    &[
+        ("sqrt", Exact(FloatOp::Sqrt, 1)),
+        ("fmod", Exact(FloatOp::Rem, 2)),
+        ("fma", Exact(FloatOp::FusedMulAdd, 3)),
+        ("fmin", Exact(FloatOp::Min, 2)),
+        ("fmax", Exact(FloatOp::Max, 2)),
+        ("floor", round(Rounding::Down)),
+        ("ceil", round(Rounding::Up)),
+        ("trunc", round(Rounding::TowardZero)),
+        ("round", round(Rounding::NearestAway)),
+        ("rint", round(Rounding::NearestEven)),
+        ("nearbyint", round(Rounding::NearestEven)),
+        ("fabs", Absolute),
+        ("copysign", CopySign),
+        ("sin", Unary(f64::sin)),
+        ("cos", Unary(f64::cos)),
+        ("tan", Unary(f64::tan)),
+        ("asin", Unary(f64::asin)),
+        ("acos", Unary(f64::acos)),
+        ("atan", Unary(f64::atan)),
+        ("sinh", Unary(f64::sinh)),
+        ("cosh", Unary(f64::cosh)),
+        ("tanh", Unary(f64::tanh)),
+        ("asinh", Unary(libm::asinh)),
+        ("acosh", Unary(libm::acosh)),
+        ("atanh", Unary(libm::atanh)),
+        ("exp", Unary(f64::exp)),
+        ("exp2", Unary(f64::exp2)),
+        ("exp10", Unary(|x| 10f64.powf(x))),
+        ("expm1", Unary(f64::exp_m1)),
+        ("log", Unary(f64::ln)),
+        ("log2", Unary(f64::log2)),
+        ("log10", Unary(f64::log10)),
+        ("log1p", Unary(f64::ln_1p)),
+        ("cbrt", Unary(f64::cbrt)),
+        ("erf", Unary(libm::erf)),
+        ("erfc", Unary(libm::erfc)),
+        ("lgamma", Unary(libm::lgamma)),
+        ("tgamma", Unary(libm::tgamma)),
+        ("atan2", Binary(f64::atan2)),
+        ("pow", Binary(f64::powf)),
+        ("hypot", Binary(f64::hypot)),
+        ("remainder", Binary(libm::remainder)),
+    ]
+};
+
+static FUNCTIONS: LazyLock<Vec<(String, Maths)>> = LazyLock::new(|| {
+    let variants = [
+        ("", Some(FloatFormat::Double)),
+        ("f", Some(FloatFormat::Single)),
+        ("l", None),
+    ];
+    let all = OPERATIONS.iter().flat_map(|&(name, operation)| {
+        variants.map(|(suffix, format)| (format!("{name}{suffix}"), Maths { operation, format }))
+    });
+    all.filter(|(_, maths)| {
+        maths.format.is_some()
+            || !matches!(maths.operation, Operation::Unary(_) | Operation::Binary(_))
+    })
+    .collect()
+});
+
+pub fn find(name: &str) -> Option<Maths> {
+    FUNCTIONS
+        .iter()
+        .find(|(known, _)| known == name)
+        .map(|&(_, maths)| maths)
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    FUNCTIONS.iter().map(|(name, _)| name.as_str())
+}
+
+impl<'p> Machine<'p> {
+    pub(super) fn maths(
+        &mut self,
+        state: &mut State<'p>,
+        maths: Maths,
+        name: &str,
+        arguments: &Arguments,
+    ) -> Step<Reply> {
+        let format = maths.format.unwrap_or(match arguments.raw(0).1 {
+            80 => FloatFormat::Extended,
+            128 => FloatFormat::Quad,
+            _ => FloatFormat::Double,
+        });
+        let width = format.bits();
+        let operands: SmallVec<[Value; 3]> = (0..3)
+            .map(|index| arguments.get(self, index, width))
+            .collect();
+        let mut pinned = |machine: &mut Self, index: usize| {
+            let bits = match operands[index].bits() {
+                Some(bits) => bits,
+                None => machine.pin(state, operands[index], &format!("an argument of {name}"))?,
+            };
+            Ok(if width == 32 {
+                f32::from_bits(bits as u32).into()
+            } else {
+                f64::from_bits(bits)
+            })
+        };
+        let rounded = |result: f64| {
+            Value::concrete(if width == 32 {
+                (result as f32).to_bits().into()
+            } else {
+                result.to_bits()
+            })
+        };
+        let result = match maths.operation {
+            Operation::Exact(op, count) => {
+                self.float(op, format, Type::Float(format), &operands[..count])
+            }
+            Operation::Absolute => self.with_sign_of(width, operands[0], Value::ZERO),
+            Operation::CopySign => self.with_sign_of(width, operands[0], operands[1]),
+            Operation::Unary(function) => rounded(function(pinned(self, 0)?)),
+            Operation::Binary(function) => rounded(function(pinned(self, 0)?, pinned(self, 1)?)),
+        };
+        Ok(Reply(result, width))
+    }
+
+    fn with_sign_of(&mut self, width: u32, magnitude: Value, sign: Value) -> Value {
+        let one = Value::concrete(1);
+        let sign_bit = self.binary(
+            BinaryOp::Shl,
+            width,
+            one,
+            Value::concrete((width - 1).into()),
+        );
+        let other_bits = self.binary(BinaryOp::Sub, width, sign_bit, one);
+        let (magnitude, sign) = (
+            self.binary(BinaryOp::And, width, magnitude, other_bits),
+            self.binary(BinaryOp::And, width, sign, sign_bit),
+        );
+        self.binary(BinaryOp::Or, width, magnitude, sign)
+    }
+}

@@ -1,0 +1,191 @@
+//! Which outcomes of the user's branches were taken, and which of them have a test.
+//!
+//! An edge is the entry of a function or one outcome of a branch. A path remembers the edges that had
+//! no test when it took them. They count as tested only once a test is written, so a path that an
+//! assumption later excludes takes no coverage with it.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use cranelift_entity::SecondaryMap;
+use lodestone_cases::Coverage;
+use lodestone_ir::{BlockId, Body, FunctionId, Owner, Program, Terminator};
+use triomphe::Arc;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct EdgeId(u32);
+
+impl EdgeId {
+    /// This and the next stand for every edge in the C runtime.
+    pub const UNCOUNTED: EdgeId = EdgeId(0);
+
+    #[inline(always)]
+    pub fn next(self) -> EdgeId {
+        EdgeId(self.0 + 1)
+    }
+
+    #[inline(always)]
+    fn word_and_bit(self) -> (usize, u64) {
+        (self.0 as usize / 64, 1 << (self.0 % 64))
+    }
+}
+
+/// The edges of one program, shared by all workers.
+#[derive(Debug)]
+pub struct Edges {
+    /// A function's other edges follow its entry, in the order of its blocks.
+    entries: SecondaryMap<FunctionId, EdgeId>,
+    taken: Vec<AtomicU64>,
+    /// In any test.
+    tested: Vec<AtomicU64>,
+    /// In a test that ends normally. Any other may stop short of the code behind the edge.
+    passed: Vec<AtomicU64>,
+}
+
+/// The edges that a path took while they were in no passing test.
+#[derive(Clone, Debug, Default)]
+pub struct Trail(Option<Arc<Vec<u64>>>);
+
+fn user_bodies(program: &Program) -> impl Iterator<Item = (FunctionId, &Body)> {
+    let functions = program
+        .functions
+        .iter()
+        .filter(|(_, function)| function.owner == Owner::User);
+    functions.filter_map(|(id, function)| Some((id, function.body.as_ref()?)))
+}
+
+fn outcomes(terminator: &Terminator) -> impl Iterator<Item = BlockId> {
+    terminator
+        .edges()
+        .filter(move |_| !matches!(terminator, Terminator::Jump(_)))
+        .map(|edge| edge.target)
+}
+
+impl Edges {
+    pub fn new(program: &Program) -> Edges {
+        let mut entries = SecondaryMap::new();
+        let mut count = 2;
+        for (id, body) in user_bodies(program) {
+            entries[id] = EdgeId(count);
+            count += 1 + body
+                .blocks
+                .values()
+                .flat_map(|block| outcomes(&block.terminator))
+                .count() as u32;
+        }
+        let set = || {
+            (0..count.div_ceil(64))
+                .map(|word| AtomicU64::new(if word == 0 { 0b11 } else { 0 }))
+                .collect()
+        };
+        Edges {
+            entries,
+            taken: set(),
+            tested: set(),
+            passed: set(),
+        }
+    }
+
+    pub fn entry(&self, function: FunctionId) -> EdgeId {
+        self.entries[function]
+    }
+
+    #[inline(always)]
+    pub fn take(&self, edge: EdgeId, trail: &mut Trail) {
+        let (word, bit) = edge.word_and_bit();
+        if self.passed[word].load(Relaxed) & bit == 0
+            && trail.0.as_ref().is_none_or(|words| words[word] & bit == 0)
+        {
+            self.take_first(edge, trail);
+        }
+    }
+
+    #[cold]
+    fn take_first(&self, edge: EdgeId, trail: &mut Trail) {
+        let (word, bit) = edge.word_and_bit();
+        Arc::make_mut(
+            trail
+                .0
+                .get_or_insert_with(|| Arc::new(vec![0; self.taken.len()])),
+        )[word] |= bit;
+        if self.taken[word].load(Relaxed) & bit == 0 {
+            self.taken[word].fetch_or(bit, Relaxed);
+        }
+    }
+
+    /// Whether a test of this path would cover something that no test as good covers.
+    pub fn is_new(&self, trail: &Trail, passes: bool) -> bool {
+        let known = if passes { &self.passed } else { &self.tested };
+        trail
+            .words()
+            .iter()
+            .zip(known)
+            .any(|(word, known)| word & !known.load(Relaxed) != 0)
+    }
+
+    pub fn mark_tested(&self, trail: &Trail, passes: bool) {
+        for (index, &word) in trail.words().iter().enumerate() {
+            self.tested[index].fetch_or(word, Relaxed);
+            if passes {
+                self.passed[index].fetch_or(word, Relaxed);
+            }
+        }
+    }
+
+    pub fn taken_count(&self) -> u32 {
+        self.taken
+            .iter()
+            .map(|word| word.load(Relaxed).count_ones())
+            .sum()
+    }
+
+    fn is_taken(&self, edge: EdgeId) -> bool {
+        let (word, bit) = edge.word_and_bit();
+        self.taken[word].load(Relaxed) & bit != 0
+    }
+
+    pub fn summary(&self, program: &Program) -> Coverage {
+        let mut coverage = Coverage::default();
+        for (function, body) in user_bodies(program) {
+            let mut edge = self.entry(function);
+            let mut entered: Vec<BlockId> = body
+                .blocks
+                .keys()
+                .take(self.is_taken(edge).into())
+                .collect();
+            for block in body.blocks.values() {
+                coverage.instructions += u64::from(block.original_length);
+                let (mut all, before) = (0, entered.len());
+                for target in outcomes(&block.terminator) {
+                    all += 1;
+                    edge = edge.next();
+                    entered.extend(self.is_taken(edge).then_some(target));
+                }
+                let taken = entered.len() - before;
+                coverage.branches += u64::from(all > 0);
+                coverage.branches_full += u64::from(all > 0 && taken == all);
+                coverage.branches_partial += u64::from(0 < taken && taken < all);
+            }
+            let mut seen: SecondaryMap<BlockId, bool> = SecondaryMap::new();
+            while let Some(id) = entered.pop() {
+                if !std::mem::replace(&mut seen[id], true) {
+                    coverage.instructions_covered += u64::from(body.blocks[id].original_length);
+                    if let Terminator::Jump(edge) = &body.blocks[id].terminator {
+                        entered.push(edge.target);
+                    }
+                }
+            }
+        }
+        coverage
+    }
+}
+
+impl Trail {
+    fn words(&self) -> &[u64] {
+        self.0.as_ref().map_or(&[], |words| words)
+    }
+
+    /// A copy that shares nothing, for another worker.
+    pub fn detached(&self) -> Trail {
+        Trail(self.0.as_ref().map(|words| Arc::new(Vec::clone(words))))
+    }
+}

@@ -1,0 +1,211 @@
+//! Runs a whole exploration: starts the workers, passes their results on, and stops them.
+
+mod parcel;
+mod pool;
+mod worker;
+
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use lodestone_cases::{Coverage, Stop};
+use lodestone_ir::Program;
+
+use crate::findings::{Event, Ledger};
+use crate::image::Image;
+use crate::{Error, Observer, Options, Outcome, Totals};
+use pool::Pool;
+use worker::Worker;
+
+const TICK: Duration = Duration::from_millis(50);
+
+/// Workers wait when the observer is this many results behind.
+const EVENT_BACKLOG: usize = 256;
+
+const WORKER_STACK: usize = 64 << 20;
+
+/// What the workers share.
+struct Run<'p> {
+    image: &'p Image<'p>,
+    options: &'p Options,
+    ledger: &'p Ledger,
+    pool: Pool<'p>,
+    /// Each worker's latest totals.
+    totals: Vec<Mutex<Totals>>,
+    /// A `Pressure`.
+    pressure: AtomicU8,
+}
+
+/// How close the process is to its memory limit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pressure {
+    None,
+    Near,
+    Over,
+}
+
+/// Explores the program's paths until none is left or the run is stopped.
+pub fn explore(
+    program: &Program,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Outcome, Error> {
+    let started = Instant::now();
+    let image = Image::new(program, options.checks)?;
+    let ledger = Ledger::default();
+    let jobs = options.jobs.get();
+    let run = Run {
+        image: &image,
+        options,
+        ledger: &ledger,
+        pool: Pool::new(jobs),
+        totals: (0..jobs).map(|_| Mutex::default()).collect(),
+        pressure: AtomicU8::new(Pressure::None as u8),
+    };
+    let mut watch = Watch {
+        run: &run,
+        started,
+        coverage: (0, Coverage::default()),
+    };
+    std::thread::scope(|scope| {
+        let (sender, events) = sync_channel(EVENT_BACKLOG);
+        // Whatever goes wrong from here on, the workers must end for the scope to.
+        let _stop_on_exit = StopOnDrop(&run);
+        let mut workers = Vec::new();
+        for index in 0..jobs {
+            let (run, sender) = (&run, sender.clone());
+            let thread = std::thread::Builder::new()
+                .name(format!("worker {index}"))
+                .stack_size(WORKER_STACK);
+            workers.push(
+                thread
+                    .spawn_scoped(scope, move || {
+                        let _stop_on_exit = StopOnDrop(run);
+                        Worker::new(run, index, sender).work()
+                    })
+                    .map_err(Error::Thread)?,
+            );
+        }
+        drop(sender);
+        watch.until_done(events, observer);
+        workers.into_iter().try_for_each(|worker| {
+            worker
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    })?;
+
+    let totals = watch.totals();
+    // A stop that came after the last path had ended lost nothing.
+    let stop = ledger
+        .stop_reason()
+        .filter(|&stop| totals.statistics.unfinished_paths > 0 || stop == Stop::FirstBug);
+    Ok(Outcome {
+        stop: stop.unwrap_or(Stop::Exhausted),
+        totals,
+        gaps: ledger.gaps(),
+    })
+}
+
+/// A thread that leaves, for whatever reason, must not leave the others waiting for it.
+struct StopOnDrop<'a, 'p>(&'a Run<'p>);
+
+impl Drop for StopOnDrop<'_, '_> {
+    fn drop(&mut self) {
+        self.0.ledger.stopping.store(true, Relaxed);
+        self.0.pool.close();
+    }
+}
+
+/// The thread that started the run: it keeps the limits and talks to the observer.
+struct Watch<'a, 'p> {
+    run: &'a Run<'p>,
+    started: Instant,
+    /// With the number of edges that it was computed from.
+    coverage: (u32, Coverage),
+}
+
+impl Watch<'_, '_> {
+    fn until_done(&mut self, events: Receiver<Event>, observer: &mut dyn Observer) {
+        let deadline = self
+            .run
+            .options
+            .max_time
+            .and_then(|limit| self.started.checked_add(limit));
+        let mut next_tick = self.started;
+        loop {
+            let now = Instant::now();
+            if deadline.is_some_and(|deadline| now >= deadline) {
+                self.run.ledger.stop(Stop::Time);
+            }
+            if now >= next_tick {
+                next_tick = now + TICK;
+                self.measure_memory();
+                if let Some(reason) = observer.progress(&self.totals()) {
+                    self.run.ledger.stop(reason);
+                }
+            }
+            let wake = deadline
+                .filter(|&deadline| deadline > now)
+                .map_or(next_tick, |deadline| deadline.min(next_tick));
+            match events.recv_timeout(wake.saturating_duration_since(now)) {
+                Ok(Event::Test(test)) => observer.test(test),
+                Ok(Event::Gap(gap)) => observer.gap(&gap),
+                Ok(Event::Note(note)) => observer.note(note),
+                Ok(Event::Output(descriptor, bytes)) => observer.output(descriptor, &bytes),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return,
+            }
+        }
+    }
+
+    fn measure_memory(&self) {
+        let Some(limit) = self.run.options.max_memory else {
+            return;
+        };
+        let pressure =
+            match memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64) {
+                used if used > limit => Pressure::Over,
+                used if used > limit / 4 * 3 => Pressure::Near,
+                _ => Pressure::None,
+            };
+        self.run.pressure.store(pressure as u8, Relaxed);
+    }
+
+    fn totals(&mut self) -> Totals {
+        let image = self.run.image;
+        let taken = image.edges.taken_count();
+        if taken != self.coverage.0 {
+            self.coverage = (taken, image.edges.summary(image.program));
+        }
+        let mut totals = Totals {
+            coverage: self.coverage.1,
+            ..Totals::default()
+        };
+        for worker in &self.run.totals {
+            totals.add(&worker.lock().unwrap_or_else(PoisonError::into_inner));
+        }
+        totals.statistics.seconds = self.started.elapsed().as_secs_f64();
+        totals
+    }
+}
+
+impl Totals {
+    fn add(&mut self, other: &Totals) {
+        self.paths.completed += other.paths.completed;
+        self.paths.failed += other.paths.failed;
+        self.merges.standard += other.merges.standard;
+        self.merges.quantified += other.merges.quantified;
+        self.merges.incremental += other.merges.incremental;
+        let (sum, other) = (&mut self.statistics, &other.statistics);
+        sum.instructions += other.instructions;
+        sum.forks += other.forks;
+        sum.unfinished_paths += other.unfinished_paths;
+        sum.lost_paths += other.lost_paths;
+        sum.solver_seconds += other.solver_seconds;
+        for (tier, count) in &other.queries {
+            *sum.queries.entry(tier.clone()).or_default() += count;
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! One thread's share of a run: its states, its interpreter and its terms.
+
+use std::sync::PoisonError;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::SyncSender;
+
+use lodestone_cases::{GapReason, Paths, Statistics};
+use lodestone_solver::{Config, Roots, Solver};
+
+use super::parcel::Parcel;
+use super::{Pressure, Run};
+use crate::findings::{Event, Reporter};
+use crate::interpret::{End, Machine};
+use crate::search::{self, Searcher, Waiting};
+use crate::{Error, Totals};
+
+/// How many instructions a state may run before another gets its turn.
+const TURN: u64 = 200_000;
+
+/// Totals are published, and memory is looked at, after this many turns or this many instructions.
+const TURNS_PER_CHORE: u32 = 256;
+const INSTRUCTIONS_PER_CHORE: u64 = 2_000_000;
+
+/// Unused terms are not looked for until there are this many in all.
+const FIRST_COLLECTION: usize = 1 << 21;
+
+pub struct Worker<'a, 'p> {
+    run: &'a Run<'p>,
+    index: usize,
+    machine: Machine<'p>,
+    searcher: Box<dyn Searcher<'p> + 'p>,
+    /// States that a seed test leads to. They go before all others.
+    seeded: Vec<Waiting<'p>>,
+    next_collection: usize,
+    turns_to_chore: u32,
+    next_chore: u64,
+}
+
+impl<'a, 'p> Worker<'a, 'p> {
+    pub fn new(run: &'a Run<'p>, index: usize, events: SyncSender<Event>) -> Self {
+        let options = run.options;
+        let config = Config {
+            smt_solver: options.smt_solver.clone(),
+            query_timeout: options.max_solver_time,
+            cancel: run.ledger.stopping.clone(),
+            ..Config::default()
+        };
+        Worker {
+            run,
+            index,
+            machine: Machine::new(
+                run.image,
+                options,
+                Solver::new(config),
+                Reporter::new(run.ledger, events),
+            ),
+            searcher: search::new(options.search, options.seed.wrapping_add(index as u64)),
+            seeded: Vec::new(),
+            next_collection: FIRST_COLLECTION,
+            turns_to_chore: 0,
+            next_chore: 0,
+        }
+    }
+
+    pub fn work(mut self) -> Result<(), Error> {
+        if self.index == 0 {
+            let state = self.machine.initial_state()?;
+            self.file(Some(Box::new(state)));
+        }
+        while !self.machine.reporter.is_stopping() {
+            self.do_chores();
+            match self.seeded.pop().or_else(|| self.searcher.select()) {
+                Some(mut state) => {
+                    let is_over = self.machine.run(&mut state, TURN) == Err(End::Over);
+                    self.file((!is_over).then_some(state));
+                }
+                None => {
+                    self.publish();
+                    let Some(parcel) = self.run.pool.take() else {
+                        break;
+                    };
+                    self.unpack(parcel);
+                }
+            }
+        }
+        while let Some(parcel) = self.run.pool.take_leftover() {
+            self.unpack(parcel);
+        }
+        self.searcher
+            .for_each(&mut |state| self.machine.leave_unfinished(state));
+        self.seeded
+            .iter()
+            .for_each(|state| self.machine.leave_unfinished(state));
+        self.publish();
+        Ok(())
+    }
+
+    fn unpack(&mut self, parcel: Parcel<'p>) {
+        let state = parcel.unpack(&mut self.machine.terms);
+        self.file(Some(state));
+    }
+
+    /// Puts the state that ran, and those that it forked off, where they wait.
+    fn file(&mut self, mut current: Option<Waiting<'p>>) {
+        let options = self.run.options;
+        if !options.seed_tests.is_empty() {
+            let is_seeded = |state: &mut Waiting| !state.history().seeds.is_empty();
+            self.seeded.extend(
+                self.machine
+                    .spawned
+                    .extract_if(.., is_seeded)
+                    .chain(current.take_if(is_seeded)),
+            );
+            if options.only_seed_tests {
+                for state in std::mem::take(&mut self.machine.spawned)
+                    .into_iter()
+                    .chain(current.take())
+                {
+                    self.machine.note_gap(
+                        &state,
+                        GapReason::Limit,
+                        "a path that no seed test takes",
+                    );
+                }
+            }
+        }
+        self.searcher.update(current, &mut self.machine.spawned);
+    }
+
+    fn do_chores(&mut self) {
+        if self.run.pool.is_hungry()
+            && self.searcher.len() > 1
+            && let Some(state) = self.searcher.give_away()
+        {
+            self.run.pool.put(Parcel::pack(&state, &self.machine.terms));
+        }
+        if self.machine.terms.len() >= self.next_collection {
+            self.collect_terms();
+        }
+        if self.turns_to_chore == 0 || self.machine.counts.instructions >= self.next_chore {
+            self.turns_to_chore = TURNS_PER_CHORE;
+            self.next_chore = self.machine.counts.instructions + INSTRUCTIONS_PER_CHORE;
+            self.publish();
+            self.relieve_memory();
+        }
+        self.turns_to_chore -= 1;
+    }
+
+    fn collect_terms(&mut self) {
+        let mut roots = Roots::new(&self.machine.terms);
+        self.searcher
+            .for_each(&mut |state| drop(state.map_terms(&mut roots)));
+        self.seeded
+            .iter()
+            .for_each(|state| drop(state.map_terms(&mut roots)));
+        self.machine.terms.collect(roots);
+        self.machine.forget_terms();
+        // The walk costs more than a term for each state, so it must not come round much faster.
+        self.next_collection =
+            FIRST_COLLECTION + 2 * self.machine.terms.len() + 64 * self.searcher.len();
+    }
+
+    fn relieve_memory(&mut self) {
+        let pressure = &self.run.pressure;
+        self.searcher
+            .set_frugal(pressure.load(Relaxed) != Pressure::None as u8);
+        // Each measurement is acted on once.
+        if pressure
+            .compare_exchange(Pressure::Over as u8, Pressure::Near as u8, Relaxed, Relaxed)
+            .is_ok()
+        {
+            for _ in 0..self.searcher.len().div_ceil(4) {
+                if let Some(state) = self.searcher.give_away() {
+                    self.machine.counts.lost += 1;
+                    self.machine
+                        .note_gap(&state, GapReason::Limit, "the memory limit");
+                    self.machine.leave_unfinished(&state);
+                }
+            }
+            self.collect_terms();
+        }
+    }
+
+    fn publish(&self) {
+        let (counts, solver) = (self.machine.counts, self.machine.solver.statistics());
+        let totals = Totals {
+            paths: Paths {
+                completed: counts.completed,
+                failed: counts.failed,
+            },
+            statistics: Statistics {
+                instructions: counts.instructions,
+                forks: counts.forks,
+                unfinished_paths: (self.searcher.len() + self.seeded.len()) as u64,
+                lost_paths: counts.lost,
+                solver_seconds: solver.seconds,
+                queries: solver
+                    .tiers()
+                    .map(|(tier, count)| (tier.to_owned(), count))
+                    .collect(),
+                ..Statistics::default()
+            },
+            ..Totals::default()
+        };
+        *self.run.totals[self.index]
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner) = totals;
+    }
+}

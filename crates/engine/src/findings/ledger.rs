@@ -1,0 +1,115 @@
+//! What all workers record in one place: the bugs and gaps so far, and whether to stop.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::SyncSender;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use lodestone_cases::{BugKind, Gap, GapReason, Place, Stop, Test};
+use rustc_hash::FxHashSet;
+
+use crate::Note;
+use crate::code::Site;
+use crate::image::Image;
+
+pub enum Event {
+    Test(Test),
+    Gap(Gap),
+    Note(Note),
+    Output(u32, Vec<u8>),
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    bugs: Mutex<FxHashSet<(BugKind, Place)>>,
+    gaps: Mutex<BTreeMap<(GapReason, Place, String), u64>>,
+    stop: OnceLock<Stop>,
+    /// Set with `stop`. The solvers watch it too.
+    pub stopping: Arc<AtomicBool>,
+}
+
+impl Ledger {
+    /// The first reason is the one that counts.
+    pub fn stop(&self, reason: Stop) {
+        self.stop.get_or_init(|| reason);
+        self.stopping.store(true, Relaxed);
+    }
+
+    pub fn stop_reason(&self) -> Option<Stop> {
+        self.stop.get().copied()
+    }
+
+    pub fn gaps(&self) -> Vec<Gap> {
+        let gaps = self.gaps.lock().unwrap_or_else(PoisonError::into_inner);
+        gaps.iter()
+            .map(|((reason, place, detail), &count)| Gap {
+                reason: *reason,
+                detail: detail.clone(),
+                count,
+                place: place.clone(),
+            })
+            .collect()
+    }
+}
+
+/// One worker's way to the ledger and to the observer.
+pub struct Reporter<'p> {
+    pub ledger: &'p Ledger,
+    events: SyncSender<Event>,
+    /// Spares the lock, since most failing paths repeat a bug.
+    seen_bugs: FxHashSet<(BugKind, Site)>,
+}
+
+impl<'p> Reporter<'p> {
+    pub fn new(ledger: &'p Ledger, events: SyncSender<Event>) -> Self {
+        Reporter {
+            ledger,
+            events,
+            seen_bugs: FxHashSet::default(),
+        }
+    }
+
+    #[inline]
+    pub fn is_stopping(&self) -> bool {
+        self.ledger.stopping.load(Relaxed)
+    }
+
+    pub fn send(&self, event: Event) {
+        // Nobody listens only when the observer has panicked, and then the run is being stopped.
+        let _ = self.events.send(event);
+    }
+
+    /// Whether this is the first bug of its kind on its line.
+    pub fn claim_bug(&mut self, image: &Image, kind: BugKind, site: Site) -> bool {
+        self.seen_bugs.insert((kind, site)) && {
+            let line = Place {
+                column: 0,
+                ..image.place(site)
+            };
+            self.ledger
+                .bugs
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .insert((kind, line))
+        }
+    }
+
+    /// Counts the gap, and says whether it is the first like it.
+    pub fn note_gap(&self, gap: Gap) -> bool {
+        let mut gaps = self
+            .ledger
+            .gaps
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let count = gaps
+            .entry((gap.reason, gap.place.clone(), gap.detail.clone()))
+            .or_default();
+        *count += gap.count;
+        let is_first = *count == gap.count;
+        drop(gaps);
+        if is_first {
+            self.send(Event::Gap(gap));
+        }
+        is_first
+    }
+}

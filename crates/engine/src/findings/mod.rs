@@ -1,0 +1,209 @@
+//! The ends of paths: counting them, and turning them into tests, bugs and gaps.
+//!
+//! Every path that is lost passes through `note_gap`, which is what lets a run call itself complete.
+
+mod fault;
+mod leaks;
+mod ledger;
+mod places;
+
+pub use fault::Fault;
+pub use ledger::{Event, Ledger, Reporter};
+
+use lodestone_cases::{Bug, BugKind, Ending, Gap, GapReason, Input, Stop, Test};
+use lodestone_solver::{Answer, Path, Term, Witness};
+
+use crate::Tests;
+use crate::interpret::{End, Machine, Step};
+use crate::state::{InputBytes, State};
+use crate::value::Value;
+
+impl<'p> Machine<'p> {
+    pub fn exit(&mut self, state: &mut State<'p>, status: Value) -> End {
+        let status = match self.initialised(state, status, "the exit status") {
+            Ok(status) => status,
+            Err(end) => return end,
+        };
+        if self.options.checks.leak && self.report_leaks(state) {
+            self.counts.failed += 1;
+            return End::Over;
+        }
+        self.counts.completed += 1;
+        if self.wants_test(state, true) {
+            let path = self.preferred(state, state.model().clone());
+            let status = self.evaluate(&path, status).bits().unwrap_or_default();
+            self.write_test(state, &path, Ending::Exit(status as u8));
+        }
+        End::Over
+    }
+
+    /// Ends the path, on which every input meets the fault.
+    pub fn fail(&mut self, state: &State<'p>, fault: &Fault) -> End {
+        self.counts.failed += 1;
+        if self.wants_bug_test(state, fault.kind()) {
+            self.write_bug(state, state.path.clone(), fault);
+        }
+        End::Over
+    }
+
+    /// Counts the inputs that meet `condition` as a path that ends in the fault.
+    pub fn fail_where(
+        &mut self,
+        state: &State<'p>,
+        condition: Term,
+        witness: &Witness,
+        fault: &Fault,
+    ) {
+        self.counts.failed += 1;
+        if self.wants_bug_test(state, fault.kind()) {
+            let mut path = state.path.clone();
+            self.solver
+                .assume(&mut self.terms, &mut path, condition, witness);
+            self.write_bug(state, path, fault);
+        }
+    }
+
+    fn wants_bug_test(&mut self, state: &State<'p>, kind: BugKind) -> bool {
+        self.reporter.claim_bug(self.image, kind, state.user_site())
+            || self.options.test_every_failure
+            || self.wants_test(state, false)
+    }
+
+    fn write_bug(&mut self, state: &State<'p>, mut path: Path, fault: &Fault) {
+        for condition in self.clearest_cases(state, fault) {
+            if self.try_assume(&mut path, condition) {
+                break;
+            }
+        }
+        let path = self.preferred(state, path);
+        let bug = self.describe(state, &path, fault);
+        self.report_bug(state, &path, bug);
+    }
+
+    fn report_bug(&mut self, state: &State<'p>, path: &Path, bug: Bug) {
+        let stops = self.options.stop_on.contains(&bug.kind);
+        self.write_test(state, path, Ending::Bug(Box::new(bug)));
+        if stops {
+            self.reporter.ledger.stop(Stop::FirstBug);
+        }
+    }
+
+    /// Records that some paths from here will not be explored, and says whether the gap is new.
+    pub fn note_gap(&mut self, state: &State<'p>, reason: GapReason, detail: &str) -> bool {
+        self.reporter.note_gap(self.gap(state, reason, detail))
+    }
+
+    fn gap(&self, state: &State<'p>, reason: GapReason, detail: &str) -> Gap {
+        Gap {
+            reason,
+            detail: detail.to_owned(),
+            count: 1,
+            place: self.image.place(state.user_site()),
+        }
+    }
+
+    /// Ends a path that cannot be followed further.
+    pub fn lose(&mut self, state: &State<'p>, reason: GapReason, detail: &str) -> End {
+        self.counts.lost += 1;
+        let is_first = self.note_gap(state, reason, detail);
+        if (is_first && self.options.tests != Tests::None) || self.wants_test(state, false) {
+            let path = self.preferred(state, state.model().clone());
+            self.write_test(
+                state,
+                &path,
+                Ending::Gap(Box::new(self.gap(state, reason, detail))),
+            );
+        }
+        End::Over
+    }
+
+    /// Records that a query had no answer, unless that is because the run is stopping.
+    #[cold]
+    pub fn note_unknown(&mut self, state: &State<'p>) -> Step {
+        if self.reporter.is_stopping() {
+            return Err(End::Interrupted);
+        }
+        self.note_gap(state, GapReason::SolverUnknown, &self.solver.last_unknown());
+        Ok(())
+    }
+
+    /// Ends a path that cannot go on without the answer to a query.
+    #[cold]
+    pub fn give_up(&mut self, state: &State<'p>) -> End {
+        if self.reporter.is_stopping() {
+            return End::Interrupted;
+        }
+        self.lose(state, GapReason::SolverUnknown, &self.solver.last_unknown())
+    }
+
+    /// Keeps what a path has covered, when the run stops before its end.
+    pub fn leave_unfinished(&mut self, state: &State<'p>) {
+        let covers_more =
+            self.options.tests != Tests::None && self.image.edges.is_new(&state.trail, false);
+        if covers_more || (self.options.test_unfinished && self.options.tests == Tests::All) {
+            self.write_test(state, state.model(), Ending::Unfinished);
+        }
+    }
+
+    fn wants_test(&self, state: &State<'p>, passes: bool) -> bool {
+        match self.options.tests {
+            Tests::NewCoverage => self.image.edges.is_new(&state.trail, passes),
+            Tests::All => true,
+            Tests::None => false,
+        }
+    }
+
+    /// The path with as many of the program's preferences as it allows.
+    fn preferred(&mut self, state: &State<'p>, mut path: Path) -> Path {
+        if state.history().seeds.is_empty() {
+            for &preference in &state.history().preferences {
+                self.try_assume(&mut path, preference);
+            }
+        }
+        path
+    }
+
+    fn try_assume(&mut self, path: &mut Path, condition: Term) -> bool {
+        let Answer::Sat(witness) = self.solver.check(&mut self.terms, path, condition) else {
+            return false;
+        };
+        self.solver
+            .assume(&mut self.terms, path, condition, &witness);
+        true
+    }
+
+    /// A value under the path's model.
+    pub fn evaluate(&mut self, path: &Path, value: Value) -> Value {
+        let Some(term) = value.term() else {
+            return value;
+        };
+        let constant = self.solver.evaluate(&mut self.terms, path, term);
+        self.value(constant)
+    }
+
+    fn write_test(&mut self, state: &State<'p>, path: &Path, ending: Ending) {
+        let mut inputs = Vec::new();
+        for (ordinal, input) in (0..).zip(&state.history().inputs) {
+            let bytes = match &input.bytes {
+                InputBytes::Concrete(bytes) => bytes.to_vec(),
+                &InputBytes::Symbolic { capacity, size } => {
+                    let mut bytes = self
+                        .solver
+                        .input_bytes(&self.terms, path, ordinal, capacity);
+                    bytes.truncate(self.evaluate(path, size).bits().unwrap_or_default() as usize);
+                    bytes
+                }
+            };
+            if !bytes.is_empty() {
+                inputs.push(Input {
+                    name: input.name.to_string(),
+                    bytes,
+                });
+            }
+        }
+        self.image
+            .edges
+            .mark_tested(&state.trail, matches!(ending, Ending::Exit(_)));
+        self.reporter.send(Event::Test(Test { inputs, ending }));
+    }
+}

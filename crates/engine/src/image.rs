@@ -1,0 +1,205 @@
+//! The program as all workers share it: laid out in memory, and decoded on demand.
+
+use std::sync::OnceLock;
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use lodestone_ir::{Body, Function, FunctionId, GlobalId, Instruction, Operation, Program, Symbol};
+
+use crate::builtins::{self, Builtin};
+use crate::code::{self, Code};
+use crate::coverage::Edges;
+use crate::memory::{Arena, Contents, Fixed, Layout, MAX_OBJECT_SIZE, Memory, Object, Source};
+use crate::value::{Origin, Segment, Value, mask};
+use crate::{Checks, Error};
+
+pub struct Image<'p> {
+    pub program: &'p Program,
+    pub checks: Checks,
+    pub edges: Edges,
+    fixed: Fixed,
+    globals: Arena,
+    global_addresses: PrimaryMap<GlobalId, (u64, Origin)>,
+    code: PrimaryMap<FunctionId, OnceLock<Option<Code>>>,
+    builtins: PrimaryMap<FunctionId, Option<Builtin>>,
+    /// The stack variables of all functions are numbered in one sequence.
+    first_variables: PrimaryMap<FunctionId, u32>,
+}
+
+fn variables(function: &Function) -> impl Iterator<Item = &Instruction> {
+    let blocks = function.body.iter().flat_map(|body| body.blocks.values());
+    blocks
+        .flat_map(|block| &block.instructions)
+        .filter(|instruction| matches!(instruction.operation, Operation::Allocate { .. }))
+}
+
+impl<'p> Image<'p> {
+    pub fn new(program: &'p Program, checks: Checks) -> Result<Self, Error> {
+        let layout = Layout::new(program.target.pointer_bits);
+        let mut variable_count = 0;
+        let mut image = Image {
+            program,
+            checks,
+            edges: Edges::new(program),
+            globals: Arena::new(&layout.globals),
+            fixed: Fixed {
+                constants: Arena::new(&layout.constants),
+                layout,
+            },
+            global_addresses: PrimaryMap::new(),
+            code: program
+                .functions
+                .values()
+                .map(|_| OnceLock::new())
+                .collect(),
+            builtins: program
+                .functions
+                .values()
+                .map(|function| {
+                    function
+                        .body
+                        .is_none()
+                        .then(|| builtins::find(&function.name))
+                        .flatten()
+                })
+                .collect(),
+            first_variables: program
+                .functions
+                .values()
+                .map(|function| {
+                    let first = variable_count;
+                    variable_count += variables(function).count() as u32;
+                    first
+                })
+                .collect(),
+        };
+        image.place_globals()?;
+        image.initialise_globals();
+        Ok(image)
+    }
+
+    fn place_globals(&mut self) -> Result<(), Error> {
+        let (mut constants, mut variables) = (0.., 0..);
+        for global in self.program.globals.values() {
+            let (segment, arena, extent, keys) = if global.read_only {
+                (
+                    Segment::Constant,
+                    &mut self.fixed.constants,
+                    &self.fixed.layout.constants,
+                    &mut constants,
+                )
+            } else {
+                (
+                    Segment::Global,
+                    &mut self.globals,
+                    &self.fixed.layout.globals,
+                    &mut variables,
+                )
+            };
+            let address = (global.size <= MAX_OBJECT_SIZE)
+                .then(|| arena.reserve(extent, global.size, global.align.max(1).into()))
+                .flatten()
+                .filter(|_| arena.is_ordered())
+                .ok_or_else(|| Error::GlobalTooLarge {
+                    name: global.name.clone(),
+                    size: global.size,
+                })?;
+            self.global_addresses.push((
+                address,
+                Origin::object(segment, keys.next().unwrap_or_default()),
+            ));
+        }
+        Ok(())
+    }
+
+    fn initialise_globals(&mut self) {
+        for (id, global) in &self.program.globals {
+            let (address, origin) = self.global_addresses[id];
+            let mut object = Object {
+                origin,
+                address,
+                capacity: 0,
+                symbolic_size: None,
+                source: Source::Undefined(id),
+                contents: Contents::filled(0),
+            };
+            if let Some(initialiser) = &global.initialiser {
+                object.capacity = global.size as u32;
+                object.source = Source::Global(id);
+                object.contents = Contents::from_bytes(&initialiser.bytes);
+                for relocation in &initialiser.relocations {
+                    let pointer = self.address(relocation.symbol, relocation.addend);
+                    object.contents.write_concrete(
+                        relocation.offset as u32,
+                        self.layout().pointer_length(),
+                        pointer,
+                    );
+                }
+            }
+            if global.read_only {
+                &mut self.fixed.constants
+            } else {
+                &mut self.globals
+            }
+            .define(object);
+        }
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.fixed.layout
+    }
+
+    pub fn initial_memory(&self) -> Memory<'_> {
+        Memory::new(&self.fixed, self.globals.clone())
+    }
+
+    pub fn address(&self, symbol: Symbol, offset: i64) -> Value {
+        let layout = self.layout();
+        let (address, origin) = match symbol {
+            Symbol::Function(function) => (layout.function_address(function), Origin::NONE),
+            Symbol::Label(function, block) => (
+                layout.function_address(function) + 1 + block.index() as u64,
+                Origin::NONE,
+            ),
+            Symbol::Global(global) => self.global_addresses[global],
+        };
+        Value::pointer(
+            address.wrapping_add_signed(offset) & mask(layout.pointer_bits),
+            origin,
+        )
+    }
+
+    /// `None` for a function without a body.
+    #[inline]
+    pub fn code(&self, function: FunctionId) -> Option<&Code> {
+        self.code[function]
+            .get_or_init(|| {
+                self.body(function)
+                    .map(|body| code::decode(self, function, body))
+            })
+            .as_ref()
+    }
+
+    pub fn body(&self, function: FunctionId) -> Option<&'p Body> {
+        self.program.functions[function].body.as_ref()
+    }
+
+    pub fn builtin(&self, function: FunctionId) -> Option<Builtin> {
+        self.builtins[function]
+    }
+
+    pub fn first_variable(&self, function: FunctionId) -> u32 {
+        self.first_variables[function]
+    }
+
+    /// The function that a stack variable belongs to, and the instruction that allocates it.
+    pub fn variable(&self, variable: u32) -> Option<(FunctionId, &'p Instruction)> {
+        let (function, first) = self
+            .first_variables
+            .iter()
+            .rfind(|&(_, &first)| first <= variable)?;
+        Some((
+            function,
+            variables(&self.program.functions[function]).nth((variable - first) as usize)?,
+        ))
+    }
+}

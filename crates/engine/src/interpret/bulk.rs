@@ -1,0 +1,217 @@
+//! Copying and filling memory, at any offsets and of any length.
+
+use lodestone_ir::Predicate;
+
+use super::{Access, Machine, Offset, Step};
+use crate::memory::{Contents, Index};
+use crate::state::State;
+use crate::value::{Origin, Value};
+
+/// A symbolic length up to this makes each byte conditional. A longer one forks over its values.
+const MAX_CONDITIONAL_LENGTH: u64 = 4096;
+
+/// At a symbolic offset, a copy up to this long is made of symbolic reads and writes. A longer one
+/// forks over the offset.
+const MAX_INDEXED_LENGTH: u64 = 1024;
+
+/// A checked range of memory.
+struct Span {
+    origin: Origin,
+    offset: Offset,
+}
+
+/// A length, and a concrete bound on it.
+#[derive(Clone, Copy)]
+struct Length {
+    value: Value,
+    least: u32,
+    most: u32,
+}
+
+impl<'p> Machine<'p> {
+    pub fn copy_memory(
+        &mut self,
+        state: &mut State<'p>,
+        to: Value,
+        from: Value,
+        length: Value,
+    ) -> Step {
+        let Some(length) = self.nonzero_length(state, &[to, from], length)? else {
+            return Ok(());
+        };
+        let mut source = self.span(state, Access::read(from, length))?;
+        let mut target = self.span(state, Access::write(to, length))?;
+        let has_pointers =
+            length.term().is_some() && state.contents(source.origin).has_any_origin();
+        let length =
+            self.bound_length(state, length, has_pointers, &mut [&mut source, &mut target])?;
+
+        // The clone keeps the old bytes when the ranges overlap.
+        let old = state.contents(source.origin).clone();
+        self.transfer(
+            state.contents_mut(target.origin),
+            &target.offset,
+            &old,
+            &source.offset,
+            length,
+        );
+        Ok(())
+    }
+
+    /// Copies bytes that are known to be in bounds to the start of `target`.
+    pub fn copy_contents(
+        &mut self,
+        target: &mut Contents,
+        source: &Contents,
+        from: &Offset,
+        length: u32,
+    ) {
+        let length = Length {
+            value: Value::concrete(length.into()),
+            least: length,
+            most: length,
+        };
+        self.transfer(target, &Offset::Known(0), source, from, length);
+    }
+
+    fn transfer(
+        &mut self,
+        target: &mut Contents,
+        to: &Offset,
+        source: &Contents,
+        from: &Offset,
+        length: Length,
+    ) {
+        let mut done = 0;
+        if let (Offset::Known(to), Offset::Known(from)) = (to, from) {
+            done = length.least;
+            target.copy_from(&mut self.terms, *to, source, *from..from + done);
+        }
+        // Whole words carry their origins along.
+        let word = self.pointer_bits / 8;
+        while done < length.most {
+            let step = if done + word <= length.least { word } else { 1 };
+            let offset = self.advance(from, length, done, step);
+            let value = self.read(source, &offset, step);
+            self.write_part(target, to, length, done, step, value);
+            done += step;
+        }
+    }
+
+    pub fn fill_memory(
+        &mut self,
+        state: &mut State<'p>,
+        to: Value,
+        byte: Value,
+        length: Value,
+    ) -> Step {
+        let Some(length) = self.nonzero_length(state, &[to], length)? else {
+            return Ok(());
+        };
+        let mut target = self.span(state, Access::write(to, length))?;
+        let length = self.bound_length(state, length, false, &mut [&mut target])?;
+        let contents = state.contents_mut(target.origin);
+        let mut done = 0;
+        if let Offset::Known(offset) = target.offset {
+            done = length.least;
+            contents.fill(offset..offset + done, byte);
+        }
+        for position in done..length.most {
+            self.write_part(contents, &target.offset, length, position, 1, byte);
+        }
+        Ok(())
+    }
+
+    /// A length of zero touches nothing, whatever the pointers are. It is split off only when they
+    /// might not pass the checks.
+    fn nonzero_length(
+        &mut self,
+        state: &mut State<'p>,
+        pointers: &[Value],
+        length: Value,
+    ) -> Step<Option<Value>> {
+        let length = self.initialised(state, length, "a length")?;
+        let is_inside = |pointer: &Value| {
+            let object = state.memory.get(pointer.origin());
+            pointer.bits().zip(object).is_some_and(|(address, object)| {
+                address == object.address || object.certain_offset(address, 0).is_some()
+            })
+        };
+        let is_writable = pointers[0].origin().segment() != Some(crate::value::Segment::Constant);
+        if length.term().is_some() && is_writable && pointers.iter().all(is_inside) {
+            return Ok(Some(length));
+        }
+        let is_zero = self.compare(Predicate::Eq, self.pointer_bits, length, Value::ZERO);
+        Ok((!self.split(state, is_zero)?).then_some(length))
+    }
+
+    fn span(&mut self, state: &mut State<'p>, access: Access) -> Step<Span> {
+        self.locate(state, access)
+            .map(|(origin, offset)| Span { origin, offset })
+    }
+
+    /// Bounds a length that fits its spans, and forks over whatever is too large to keep symbolic.
+    fn bound_length(
+        &mut self,
+        state: &mut State<'p>,
+        mut value: Value,
+        must_be_known: bool,
+        spans: &mut [&mut Span],
+    ) -> Step<Length> {
+        let (mut least, mut most) = (self.least(state, value)?, self.greatest(state, value)?);
+        if least < most && (must_be_known || most - least > MAX_CONDITIONAL_LENGTH) {
+            least = self.enumerate(state, value)?;
+            most = least;
+            value = Value::concrete(least);
+        }
+        for span in spans {
+            if most > MAX_INDEXED_LENGTH {
+                span.offset = Offset::Known(self.enumerate_offset(state, &span.offset)?);
+            }
+        }
+        Ok(Length {
+            value,
+            least: least as u32,
+            most: most as u32,
+        })
+    }
+
+    /// The offset of the `step` bytes at `position` in a span.
+    fn advance(&mut self, offset: &Offset, length: Length, position: u32, step: u32) -> Offset {
+        match offset {
+            Offset::Known(offset) => Offset::Known(offset + position),
+            Offset::Unknown(Index { offset, window }) => {
+                let distance = self.terms.constant(32, position.into());
+                let end = window.end - length.least.saturating_sub(position + step);
+                Offset::Unknown(Index {
+                    offset: self.terms.add(*offset, distance),
+                    window: window.start + position..end,
+                })
+            }
+        }
+    }
+
+    /// Writes at `position` in a span, for the inputs on which the span reaches that far.
+    fn write_part(
+        &mut self,
+        contents: &mut Contents,
+        offset: &Offset,
+        length: Length,
+        position: u32,
+        step: u32,
+        mut value: Value,
+    ) {
+        let offset = self.advance(offset, length, position, step);
+        if position >= length.least {
+            let reaches = self.compare(
+                Predicate::Ult,
+                self.pointer_bits,
+                Value::concrete(position.into()),
+                length.value,
+            );
+            let old = self.read(contents, &offset, step);
+            value = self.select(reaches, 8 * step, value, old);
+        }
+        self.write(contents, &offset, step, value);
+    }
+}

@@ -1,0 +1,256 @@
+//! A sparse, persistent array: a clone shares everything, and a write copies one path of nodes.
+
+use triomphe::Arc;
+
+const FANOUT_BITS: u32 = 4;
+const FANOUT: usize = 1 << FANOUT_BITS;
+
+#[derive(Debug)]
+pub struct Radix<T> {
+    root: Node<T>,
+    /// How many bits of an index the tree has room for.
+    bits: u32,
+}
+
+#[derive(Debug, Default)]
+enum Node<T> {
+    #[default]
+    Empty,
+    Leaf(Arc<T>),
+    /// Never without a leaf below it.
+    Branch(Arc<[Node<T>; FANOUT]>),
+}
+
+impl<T> Default for Radix<T> {
+    fn default() -> Self {
+        Radix {
+            root: Node::Empty,
+            bits: 0,
+        }
+    }
+}
+
+impl<T> Clone for Radix<T> {
+    fn clone(&self) -> Self {
+        Radix {
+            root: self.root.clone(),
+            bits: self.bits,
+        }
+    }
+}
+
+impl<T> Clone for Node<T> {
+    fn clone(&self) -> Self {
+        match self {
+            Node::Empty => Node::Empty,
+            Node::Leaf(leaf) => Node::Leaf(leaf.clone()),
+            Node::Branch(children) => Node::Branch(children.clone()),
+        }
+    }
+}
+
+#[inline(always)]
+fn digit(index: u64, shift: u32) -> usize {
+    (index >> shift) as usize % FANOUT
+}
+
+impl<T: Clone> Radix<T> {
+    #[inline(always)]
+    pub fn get(&self, index: u64) -> Option<&T> {
+        if index >> self.bits != 0 {
+            return None;
+        }
+        let (mut node, mut shift) = (&self.root, self.bits);
+        loop {
+            match node {
+                Node::Empty => return None,
+                Node::Leaf(leaf) => return Some(leaf),
+                Node::Branch(children) => {
+                    shift -= FANOUT_BITS;
+                    node = &children[digit(index, shift)];
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn get_mut(&mut self, index: u64) -> Option<&mut T> {
+        if index >> self.bits != 0 {
+            return None;
+        }
+        let (mut node, mut shift) = (&mut self.root, self.bits);
+        loop {
+            match node {
+                Node::Empty => return None,
+                Node::Leaf(leaf) => return Some(Arc::make_mut(leaf)),
+                Node::Branch(children) => {
+                    shift -= FANOUT_BITS;
+                    node = &mut Arc::make_mut(children)[digit(index, shift)];
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub fn get_or_insert_with(&mut self, index: u64, new: impl FnOnce() -> T) -> &mut T {
+        let node = self.node_mut(index);
+        if !matches!(node, Node::Leaf(_)) {
+            *node = Node::Leaf(Arc::new(new()));
+        }
+        match node {
+            Node::Leaf(leaf) => Arc::make_mut(leaf),
+            _ => unreachable!("a leaf was just put there"),
+        }
+    }
+
+    pub fn insert(&mut self, index: u64, value: T) {
+        *self.node_mut(index) = Node::Leaf(Arc::new(value));
+    }
+
+    #[inline]
+    fn node_mut(&mut self, index: u64) -> &mut Node<T> {
+        while index >> self.bits != 0 {
+            self.grow();
+        }
+        let (mut node, mut shift) = (&mut self.root, self.bits);
+        while shift > 0 {
+            if matches!(node, Node::Empty) {
+                *node = Node::Branch(Arc::new(Default::default()));
+            }
+            let Node::Branch(children) = node else {
+                unreachable!("leaves are all at the lowest level")
+            };
+            shift -= FANOUT_BITS;
+            node = &mut Arc::make_mut(children)[digit(index, shift)];
+        }
+        node
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.bits += FANOUT_BITS;
+        if !matches!(self.root, Node::Empty) {
+            let mut children: [Node<T>; FANOUT] = Default::default();
+            children[0] = std::mem::take(&mut self.root);
+            self.root = Node::Branch(Arc::new(children));
+        }
+    }
+
+    pub fn remove(&mut self, index: u64) {
+        if index >> self.bits == 0 {
+            self.root.remove(index, self.bits);
+        }
+    }
+
+    /// Visits the entries in the order of their indices.
+    pub fn for_each<'a>(&'a self, mut visit: impl FnMut(u64, &'a T)) {
+        self.root.for_each(0, &mut visit);
+    }
+
+    /// The last entry that passes a test which holds for the entries up to some index.
+    pub fn last_where(&self, test: impl Fn(&T) -> bool) -> Option<&T> {
+        let mut node = &self.root;
+        while let Node::Branch(children) = node {
+            node = children
+                .iter()
+                .rfind(|child| child.first().is_some_and(&test))?;
+        }
+        node.first().filter(|entry| test(entry))
+    }
+
+    /// A copy that shares no inner node, and only the entries for which `replace` gives `None`.
+    pub fn map(&self, mut replace: impl FnMut(&T) -> Option<T>) -> Self {
+        Radix {
+            root: self.root.map(&mut replace),
+            bits: self.bits,
+        }
+    }
+}
+
+impl<T: Clone> Node<T> {
+    fn first(&self) -> Option<&T> {
+        match self {
+            Node::Empty => None,
+            Node::Leaf(leaf) => Some(leaf),
+            Node::Branch(children) => children.iter().find_map(Node::first),
+        }
+    }
+
+    fn remove(&mut self, index: u64, bits: u32) {
+        if let Node::Branch(children) = self {
+            let shift = bits - FANOUT_BITS;
+            let children = Arc::make_mut(children);
+            children[digit(index, shift)].remove(index, shift);
+            if children.iter().any(|child| !matches!(child, Node::Empty)) {
+                return;
+            }
+        }
+        *self = Node::Empty;
+    }
+
+    fn for_each<'a>(&'a self, index: u64, visit: &mut impl FnMut(u64, &'a T)) {
+        match self {
+            Node::Empty => {}
+            Node::Leaf(leaf) => visit(index, leaf),
+            Node::Branch(children) => {
+                for (digit, child) in (0..).zip(children.iter()) {
+                    child.for_each(index << FANOUT_BITS | digit, visit);
+                }
+            }
+        }
+    }
+
+    fn map(&self, replace: &mut impl FnMut(&T) -> Option<T>) -> Self {
+        match self {
+            Node::Empty => Node::Empty,
+            Node::Leaf(leaf) => Node::Leaf(replace(leaf).map_or_else(|| leaf.clone(), Arc::new)),
+            Node::Branch(children) => Node::Branch(Arc::new(std::array::from_fn(|digit| {
+                children[digit].map(replace)
+            }))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    fn entries(radix: &Radix<u64>) -> BTreeMap<u64, u64> {
+        let mut entries = BTreeMap::new();
+        radix.for_each(|index, &value| {
+            entries.insert(index, value);
+        });
+        entries
+    }
+
+    #[test]
+    fn behaves_as_an_ordered_map_and_leaves_clones_alone() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let (mut radix, mut model) = (Radix::default(), BTreeMap::new());
+        let mut earlier = Vec::new();
+        for step in 0..3000 {
+            let index = random.u64(..1 + step / 4);
+            if random.bool() {
+                *radix.get_or_insert_with(index, || 0) = index;
+                model.insert(index, index);
+            } else {
+                radix.remove(index);
+                model.remove(&index);
+            }
+            let probe = random.u64(..1000);
+            assert_eq!(radix.get(probe), model.get(&probe));
+            assert_eq!(
+                radix.last_where(|&value| value <= probe),
+                model.range(..=probe).next_back().map(|(_, value)| value)
+            );
+            if step % 100 == 0 {
+                earlier.push((radix.clone(), model.clone()));
+            }
+        }
+        for (radix, model) in earlier {
+            assert_eq!(entries(&radix), model);
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! Chooses which waiting state a worker runs next. The order never changes which paths exist.
+//!
+//! To add a searcher, implement `Searcher` and name it in `new`.
+
+mod guided;
+mod queue;
+mod tree;
+
+use crate::Search;
+use crate::state::State;
+
+pub type Waiting<'p> = Box<State<'p>>;
+
+pub trait Searcher<'p> {
+    /// Takes out the state to run next.
+    fn select(&mut self) -> Option<Waiting<'p>>;
+
+    /// Takes back the state that last ran, unless it has ended, with the states that it forked off.
+    fn update(&mut self, current: Option<Waiting<'p>>, spawned: &mut Vec<Waiting<'p>>);
+
+    /// Takes out a state that is likely to have much work below it.
+    fn give_away(&mut self) -> Option<Waiting<'p>>;
+
+    /// While memory is short, a searcher that can should finish paths rather than start more.
+    fn set_frugal(&mut self, _frugal: bool) {}
+
+    fn len(&self) -> usize;
+
+    fn for_each(&self, visit: &mut dyn FnMut(&State<'p>));
+}
+
+pub fn new<'p>(search: Search, seed: u64) -> Box<dyn Searcher<'p> + 'p> {
+    match search {
+        Search::Dfs => Box::new(queue::Queue::depth_first()),
+        Search::Bfs => Box::new(queue::Queue::breadth_first()),
+        Search::RandomPath => Box::new(guided::Guided::random_path(seed)),
+        Search::Coverage => Box::new(guided::Guided::coverage(seed)),
+    }
+}

@@ -1,0 +1,226 @@
+//! One path's whole state: its call stack, its memory and its constraints.
+//!
+//! A fork clones it, which copies the live frames and shares the rest. Its terms belong to one
+//! worker's store; `map_terms` is the one place that knows where they all are.
+
+use lodestone_solver::{Path, Term};
+use triomphe::Arc;
+
+use crate::code::{Code, Site, Slot, Src};
+use crate::coverage::Trail;
+use crate::memory::Memory;
+use crate::value::{Origin, Value};
+
+#[derive(Clone)]
+pub struct State<'p> {
+    /// Never empty. A caller's `pc` stays on its call.
+    pub frames: Vec<Frame<'p>>,
+    /// The slots of all frames, ending with the top one's.
+    pub registers: Vec<Value>,
+    pub memory: Memory<'p>,
+    pub path: Path,
+    pub trail: Trail,
+    /// How many forks lie behind it.
+    pub depth: u32,
+    history: Arc<History>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Frame<'p> {
+    pub code: &'p Code,
+    pub pc: u32,
+    /// Where its slots start.
+    pub base: u32,
+    /// How many stack objects there were before it. In a variadic function the next holds the
+    /// unnamed arguments.
+    pub stack_depth: u32,
+    pub has_jump_points: bool,
+}
+
+/// The parts of a state that few instructions change.
+#[derive(Clone, Default)]
+pub struct History {
+    /// An input's ordinal is its index.
+    pub inputs: Vec<Input>,
+    /// Conditions that a test should meet if it can.
+    pub preferences: Vec<Term>,
+    /// The latest terms that the path's constraints were found to fix, with their values.
+    pub settled: Vec<(Term, u64)>,
+    pub jump_points: Vec<JumpPoint>,
+    pub jump_points_made: u32,
+    /// Heap blocks that are never leaks.
+    pub kept: Vec<Origin>,
+    /// The seed tests that follow this path.
+    pub seeds: Vec<Seed>,
+    pub forking_is_off: bool,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Input {
+    pub name: Arc<str>,
+    pub bytes: InputBytes,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum InputBytes {
+    /// A test holds as many of the `capacity` bytes as `size` says.
+    Symbolic {
+        capacity: u32,
+        size: Value,
+    },
+    Concrete(Arc<[u8]>),
+}
+
+/// What `setjmp` saved.
+#[derive(Clone, PartialEq, Eq)]
+pub struct JumpPoint {
+    /// What the `jmp_buf` holds.
+    pub token: u32,
+    pub frame_count: u32,
+    pub pc: u32,
+    pub stack_depth: u32,
+    pub registers: Vec<Value>,
+}
+
+#[derive(Clone)]
+pub struct Seed {
+    /// Its index among the options' seed tests.
+    pub test: usize,
+    /// Its first input that the path has not used.
+    pub next_input: usize,
+    /// A path without constraints, whose model is the seed.
+    pub model: Path,
+}
+
+impl Frame<'_> {
+    pub fn site(&self) -> Site {
+        Site {
+            function: self.code.function,
+            pc: self.pc,
+        }
+    }
+}
+
+/// Replaces the terms of a state: with themselves to list them, or with another store's.
+pub trait TermMap {
+    fn term(&mut self, term: Term) -> Term;
+    fn path(&mut self, path: &Path) -> Path;
+}
+
+impl<'p> State<'p> {
+    /// A state that is about to run `code`, all of whose slots hold zero.
+    pub fn new(code: &'p Code, memory: Memory<'p>) -> Self {
+        State {
+            frames: vec![Frame {
+                code,
+                pc: 0,
+                base: 0,
+                stack_depth: 0,
+                has_jump_points: false,
+            }],
+            registers: vec![Value::ZERO; code.frame_size as usize],
+            memory,
+            path: Path::default(),
+            trail: Trail::default(),
+            depth: 0,
+            history: Arc::default(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn frame(&self) -> &Frame<'p> {
+        self.frames.last().expect("a state has a frame")
+    }
+
+    #[inline(always)]
+    pub fn frame_mut(&mut self) -> &mut Frame<'p> {
+        self.frames.last_mut().expect("a state has a frame")
+    }
+
+    #[inline(always)]
+    pub fn slots(&self) -> &[Value] {
+        &self.registers[self.frame().base as usize..]
+    }
+
+    #[inline(always)]
+    pub fn slots_mut(&mut self) -> &mut [Value] {
+        let base = self.frame().base as usize;
+        &mut self.registers[base..]
+    }
+
+    #[inline(always)]
+    pub fn read(&self, src: Src) -> Value {
+        self.frame().code.read(self.slots(), src)
+    }
+
+    #[inline(always)]
+    pub fn write(&mut self, slot: Slot, value: Value) {
+        self.slots_mut()[slot.0 as usize] = value;
+    }
+
+    pub fn history(&self) -> &History {
+        &self.history
+    }
+
+    pub fn history_mut(&mut self) -> &mut History {
+        Arc::make_mut(&mut self.history)
+    }
+
+    /// A path whose model gives inputs that lead here: a seed's, if one does.
+    pub fn model(&self) -> &Path {
+        self.history
+            .seeds
+            .first()
+            .map_or(&self.path, |seed| &seed.model)
+    }
+
+    /// The innermost operation in the user's code, or else the current one.
+    pub fn user_site(&self) -> Site {
+        let user_frame = self
+            .frames
+            .iter()
+            .rfind(|frame| frame.code.owner == lodestone_ir::Owner::User);
+        user_frame.unwrap_or(self.frame()).site()
+    }
+
+    pub fn map_terms(&self, map: &mut dyn TermMap) -> Self {
+        let mut history = History::clone(&self.history);
+        for seed in &mut history.seeds {
+            seed.model = map.path(&seed.model);
+        }
+        let path = map.path(&self.path);
+        let map = &mut |term| map.term(term);
+        for input in &mut history.inputs {
+            if let InputBytes::Symbolic { size, .. } = &mut input.bytes {
+                *size = size.map_terms(map);
+            }
+        }
+        for term in history
+            .preferences
+            .iter_mut()
+            .chain(history.settled.iter_mut().map(|(term, _)| term))
+        {
+            *term = map(*term);
+        }
+        for value in history
+            .jump_points
+            .iter_mut()
+            .flat_map(|point| &mut point.registers)
+        {
+            *value = value.map_terms(map);
+        }
+        State {
+            frames: self.frames.clone(),
+            registers: self
+                .registers
+                .iter()
+                .map(|value| value.map_terms(map))
+                .collect(),
+            memory: self.memory.map_terms(map),
+            path,
+            trail: self.trail.detached(),
+            depth: self.depth,
+            history: Arc::new(history),
+        }
+    }
+}
