@@ -1,6 +1,6 @@
 /* The file system, which lives in the program's own memory, so that each path has its own and the host has none of it.
  *
- * Contents may be symbolic. Sizes, modes and the shape of the tree are always concrete. */
+ * Contents, permissions and times may be symbolic. Types, sizes and the shape of the tree are always concrete. */
 #pragma once
 
 #include <engine.h>

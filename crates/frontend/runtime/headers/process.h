@@ -14,8 +14,11 @@ enum { FILE_DEVICE = 0x801, BLOCK_SIZE = 4096, SYMBOLIC_STDOUT_SIZE = 1024 };
 enum fallible { FAIL_READ, FAIL_WRITE, FAIL_CLOSE, FAIL_FTRUNCATE, FAIL_GETCWD, FALLIBLE_COUNT };
 
 struct symbolic_environment {
-  /* The contents of the files A, B, ..., each of `file_size` bytes. */
-  char **files;
+  /* The files A, B, ..., each of `file_size` bytes. */
+  struct symbolic_file {
+    char *contents;
+    mode_t mode;
+  } *files;
   unsigned file_count, file_size;
   char *input;
   unsigned input_size;

@@ -7,6 +7,12 @@ enum { PAGE_SIZE = 4096, PROT_WRITE = 2, MAP_SHARED = 1, MAP_PRIVATE = 2, MAP_FI
 
 #define MAP_FAILED ((void *)-1)
 
+static struct mapping {
+  struct mapping *older;
+  char *pages;
+  size_t size;
+} *mappings;
+
 static size_t whole_pages(size_t size) { return (size + PAGE_SIZE - 1) & ~(size_t)(PAGE_SIZE - 1); }
 
 static void *refuse(int number) {
@@ -38,8 +44,9 @@ void *mmap64(void *hint, size_t size, int protection, int flags, int descriptor,
   char *pages = size ? __lodestone_allocate_aligned(size, PAGE_SIZE) : NULL;
   if (!pages)
     return refuse(ENOMEM);
-  /* A mapping that is never undone is not a leak. */
-  klee_mark_global(pages);
+  struct mapping *mapping = malloc(sizeof *mapping);
+  *mapping = (struct mapping){mappings, pages, size};
+  mappings = mapping;
   memset(pages, 0, size);
   if (node && (uint64_t)offset < node->size) {
     size_t start = (size_t)each(offset);
@@ -55,12 +62,18 @@ void *mmap(void *hint, size_t size, int protection, int flags, int descriptor, o
 int munmap(void *pages, size_t size) {
   if (size == 0 || (uintptr_t)pages % PAGE_SIZE != 0)
     return __fail(EINVAL);
-  size_t mapped = __lodestone_accessible(pages);
-  if (mapped == 0)
-    return 0;
-  if (mapped != whole_pages(size) || mapped != klee_get_obj_size(pages))
-    __lodestone_unsupported("munmap of part of a mapping");
-  free(pages);
+  uintptr_t start = (uintptr_t)pages;
+  for (struct mapping **link = &mappings; *link; link = &(*link)->older) {
+    struct mapping *mapping = *link;
+    if (start >= (uintptr_t)mapping->pages + mapping->size || start + size <= (uintptr_t)mapping->pages)
+      continue;
+    if (pages != mapping->pages || whole_pages(size) != mapping->size)
+      __lodestone_unsupported("munmap of anything but one whole mapping");
+    *link = mapping->older;
+    free(mapping->pages);
+    free(mapping);
+    break;
+  }
   return 0;
 }
 

@@ -93,7 +93,7 @@ int fchmodat(int folder, const char *path, mode_t mode, int flags) {
     return -1;
   if (S_ISLNK(node->mode))
     return __fail(ENOTSUP);
-  node->mode = (node->mode & S_IFMT) | each(mode & 07777);
+  node->mode = (node->mode & S_IFMT) | (mode & 07777);
   return 0;
 }
 

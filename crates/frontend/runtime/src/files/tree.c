@@ -59,7 +59,7 @@ static struct node *system_node(mode_t mode, enum behaviour behaviour, int numbe
   return node;
 }
 
-static void add_file(const char *path, const void *data, size_t size) {
+static void add_file(const char *path, mode_t mode, const void *data, size_t size) {
   struct node *folder = *path == '/' ? root : working_folder;
   for (; path[name_length(path)]; path += name_length(path) + 1) {
     struct entry *entry = find_entry(folder, path);
@@ -72,7 +72,7 @@ static void add_file(const char *path, const void *data, size_t size) {
   }
   if (find_entry(folder, path))
     return;
-  struct node *file = add_entry(folder, path, __lodestone_new_node(S_IFREG | 0644));
+  struct node *file = add_entry(folder, path, __lodestone_new_node(mode));
   file->data = (char *)data;
   file->size = size;
 }
@@ -91,13 +91,15 @@ static void plant(void) {
   struct node *temporary = add_entry(root, "tmp", system_node(S_IFDIR | 01777, STORES, 0));
   working_folder = add_entry(temporary, "lodestone", __lodestone_new_node(S_IFDIR | 0755));
 
-  for (unsigned i = 0; i < __lodestone_environment.file_count; i++)
-    add_file((char[]){(char)('A' + i), 0}, __lodestone_environment.files[i], __lodestone_environment.file_size);
+  for (unsigned i = 0; i < __lodestone_environment.file_count; i++) {
+    const struct symbolic_file *file = &__lodestone_environment.files[i];
+    add_file((char[]){(char)('A' + i), 0}, file->mode, file->contents, __lodestone_environment.file_size);
+  }
   const char *path;
   const void *data;
   size_t size;
   for (unsigned i = 0; (path = __lodestone_host_file(i, &data, &size)); i++)
-    add_file(path, data, size);
+    add_file(path, S_IFREG | 0644, data, size);
 }
 
 /* Fills in `found` for the component at `name`. */
@@ -199,7 +201,7 @@ int __lodestone_attach(const struct location *place, struct node *node) {
 }
 
 struct node *__lodestone_create(const struct location *place, mode_t mode) {
-  struct node *node = __lodestone_new_node(S_ISLNK(mode) ? mode : each(mode & ~creation_mask));
+  struct node *node = __lodestone_new_node(S_ISLNK(mode) ? mode : (mode & S_IFMT) | (mode & ~creation_mask & 07777));
   return __lodestone_attach(place, node) < 0 ? NULL : node;
 }
 

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+enum { FILE_MODE = S_IFREG | 0644 };
+
 struct symbolic_environment __lodestone_environment;
 
 struct expansion {
@@ -71,31 +73,52 @@ static void append_several(struct expansion *expansion) {
     append_symbolic(expansion, length);
 }
 
-/* The status is concrete: it is what a replay gives the file. */
+/* What a replay gives a file. */
+static void describe(struct stat64 *status, size_t size) {
+  memset(status, 0, sizeof *status);
+  status->st_dev = FILE_DEVICE;
+  status->st_ino = 1;
+  status->st_nlink = 1;
+  status->st_mode = FILE_MODE;
+  status->st_uid = USER_ID;
+  status->st_gid = GROUP_ID;
+  status->st_size = (off64_t)size;
+  status->st_blksize = BLOCK_SIZE;
+  status->st_blocks = 8;
+  status->st_atim.tv_sec = status->st_mtim.tv_sec = status->st_ctim.tv_sec = START_TIME;
+}
+
 static void record_status(size_t size, const char *name) {
   struct stat64 status;
-  memset(&status, 0, sizeof status);
-  status.st_dev = FILE_DEVICE;
-  status.st_ino = 1;
-  status.st_nlink = 1;
-  status.st_mode = S_IFREG | 0644;
-  status.st_uid = USER_ID;
-  status.st_gid = GROUP_ID;
-  status.st_size = (off64_t)size;
-  status.st_blksize = BLOCK_SIZE;
-  status.st_blocks = 8;
-  status.st_atim.tv_sec = status.st_mtim.tv_sec = status.st_ctim.tv_sec = START_TIME;
+  describe(&status, size);
   __lodestone_record(&status, sizeof status, name);
 }
 
+/* Makes the input for a file's status, in which only the owner's leave to read and write is free. Returns the mode. */
+static mode_t symbolic_status(size_t size, const char *name) {
+  enum { FREE_BITS = S_IRUSR | S_IWUSR };
+  struct stat64 usual;
+  struct stat64 free_bits;
+  struct stat64 status;
+  describe(&usual, size);
+  memset(&free_bits, 0, sizeof free_bits);
+  free_bits.st_mode = FREE_BITS;
+  klee_make_symbolic(&status, sizeof status, name);
+  for (size_t i = 0; i < sizeof status; i++)
+    klee_assume((((char *)&status)[i] | ((char *)&free_bits)[i]) == ((char *)&usual)[i]);
+  klee_prefer_cex(&status, (status.st_mode & S_IRUSR) != 0);
+  klee_prefer_cex(&status, (status.st_mode & S_IWUSR) != 0);
+  return (FILE_MODE & ~FREE_BITS) | (status.st_mode & FREE_BITS);
+}
+
 static void make_files(struct symbolic_environment *environment) {
-  environment->files = malloc(environment->file_count * sizeof(char *));
+  environment->files = malloc(environment->file_count * sizeof *environment->files);
   for (unsigned i = 0; i < environment->file_count; i++) {
     char data_name[] = "A_data";
     char status_name[] = "A_data_stat";
     data_name[0] = status_name[0] = (char)('A' + i);
-    environment->files[i] = symbolic_bytes(environment->file_size, data_name);
-    record_status(environment->file_size, status_name);
+    environment->files[i].contents = symbolic_bytes(environment->file_size, data_name);
+    environment->files[i].mode = symbolic_status(environment->file_size, status_name);
   }
 }
 

@@ -48,6 +48,9 @@ int on_exit(void (*handler)(int, void *), void *argument) {
 int __cxa_atexit(void (*handler)(void *), void *argument, void *library) {
   return push(&exit_handlers, (struct handler){NULL, (void (*)(void))handler, argument, WITH_ARGUMENT});
 }
+ALIAS(__cxa_thread_atexit_impl, __cxa_atexit);
+
+void *__dso_handle;
 
 _Noreturn void exit(int status) {
   if (exit_handlers)

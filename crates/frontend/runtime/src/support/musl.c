@@ -4,7 +4,8 @@
 #include <string.h>
 
 /* The flags of regcomp and the error numbers are the same in both. */
-enum { REG_NOSUB = 8, REG_STARTEND = 4 };
+enum { REG_EXTENDED = 1, REG_ICASE = 2, REG_NOSUB = 8 };
+enum { REG_NOTBOL = 1, REG_STARTEND = 4 };
 
 struct musl_regex {
   size_t groups;
@@ -21,13 +22,23 @@ void __musl_regfree(struct musl_regex *regex);
 
 typedef struct {
   struct musl_regex *compiled;
-  unsigned long flags, unused[4];
+  unsigned long flags, has_registers, unused[3];
   size_t re_nsub;
 } regex_t;
 
 typedef struct {
   int start, end;
 } regmatch_t;
+
+size_t regerror(int error, const regex_t *regex, char *buffer, size_t size);
+
+/* A copy on the heap that musl, which takes only strings, can read. */
+static char *terminated(const char *bytes, size_t length) {
+  char *text = strndup(bytes, length);
+  if (strlen(text) < length)
+    __lodestone_approximate("a null byte in a regular expression or its subject, taken as the end");
+  return text;
+}
 
 int regcomp(regex_t *regex, const char *pattern, int flags) {
   struct musl_regex *compiled = malloc(sizeof *compiled);
@@ -47,11 +58,8 @@ int regexec(const regex_t *regex, const char *text, size_t count, regmatch_t *ma
   char *part = NULL;
   if (flags & REG_STARTEND) {
     offset = matches->start;
-    size_t length = (size_t)(matches->end - offset);
-    text = part = strndup(text + offset, length);
-    if (strlen(part) < length)
-      __lodestone_approximate("a regular expression matched only up to a null byte");
-    flags = (flags & ~REG_STARTEND) | (offset > 0);
+    text = part = terminated(text + offset, (size_t)(matches->end - offset));
+    flags = (flags & ~REG_STARTEND) | (offset > 0 ? REG_NOTBOL : 0);
   }
   if (regex->flags & REG_NOSUB)
     count = 0;
@@ -71,6 +79,70 @@ void regfree(regex_t *regex) {
     __musl_regfree(regex->compiled);
   free(regex->compiled);
   regex->compiled = NULL;
+}
+
+/* GNU's interface, for the syntaxes that are POSIX's. */
+
+enum { RE_BK_PLUS_QM = 1 << 1, RE_CHAR_CLASSES = 1 << 2, RE_NO_BK_PARENS = 1 << 13, RE_ICASE = 1 << 22 };
+
+unsigned long re_syntax_options;
+
+struct re_registers {
+  unsigned count;
+  int *start, *end;
+};
+
+unsigned long re_set_syntax(unsigned long syntax) {
+  unsigned long old = re_syntax_options;
+  re_syntax_options = syntax;
+  return old;
+}
+
+const char *re_compile_pattern(const char *pattern, size_t length, regex_t *regex) {
+  static char message[64];
+  unsigned long syntax = re_syntax_options;
+  if (!(syntax & RE_CHAR_CLASSES) || !(syntax & (RE_BK_PLUS_QM | RE_NO_BK_PARENS)))
+    __lodestone_unsupported("a syntax of regular expressions other than POSIX's");
+  char *text = terminated(pattern, length);
+  int error = regcomp(regex, text, (syntax & RE_NO_BK_PARENS ? REG_EXTENDED : 0) | (syntax & RE_ICASE ? REG_ICASE : 0));
+  free(text);
+  if (!error)
+    return NULL;
+  regerror(error, regex, message, sizeof message);
+  return message;
+}
+
+int re_search(regex_t *regex, const char *text, int length, int start, int range, struct re_registers *registers) {
+  if (range < 0)
+    __lodestone_unsupported("searching backwards for a regular expression");
+  if (start < 0 || start > length)
+    return -1;
+  size_t count = regex->re_nsub + 1;
+  regmatch_t *matches = malloc(count * sizeof *matches);
+  *matches = (regmatch_t){start, length};
+  bool found = regexec(regex, text, count, matches, REG_STARTEND) == 0 && matches->start - start <= range;
+  if (found && registers) {
+    /* The first match with a pattern allocates the registers, and later ones reuse them. */
+    registers->count = (unsigned)count + 1;
+    registers->start = realloc(regex->has_registers ? registers->start : NULL, (count + 1) * sizeof(int));
+    registers->end = realloc(regex->has_registers ? registers->end : NULL, (count + 1) * sizeof(int));
+    regex->has_registers = true;
+    for (size_t i = 0; i <= count; i++) {
+      registers->start[i] = i < count ? matches[i].start : -1;
+      registers->end[i] = i < count ? matches[i].end : -1;
+    }
+  }
+  start = found ? matches->start : -1;
+  free(matches);
+  return start;
+}
+
+int re_match(regex_t *regex, const char *text, int length, int start, struct re_registers *registers) {
+  regmatch_t match = {start, length};
+  if (re_search(regex, text, length, start, 0, registers) < 0)
+    return -1;
+  regexec(regex, text, 1, &match, REG_STARTEND);
+  return match.end - start;
 }
 
 /* In glibc's C locale, patterns match any byte. scripts/install-musl has musl's matchers decode with this. */

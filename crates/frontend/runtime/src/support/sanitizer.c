@@ -76,7 +76,7 @@ HANDLER(divrem_overflow, const struct typed_check *check, uintptr_t dividend, ui
     divisor = *(const uintptr_t *)divisor;
   if (divisor == 0)
     report(check, "integer-divide-by-zero", "div.err");
-  report_overflow(check);
+  report(check, "integer division overflow", "overflow.err");
 }
 
 HANDLER(type_mismatch_v1, const struct access_check *check, uintptr_t pointer) {

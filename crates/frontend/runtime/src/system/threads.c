@@ -60,6 +60,14 @@ int pthread_once(int *done, void (*function)(void)) {
   return 0;
 }
 
+int pthread_setcancelstate(int state, int *old) {
+  static int current;
+  if (old)
+    *old = current;
+  current = state;
+  return 0;
+}
+
 unsigned long pthread_self(void) { return 1; }
 
 int pthread_equal(unsigned long one, unsigned long other) { return one == other; }
