@@ -14,8 +14,15 @@ enum Value<'a> {
 }
 
 /// Returns `None` if the rows do not fit one page, which holds about 3,000 numbers.
-pub fn sqlite_table<const N: usize>(name: &str, columns: [&str; N], rows: &[[u64; N]]) -> Option<Vec<u8>> {
-    let definition = format!("CREATE TABLE {name} ({} INTEGER)", columns.join(" INTEGER, "));
+pub fn sqlite_table<const N: usize>(
+    name: &str,
+    columns: [&str; N],
+    rows: &[[u64; N]],
+) -> Option<Vec<u8>> {
+    let definition = format!(
+        "CREATE TABLE {name} ({} INTEGER)",
+        columns.join(" INTEGER, ")
+    );
     let schema = [
         Value::Text("table"),
         Value::Text(name),
@@ -32,7 +39,10 @@ pub fn sqlite_table<const N: usize>(name: &str, columns: [&str; N], rows: &[[u64
     for (offset, value) in [(24, 1u32), (28, 2), (40, 1), (44, 4), (56, 1), (92, 1)] {
         file[offset..offset + 4].copy_from_slice(&value.to_be_bytes());
     }
-    let records: Vec<_> = rows.iter().map(|row| record(&row.map(Value::Integer))).collect();
+    let records: Vec<_> = rows
+        .iter()
+        .map(|row| record(&row.map(Value::Integer)))
+        .collect();
     file.extend(leaf(0, &records)?);
     Some(file)
 }
@@ -44,7 +54,9 @@ fn leaf(start: usize, records: &[Vec<u8>]) -> Option<Vec<u8>> {
     let mut top = PAGE;
     for (index, record) in records.iter().enumerate() {
         let cell = [&varint(record.len()), &varint(index + 1), record.as_slice()].concat();
-        top = top.checked_sub(cell.len()).filter(|&top| top >= offsets + 2 * records.len())?;
+        top = top
+            .checked_sub(cell.len())
+            .filter(|&top| top >= offsets + 2 * records.len())?;
         page[top..][..cell.len()].copy_from_slice(&cell);
         page[offsets + 2 * index..][..2].copy_from_slice(&(top as u16).to_be_bytes());
     }
@@ -68,7 +80,10 @@ fn record(values: &[Value]) -> Vec<u8> {
             }
         }
     }
-    assert!(types.len() < 127, "the header's length counts itself as one byte");
+    assert!(
+        types.len() < 127,
+        "the header's length counts itself as one byte"
+    );
     [varint(types.len() + 1), types, body].concat()
 }
 

@@ -111,7 +111,10 @@ fn object_phrase(object: &ObjectReport) -> String {
 }
 
 fn stack_lines(stack: &[Place]) -> Vec<String> {
-    let mut lines: Vec<_> = Place::without_start_up(stack).iter().map(place_phrase).collect();
+    let mut lines: Vec<_> = Place::without_start_up(stack)
+        .iter()
+        .map(place_phrase)
+        .collect();
     let depth = lines.len();
     if depth > 2 * FRAMES + 1 {
         lines.splice(

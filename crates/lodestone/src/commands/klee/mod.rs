@@ -1,0 +1,53 @@
+//! `lodestone klee`: KLEE's command line, output folder, messages and exit status.
+//!
+//! The exit status is 0 even after a bug, unless `--exit-on-error` is given. The folder is also one of
+//! ours, so `show` and `replay` read it.
+
+mod errors;
+mod flags;
+mod plan;
+mod session;
+mod statistics;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use flags::Flags;
+use session::Session;
+
+use crate::console;
+use crate::failure::Result;
+
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+pub struct Arguments {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    pub words: Vec<OsString>,
+}
+
+pub fn execute(Arguments { words }: Arguments) -> Result<ExitCode> {
+    Ok(run(words).unwrap_or_else(|failure| {
+        console::inform(format_args!("KLEE: ERROR: {}\n", failure.message()));
+        failure.status()
+    }))
+}
+
+fn run(words: Vec<OsString>) -> Result<ExitCode> {
+    let flags = Flags::parse(words)?;
+    if flags.is_on("help") {
+        console::print(flags::help());
+        return Ok(ExitCode::SUCCESS);
+    } else if flags.is_on("version") {
+        console::print(concat!(
+            "lodestone ",
+            env!("CARGO_PKG_VERSION"),
+            ", with the command line of KLEE 3.2\n"
+        ));
+        return Ok(ExitCode::SUCCESS);
+    }
+    let settings = plan::settings(&flags)?;
+    let mut exploration = plan::plan(&flags)?.load()?;
+    let mut session = Session::begin(&exploration, &flags, settings)?;
+    let summary = exploration.run(&mut session)?;
+    session.end(&exploration.folder, &summary)
+}

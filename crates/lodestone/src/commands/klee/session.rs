@@ -1,0 +1,287 @@
+//! Presents a run as KLEE would: its lines on standard error, and its files in the output folder.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::SystemTime;
+
+use lodestone_cases::{Ending, FolderWriter, Gap, Input, Place, Record, Stop, Summary, Test};
+use lodestone_engine::{Note, Totals};
+use lodestone_report::{count, gap_line, printable};
+
+use super::errors::{KleeError, stack_text};
+use super::flags::Flags;
+use super::statistics::Samples;
+use crate::console;
+use crate::exploration::{Exploration, Presenter};
+use crate::failure::{Failure, Result};
+
+pub struct Settings {
+    pub exit_on_error: bool,
+    /// The suffixes of the errors that stop the run.
+    pub halt_on: Vec<&'static str>,
+    pub all_errors: bool,
+    pub quiet_warnings: bool,
+    pub max_instructions: Option<u64>,
+    pub max_tests: Option<u64>,
+}
+
+pub struct Session {
+    settings: Settings,
+    messages: Log,
+    warnings: Log,
+    info: Log,
+    started: SystemTime,
+    samples: Samples,
+    /// The place and message of each error that has a test.
+    reported: HashSet<(Place, String)>,
+    /// The error file of the error that stopped the run.
+    fatal: Option<String>,
+}
+
+impl Session {
+    pub fn begin(exploration: &Exploration, flags: &Flags, settings: Settings) -> Result<Self> {
+        let folder = &exploration.folder;
+        let mut session = Session {
+            settings,
+            messages: Log::create(folder, "messages.txt")?,
+            warnings: Log::create(folder, "warnings.txt")?,
+            info: Log::create(folder, "info")?,
+            started: SystemTime::now(),
+            samples: Samples::new(),
+            reported: HashSet::new(),
+            fatal: None,
+        };
+        let path = std::path::absolute(folder.path()).unwrap_or_else(|_| folder.path().into());
+        console::inform(format_args!(
+            "KLEE: output directory is \"{}\"\n",
+            path.display()
+        ));
+        if flags.paths("output-dir").is_empty()
+            && let Err(error) = point_klee_last_at(folder.path())
+        {
+            session.warn("WARNING", format!("cannot create klee-last: {error}"));
+        }
+        let command: Vec<_> = std::env::args_os()
+            .map(|word| word.to_string_lossy().into_owned())
+            .collect();
+        session.info.add(&format!(
+            "{}\nPID: {}\nStarted: {}\n",
+            command.join(" "),
+            std::process::id(),
+            timestamp(session.started),
+        ));
+        if !flags.ignored.is_empty() {
+            session.say(format!(
+                "NOTE: Lodestone ignores --{}",
+                flags.ignored.join(", --")
+            ));
+        }
+        for function in &exploration.manifest.unknown_functions {
+            session.warn(
+                "WARNING",
+                format!(
+                    "undefined reference to function: {}",
+                    printable(&function.name)
+                ),
+            );
+        }
+        if !flags.is_off("output-source") {
+            let assembly =
+                lodestone_frontend::to_assembly(&exploration.toolchain, &exploration.bitcode)?;
+            folder.write("assembly.ll", assembly.as_bytes())?;
+        }
+        if flags.is_on("output-module") {
+            folder.write("final.bc", &exploration.bitcode)?;
+        }
+        Ok(session)
+    }
+
+    pub fn end(mut self, folder: &FolderWriter, summary: &Summary) -> Result<ExitCode> {
+        let Summary {
+            paths, statistics, ..
+        } = summary;
+        self.samples.take(folder, &summary.coverage, statistics)?;
+        if summary.stop == Stop::Time {
+            self.say("HaltTimer invoked");
+        }
+        if !summary.gaps.is_empty() {
+            let gaps = count(summary.gaps.len() as u64, "gap");
+            self.say(format!(
+                "NOTE: the run is not complete: summary.json lists {gaps}"
+            ));
+        }
+        let partial = paths.failed + statistics.lost_paths + statistics.unfinished_paths;
+        let totals = format!(
+            "\nKLEE: done: total instructions = {}\nKLEE: done: completed paths = {}\n\
+             KLEE: done: partially completed paths = {partial}\nKLEE: done: generated tests = {}\n",
+            statistics.instructions, paths.completed, summary.tests,
+        );
+        let elapsed = self.started.elapsed().unwrap_or_default().as_secs();
+        self.info.add(&format!(
+            "Finished: {}\nElapsed: {:02}:{:02}:{:02}\nKLEE: done: explored paths = {}\n\
+             KLEE: done: total queries = {}\n{totals}",
+            timestamp(SystemTime::now()),
+            elapsed / 3600,
+            elapsed / 60 % 60,
+            elapsed % 60,
+            paths.completed + partial,
+            statistics.queries.values().sum::<u64>(),
+        ));
+        let fatal = self.fatal.take().filter(|_| self.settings.exit_on_error);
+        match &fatal {
+            Some(error) => self.say(format!("ERROR: EXITING ON ERROR:\n{error}")),
+            None => console::inform(totals),
+        }
+        [self.messages, self.warnings, self.info]
+            .into_iter()
+            .try_for_each(Log::finish)?;
+        Ok(ExitCode::from(u8::from(fatal.is_some())))
+    }
+
+    fn say(&mut self, message: impl Display) {
+        let line = format!("KLEE: {message}\n");
+        self.messages.add(&line);
+        console::inform(line);
+    }
+
+    fn warn(&mut self, heading: &str, message: impl Display) {
+        let line = format!("KLEE: {heading}: {message}\n");
+        self.warnings.add(&line);
+        if !self.settings.quiet_warnings {
+            console::inform(line);
+        }
+    }
+}
+
+fn error_of(ending: &Ending) -> Option<KleeError<'_>> {
+    match ending {
+        Ending::Bug(bug) => Some(KleeError::of_bug(bug)),
+        Ending::Gap(gap) => KleeError::of_gap(gap),
+        Ending::Exit(_) | Ending::Unfinished => None,
+    }
+}
+
+impl Presenter for Session {
+    fn wants(&mut self, test: &Test) -> bool {
+        error_of(&test.ending).is_none_or(|error| {
+            self.reported.insert((error.place.clone(), error.message)) || self.settings.all_errors
+        })
+    }
+
+    fn test(&mut self, folder: &FolderWriter, record: &Record, _: &[Input], _: bool) -> Result<()> {
+        let stem = record.test.trim_end_matches("ktest");
+        let Some(error) = error_of(&record.ending) else {
+            let reason = match &record.ending {
+                Ending::Gap(gap) => gap_line(gap),
+                Ending::Unfinished => "Execution halting.".into(),
+                _ => return Ok(()),
+            };
+            return Ok(folder.write(&format!("{stem}early"), format!("{reason}\n").as_bytes())?);
+        };
+        folder.write(&format!("{stem}{}", error.suffix), error.file().as_bytes())?;
+        self.say(format!("ERROR: {}", error.line()));
+        if !self.settings.all_errors {
+            self.say("NOTE: now ignoring this error at this location");
+        }
+        if self.settings.exit_on_error || self.settings.halt_on.contains(&error.suffix.as_str()) {
+            self.fatal.get_or_insert_with(|| error.file());
+        }
+        Ok(())
+    }
+
+    fn gap(&mut self, gap: &Gap) {
+        // An error is announced with its test.
+        if KleeError::of_gap(gap).is_none() {
+            self.warn("WARNING ONCE", gap_line(gap));
+        }
+    }
+
+    fn note(&mut self, note: Note) {
+        match note {
+            Note::Warning { place, text, once } => {
+                let message = printable(&format!("{}: {text}", place.function));
+                self.warn(if once { "WARNING ONCE" } else { "WARNING" }, message);
+            }
+            Note::Print(text) => console::inform(printable(text.trim_end()) + "\n"),
+            Note::StackTrace(stack) => console::print(stack_text(&stack)),
+        }
+    }
+
+    fn output(&mut self, descriptor: u32, bytes: &[u8]) {
+        console::forward(descriptor, bytes);
+    }
+
+    fn progress(
+        &mut self,
+        folder: &FolderWriter,
+        totals: &Totals,
+        _: usize,
+    ) -> Result<Option<Stop>> {
+        self.samples
+            .offer(folder, &totals.coverage, &totals.statistics)?;
+        let reached = |limit: Option<u64>, amount| limit.is_some_and(|limit| amount >= limit);
+        let at_limit = reached(
+            self.settings.max_instructions,
+            totals.statistics.instructions,
+        ) || reached(self.settings.max_tests, folder.tests());
+        Ok(if self.fatal.is_some() {
+            Some(Stop::FirstBug)
+        } else {
+            at_limit.then_some(Stop::Interrupted)
+        })
+    }
+}
+
+fn point_klee_last_at(folder: &Path) -> std::io::Result<()> {
+    let link = folder.with_file_name("klee-last");
+    if link.is_symlink() {
+        fs::remove_file(&link)?;
+    }
+    symlink(folder.file_name().unwrap_or_default(), link)
+}
+
+/// `2026-01-31 12:00:00`, in UTC.
+fn timestamp(time: SystemTime) -> String {
+    humantime::format_rfc3339_seconds(time)
+        .to_string()
+        .replace('T', " ")
+        .replace('Z', "")
+}
+
+/// A file that grows during the run. Its first error is kept for the end.
+struct Log {
+    name: &'static str,
+    file: File,
+    result: std::io::Result<()>,
+}
+
+impl Log {
+    fn create(folder: &FolderWriter, name: &'static str) -> Result<Self> {
+        let file =
+            File::create(folder.path().join(name)).map_err(|error| Log::failure(name, error))?;
+        Ok(Log {
+            name,
+            file,
+            result: Ok(()),
+        })
+    }
+
+    fn add(&mut self, text: &str) {
+        if self.result.is_ok() {
+            self.result = self.file.write_all(text.as_bytes());
+        }
+    }
+
+    fn finish(self) -> Result<()> {
+        self.result.map_err(|error| Log::failure(self.name, error))
+    }
+
+    fn failure(name: &str, error: std::io::Error) -> Failure {
+        Failure::internal(format!("cannot write {name} in the output folder: {error}"))
+    }
+}

@@ -1,0 +1,45 @@
+//! The commands, one a module. Each has its `Arguments` and an `execute` that gives the exit status.
+
+mod klee;
+mod replay;
+mod run;
+mod show;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::failure::Result;
+
+/// A symbolic executor for C that finds bugs and writes tests.
+#[derive(Parser)]
+#[command(name = "lodestone", version)]
+enum Command {
+    /// Explore a program's paths, report its bugs and write tests
+    Run(Box<run::Arguments>),
+    /// Build the program natively and check that each test ends as recorded
+    Replay(replay::Arguments),
+    /// Print a run's results, or one test's inputs
+    Show(show::Arguments),
+    /// Explore a program with KLEE's command line, output folder and exit status
+    Klee(klee::Arguments),
+}
+
+pub fn execute() -> Result<ExitCode> {
+    let mut words = std::env::args_os();
+    if words
+        .next()
+        .is_some_and(|name| Path::new(&name).ends_with("klee"))
+    {
+        return klee::execute(klee::Arguments {
+            words: words.collect(),
+        });
+    }
+    match Command::parse() {
+        Command::Klee(arguments) => klee::execute(arguments),
+        Command::Run(arguments) => run::execute(*arguments),
+        Command::Replay(arguments) => replay::execute(arguments),
+        Command::Show(arguments) => show::execute(arguments),
+    }
+}

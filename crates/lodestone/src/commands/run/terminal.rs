@@ -1,0 +1,102 @@
+//! Shows a run as it goes: bugs on standard output, and progress on standard error if that is a
+//! terminal. The progress line is cleared before anything else is printed.
+
+use indicatif::{ProgressBar, ProgressStyle};
+use lodestone_cases::{Ending, FolderWriter, Gap, Input, Manifest, Record, Stop};
+use lodestone_engine::{Note, Totals};
+use lodestone_report::{Detail, bug_report, count, grouped, input_lines, place_phrase, printable};
+
+use crate::console;
+use crate::exploration::Presenter;
+use crate::failure::Result;
+
+pub struct Terminal {
+    arguments: Vec<Vec<u8>>,
+    progress: ProgressBar,
+}
+
+impl Terminal {
+    pub fn new(manifest: &Manifest) -> Self {
+        let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}")
+            .expect("the template is valid");
+        Terminal {
+            arguments: manifest.argument_bytes(),
+            progress: ProgressBar::new_spinner().with_style(style),
+        }
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        self.progress.finish_and_clear();
+    }
+}
+
+impl Presenter for Terminal {
+    fn test(
+        &mut self,
+        folder: &FolderWriter,
+        record: &Record,
+        inputs: &[Input],
+        new_bug: bool,
+    ) -> Result<()> {
+        if let Ending::Bug(bug) = &record.ending
+            && new_bug
+        {
+            let inputs = input_lines(&self.arguments, inputs, Detail::Brief);
+            let report = bug_report(
+                bug,
+                &record.quotes,
+                &inputs,
+                &folder.path().join(&record.test),
+            );
+            self.progress.suspend(|| console::print(report + "\n"));
+        }
+        Ok(())
+    }
+
+    /// Gaps are listed at the end, with their counts.
+    fn gap(&mut self, _: &Gap) {}
+
+    fn note(&mut self, note: Note) {
+        self.progress.suspend(|| match note {
+            Note::Warning { place, text, .. } => {
+                console::warn(format!("{}, in {}", printable(&text), place_phrase(&place)));
+            }
+            Note::Print(text) => console::inform(printable(text.trim_end()) + "\n"),
+            Note::StackTrace(stack) => {
+                stack
+                    .iter()
+                    .for_each(|frame| console::inform(format!("  in {}\n", place_phrase(frame))));
+            }
+        });
+    }
+
+    fn output(&mut self, descriptor: u32, bytes: &[u8]) {
+        // The progress line would overwrite a line that the program has not yet ended.
+        if !self.progress.is_finished() {
+            self.progress.finish_and_clear();
+        }
+        console::forward(descriptor, bytes);
+    }
+
+    fn progress(
+        &mut self,
+        folder: &FolderWriter,
+        totals: &Totals,
+        bugs: usize,
+    ) -> Result<Option<Stop>> {
+        if !self.progress.is_hidden() && !self.progress.is_finished() {
+            self.progress.set_message(format!(
+                "{}, {} waiting, {}% covered, {}, {}",
+                count(totals.paths.completed + totals.paths.failed, "path"),
+                grouped(totals.statistics.unfinished_paths),
+                totals.coverage.percent().unwrap_or(0),
+                count(folder.tests(), "test"),
+                count(bugs as u64, "bug"),
+            ));
+            self.progress.tick();
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,88 @@
+//! Why a command could not do its job, and whose fault that is.
+
+use std::backtrace::{Backtrace, BacktraceStatus};
+use std::fmt::Display;
+use std::process::ExitCode;
+
+use crate::console;
+
+const BAD_INPUT: u8 = 2;
+const INTERNAL: u8 = 3;
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+#[derive(Debug)]
+pub struct Failure {
+    status: u8,
+    message: String,
+}
+
+impl Failure {
+    /// Bad usage or input, which the user can mend.
+    pub fn input(message: impl Display) -> Self {
+        Failure {
+            status: BAD_INPUT,
+            message: message.to_string(),
+        }
+    }
+
+    pub fn internal(message: impl Display) -> Self {
+        Failure {
+            status: INTERNAL,
+            message: message.to_string(),
+        }
+    }
+
+    fn new(bad_input: bool, message: impl Display) -> Self {
+        if bad_input {
+            Failure::input(message)
+        } else {
+            Failure::internal(message)
+        }
+    }
+
+    pub fn is_bad_input(&self) -> bool {
+        self.status == BAD_INPUT
+    }
+
+    pub fn message(&self) -> &str {
+        self.message.trim_end()
+    }
+
+    pub fn status(&self) -> ExitCode {
+        ExitCode::from(self.status)
+    }
+}
+
+impl From<lodestone_cases::Error> for Failure {
+    fn from(error: lodestone_cases::Error) -> Self {
+        Failure::new(error.is_bad_input(), error)
+    }
+}
+
+impl From<lodestone_engine::Error> for Failure {
+    fn from(error: lodestone_engine::Error) -> Self {
+        Failure::new(error.is_bad_input(), error)
+    }
+}
+
+impl From<lodestone_frontend::Error> for Failure {
+    fn from(error: lodestone_frontend::Error) -> Self {
+        Failure::new(!error.is_internal(), error)
+    }
+}
+
+/// Makes a panic on any thread end the process. Tests are written as they come, so none is lost.
+pub fn exit_on_panic() {
+    std::panic::set_hook(Box::new(|panic| {
+        let backtrace = Backtrace::capture();
+        let advice = match backtrace.status() {
+            BacktraceStatus::Captured => backtrace.to_string(),
+            _ => "Set RUST_BACKTRACE=1 to see the call stack.".into(),
+        };
+        console::error(format!(
+            "this is a bug in Lodestone, which {panic}\n{advice}"
+        ));
+        std::process::exit(INTERNAL.into());
+    }));
+}

@@ -1,0 +1,38 @@
+//! Ctrl-C and SIGTERM. The first asks the command to stop and keep its results; a second one kills.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use crate::failure::{Failure, Result};
+
+/// Signals this close together are one request: `timeout` signals its child, and then the whole group.
+const ECHO: Duration = Duration::from_millis(200);
+
+pub struct Interrupt(Arc<AtomicBool>);
+
+impl Interrupt {
+    pub fn watch() -> Result<Self> {
+        let mut signals = Signals::new([SIGINT, SIGTERM])
+            .map_err(|error| Failure::internal(format!("cannot handle signals: {error}")))?;
+        let requested = Arc::new(AtomicBool::new(false));
+        let interrupt = Interrupt(requested.clone());
+        std::thread::spawn(move || {
+            let mut first = None;
+            for signal in &mut signals {
+                requested.store(true, Ordering::Relaxed);
+                if first.get_or_insert_with(Instant::now).elapsed() > ECHO {
+                    let _ = signal_hook::low_level::emulate_default_handler(signal);
+                }
+            }
+        });
+        Ok(interrupt)
+    }
+
+    pub fn requested(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}

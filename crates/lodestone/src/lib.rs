@@ -1,1 +1,0 @@
-//! A symbolic executor for C that finds bugs and writes tests.

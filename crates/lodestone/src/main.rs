@@ -1,0 +1,27 @@
+//! The `lodestone` command: options and pipelines, and no algorithms.
+//!
+//! The exit status is 2 for bad usage or input and 3 for a failure of ours, a panic included.
+
+mod commands;
+mod console;
+mod exploration;
+mod failure;
+mod interrupt;
+mod machine;
+mod replay;
+mod seeds;
+mod values;
+
+use std::process::ExitCode;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    failure::exit_on_panic();
+    let status = commands::execute().and_then(|status| console::check_output().map(|()| status));
+    status.unwrap_or_else(|failure| {
+        console::error(failure.message());
+        failure.status()
+    })
+}

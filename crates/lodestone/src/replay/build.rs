@@ -1,0 +1,255 @@
+//! Builds `program.bc` into a sanitized executable that serves tests.
+//!
+//! Calls are redirected by renaming symbols in the program's object file alone, so the harness, the
+//! sanitizer and the C library still reach the real functions.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use lodestone_cases::{BugKind, Check, Ending, Failures, Folder, Manifest, Record};
+use lodestone_frontend::{ReplayChecks, Toolchain};
+
+use super::{LIBRARY, Settings, cannot, stubs};
+use crate::failure::{Failure, Result};
+
+const HARNESS: &str = concat!(
+    include_str!("native/server.c"),
+    include_str!("native/wrappers.c")
+);
+
+/// Besides `Failures::FUNCTIONS`, the functions that `wrappers.c` wraps.
+const WRAPPED: [&str; 7] = [
+    "malloc",
+    "calloc",
+    "realloc",
+    "strdup",
+    "strndup",
+    "__assert_fail",
+    "_exit",
+];
+
+/// No executable can have both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sanitizer {
+    Address,
+    Memory,
+}
+
+impl Sanitizer {
+    pub fn for_ending(ending: &Ending) -> Self {
+        match ending {
+            Ending::Bug(bug) if bug.kind == BugKind::Uninitialised => Sanitizer::Memory,
+            _ => Sanitizer::Address,
+        }
+    }
+}
+
+pub enum Builds {
+    /// The user's own executable, which is started afresh for each test.
+    Given(PathBuf),
+    Servers(BTreeMap<Sanitizer, PathBuf>),
+}
+
+impl Builds {
+    pub fn new(
+        folder: &Folder,
+        records: &[Record],
+        settings: &Settings,
+        scratch: &Path,
+    ) -> Result<Self> {
+        if let Some(path) = &settings.executable {
+            let path = path.canonicalize();
+            let path = path.map_err(|error| {
+                Failure::input(format!("cannot find the --executable: {error}"))
+            })?;
+            return Ok(Builds::Given(path));
+        }
+        check_target(&folder.manifest)?;
+        let bitcode = folder.program()?;
+        let toolchain = Toolchain::find(settings.clang.as_deref())?.for_bitcode(&bitcode)?;
+        let needed: BTreeSet<_> = records
+            .iter()
+            .map(|record| Sanitizer::for_ending(&record.ending))
+            .collect();
+        let servers = needed.into_iter().map(|sanitizer| {
+            let place = scratch.join(format!("{sanitizer:?}"));
+            let build = Build {
+                toolchain: &toolchain,
+                manifest: &folder.manifest,
+                sanitizer,
+                place,
+            };
+            Ok((sanitizer, build.executable(&bitcode)?))
+        });
+        servers.collect::<Result<_>>().map(Builds::Servers)
+    }
+
+    pub fn servers(&self) -> Vec<&Path> {
+        match self {
+            Builds::Given(_) => Vec::new(),
+            Builds::Servers(paths) => paths.values().map(PathBuf::as_path).collect(),
+        }
+    }
+}
+
+fn check_target(manifest: &Manifest) -> Result<()> {
+    let host = std::env::consts::ARCH;
+    match manifest.target.split('-').next().unwrap_or_default() {
+        "i386" | "i486" | "i586" | "i686" if host == "x86_64" => Ok(()),
+        machine if machine == host => Ok(()),
+        _ => Err(Failure::input(format!(
+            "the program was compiled for {}, which does not run natively on {host}",
+            manifest.target
+        ))),
+    }
+}
+
+struct Build<'a> {
+    toolchain: &'a Toolchain,
+    manifest: &'a Manifest,
+    sanitizer: Sanitizer,
+    place: PathBuf,
+}
+
+impl Build<'_> {
+    fn executable(&self, bitcode: &[u8]) -> Result<PathBuf> {
+        if self.sanitizer == Sanitizer::Memory && self.manifest.pointer_bits == 32 {
+            return Err(Failure::input(
+                "MemorySanitizer has no 32-bit version, so the `uninitialised` bugs cannot be replayed; name the other tests one by one",
+            ));
+        }
+        let checks = ReplayChecks {
+            signed_overflow: self.manifest.checks.contains(&Check::SignedOverflow),
+            uninitialised: self.sanitizer == Sanitizer::Memory,
+        };
+        let instrumented =
+            lodestone_frontend::instrument_for_replay(self.toolchain, bitcode, &checks)?;
+        fs::create_dir(&self.place).map_err(cannot("create a temporary folder"))?;
+        self.write("program.bc", &instrumented)?;
+        self.write(
+            "harness.c",
+            [LIBRARY, HARNESS, &stubs::source(self.manifest)]
+                .concat()
+                .as_bytes(),
+        )?;
+
+        let may_fail = format!(
+            "-DMALLOC_MAY_FAIL={}",
+            u8::from(self.manifest.malloc_may_fail)
+        );
+        self.run(
+            self.clang()
+                .args(["-c", "program.bc", "harness.c", &may_fail]),
+        )?;
+        self.run(
+            Command::new("objcopy")
+                .args(self.renamings())
+                .arg("program.o"),
+        )?;
+        self.link()?;
+        Ok(self.place.join("program"))
+    }
+
+    fn renamings(&self) -> Vec<String> {
+        let wrapped = WRAPPED.into_iter().chain(Failures::FUNCTIONS);
+        let mut names: BTreeMap<_, _> = wrapped
+            .map(|name| (name, format!("__lodestone_wrap_{name}")))
+            .collect();
+        let unknown = self.manifest.unknown_functions.iter().enumerate();
+        names.extend(
+            unknown.map(|(index, function)| (function.name.as_str(), stubs::symbol(index))),
+        );
+        names.insert("main", "__lodestone_unused_main".into());
+        names.insert(&self.manifest.entry_point, "__lodestone_entry_point".into());
+        let renamings = names
+            .iter()
+            .map(|(old, new)| format!("--redefine-sym={old}={new}"));
+        renamings
+            .chain(["--globalize-symbol=__lodestone_entry_point".into()])
+            .collect()
+    }
+
+    /// The program may refer to symbols that nothing defines, in code that no test reaches.
+    fn link(&self) -> Result<()> {
+        let mut link = self.clang();
+        link.args(["-no-pie", "harness.o", "program.o", "-lm", "-o", "program"]);
+        let Err(log) = self.attempt(&mut link)? else {
+            return Ok(());
+        };
+        let missing: BTreeSet<_> = (log.lines())
+            .filter_map(|line| {
+                line.split_once("undefined reference to `")?
+                    .1
+                    .strip_suffix('\'')
+            })
+            .collect();
+        if missing.is_empty() {
+            return Err(self.failure(&log));
+        }
+        self.run(
+            link.args(
+                missing
+                    .iter()
+                    .map(|name| format!("-Wl,--defsym={name}=__lodestone_undefined")),
+            ),
+        )
+    }
+
+    fn clang(&self) -> Command {
+        let mut command = Command::new(self.toolchain.clang());
+        command
+            .args(["-w", "-g", "-O0", "-fno-omit-frame-pointer"])
+            .arg(match self.sanitizer {
+                Sanitizer::Address => "-fsanitize=address",
+                Sanitizer::Memory => "-fsanitize=memory",
+            });
+        if self.manifest.pointer_bits == 32 {
+            command.arg("-m32");
+        }
+        command
+    }
+
+    fn write(&self, name: &str, contents: &[u8]) -> Result<()> {
+        fs::write(self.place.join(name), contents).map_err(cannot("write a temporary file"))
+    }
+
+    fn run(&self, command: &mut Command) -> Result<()> {
+        self.attempt(command)?.map_err(|log| self.failure(&log))
+    }
+
+    /// The inner error is what the command printed when it failed.
+    fn attempt(&self, command: &mut Command) -> Result<std::result::Result<(), String>> {
+        let output = command
+            .current_dir(&self.place)
+            .env("LC_ALL", "C")
+            .output()
+            .map_err(|error| {
+                Failure::input(format!(
+                    "cannot run {}, which a replay needs: {error}",
+                    command.get_program().display()
+                ))
+            })?;
+        Ok(if output.status.success() {
+            Ok(())
+        } else {
+            Err(String::from_utf8_lossy(&output.stderr).into())
+        })
+    }
+
+    fn failure(&self, log: &str) -> Failure {
+        let package = if log.contains("libclang_rt") {
+            format!("libclang-rt-{}-dev", self.toolchain.version())
+        } else if self.manifest.pointer_bits == 32
+            && (log.contains("cannot find") || log.contains("file not found"))
+        {
+            "gcc-multilib".into()
+        } else {
+            return Failure::internal(format!("cannot build the program natively:\n{log}"));
+        };
+        Failure::input(format!(
+            "cannot build the program natively. On Debian, install {package}.\n{log}"
+        ))
+    }
+}

@@ -1,0 +1,237 @@
+/* The functions of <klee/klee.h> for a native build, which replays one test.
+ *
+ * KTEST_FILE names the test. Its inputs are taken in order, and each must have the name and size that
+ * the program asks for. When the program cannot go on, a line that says why goes to the file that
+ * LODESTONE_REPORT names, or else to standard error.
+ *
+ * Every function is weak, so that the program's own definition wins. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define WEAK __attribute__((weak))
+
+/* Present under AddressSanitizer. */
+WEAK void __asan_loadN(uintptr_t address, size_t size);
+WEAK const char *__asan_locate_address(void *address, char *name, size_t name_size, void **start,
+                                       size_t *size);
+
+static const char *report_path;
+static const unsigned char *test_at, *test_end;
+static uint32_t inputs_left;
+
+/* Only the first report of a run is kept. */
+__attribute__((format(printf, 1, 2))) static void report(const char *format, ...) {
+  int out = report_path ? open(report_path, O_WRONLY | O_CREAT | O_EXCL, 0600) : STDERR_FILENO;
+  va_list arguments;
+  va_start(arguments, format);
+  dprintf(out, "lodestone replay: ");
+  vdprintf(out, format, arguments);
+  dprintf(out, "\n");
+  va_end(arguments);
+}
+
+/* Exits in the ordinary way, so that a coverage tool writes its counts. */
+__attribute__((noreturn)) static void stop(void) {
+  static int stopping;
+  if (stopping)
+    _exit(1);
+  stopping = 1;
+  exit(1);
+}
+
+static const unsigned char *next_bytes(size_t count) {
+  if (count > (size_t)(test_end - test_at)) {
+    report("diverged: the test is cut off");
+    stop();
+  }
+  test_at += count;
+  return test_at - count;
+}
+
+static uint32_t next_number(void) {
+  const unsigned char *bytes = next_bytes(4);
+  return (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8 | bytes[3];
+}
+
+static void open_test(const char *path) {
+  struct stat status;
+  void *contents = MAP_FAILED;
+  int in = path ? open(path, O_RDONLY) : -1;
+  if (in >= 0 && fstat(in, &status) == 0)
+    contents = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, in, 0);
+  if (contents == MAP_FAILED || status.st_size < 5 || memcmp(contents, "KTEST", 5) != 0) {
+    report("diverged: KTEST_FILE does not name a .ktest file");
+    stop();
+  }
+  close(in);
+  test_at = (const unsigned char *)contents + 5;
+  test_end = (const unsigned char *)contents + status.st_size;
+  uint32_t version = next_number();
+  for (uint32_t arguments = next_number(); arguments > 0; arguments--)
+    next_bytes(next_number());
+  if (version >= 2)
+    next_bytes(8);
+  inputs_left = next_number();
+}
+
+/* Runs before the program can change its environment or its folder. */
+__attribute__((constructor(102))) static void read_environment(void) {
+  if (test_at)
+    return;
+  report_path = getenv("LODESTONE_REPORT");
+  if (getenv("KTEST_FILE"))
+    open_test(getenv("KTEST_FILE"));
+}
+
+static int is_named(const char *recorded, size_t length, const char *name) {
+  /* Old programs pass no name, so `name` may be anything. */
+  if (length == strlen("unnamed") && memcmp(recorded, "unnamed", length) == 0)
+    return 1;
+  /* What is not ASCII may have been recoded. */
+  for (size_t i = 0; i < length; i++) {
+    if ((unsigned char)recorded[i] > 0x7f)
+      return 1;
+    if (!name || name[i] != recorded[i])
+      return 0;
+  }
+  return !name || name[length] == '\0';
+}
+
+WEAK void klee_make_symbolic(void *address, size_t size, const char *name) {
+  if (size == 0)
+    return;
+  if (!test_at)
+    open_test(getenv("KTEST_FILE"));
+  if (inputs_left == 0) {
+    /* The request itself may be the bug that ended the path. */
+    if (__asan_loadN)
+      __asan_loadN((uintptr_t)address, size);
+    report("stopped: it asked for more inputs than the test has");
+    stop();
+  }
+  inputs_left--;
+  uint32_t length = next_number();
+  const char *recorded = (const char *)next_bytes(length);
+  uint32_t recorded_size = next_number();
+  if (recorded_size != size || !is_named(recorded, length, name)) {
+    report("diverged: it asked for another input (size %zu) where the test has `%.*s` (size %lu)",
+           size, (int)length, recorded, (unsigned long)recorded_size);
+    stop();
+  }
+  memcpy(address, next_bytes(size), size);
+}
+
+WEAK void klee_assume(uintptr_t condition) {
+  if (!condition) {
+    report("stopped: an assumption was false");
+    stop();
+  }
+}
+
+WEAK int klee_int(const char *name) {
+  int value = 0;
+  klee_make_symbolic(&value, sizeof value, name);
+  return value;
+}
+
+WEAK int klee_range(int begin, int end, const char *name) {
+  klee_assume(begin < end);
+  if (begin + 1 == end)
+    return begin;
+  int value = klee_int(name);
+  klee_assume(begin <= value && value < end);
+  return value;
+}
+
+WEAK uintptr_t klee_choose(uintptr_t count) {
+  uintptr_t value = 0;
+  klee_make_symbolic(&value, sizeof value, "klee_choose");
+  klee_assume(value < count);
+  return value;
+}
+
+WEAK void __lodestone_replay_fault(const char *kind) {
+  report("fault: %s", kind);
+  stop();
+}
+
+WEAK void klee_report_error(const char *file, int line, const char *message, const char *suffix) {
+  dprintf(STDERR_FILENO, "%s:%d: %s (%s)\n", file, line, message, suffix);
+  __lodestone_replay_fault("user");
+}
+
+WEAK void klee_assert_fail(const char *condition, const char *file, unsigned line,
+                           const char *function) {
+  dprintf(STDERR_FILENO, "%s:%u: %s: the assertion `%s` failed\n", file, line, function, condition);
+  __lodestone_replay_fault("assertion");
+}
+
+WEAK void klee_abort(void) { abort(); }
+WEAK void klee_silent_exit(int status) { exit(status); }
+
+WEAK void klee_check_memory_access(const void *address, size_t size) {
+  if (size == 0)
+    return;
+  if (__asan_loadN)
+    __asan_loadN((uintptr_t)address, size);
+  (void)*(const volatile char *)address;
+}
+
+WEAK size_t klee_get_obj_size(void *address) {
+  void *start = NULL;
+  size_t size = 0;
+  if (!__asan_locate_address) {
+    report("stopped: klee_get_obj_size needs AddressSanitizer");
+    stop();
+  }
+  __asan_locate_address(address, NULL, 0, &start, &size);
+  return size;
+}
+
+WEAK void klee_define_fixed_object(void *address, size_t size) {
+  size_t page = (size_t)sysconf(_SC_PAGESIZE);
+  char *end = (char *)address + size;
+  /* A page at a time, since an earlier object may lie on the same one. */
+  for (char *at = (char *)address - (uintptr_t)address % page; at < end; at += page) {
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
+    if (mmap(at, page, PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED && errno != EEXIST) {
+      report("stopped: a native process cannot have an object at %p", address);
+      stop();
+    }
+  }
+}
+
+WEAK float klee_get_valuef(float value) { return value; }
+WEAK double klee_get_valued(double value) { return value; }
+WEAK long klee_get_valuel(long value) { return value; }
+WEAK long long klee_get_valuell(long long value) { return value; }
+WEAK int32_t klee_get_value_i32(int32_t value) { return value; }
+WEAK int64_t klee_get_value_i64(int64_t value) { return value; }
+WEAK int klee_get_errno(void) { return errno; }
+WEAK unsigned klee_is_symbolic(void) { return 0; }
+WEAK unsigned klee_is_replay(void) { return 1; }
+
+WEAK void klee_warning(const char *message) { dprintf(STDERR_FILENO, "warning: %s\n", message); }
+WEAK void klee_warning_once(const char *message) { klee_warning(message); }
+
+/* These speak to the symbolic executor only. They ignore their arguments. */
+WEAK void klee_prefer_cex(void) {}
+WEAK void klee_posix_prefer_cex(void) {}
+WEAK void klee_mark_global(void) {}
+WEAK void klee_set_forking(void) {}
+WEAK void klee_open_merge(void) {}
+WEAK void klee_close_merge(void) {}
+WEAK void klee_print_expr(void) {}
+WEAK void klee_print_range(void) {}
+WEAK void klee_stack_trace(void) {}

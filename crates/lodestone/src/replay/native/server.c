@@ -1,0 +1,132 @@
+/* Turns a native build into a server that forks once for each test. This file follows library.c.
+ *
+ * A request on standard input is a `struct request`, then its strings, each ended by a NUL: the
+ * working folder, the files of standard input and standard output (empty for the pipe that is our
+ * standard error), the test, the report, and the arguments. The answer on standard output is the
+ * child's wait status, or -1 after a time-out.
+ *
+ * The server runs before the program's constructors, so each test starts from a fresh program. */
+#include <sanitizer/common_interface_defs.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <time.h>
+
+enum { READ, WRITE, CLOSE, FTRUNCATE, GETCWD, FALLIBLE_FUNCTIONS };
+
+static struct request {
+  int32_t milliseconds;
+  int32_t failures_left;
+  int32_t failing_call[FALLIBLE_FUNCTIONS];
+  int32_t argument_count;
+  int32_t string_bytes;
+} request;
+
+static char *strings;
+static char **arguments;
+
+int __lodestone_entry_point(int argc, char **argv, char **envp);
+
+static void require(int condition, const char *action) {
+  if (!condition) {
+    perror(action);
+    _exit(1);
+  }
+}
+
+static int receive(void *buffer, size_t size) {
+  for (size_t done = 0; done < size;) {
+    ssize_t count = read(STDIN_FILENO, (char *)buffer + done, size - done);
+    if (count <= 0)
+      return 0;
+    done += (size_t)count;
+  }
+  return 1;
+}
+
+static const char *next_string(const char **at) {
+  const char *string = *at;
+  *at += strlen(string) + 1;
+  return string;
+}
+
+static void redirect(int descriptor, const char *path, int flags) {
+  int opened = *path ? open(path, flags) : dup(STDERR_FILENO);
+  require(opened >= 0 && dup2(opened, descriptor) >= 0, path);
+  close(opened);
+}
+
+static void enter_test(void) {
+  const char *at = strings;
+  require(chdir(next_string(&at)) == 0, "chdir");
+  redirect(STDIN_FILENO, next_string(&at), O_RDONLY);
+  redirect(STDOUT_FILENO, next_string(&at), O_WRONLY);
+  const char *test = next_string(&at);
+  report_path = next_string(&at);
+  __sanitizer_set_report_path(report_path);
+  open_test(test);
+  /* Each argument is an object of its own, so that reading past one is noticed. */
+  arguments = (char **)calloc((size_t)request.argument_count + 1, sizeof *arguments);
+  require(arguments != NULL, "calloc");
+  for (int i = 0; i < request.argument_count; i++)
+    arguments[i] = strdup(next_string(&at));
+}
+
+static int32_t await(pid_t child, const sigset_t *child_signal) {
+  struct timespec limit = {request.milliseconds / 1000, request.milliseconds % 1000 * 1000000L};
+  int signal;
+  do
+    signal = sigtimedwait(child_signal, NULL, &limit);
+  while (signal < 0 && errno == EINTR);
+  /* This also ends whatever the test started. */
+  kill(-child, SIGKILL);
+  int status = 0;
+  require(waitpid(child, &status, 0) == child, "waitpid");
+  if (signal >= 0)
+    return status;
+  sigwait(child_signal, &signal);
+  return -1;
+}
+
+/* Returns only in a child. */
+__attribute__((constructor(101))) static void serve(void) {
+  unsetenv("ASAN_OPTIONS");
+  unsetenv("MSAN_OPTIONS");
+  umask(022);
+  setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+  sigset_t child_signal;
+  sigemptyset(&child_signal);
+  sigaddset(&child_signal, SIGCHLD);
+  sigprocmask(SIG_BLOCK, &child_signal, NULL);
+
+  while (receive(&request, sizeof request)) {
+    free(strings);
+    strings = malloc((size_t)request.string_bytes);
+    require(strings && receive(strings, (size_t)request.string_bytes), "receive");
+    pid_t child = fork();
+    require(child >= 0, "fork");
+    /* Both sides do this, since either may run first. */
+    setpgid(child, child);
+    if (child == 0) {
+      sigprocmask(SIG_UNBLOCK, &child_signal, NULL);
+      enter_test();
+      return;
+    }
+    int32_t answer = await(child, &child_signal);
+    require(write(STDOUT_FILENO, &answer, sizeof answer) == sizeof answer, "write");
+  }
+  _exit(0);
+}
+
+/* A pointer left behind on the stack would hide a leak. */
+__attribute__((noinline, no_sanitize("address"))) static void wipe_stack(void) {
+  char dead_frames[1 << 15];
+  explicit_bzero(dead_frames, sizeof dead_frames);
+}
+
+int main(void) {
+  errno = 0;
+  int status = __lodestone_entry_point(request.argument_count, arguments, environ);
+  wipe_stack();
+  return status;
+}

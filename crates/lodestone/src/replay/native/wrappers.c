@@ -1,0 +1,89 @@
+/* What the program calls in place of some of the C library, so that it sees what it saw in the run.
+ * This file follows server.c. A wrapper is weak, because a program that defines the function itself
+ * has that definition renamed too. */
+
+WEAK void __asan_poison_memory_region(const volatile void *address, size_t size);
+WEAK void __lsan_do_leak_check(void);
+
+static int allocation_fails(void) {
+  unsigned char fails = 0;
+  if (MALLOC_MAY_FAIL)
+    klee_make_symbolic(&fails, sizeof fails, "malloc fails");
+  if (fails)
+    errno = ENOMEM;
+  return fails;
+}
+
+/* AddressSanitizer gives an allocation of no bytes one that can be used. */
+static void *exactly(void *object, size_t size) {
+  if (object && size == 0 && __asan_poison_memory_region)
+    __asan_poison_memory_region(object, 1);
+  return object;
+}
+
+WEAK void *__lodestone_wrap_malloc(size_t size) {
+  return allocation_fails() ? NULL : exactly(malloc(size), size);
+}
+
+WEAK void *__lodestone_wrap_calloc(size_t count, size_t size) {
+  return allocation_fails() ? NULL : exactly(calloc(count, size), count * size);
+}
+
+WEAK void *__lodestone_wrap_realloc(void *object, size_t size) {
+  return allocation_fails() ? NULL : exactly(realloc(object, size), size);
+}
+
+WEAK char *__lodestone_wrap_strdup(const char *text) {
+  return allocation_fails() ? NULL : strdup(text);
+}
+
+WEAK char *__lodestone_wrap_strndup(const char *text, size_t size) {
+  return allocation_fails() ? NULL : strndup(text, size);
+}
+
+static int call_fails(int function, int error) {
+  static int32_t calls[FALLIBLE_FUNCTIONS];
+  if (++calls[function] != request.failing_call[function] || request.failures_left == 0)
+    return 0;
+  request.failures_left--;
+  errno = error;
+  return 1;
+}
+
+WEAK ssize_t __lodestone_wrap_read(int descriptor, void *buffer, size_t size) {
+  return call_fails(READ, EIO) ? -1 : read(descriptor, buffer, size);
+}
+
+WEAK ssize_t __lodestone_wrap_write(int descriptor, const void *buffer, size_t size) {
+  return call_fails(WRITE, EIO) ? -1 : write(descriptor, buffer, size);
+}
+
+WEAK int __lodestone_wrap_close(int descriptor) {
+  return call_fails(CLOSE, EIO) ? -1 : close(descriptor);
+}
+
+WEAK int __lodestone_wrap_ftruncate(int descriptor, off_t size) {
+  return call_fails(FTRUNCATE, EIO) ? -1 : ftruncate(descriptor, size);
+}
+
+WEAK char *__lodestone_wrap_getcwd(char *buffer, size_t size) {
+  return call_fails(GETCWD, ERANGE) ? NULL : getcwd(buffer, size);
+}
+
+WEAK void __lodestone_wrap___assert_fail(const char *condition, const char *file, unsigned line,
+                                         const char *function) {
+  klee_assert_fail(condition, file, line, function);
+}
+
+WEAK void __lodestone_wrap__exit(int status) {
+  if (__lsan_do_leak_check)
+    __lsan_do_leak_check();
+  _exit(status);
+}
+
+static void reach_unknown(const char *name) {
+  report("stopped: it called %s, which the run did not know", name);
+  _exit(1);
+}
+
+void __lodestone_undefined(void) { reach_unknown("a function that nothing defines"); }

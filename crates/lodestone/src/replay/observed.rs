@@ -1,0 +1,146 @@
+//! How a native run ended, and whether that confirms its record.
+//!
+//! A bug is confirmed only by a symptom that its kind can cause.
+
+use std::fmt;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use lodestone_cases::{BugKind, Ending};
+use lodestone_report::printable;
+use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Observed {
+    Exit(i32),
+    Signal(i32),
+    TimedOut,
+    /// A check that we compiled in failed. This is the name of its kind of bug.
+    Fault(String),
+    /// A sanitizer's name for what it found.
+    Sanitizer(String),
+    /// The program went on to where the test has nothing more to say, for this reason.
+    PastRecord(String),
+    /// The program asked for another input than the test has next.
+    Diverged(String),
+    /// It ended otherwise, but the test has a call fail, which we cannot arrange inside stdio.
+    Unreplayable,
+}
+
+impl Observed {
+    /// `status` is `None` after a time-out.
+    pub fn new(status: Option<ExitStatus>, report: &str) -> Self {
+        if let Some(observed) = report.lines().find_map(Observed::from_report) {
+            return observed;
+        }
+        match status.map(|status| (status.code(), status.signal())) {
+            Some((Some(code), _)) => Observed::Exit(code),
+            Some((_, Some(signal))) => Observed::Signal(signal),
+            _ => Observed::TimedOut,
+        }
+    }
+
+    fn from_report(line: &str) -> Option<Self> {
+        if let Some(ours) = line.strip_prefix("lodestone replay: ") {
+            return match ours.split_once(": ")? {
+                ("fault", kind) => Some(Observed::Fault(kind.into())),
+                ("stopped", reason) => Some(Observed::PastRecord(reason.into())),
+                (_, reason) => Some(Observed::Diverged(reason.into())),
+            };
+        }
+        let (_, finding) = line.strip_prefix("SUMMARY: ")?.split_once("Sanitizer: ")?;
+        Some(match finding.split(' ').next()? {
+            _ if finding.contains(" leaked in ") => Observed::Sanitizer("leak".into()),
+            "SEGV" => Observed::Signal(SIGSEGV),
+            "BUS" => Observed::Signal(SIGBUS),
+            "FPE" => Observed::Signal(SIGFPE),
+            name => Observed::Sanitizer(name.into()),
+        })
+    }
+
+    pub fn confirms(&self, ending: &Ending) -> bool {
+        match ending {
+            Ending::Exit(status) => *self == Observed::Exit((*status).into()),
+            Ending::Bug(bug) => self.is_symptom_of(bug.kind),
+            Ending::Gap(_) | Ending::Unfinished => !matches!(self, Observed::Diverged(_)),
+        }
+    }
+
+    fn is_symptom_of(&self, kind: BugKind) -> bool {
+        use BugKind::*;
+        let causes: &[BugKind] = match self {
+            Observed::Fault(name) => return name == kind.name(),
+            Observed::Signal(SIGSEGV | SIGBUS) => {
+                &[OutOfBounds, NullDereference, ReadOnlyWrite, InvalidFree]
+            }
+            Observed::Signal(SIGFPE) => &[DivisionByZero, DivisionOverflow],
+            // The C library aborts on a failed assertion, and on some bad calls of `free`.
+            Observed::Signal(SIGABRT) => &[Abort, Assertion, DoubleFree, InvalidFree],
+            Observed::Signal(SIGILL | SIGTRAP) => &[Abort, Unreachable],
+            Observed::Sanitizer(name) => match name.as_str() {
+                "heap-buffer-overflow"
+                | "stack-buffer-overflow"
+                | "stack-buffer-underflow"
+                | "dynamic-stack-buffer-overflow"
+                | "global-buffer-overflow"
+                | "negative-size-param"
+                | "use-after-poison"
+                | "unknown-crash" => &[OutOfBounds],
+                "heap-use-after-free" => &[UseAfterFree],
+                "stack-use-after-return" | "stack-use-after-scope" => &[UseAfterReturn],
+                "double-free" => &[DoubleFree],
+                "bad-free" => &[InvalidFree],
+                "leak" => &[Leak],
+                // A check that the user compiled in with -fsanitize.
+                "undefined-behavior" => &[User],
+                "use-of-uninitialized-value" => &[Uninitialised],
+                _ => &[],
+            },
+            _ => &[],
+        };
+        causes.contains(&kind)
+    }
+}
+
+/// Completes "expected ..., but ...".
+impl fmt::Display for Observed {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Observed::Exit(status) => write!(f, "it exited with status {status}"),
+            Observed::Signal(signal) => match signal_hook::low_level::signal_name(*signal) {
+                Some(name) => write!(f, "it died of {name}"),
+                None => write!(f, "it died of signal {signal}"),
+            },
+            Observed::Unreplayable => write!(f, "it needs a call inside the C library to fail"),
+            Observed::TimedOut => write!(f, "it timed out"),
+            Observed::Fault(kind) => write!(f, "it ended with {}", printable(kind)),
+            Observed::Sanitizer(name) => write!(f, "the sanitizer reported {}", printable(name)),
+            Observed::PastRecord(reason) | Observed::Diverged(reason) => {
+                write!(f, "{}", printable(reason))
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_report_counts_for_more_than_the_exit_status() {
+        let status = Some(ExitStatus::from_raw(1 << 8));
+        let report = "==1==ERROR\nSUMMARY: AddressSanitizer: heap-use-after-free (/x+0x1)\n";
+        let observed = Observed::new(status, report);
+        assert!(!observed.confirms(&Ending::Exit(1)));
+        assert!(observed.is_symptom_of(BugKind::UseAfterFree));
+        assert!(!observed.is_symptom_of(BugKind::OutOfBounds));
+        assert!(Observed::new(status, "").confirms(&Ending::Exit(1)));
+    }
+
+    #[test]
+    fn an_unfinished_test_may_end_anyhow_but_not_diverge() {
+        assert!(Observed::new(None, "").confirms(&Ending::Unfinished));
+        let diverged = Observed::new(None, "lodestone replay: diverged: it asked for `x`\n");
+        assert!(!diverged.confirms(&Ending::Unfinished));
+    }
+}

@@ -1,0 +1,260 @@
+//! Starts the native process of a test and waits for it, up to the time limit.
+//!
+//! Starting a sanitizer takes far longer than most tests, so our own builds start once and fork for
+//! each test. `native/server.c` describes their protocol.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, PipeWriter, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use lodestone_cases::{Check, Manifest, Scene};
+use wait_timeout::ChildExt;
+
+use super::Settings;
+use super::account::Account;
+use super::build::{Builds, Sanitizer};
+use super::stage::Stage;
+use crate::console;
+use crate::failure::{Failure, Result};
+
+/// These make the sanitizer's memory behave like the engine's.
+const SANITIZER_OPTIONS: &str = "malloc_fill_byte=171:max_malloc_fill_size=1073741824:\
+    allocator_may_return_null=1:max_allocation_size_mb=1024:detect_stack_use_after_return=1:\
+    detect_odr_violation=0:strict_memcmp=0:print_legend=0";
+
+pub struct Runner<'a> {
+    builds: &'a Builds,
+    manifest: &'a Manifest,
+    settings: &'a Settings,
+    account: Account,
+    servers: BTreeMap<Sanitizer, Server>,
+    /// The pipe that the tests print to.
+    output: PipeWriter,
+    /// Declared after every holder of the pipe, since dropping it waits for the pipe's end.
+    _drain: Drain,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(
+        builds: &'a Builds,
+        manifest: &'a Manifest,
+        settings: &'a Settings,
+        account: Account,
+    ) -> io::Result<Self> {
+        let (mut reader, output) = io::pipe()?;
+        let (done, finished) = mpsc::channel::<()>();
+        let verbose = settings.verbose;
+        std::thread::spawn(move || {
+            let mut buffer = [0; 1 << 14];
+            while let Ok(length @ 1..) = reader.read(&mut buffer) {
+                if verbose {
+                    console::forward(2, &buffer[..length]);
+                }
+            }
+            drop(done);
+        });
+        Ok(Runner {
+            builds,
+            manifest,
+            settings,
+            account,
+            servers: BTreeMap::new(),
+            output,
+            _drain: Drain(finished),
+        })
+    }
+
+    /// `None` means that the test timed out.
+    pub fn run(
+        &mut self,
+        sanitizer: Sanitizer,
+        stage: &Stage,
+        scene: &Scene,
+    ) -> Result<Option<ExitStatus>> {
+        match self.builds {
+            Builds::Given(path) => self
+                .run_afresh(path, stage, scene)
+                .map_err(|error| Failure::input(format!("cannot run {}: {error}", path.display()))),
+            Builds::Servers(paths) => self.run_forked(sanitizer, &paths[&sanitizer], stage, scene).map_err(|error| {
+                Failure::internal(format!(
+                    "the native build stopped serving tests ({error}); replay one test to see what it prints"
+                ))
+            }),
+        }
+    }
+
+    fn run_afresh(
+        &self,
+        path: &Path,
+        stage: &Stage,
+        scene: &Scene,
+    ) -> io::Result<Option<ExitStatus>> {
+        let stdout: Stdio = match &stage.stdout {
+            Some(path) => File::options().write(true).open(path)?.into(),
+            None => self.output.try_clone()?.into(),
+        };
+        let log = format!(":log_path='{}'", stage.report_path().display());
+        let mut child = self
+            .command(path, &log)?
+            .args(
+                scene
+                    .arguments
+                    .iter()
+                    .skip(1)
+                    .map(|argument| OsStr::from_bytes(argument)),
+            )
+            .env("KTEST_FILE", &stage.inputs)
+            .env("LODESTONE_REPORT", stage.report_path())
+            .envs(std::env::vars_os().filter(|(name, _)| is_for_native_tools(name)))
+            .current_dir(&stage.working_folder)
+            .stdin(File::open(&stage.stdin)?)
+            .stdout(stdout)
+            .spawn()?;
+        let status = child.wait_timeout(self.settings.timeout)?;
+        if status.is_none() {
+            child.kill()?;
+            child.wait()?;
+        }
+        Ok(status)
+    }
+
+    fn run_forked(
+        &mut self,
+        sanitizer: Sanitizer,
+        path: &Path,
+        stage: &Stage,
+        scene: &Scene,
+    ) -> io::Result<Option<ExitStatus>> {
+        let request = request(stage, scene, self.settings.timeout);
+        if let Entry::Occupied(server) = self.servers.entry(sanitizer) {
+            return server.into_mut().ask(&request);
+        }
+        let child = self
+            .command(path, "")?
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        self.servers
+            .entry(sanitizer)
+            .or_insert(Server(child))
+            .ask(&request)
+    }
+
+    fn command(&self, path: &Path, more_options: &str) -> io::Result<Command> {
+        let options = format!(
+            "{SANITIZER_OPTIONS}:detect_leaks={}:symbolize={}{more_options}",
+            u8::from(self.manifest.checks.contains(&Check::Leak)),
+            u8::from(self.settings.verbose),
+        );
+        let mut command = Command::new(path);
+        self.account.apply(&mut command);
+        // In a group of its own it does not see Ctrl-C, which would look like a test's ending.
+        command.process_group(0).stderr(self.output.try_clone()?);
+        if !self.manifest.inherit_environment {
+            command.env_clear();
+        }
+        if let Some(name) = self.manifest.arguments.first() {
+            command.arg0(OsStr::from_bytes(name.as_bytes()));
+        }
+        for setting in &self.manifest.environment {
+            let mut parts = setting
+                .as_bytes()
+                .splitn(2, |&byte| byte == b'=')
+                .map(OsStr::from_bytes);
+            command.envs(parts.next().zip(parts.next()));
+        }
+        command
+            .env("ASAN_OPTIONS", &options)
+            .env("MSAN_OPTIONS", &options);
+        Ok(command)
+    }
+}
+
+/// Whether a variable of ours tells the loader or a coverage tool where things are.
+fn is_for_native_tools(name: &OsStr) -> bool {
+    [
+        "LD_LIBRARY_PATH",
+        "GCOV_PREFIX",
+        "GCOV_PREFIX_STRIP",
+        "LLVM_PROFILE_FILE",
+    ]
+    .map(OsStr::new)
+    .contains(&name)
+}
+
+fn request(stage: &Stage, scene: &Scene, timeout: Duration) -> Vec<u8> {
+    let mut numbers = vec![
+        timeout.as_millis().min(i32::MAX as u128) as i32,
+        scene.failures.limit as i32,
+    ];
+    numbers.extend(scene.failures.calls);
+    numbers.push(scene.arguments.len() as i32);
+
+    let stdout = stage.stdout.as_deref().unwrap_or(Path::new(""));
+    let paths = [
+        &stage.working_folder,
+        &stage.stdin,
+        stdout,
+        &stage.inputs,
+        &stage.report_path(),
+    ];
+    let mut strings = Vec::new();
+    for string in paths
+        .iter()
+        .map(|path| path.as_os_str().as_bytes())
+        .chain(scene.arguments.iter().copied())
+    {
+        strings.extend(string);
+        strings.push(0);
+    }
+    numbers.push(strings.len() as i32);
+    numbers
+        .into_iter()
+        .flat_map(i32::to_ne_bytes)
+        .chain(strings)
+        .collect()
+}
+
+struct Server(Child);
+
+impl Server {
+    fn ask(&mut self, request: &[u8]) -> io::Result<Option<ExitStatus>> {
+        self.0
+            .stdin
+            .as_mut()
+            .expect("the input is a pipe")
+            .write_all(request)?;
+        let mut answer = [0; 4];
+        self.0
+            .stdout
+            .as_mut()
+            .expect("the output is a pipe")
+            .read_exact(&mut answer)?;
+        let status = i32::from_ne_bytes(answer);
+        Ok((status >= 0).then(|| ExitStatus::from_raw(status)))
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        // Waiting closes its input, at which it exits.
+        let _ = self.0.wait();
+    }
+}
+
+/// Waits for the tests' output to be passed on, though not for a process that one left running.
+struct Drain(Receiver<()>);
+
+impl Drop for Drain {
+    fn drop(&mut self) {
+        let _ = self.0.recv_timeout(Duration::from_secs(1));
+    }
+}
