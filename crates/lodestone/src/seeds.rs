@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use lodestone_cases::{Input, KTest};
 
+use crate::console;
 use crate::failure::{Failure, Result};
 
 pub fn read(files: &[PathBuf], folders: &[PathBuf]) -> Result<Vec<Vec<Input>>> {
@@ -15,10 +16,7 @@ pub fn read(files: &[PathBuf], folders: &[PathBuf]) -> Result<Vec<Vec<Input>>> {
             Failure::input(format!("cannot read {}: {error}", folder.display()))
         })?;
         if found.is_empty() {
-            return Err(Failure::input(format!(
-                "{} holds no .ktest files",
-                folder.display()
-            )));
+            console::warn(format!("{} holds no .ktest files", folder.display()));
         }
         paths.extend(found);
     }

@@ -5,7 +5,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::failure::{Failure, Result};
 
@@ -174,7 +174,7 @@ pub struct Flags {
     given: Vec<(String, OsString)>,
     /// The names of the options that have no effect.
     pub ignored: Vec<String>,
-    /// The bitcode file, then its arguments.
+    /// The bitcode file or `-`, then the program's arguments.
     pub program: Vec<OsString>,
 }
 
@@ -194,7 +194,15 @@ impl Flags {
             }
         }
         flags.program.extend(words);
+        if flags.program.is_empty() {
+            flags.program.push("-".into());
+        }
         Ok(flags)
+    }
+
+    /// `None` when the bitcode comes from standard input.
+    pub fn bitcode(&self) -> Option<&Path> {
+        Some(Path::new(&self.program[0])).filter(|path| *path != "-")
     }
 
     fn take(&mut self, option: &[u8], words: &mut impl Iterator<Item = OsString>) -> Result<()> {

@@ -10,13 +10,15 @@ mod session;
 mod statistics;
 
 use std::ffi::OsString;
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use flags::Flags;
 use session::Session;
+use tempfile::NamedTempFile;
 
 use crate::console;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 
 #[derive(clap::Args)]
 #[command(disable_help_flag = true)]
@@ -46,8 +48,25 @@ fn run(words: Vec<OsString>) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let settings = plan::settings(&flags)?;
-    let mut exploration = plan::plan(&flags)?.load()?;
+    let piped;
+    let bitcode = match flags.bitcode() {
+        Some(path) => path,
+        None => {
+            piped = copy_of_standard_input()?;
+            piped.path()
+        }
+    };
+    let mut exploration = plan::plan(&flags, bitcode)?.load()?;
     let mut session = Session::begin(&exploration, &flags, settings)?;
     let summary = exploration.run(&mut session)?;
     session.end(&exploration.folder, &summary)
+}
+
+fn copy_of_standard_input() -> Result<NamedTempFile> {
+    let cannot = |error| Failure::internal(format!("cannot copy standard input: {error}"));
+    let mut copy = NamedTempFile::with_suffix("-stdin.bc").map_err(cannot)?;
+    if io::stdin().is_terminal() || io::copy(&mut io::stdin(), &mut copy).map_err(cannot)? == 0 {
+        return Err(Failure::input("no bitcode is given; --help shows the form"));
+    }
+    Ok(copy)
 }

@@ -33,10 +33,7 @@ pub fn settings(flags: &Flags) -> Result<Settings> {
     })
 }
 
-pub fn plan(flags: &Flags) -> Result<Plan> {
-    let bitcode = flags.program.first().map(Path::new);
-    let bitcode =
-        bitcode.ok_or_else(|| Failure::input("no bitcode file is given; --help shows the form"))?;
+pub fn plan(flags: &Flags, bitcode: &Path) -> Result<Plan> {
     flags.parsed("libc", |name| match name {
         "none" | "klee" | "uclibc" => Ok(()),
         _ => Err("expected none, klee or uclibc"),
@@ -46,11 +43,12 @@ pub fn plan(flags: &Flags) -> Result<Plan> {
         return Err(Failure::input("entry-point cannot be empty"));
     }
 
-    let replayed = seeds::read(
-        &flags.paths("replay-ktest-file"),
-        &flags.paths("replay-ktest-dir"),
-    )?;
-    let replaying = !replayed.is_empty();
+    let (files, folders) = (
+        flags.paths("replay-ktest-file"),
+        flags.paths("replay-ktest-dir"),
+    );
+    let replaying = !files.is_empty() || !folders.is_empty();
+    let replayed = seeds::read(&files, &folders)?;
     let seed_tests = [
         replayed,
         seeds::read(&flags.paths("seed-file"), &flags.paths("seed-dir"))?,
@@ -123,7 +121,7 @@ pub fn plan(flags: &Flags) -> Result<Plan> {
         },
         options,
         inherit_environment: environment.is_none(),
-        destination: destination(flags, bitcode)?,
+        destination: destination(flags)?,
     })
 }
 
@@ -148,14 +146,16 @@ fn search(name: &str) -> std::result::Result<Search, &'static str> {
     }
 }
 
-fn destination(flags: &Flags, bitcode: &Path) -> Result<Destination> {
+fn destination(flags: &Flags) -> Result<Destination> {
     match flags.paths("output-dir").pop() {
         Some(path) if path.exists() => Err(Failure::input(format!(
             "cannot create \"{}\": it exists already",
             path.display()
         ))),
         Some(path) => Ok(Destination::Named(path)),
-        None => Ok(Destination::Numbered(bitcode.with_file_name("klee-out-"))),
+        None => Ok(Destination::Numbered(
+            Path::new(&flags.program[0]).with_file_name("klee-out-"),
+        )),
     }
 }
 

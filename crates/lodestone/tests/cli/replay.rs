@@ -1,0 +1,230 @@
+//! `replay`: native runs confirm what the engine recorded, and notice when they differ.
+
+use crate::sandbox::{Sandbox, repository};
+
+/// Explores `p.c` and replays a test for each path.
+#[track_caller]
+fn confirmed(sandbox: &Sandbox, options: &str, completed: u64, bugs: &[&str]) {
+    sandbox
+        .lodestone(&format!("run p.c -o out --tests all {options}"))
+        .exits((!bugs.is_empty()).into());
+    let summary = sandbox.summary("out");
+    assert_eq!(summary["paths"]["completed"], completed);
+    assert_eq!(
+        summary["bugs"].as_array().unwrap().len(),
+        bugs.len(),
+        "{summary:#}"
+    );
+    let mut replay = sandbox.lodestone("replay out").exits(0);
+    for kind in bugs {
+        replay = replay.prints(&format!("confirmed {kind} in"));
+    }
+}
+
+const EVERY_KIND: &str = r#"
+static int *escape(void) { int local = 1; int *volatile p = &local; return p; }
+int table[4];
+int main(void) {
+  int x = klee_int("x");
+  char *p = malloc(4);
+  volatile int zero = 0, least = -2147483647 - 1, minus = -1, wide = 32;
+  switch (klee_range(0, 17, "kind")) {
+  case 0: return table[x & 7];
+  case 1: return *(int *)(long)zero;
+  case 2: free(p); return *p;
+  case 3: return *escape();
+  case 4: free(p); free(p); break;
+  case 5: free(p + 1); break;
+  case 6: *(char *)"text" = 0; break;
+  case 7: return x / zero;
+  case 8: return least / minus;
+  case 9: return x << wide;
+  case 10: assert(zero); break;
+  case 11: abort();
+  case 12: __builtin_unreachable();
+  case 13: klee_report_error(__FILE__, __LINE__, "mine", "my.err");
+  case 14: return *(char *)malloc(0);
+  case 15: return p[1];
+  }
+  return 300;
+}"#;
+
+const KINDS: [&str; 15] = [
+    "out-of-bounds",
+    "null-dereference",
+    "use-after-free",
+    "use-after-return",
+    "double-free",
+    "invalid-free",
+    "read-only-write",
+    "division-by-zero",
+    "division-overflow",
+    "shift",
+    "assertion",
+    "abort",
+    "unreachable",
+    "user",
+    "out-of-bounds",
+];
+
+#[test]
+fn every_default_kind_of_bug() {
+    confirmed(&Sandbox::with_program(EVERY_KIND), "", 3, &KINDS);
+}
+
+#[test]
+fn every_default_kind_of_bug_with_32_bits() {
+    confirmed(
+        &Sandbox::with_program(EVERY_KIND),
+        "--clang-arg -m32",
+        3,
+        &KINDS,
+    );
+}
+
+#[test]
+fn the_kinds_that_are_checked_on_request() {
+    let sandbox = Sandbox::with_program(
+        r#"int main(void) {
+          int *p = malloc(sizeof *p);
+          switch (klee_range(0, 4, "kind")) {
+          case 0: { volatile int most = 2147483647; most++; break; }
+          case 1: if (*p) puts("set"); break;
+          case 2: return 0;
+          }
+          free(p);
+        }"#,
+    );
+    let kinds = ["signed-overflow", "leak", "uninitialised"];
+    confirmed(&sandbox, &format!("--check {}", kinds.join(",")), 1, &kinds);
+}
+
+#[test]
+fn arguments_files_and_standard_input_mixed_with_inputs_of_its_own() {
+    let sandbox = Sandbox::with_program(
+        r#"static int first(const char *path) { char c = 0; read(open(path, O_RDONLY), &c, 1); return c; }
+        int main(int argc, char **argv) {
+          assert(!*argv[1] && first("data/in.txt") == 'i' && !strcmp(getenv("MODE"), "a=b") && !getenv("HOME"));
+          int status = 0;
+          if (argc == 3 && argv[2][0] == 'a') status |= 1;
+          if (first("A") == 'f') status |= 2;
+          if (getchar() == 's') status |= 4;
+          if (klee_int("own") == 9) status |= 8;
+          return status;
+        }"#,
+    );
+    sandbox.write("data/in.txt", "in");
+    let options =
+        "--file data/in.txt --env MODE=a=b -- '' --sym-stdin 2 --sym-args 0 1 2 --sym-files 1 3";
+    sandbox
+        .lodestone(&format!("run p.c -o out --tests all {options}"))
+        .exits(0);
+    let records = sandbox.read("out/tests.jsonl");
+    assert!(
+        (0..16).all(|status| records.contains(&format!(r#"{{"exit":{status}}}"#))),
+        "{records}"
+    );
+    std::fs::remove_dir_all(sandbox.path("data")).unwrap();
+    sandbox.lodestone("replay out").exits(0);
+}
+
+#[test]
+fn failing_calls() {
+    let sandbox = Sandbox::with_program(
+        "int main(void) { char c; int a = read(0, &c, 1) < 0, b = read(0, &c, 1) < 0;
+           return a + 2 * b + 4 * (close(0) < 0); }",
+    );
+    confirmed(&sandbox, "-- --sym-stdin 2 --max-fail 1", 4, &[]);
+}
+
+#[test]
+fn failing_allocations() {
+    let sandbox = Sandbox::with_program(
+        "int main(void) { char *a = malloc(1); if (!a) return 1; return *strdup(\"x\"); }",
+    );
+    confirmed(&sandbox, "--malloc-may-fail", 2, &["null-dereference"]);
+}
+
+#[test]
+fn another_entry_point_and_unconstrained_results() {
+    let sandbox = Sandbox::with_program(
+        "short sensor(void); void led(int); extern int never_defined;
+        int main(void) { return never_defined; }
+        int step(void) { led(1); if (sensor() == -5) return 1; return 100 / sensor(); }",
+    );
+    confirmed(
+        &sandbox,
+        "--entry-point step --unknown-functions unconstrained",
+        2,
+        &["division-by-zero"],
+    );
+}
+
+#[test]
+fn a_test_that_ends_otherwise_is_reported() {
+    let sandbox = Sandbox::with_program(
+        r#"int main(void) {
+          switch (klee_range(0, 5, "case")) {
+          case 0: return klee_is_replay() ? 7 : 0;
+          case 1: if (!klee_is_replay()) abort(); break;
+          case 2: while (klee_is_replay()); break;
+          case 3: return klee_is_replay() ? klee_int("other") & 0 : klee_int("this") & 0;
+          }
+          return 0;
+        }"#,
+    );
+    sandbox.lodestone("run p.c -o out --tests all").exits(1);
+    (sandbox.lodestone("replay out --timeout 3s").exits(1))
+        .prints("expected exit status 0, but it exited with status 7")
+        .prints("expected abort in main at p.c:4:")
+        .prints("but it timed out")
+        .prints("where the test has `this`")
+        .prints("Replayed 5 tests: 1 as recorded, 4 not.");
+}
+
+#[test]
+fn one_test_shows_the_sanitizers_report() {
+    let sandbox = Sandbox::with_program(
+        "int main(void) { fputs(\"hi\\n\", stderr); return ((char *)malloc(2))[2]; }",
+    );
+    sandbox.lodestone("run p.c -o out").exits(1);
+    sandbox
+        .lodestone("replay out/test000001.ktest")
+        .exits(0)
+        .says("hi\n")
+        .says("heap-buffer-overflow");
+}
+
+#[test]
+fn the_users_own_build_collects_coverage() {
+    let sandbox = Sandbox::with_program(
+        "int main(int argc, char **argv) {\n  if (argv[1][0] == 'a')\n    return 1;\n\
+         if (klee_int(\"x\") == 4)\n    return 2;\n  return 0;\n}",
+    );
+    sandbox.lodestone("run p.c -o out -- --sym-arg 1").exits(0);
+    sandbox.write(
+        "library.c",
+        sandbox.lodestone("replay --print-library").exits(0).stdout,
+    );
+    let headers = repository("crates/frontend/runtime/include");
+    sandbox
+        .tool(
+            "gcc",
+            &format!("--coverage -I '{}' -c p.c", headers.display()),
+        )
+        .exits(0);
+    sandbox
+        .tool(
+            "gcc",
+            "--coverage -Wall -Wextra -Werror p.o library.c -o native",
+        )
+        .exits(0);
+    sandbox
+        .lodestone("replay out --executable native")
+        .exits(0)
+        .prints("3 as recorded");
+    sandbox
+        .tool("gcov", "-n p.c")
+        .exits(0)
+        .prints("Lines executed:100.00%");
+}
