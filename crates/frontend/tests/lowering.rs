@@ -7,7 +7,8 @@ use support::{Project, assert_has, projects, text_of};
 
 #[test]
 fn variables_become_registers_without_copies() {
-    let source = "int f(int *a, int n) { int i = 0; while (i < n) { a[i] = i; i = i + 1; } return i; }";
+    let source =
+        "int f(int *a, int n) { int i = 0; while (i < n) { a[i] = i; i = i + 1; } return i; }";
     let expected = "\
 function f(a%0: ptr, n%1: i32)
 block0:
@@ -34,9 +35,18 @@ block3:
 #[test]
 fn only_a_variable_that_may_be_read_first_starts_uninitialised() {
     for project in projects() {
-        let text = project.lowered("int f(int c) { int x, y; if (c) x = 7; y = 1; return y / x; }", "-O0");
-        let lines: Vec<_> = text.lines().filter(|line| line.ends_with("uninitialised")).collect();
-        assert!(matches!(lines[..], [line] if line.starts_with("  x%")), "{text}");
+        let text = project.lowered(
+            "int f(int c) { int x, y; if (c) x = 7; y = 1; return y / x; }",
+            "-O0",
+        );
+        let lines: Vec<_> = text
+            .lines()
+            .filter(|line| line.ends_with("uninitialised"))
+            .collect();
+        assert!(
+            matches!(lines[..], [line] if line.starts_with("  x%")),
+            "{text}"
+        );
     }
 }
 
@@ -48,7 +58,10 @@ fn doubtful_accesses_stay_in_memory() {
             "int x = 1; return (&x)[1];",
             "int x = 1; int _setjmp(void *); _setjmp(0); return x;",
         ] {
-            assert_has(&project.lowered(&format!("int f(void) {{ {body} }}"), "-O0"), "allocate x");
+            assert_has(
+                &project.lowered(&format!("int f(void) {{ {body} }}"), "-O0"),
+                "allocate x",
+            );
         }
     }
 }
@@ -56,14 +69,27 @@ fn doubtful_accesses_stay_in_memory() {
 #[test]
 fn folded_bugs_come_back_as_themselves() {
     for project in projects() {
-        let lowered = |body: &str| project.lowered(&format!("int f(int c) {{ return {body}; }}"), "-O0");
+        let lowered =
+            |body: &str| project.lowered(&format!("int f(int c) {{ return {body}; }}"), "-O0");
         assert_has(&lowered("c + 1 / 0"), "sdiv 1, 0");
         assert_has(&lowered("c ? 5 % 0 : f(1)"), "sdiv 1, 0");
-        assert_has(&lowered("(-2147483647 - 1) / -1"), "sdiv 0x8000000000000000");
+        assert_has(
+            &lowered("(-2147483647 - 1) / -1"),
+            "sdiv 0x8000000000000000",
+        );
         assert_has(&lowered("1 << 40"), "shl.checked 1, 64");
+        let both = lowered("c < 0 ? 1 << -1 : c > 1 ? f((int)1e30) : 1 / 0");
+        for fault in ["shl.checked 1, 64", "trap Unsupported", "sdiv 1, 0"] {
+            assert_has(&both, fault);
+        }
 
-        project.write("g.c", "int main(void) { return 1 / 0; }").run("clang -c -emit-llvm g.c");
-        assert_has(&text_of(&project.load("g.bc").program, "main"), "trap Unsupported");
+        project
+            .write("g.c", "int main(void) { return 1 / 0; }")
+            .run("clang -c -emit-llvm g.c");
+        assert_has(
+            &text_of(&project.load("g.bc").program, "main"),
+            "trap Unsupported",
+        );
     }
 }
 
@@ -98,7 +124,10 @@ fn odd_code_traps_only_where_it_stands() {
     for project in projects() {
         let program = project.write("odd.ll", module).load("odd.ll").program;
         let text = text_of(&program, "main");
-        assert_has(&text, "block1:\n  trap Unsupported(\"the intrinsic `llvm.readcyclecounter`\")");
+        assert_has(
+            &text,
+            "block1:\n  trap Unsupported(\"the intrinsic `llvm.readcyclecounter`\")",
+        );
         assert_has(&text, "block2:\n  trap Unsupported(\"inline assembly\")");
         assert_has(&text, "block3:\n  return 0");
         assert_has(&text_of(&program, "odd"), "the type `bfloat`");
@@ -114,14 +143,25 @@ fn objects_and_inlined_code_know_their_lines() {
         project.write("a.c", source);
         let location_of = |words, wanted: fn(&Operation) -> bool| {
             let program = project.load(words).program;
-            let blocks = program.functions[program.entry].body.clone().unwrap().blocks;
+            let blocks = program.functions[program.entry]
+                .body
+                .clone()
+                .unwrap()
+                .blocks;
             let mut instructions = blocks.values().flat_map(|block| &block.instructions);
-            let found = instructions.find(|instruction| wanted(&instruction.operation)).unwrap();
+            let found = instructions
+                .find(|instruction| wanted(&instruction.operation))
+                .unwrap();
             let location = program.sources.locations[found.location.unwrap()].clone();
-            let caller = location.inlined.map(|(name, call)| (name, program.sources.locations[call].line));
+            let caller = location
+                .inlined
+                .map(|(name, call)| (name, program.sources.locations[call].line));
             (location.line, caller)
         };
-        assert_eq!(location_of("a.c", |o| matches!(o, Operation::Allocate { .. })), (5, None));
+        assert_eq!(
+            location_of("a.c", |o| matches!(o, Operation::Allocate { .. })),
+            (5, None)
+        );
         let division = location_of("a.c -O1", |o| matches!(o, Operation::Binary { .. }));
         assert_eq!(division, (2, Some(("twice".to_owned(), 6))));
     }
@@ -130,8 +170,16 @@ fn objects_and_inlined_code_know_their_lines() {
 #[test]
 fn a_freestanding_target_gets_a_runtime_of_its_own() {
     let project = Project::with("clang-19");
-    project.write("a.c", "unsigned strlen(const char *); int main(int n, char **v) { return strlen(*v); }");
+    project.write(
+        "a.c",
+        "unsigned strlen(const char *); int main(int n, char **v) { return strlen(*v); }",
+    );
     let program = project.load("a.c --target=riscv32-unknown-elf").program;
     assert_eq!(program.target.pointer_bits, 32);
-    assert!(program.functions.values().any(|f| f.name == "strlen" && f.body.is_some()));
+    assert!(
+        program
+            .functions
+            .values()
+            .any(|f| f.name == "strlen" && f.body.is_some())
+    );
 }

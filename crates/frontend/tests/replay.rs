@@ -37,11 +37,22 @@ const char *__asan_default_options(void) { return "detect_leaks=0"; }"#;
 #[test]
 fn each_check_fires_for_its_bug_alone() {
     for (project, width) in projects().iter().zip(["-m32", "-m64"]) {
-        let bitcode = project.write("a.c", PROGRAM).load(&format!("a.c {width}")).bitcode;
-        let checks = ReplayChecks { signed_overflow: true, uninitialised: false };
-        project.write("a.bc", instrument_for_replay(&project.toolchain, &bitcode, &checks).unwrap());
+        let bitcode = project
+            .write("a.c", PROGRAM)
+            .load(&format!("a.c {width}"))
+            .bitcode;
+        let checks = ReplayChecks {
+            signed_overflow: true,
+            uninitialised: false,
+        };
+        project.write(
+            "a.bc",
+            instrument_for_replay(&project.toolchain, &bitcode, &checks).unwrap(),
+        );
         project.write("library.c", LIBRARY);
-        project.run(&format!("clang {width} -fsanitize=address a.bc library.c -o a"));
+        project.run(&format!(
+            "clang {width} -fsanitize=address a.bc library.c -o a"
+        ));
         for (case, good, bad, kind) in [
             ("g", 3, 20, "out-of-bounds"),
             ("l", 3, -1000, "out-of-bounds"),
@@ -58,7 +69,11 @@ fn each_check_fires_for_its_bug_alone() {
         ] {
             project.run(&format!("./a {case} {good}"));
             let output = project.attempt(&format!("./a {case} {bad}"));
-            assert_eq!(String::from_utf8_lossy(&output.stdout), kind, "{case} {bad}");
+            assert_eq!(
+                String::from_utf8_lossy(&output.stdout),
+                kind,
+                "{case} {bad}"
+            );
         }
         project.run("./a fresh 0");
     }
@@ -67,10 +82,24 @@ fn each_check_fires_for_its_bug_alone() {
 #[test]
 fn memory_sanitizer_sees_variables_unfilled() {
     let [_, project] = projects();
-    project.write("a.c", "int main(int n, char **v) { int x; if (n > 1) x = 0; if (x) return 2; return !v[0][1]; }");
-    let checks = ReplayChecks { signed_overflow: false, uninitialised: true };
-    let instrumented = instrument_for_replay(&project.toolchain, &project.load("a.c").bitcode, &checks);
-    project.write("a.bc", instrumented.unwrap()).write("library.c", LIBRARY);
-    project.run("clang -fsanitize=memory a.bc library.c -o a").run("./a set");
-    support::assert_has(&String::from_utf8_lossy(&project.attempt("./a").stderr), "use-of-uninitialized-value");
+    project.write(
+        "a.c",
+        "int main(int n, char **v) { int x; if (n > 1) x = 0; if (x) return 2; return !v[0][1]; }",
+    );
+    let checks = ReplayChecks {
+        signed_overflow: false,
+        uninitialised: true,
+    };
+    let instrumented =
+        instrument_for_replay(&project.toolchain, &project.load("a.c").bitcode, &checks);
+    project
+        .write("a.bc", instrumented.unwrap())
+        .write("library.c", LIBRARY);
+    project
+        .run("clang -fsanitize=memory a.bc library.c -o a")
+        .run("./a set");
+    support::assert_has(
+        &String::from_utf8_lossy(&project.attempt("./a").stderr),
+        "use-of-uninitialized-value",
+    );
 }

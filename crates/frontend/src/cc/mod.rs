@@ -15,7 +15,7 @@ use std::thread;
 use tempfile::NamedTempFile;
 
 use crate::error::{Error, Result};
-use crate::input::{Part, compile, folded, section};
+use crate::input::{Part, compile, section};
 use crate::parallel;
 use crate::runtime::include_dir;
 use crate::toolchain::Toolchain;
@@ -191,17 +191,10 @@ impl Compiler<'_> {
     }
 
     fn bitcode_with(&self, source: &Path, level: &[impl AsRef<OsStr>]) -> Result<Part> {
-        let mut command = self.command(&self.invocation.analysis)?;
-        command
-            .args(compile::TO_BITCODE)
-            .args(level)
-            .args(folded::DIAGNOSTICS);
-        command
-            .args(["-Qunused-arguments", "-U_FORTIFY_SOURCE", "-x", "c"])
-            .arg(source);
-        let output = command
-            .output()
-            .map_err(|error| self.toolchain.cannot_run(error))?;
-        compile::part_from(source, output)
+        compile::to_part(self.toolchain, source, || {
+            let mut command = self.command(&self.invocation.analysis)?;
+            command.args(level).args(["-U_FORTIFY_SOURCE", "-x", "c"]);
+            Ok(command)
+        })
     }
 }

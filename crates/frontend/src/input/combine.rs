@@ -31,7 +31,9 @@ pub fn combine(context: Context, objects: &[Object], entry: Option<&str>) -> Res
         let mut modules = Vec::new();
         for part in &object.parts {
             let module = context.parse(&object.name, &part.code)?;
-            folded::restore(module, &part.folded);
+            if let Some(checked) = &part.checked {
+                folded::restore(module, context.parse(&object.name, checked)?);
+            }
             modules.push(module);
         }
         parsed.push(Parsed { object, modules });

@@ -1,129 +1,145 @@
 //! Brings back the undefined operations on constants that clang folds away, even at `-O0`.
 //!
-//! `1 / 0` leaves only `poison` in the bitcode, but clang warns about it. We keep those warnings
-//! and put an operation with the same fault where the poison is used, so that the engine and a
+//! `1 / 0` leaves only `poison` in the bitcode. A file that has any is compiled a second time with
+//! clang's own checks, where a check that always fails comes just before each use of the poison and
+//! tells its kind. We put an operation with the same fault at that use, so that the engine and a
 //! native replay both meet it.
 
-use std::path::Path;
+use rustc_hash::FxHashMap;
 
-use serde::{Deserialize, Serialize};
+use crate::llvm::{Metadata, Module, Opcode, TypeKind, Value};
+use crate::lower::is_optimised;
 
-use crate::llvm::{Module, Opcode, TypeKind, Value};
-
-/// Silences all but the warnings that `parse` reads. That includes those which newer clangs treat
-/// as errors, such as for implicit declarations.
-pub const DIAGNOSTICS: &[&str] = &[
-    "-Wno-everything",
-    "-Wno-error",
-    "-Wdivision-by-zero",
-    "-Winteger-overflow",
-    "-Wshift-count-overflow",
-    "-Wshift-count-negative",
-    "-fdiagnostics-format=clang",
-    "-fdiagnostics-show-option",
-    "-fno-color-diagnostics",
-    "-fmessage-length=0",
+/// The two faults of a division share a handler, so one of them is made to trap instead.
+pub const CHECKS: [&str; 2] = [
+    "-fsanitize=integer-divide-by-zero,signed-integer-overflow,shift-exponent,float-cast-overflow",
+    "-fsanitize-trap=integer-divide-by-zero",
 ];
 
-/// How many lines a warning may lie from the instruction that uses the result.
-const STATEMENT_LINES: u32 = 8;
-
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Folded {
-    file: String,
+/// An operation, its operands, and where the source has the one that it stands for.
+#[derive(Clone, Copy)]
+struct Fault {
+    opcode: Opcode,
+    operands: [i64; 2],
     line: u32,
     column: u32,
-    fault: Fault,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-enum Fault {
-    DivisionByZero,
-    DivisionOverflow,
-    Shift,
+/// An operand that is poison.
+struct Use {
+    user: Value,
+    index: u32,
+    /// The instruction before which its value is needed.
+    needed_at: Value,
+    location: Metadata,
 }
 
-pub fn parse(diagnostics: &str) -> Vec<Folded> {
-    let parse_line = |line: &str| {
-        let (place, message) = line.split_once(": warning: ")?;
-        let fault = match message.rsplit_once("[-W")?.1.trim_end_matches(']') {
-            "division-by-zero" => Fault::DivisionByZero,
-            // Of the overflows that clang warns about, only that of a division leaves poison.
-            "integer-overflow" => Fault::DivisionOverflow,
-            "shift-count-overflow" | "shift-count-negative" => Fault::Shift,
-            _ => return None,
+impl Use {
+    /// The same for both compilations of a function.
+    fn key(&self) -> (u32, u32, u32) {
+        let arm = if self.user == self.needed_at {
+            0
+        } else {
+            self.index
         };
-        let mut fields = place.rsplitn(3, ':');
-        let (column, line) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
-        Some(Folded {
-            file: fields.next()?.to_owned(),
-            line,
-            column,
-            fault,
-        })
-    };
-    diagnostics.lines().filter_map(parse_line).collect()
+        (self.location.line(), self.location.column(), arm)
+    }
 }
 
-pub fn restore(module: Module, folded: &[Folded]) {
-    if folded.is_empty() {
-        return;
-    }
+/// `checked` is the same source as `module`, compiled with `CHECKS`.
+pub fn restore(module: Module, checked: Module) {
+    let twins: FxHashMap<_, _> = checked.functions().map(|f| (f.name(), f)).collect();
     for function in module
         .functions()
-        .filter(|&f| !crate::lower::is_optimised(f))
+        .filter(|&function| !is_optimised(function))
     {
-        for user in function.instructions() {
-            for (index, operand) in (0..).zip(user.operands()) {
-                if operand.is_poison() && operand.ty().kind() == TypeKind::Integer {
-                    restore_operand(module, folded, user, index);
-                }
+        let Some(&twin) = twins.get(&function.name()) else {
+            continue;
+        };
+        let faults = faults_by_use(twin);
+        for poison in uses(function) {
+            if let Some(fault) = faults.get(&poison.key()) {
+                insert(module, fault, &poison);
             }
         }
     }
 }
 
-fn restore_operand(module: Module, folded: &[Folded], user: Value, index: u32) -> Option<()> {
-    let before = match user.opcode() {
-        Opcode::Phi => {
-            Some(user.incoming_block(index).terminator()).filter(|t| t.successor_count() == 1)?
+fn uses(function: Value) -> Vec<Use> {
+    let use_of = |user: Value, index| {
+        let operand = user.operand(index);
+        if !operand.is_poison() || operand.ty().kind() != TypeKind::Integer {
+            return None;
         }
-        _ => user,
+        let needed_at = match user.opcode() {
+            Opcode::Phi => Some(user.incoming_block(index).terminator())
+                .filter(|t| t.successor_count() == 1)?,
+            _ => user,
+        };
+        Some(Use {
+            user,
+            index,
+            needed_at,
+            location: needed_at.location()?,
+        })
     };
-    let near = before.location()?;
-    let (file, _) = near.scope().file()?.path();
-    let same_file = |f: &&Folded| Path::new(&f.file).file_name() == Path::new(&file).file_name();
-    let distance = |f: &&Folded| {
-        (
-            f.line.abs_diff(near.line()),
-            f.column.abs_diff(near.column()),
-        )
-    };
-    let warning = folded.iter().filter(same_file).min_by_key(distance)?;
-    if distance(&warning).0 > STATEMENT_LINES {
-        return None;
-    }
+    let of = |user: Value| (0..user.operand_count()).filter_map(move |index| use_of(user, index));
+    function.instructions().flat_map(of).collect()
+}
 
-    let context = module.context();
-    let wide = context.int_type(64);
-    let (opcode, lhs, rhs) = match warning.fault {
-        Fault::DivisionByZero => (Opcode::SDiv, 1, 0),
-        Fault::DivisionOverflow => (Opcode::SDiv, i64::MIN, -1),
-        Fault::Shift => (Opcode::Shl, 1, 64),
+fn faults_by_use(checked: Value) -> FxHashMap<(u32, u32, u32), Fault> {
+    let (mut latest, mut after) = (None, FxHashMap::default());
+    for instruction in checked.instructions() {
+        if instruction.opcode() == Opcode::Br
+            && instruction.successor_count() == 2
+            && instruction.condition().as_i64() == Some(0)
+        {
+            latest = fault_of(instruction);
+        }
+        after.extend(latest.map(|fault| (instruction, fault)));
+    }
+    let explain = |poison: Use| Some((poison.key(), *after.get(&poison.needed_at)?));
+    uses(checked).into_iter().filter_map(explain).collect()
+}
+
+/// What a check that always fails is about. `None` for a fault that is not one of our bugs.
+fn fault_of(check: Value) -> Option<Fault> {
+    let handler = check
+        .successor(1)
+        .instructions()
+        .find_map(Value::called_name)?;
+    let (opcode, operands) = match handler.trim_end_matches("_abort") {
+        "llvm.ubsantrap" => (Opcode::SDiv, [1, 0]),
+        "__ubsan_handle_divrem_overflow" => (Opcode::SDiv, [i64::MIN, -1]),
+        "__ubsan_handle_shift_out_of_bounds" => (Opcode::Shl, [1, 64]),
+        _ => return None,
     };
-    let builder = context.builder_before(before);
+    let location = check.location()?;
+    Some(Fault {
+        opcode,
+        operands,
+        line: location.line(),
+        column: location.column(),
+    })
+}
+
+fn insert(module: Module, fault: &Fault, poison: &Use) {
+    let context = module.context();
+    let builder = context.builder();
+    builder.move_before(poison.needed_at);
     builder.set_location(Some(context.location(
-        warning.line,
-        warning.column,
-        near.scope(),
+        fault.line,
+        fault.column,
+        poison.location.scope(),
         None,
     )));
     // The builder would fold constants again, but does not look through a `freeze`.
-    let hidden = |value: i64| builder.freeze(wide.constant(value as u64));
-    let result = builder.binary(opcode, hidden(lhs), hidden(rhs));
-    user.set_operand(
-        index,
-        builder.resize(result, user.operand(index).ty(), false),
-    );
-    Some(())
+    let [lhs, rhs] = fault
+        .operands
+        .map(|n| builder.freeze(context.int_type(64).constant(n as u64)));
+    let result = builder.binary(fault.opcode, lhs, rhs);
+    let ty = poison.user.operand(poison.index).ty();
+    poison
+        .user
+        .set_operand(poison.index, builder.resize(result, ty, false));
 }

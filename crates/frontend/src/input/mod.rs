@@ -3,7 +3,7 @@
 pub mod bitcode;
 pub mod combine;
 pub mod compile;
-pub mod folded;
+mod folded;
 pub mod section;
 
 use std::ffi::OsStr;
@@ -28,14 +28,16 @@ pub struct Object {
     pub optional: bool,
 }
 
-/// One translation unit. `lodestone cc` stores this in objects, so a change here or in `Folded`
-/// needs a new `section::VERSION`.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+/// One translation unit. `lodestone cc` stores this in objects, so a change here needs
+/// a new `section::VERSION`.
+#[derive(Serialize, Deserialize)]
 pub struct Part {
     /// Bitcode or LLVM's text form.
     #[serde(with = "serde_bytes")]
     pub code: Vec<u8>,
-    pub folded: Vec<folded::Folded>,
+    /// For code with poison: the same source, compiled with `folded::CHECKS`.
+    #[serde(with = "serde_bytes")]
+    pub checked: Option<Vec<u8>>,
 }
 
 impl Object {
@@ -52,7 +54,7 @@ impl Part {
     pub fn plain(code: Vec<u8>) -> Part {
         Part {
             code,
-            folded: Vec::new(),
+            checked: None,
         }
     }
 }

@@ -25,14 +25,6 @@ methods!(Builder {
     fn call_raw(ty: Ty, callee: Value, arguments: *const Value, count: u32, name: Name) -> Value = LLVMBuildCall2;
 });
 
-impl Context {
-    pub fn builder_before(self, instruction: Value) -> Builder {
-        let builder = self.builder();
-        builder.move_before(instruction);
-        builder
-    }
-}
-
 impl Builder {
     pub fn binary(self, opcode: Opcode, lhs: Value, rhs: Value) -> Value {
         self.binary_raw(opcode as u32, lhs, rhs, UNNAMED)

@@ -34,6 +34,7 @@ methods!(Ty {
     pub fn return_type() -> Ty = LLVMGetReturnType;
     pub fn zero() -> Value = LLVMConstNull;
     pub fn all_ones() -> Value = LLVMConstAllOnes;
+    pub fn parameter_count() -> u32 = LLVMCountParamTypes;
     fn kind_raw() -> u32 = LLVMGetTypeKind;
     fn int_width_raw() -> u32 = LLVMGetIntTypeWidth;
     fn byte_width_raw() -> u32 = LLVMGetByteTypeWidth;

@@ -118,6 +118,7 @@ methods!(Value {
     fn predicate_raw() -> u32 = LLVMGetICmpPredicate;
     pub fn atomic_operation() -> u32 = LLVMGetAtomicRMWBinOp;
     pub fn callee() -> Value = LLVMGetCalledValue;
+    pub fn called_type() -> Ty = LLVMGetCalledFunctionType;
     pub fn argument_count() -> u32 = LLVMGetNumArgOperands;
     pub fn condition() -> Value = LLVMGetCondition;
     pub fn successor(index: u32) -> Block = LLVMGetSuccessor;

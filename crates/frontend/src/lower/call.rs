@@ -7,7 +7,7 @@ use lodestone_ir::{
 use super::emit::{Emitter, Scalar};
 use super::function::FunctionLowerer;
 use super::{Lowering, unsupported};
-use crate::llvm::Value;
+use crate::llvm::{TypeKind, Value};
 use crate::unit::symbol_of;
 
 impl Emitter {
@@ -37,8 +37,15 @@ impl FunctionLowerer<'_> {
         let mut arguments = Vec::new();
         for (index, argument) in (0..).zip(call.arguments()) {
             let by_value = self.by_value(call, index);
-            let scalars = self.scalars(argument)?.into_iter();
-            arguments.extend(scalars.map(|s| Argument {
+            let mut scalars = self.scalars(argument)?;
+            // An unnamed argument takes one slot, from which `va_arg` reads it as memory.
+            if argument.ty().kind() == TypeKind::Vector
+                && index >= call.called_type().parameter_count()
+            {
+                let width = scalars.iter().map(|lane| self.emit.width(lane.ty)).sum();
+                scalars = self.emit.reinterpret(&scalars, &[Type::Int(width)]);
+            }
+            arguments.extend(scalars.into_iter().map(|s| Argument {
                 value: s.operand,
                 ty: s.ty,
                 by_value,

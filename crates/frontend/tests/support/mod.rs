@@ -21,7 +21,10 @@ pub fn projects() -> [Project; 2] {
 impl Project {
     pub fn with(clang: &str) -> Project {
         let toolchain = Toolchain::find(Some(Path::new(clang))).unwrap();
-        Project { toolchain, folder: tempfile::tempdir().unwrap() }
+        Project {
+            toolchain,
+            folder: tempfile::tempdir().unwrap(),
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -41,12 +44,20 @@ impl Project {
             local if local.starts_with("./") => self.path(local),
             other => other.into(),
         };
-        Command::new(program).args(words).current_dir(&self.folder).output().unwrap()
+        Command::new(program)
+            .args(words)
+            .current_dir(&self.folder)
+            .output()
+            .unwrap()
     }
 
     pub fn run(&self, line: &str) -> &Project {
         let output = self.attempt(line);
-        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{line}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         self
     }
 
@@ -68,7 +79,9 @@ impl Project {
 
     /// The message for inputs that must be refused as the user's fault.
     pub fn refusal(&self, words: &str) -> String {
-        let error = load(&self.toolchain, &self.request(words)).map(drop).unwrap_err();
+        let error = load(&self.toolchain, &self.request(words))
+            .map(drop)
+            .unwrap_err();
         assert!(!error.is_internal(), "{error}");
         error.to_string()
     }
@@ -91,7 +104,9 @@ pub fn is_users(function: &Function) -> bool {
 
 pub fn text_of(program: &Program, name: &str) -> String {
     let mut functions = program.functions.iter();
-    let (id, _) = functions.find(|(_, f)| is_users(f) && f.name == name).unwrap();
+    let (id, _) = functions
+        .find(|(_, f)| is_users(f) && f.name == name)
+        .unwrap();
     program.display_function(id).to_string()
 }
 

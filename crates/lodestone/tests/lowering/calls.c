@@ -26,6 +26,7 @@ static long long total(const char *kinds, va_list list) {
     case 'x': sum += (long long)va_arg(list, long double); break;
     case 's': sum += *va_arg(list, const char *); break;
     case 'b': sum += va_arg(list, struct big).parts[4]; break;
+    case 'p': sum += (long long)va_arg(list, struct point).y; break;
     case 'm': sum += va_arg(list, struct mixed).whole; break;
     }
   }
@@ -57,6 +58,7 @@ int main(void) {
   SHOW(mixed.real + mixed.whole);
   variadic("iliiiisbx", -1, 1LL << 40, 3, 4, 5, 6, "s", bumped, 9.0L);
   variadic("mdddddddddi", mixed, 1., 2., 3., 4., 5., 6., 7., 8., 9., 10);
+  variadic("pi", (struct point){1, 2, 3}, 4);
   SHOW(old_style('a', 2.5f, "z"));
   for (int i = 0; i < COUNT(handlers); i++)
     SHOW(handlers[i](7));
