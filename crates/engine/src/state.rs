@@ -9,7 +9,7 @@ use triomphe::Arc;
 use crate::code::{Code, Site, Slot, Src};
 use crate::coverage::Trail;
 use crate::memory::Memory;
-use crate::value::{Origin, Value};
+use crate::value::Value;
 
 #[derive(Clone)]
 pub struct State<'p> {
@@ -48,8 +48,6 @@ pub struct History {
     pub settled: Vec<(Term, u64)>,
     pub jump_points: Vec<JumpPoint>,
     pub jump_points_made: u32,
-    /// Heap blocks that are never leaks.
-    pub kept: Vec<Origin>,
     /// The seed tests that follow this path.
     pub seeds: Vec<Seed>,
     pub forking_is_off: bool,

@@ -252,6 +252,7 @@ fn define_fixed_object<'p>(
     Ok(Reply::NOTHING)
 }
 
+/// The block is then no leak, and cannot be freed.
 fn mark_global<'p>(
     machine: &mut Machine<'p>,
     state: &mut State<'p>,
@@ -259,8 +260,8 @@ fn mark_global<'p>(
 ) -> Step<Reply> {
     let pointer = arguments.word(machine, 0);
     let origin = machine.choose_origin(state, pointer)?.origin();
-    if machine.options.checks.leak {
-        state.history_mut().kept.push(origin);
+    if let Some(object) = state.memory.get_mut(origin).filter(|object| matches!(object.source, Source::Malloc(_))) {
+        object.source = Source::Environment;
     }
     Ok(Reply::NOTHING)
 }

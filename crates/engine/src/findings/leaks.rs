@@ -70,13 +70,6 @@ impl<'p> Machine<'p> {
         if blocks.is_empty() {
             return blocks;
         }
-        words.extend(
-            state
-                .history()
-                .kept
-                .iter()
-                .map(|&origin| Value::ZERO.with_origin(origin)),
-        );
 
         // A symbolic word is taken as the model has it, which is also what the test will do.
         let mut reached = FxHashSet::default();
