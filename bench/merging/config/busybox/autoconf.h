@@ -1,0 +1,33 @@
+/* Stands for the header that `make config` writes. It has only the options that our files need. */
+#define ENABLE_ECHO 1
+#define ENABLE_FEATURE_FANCY_ECHO 1
+#define ENABLE_LFS 1
+#define ENABLE_DEBUG 0
+#define ENABLE_FEATURE_CLEAN_UP 0
+#define ENABLE_FEATURE_CROND_D 0
+#define ENABLE_FEATURE_EDITING_VI 0
+#define ENABLE_FEATURE_PS_ADDITIONAL_COLUMNS 0
+#define ENABLE_FEATURE_SHOW_THREADS 0
+#define ENABLE_FEATURE_SYSLOG 0
+#define ENABLE_FEATURE_TAB_COMPLETION 0
+#define ENABLE_FEATURE_TOPMEM 0
+#define ENABLE_FEATURE_TOP_SMP_PROCESS 0
+#define ENABLE_FEATURE_USERNAME_COMPLETION 0
+#define ENABLE_FEATURE_VERBOSE 0
+#define ENABLE_KILLALL 0
+#define ENABLE_PGREP 0
+#define ENABLE_PIDOF 0
+#define ENABLE_PKILL 0
+#define ENABLE_SELINUX 0
+#define ENABLE_SESTATUS 0
+#define ENABLE_UNICODE_SUPPORT 0
+#define IF_CHOWN(...)
+#define IF_ECHO(...)
+#define IF_FEATURE_IPV6(...)
+#define IF_FEATURE_SHOW_THREADS(...)
+#define IF_KILL(...)
+#define IF_LS(...)
+#define IF_PRINTF(...)
+#define IF_SELINUX(...)
+#define IF_SHELL_ASH(...)
+#define IF_SHELL_HUSH(...)

@@ -1,0 +1,2 @@
+/* The default configuration, which libpng ships. */
+#include "scripts/pnglibconf.h.prebuilt"
