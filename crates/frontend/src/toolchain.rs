@@ -74,8 +74,13 @@ impl Toolchain {
         })
     }
 
-    /// The path of this clang's libLLVM.
-    pub fn library(&self) -> Result<PathBuf> {
+    /// The path of this clang's libLLVM, after making sure that it loads.
+    pub fn loadable_library(&self) -> Result<PathBuf> {
+        crate::isolate::with_llvm(self, |_| Ok(()))?;
+        self.library()
+    }
+
+    pub(crate) fn library(&self) -> Result<PathBuf> {
         let version = self.version;
         let names = [
             format!("libLLVM-{version}.so"),

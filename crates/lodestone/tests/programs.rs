@@ -11,7 +11,10 @@ use std::process::{Command, Output};
 use serde_json::Value;
 
 fn lodestone(arguments: &[&str]) -> Output {
-    Command::new(env!("CARGO_BIN_EXE_lodestone")).args(arguments).output().unwrap()
+    Command::new(env!("CARGO_BIN_EXE_lodestone"))
+        .args(arguments)
+        .output()
+        .unwrap()
 }
 
 fn transcript(output: &Output) -> String {
@@ -19,7 +22,11 @@ fn transcript(output: &Output) -> String {
 }
 
 fn directive<'a>(source: &'a str, key: &str) -> Option<&'a str> {
-    source.lines().find_map(|line| line.strip_prefix("//@ ")?.strip_prefix(key)?.strip_prefix(": "))
+    source.lines().find_map(|line| {
+        line.strip_prefix("//@ ")?
+            .strip_prefix(key)?
+            .strip_prefix(": ")
+    })
 }
 
 fn expected_findings(source: &str) -> BTreeSet<(u64, String)> {
@@ -37,9 +44,16 @@ fn expected_findings(source: &str) -> BTreeSet<(u64, String)> {
 fn findings(summary: &Value) -> BTreeSet<(u64, String)> {
     let listed = |list: &str, key: &'static str, prefix: &'static str| {
         let entries = summary[list].as_array().unwrap().iter();
-        entries.map(move |entry| (entry["line"].as_u64().unwrap(), format!("{prefix}{}", entry[key].as_str().unwrap())))
+        entries.map(move |entry| {
+            (
+                entry["line"].as_u64().unwrap(),
+                format!("{prefix}{}", entry[key].as_str().unwrap()),
+            )
+        })
     };
-    listed("bugs", "kind", "").chain(listed("gaps", "reason", "gap ")).collect()
+    listed("bugs", "kind", "")
+        .chain(listed("gaps", "reason", "gap "))
+        .collect()
 }
 
 fn check(program: &Path, source: &str, bits: &str) -> Result<(), String> {
@@ -47,7 +61,15 @@ fn check(program: &Path, source: &str, bits: &str) -> Result<(), String> {
     let folder = scratch.path().join("out");
     let (folder_name, width) = (folder.to_str().unwrap(), format!("--clang-arg=-m{bits}"));
     let options = directive(source, "options").unwrap_or_default();
-    let mut arguments = vec!["run", program.to_str().unwrap(), "-o", folder_name, &width, "--tests=all", "--max-time=120s"];
+    let mut arguments = vec![
+        "run",
+        program.to_str().unwrap(),
+        "-o",
+        folder_name,
+        &width,
+        "--tests=all",
+        "--max-time=120s",
+    ];
     arguments.extend((!options.contains("--merge")).then_some("--merge=none"));
     arguments.extend(options.split_whitespace());
     let run = lodestone(&arguments);
@@ -55,22 +77,43 @@ fn check(program: &Path, source: &str, bits: &str) -> Result<(), String> {
     let summary: Value = serde_json::from_slice(&summary).unwrap();
 
     let (expected, found) = (expected_findings(source), findings(&summary));
-    let has = |gap: bool| expected.iter().any(|(_, finding)| finding.starts_with("gap ") == gap);
-    let paths = format!("{} {}", summary["paths"]["completed"], summary["paths"]["failed"]);
+    let has = |gap: bool| {
+        expected
+            .iter()
+            .any(|(_, finding)| finding.starts_with("gap ") == gap)
+    };
+    let paths = format!(
+        "{} {}",
+        summary["paths"]["completed"], summary["paths"]["failed"]
+    );
     if found != expected {
-        return Err(format!("missing {:?}, unexpected {:?}", &expected - &found, &found - &expected));
+        return Err(format!(
+            "missing {:?}, unexpected {:?}",
+            &expected - &found,
+            &found - &expected
+        ));
     } else if directive(source, "paths").is_some_and(|expected| expected != paths) {
         return Err(format!("has paths: {paths}"));
     } else if summary["complete"] != !has(true) || run.status.code() != Some(has(false).into()) {
         return Err(format!("ended with {}:\n{}", run.status, transcript(&run)));
     }
-    let replay = directive(source, "replay").is_none().then(|| lodestone(&["replay", folder_name]));
-    replay.filter(|replay| !replay.status.success()).map_or(Ok(()), |replay| Err(transcript(&replay)))
+    let replay = directive(source, "replay")
+        .is_none()
+        .then(|| lodestone(&["replay", folder_name]));
+    replay
+        .filter(|replay| !replay.status.success())
+        .map_or(Ok(()), |replay| Err(transcript(&replay)))
 }
 
 fn check_folder(name: &str) {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs").join(name);
-    let programs: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/programs")
+        .join(name);
+    let programs: Vec<_> = folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     assert!(!programs.is_empty());
     let mut failures = Vec::new();
     for program in programs {

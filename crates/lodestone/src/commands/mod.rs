@@ -1,5 +1,7 @@
 //! The commands, one a module. Each has its `Arguments` and an `execute` that gives the exit status.
 
+mod cc;
+mod doctor;
 mod klee;
 mod replay;
 mod run;
@@ -24,6 +26,10 @@ enum Command {
     Show(show::Arguments),
     /// Explore a program with KLEE's command line, output folder and exit status
     Klee(klee::Arguments),
+    /// Compile C into objects and executables that are also inputs: make CC="lodestone cc"
+    Cc(cc::Arguments),
+    /// Say which tools were found, and how to get the missing ones
+    Doctor(doctor::Arguments),
 }
 
 pub fn execute() -> Result<ExitCode> {
@@ -37,6 +43,8 @@ pub fn execute() -> Result<ExitCode> {
         });
     }
     match Command::parse() {
+        Command::Cc(arguments) => cc::execute(arguments),
+        Command::Doctor(arguments) => doctor::execute(arguments),
         Command::Klee(arguments) => klee::execute(arguments),
         Command::Run(arguments) => run::execute(*arguments),
         Command::Replay(arguments) => replay::execute(arguments),

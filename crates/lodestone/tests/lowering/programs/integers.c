@@ -76,5 +76,5 @@ int main(void) {
       pair(values[i], values[j]);
   }
   variables(3, 4);
-  return 3;
+  return 0;
 }

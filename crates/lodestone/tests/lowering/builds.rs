@@ -1,0 +1,133 @@
+//! `lodestone cc` in the ways that real builds use a compiler, and `lodestone doctor`.
+
+use crate::{Scratch, bugs};
+
+const MAIN: &str = "#include <stdio.h>
+#include \"halve.h\"
+int divide(int);
+int main(int argc, char **argv) {
+  printf(\"%d\\n\", halve(divide(argc > 1 ? argv[1][0] - '0' : 1)));
+}";
+
+fn project() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("main.c", MAIN);
+    scratch.write("halve.h", "inline int halve(int x) { return x / 2; }");
+    scratch.write("halve.c", "#include \"halve.h\"\nextern int halve(int);");
+    scratch.write("divide.c", "int divide(int x) {\n  return TOTAL / x;\n}");
+    scratch.write("unused.c", "int main(void) { return 1; }");
+    scratch.write("native.S", ".section .note.GNU-stack,\"\",@progbits\n");
+    scratch
+}
+
+#[test]
+fn what_it_links_runs_natively_and_is_an_input() {
+    let scratch = project();
+    scratch.write(
+        "options",
+        "-DTOTAL=84 '-O2'\r\n-Wall -Werror -ffunction-sections -flto",
+    );
+    for width in ["-m64", "-m32"] {
+        scratch.run(&format!(
+            "lodestone cc {width} @options -MD -c divide.c halve.c unused.c native.S
+             grep -q halve.h halve.d
+             rm -f lib.a; ar rcs lib.a unused.o divide.o halve.o
+             lodestone cc {width} @options -Wp,-MD,deps -c -o first.o main.c
+             lodestone cc {width} -nostdlib -r -o joined.o first.o native.o
+             lodestone cc {width} -o program joined.o -Wl,--gc-sections,--start-group lib.a -Wl,--end-group
+             strip program
+             lodestone cc {width} @options -o direct main.c lib.a"
+        ));
+        assert_eq!(scratch.run("./program; ./direct 2"), "42\n21\n");
+        for input in ["program", "direct", "joined.o lib.a"] {
+            let (_, summary) = scratch.explore(&format!("{input} -- --sym-arg 1"));
+            assert_eq!(bugs(&summary), [("division-by-zero", 2)], "{input}");
+        }
+    }
+}
+
+#[test]
+fn it_answers_the_probes_of_configure_scripts() {
+    let scratch = project();
+    assert!(
+        scratch
+            .run("lodestone cc --version")
+            .contains("clang version")
+    );
+    assert!(
+        scratch
+            .run("echo TOTAL | lodestone cc -E -DTOTAL=84 -")
+            .contains("84")
+    );
+    assert!(
+        scratch
+            .run("lodestone cc -S -o - unused.c")
+            .contains("main:")
+    );
+    scratch.run("lodestone cc -Werror -c -x c /dev/null -o /dev/null; [ -c /dev/null ]");
+    scratch.run("echo 'int main() { return 0; }' | lodestone cc -x c -");
+    assert_eq!(scratch.explore("a.out").1["paths"]["completed"], 1);
+
+    let failed = scratch.attempt("lodestone cc -c divide.c");
+    assert_eq!(failed.status.code(), Some(1));
+    assert_eq!(
+        String::from_utf8_lossy(&failed.stderr)
+            .matches("error:")
+            .count(),
+        1
+    );
+    assert!(!scratch.path().join("divide.o").exists());
+}
+
+#[test]
+fn a_driver_links_and_replays_its_own_tests() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "driver.c",
+        "#include <klee/klee.h>
+        int main(void) { if (klee_int(\"x\") == 1234) return 7; return 0; }",
+    );
+    scratch.run("lodestone cc -emit-llvm -c driver.c; lodestone cc -O2 driver.c -o driver");
+    for input in ["driver.bc", "driver"] {
+        assert_eq!(
+            scratch.explore(&format!("{input} --tests all")).1["paths"]["completed"],
+            2
+        );
+    }
+    let statuses =
+        scratch.run("for test in out/*.ktest; do KTEST_FILE=$test ./driver || echo $?; done");
+    assert_eq!(statuses, "7\n");
+
+    scratch.run("lodestone cc --keep-optimisation -O2 driver.c -o driver");
+    assert_eq!(scratch.explore("driver").1["paths"]["completed"], 1);
+}
+
+#[test]
+fn the_cache_only_ever_saves_time() {
+    let scratch = Scratch::new();
+    scratch.write("a.c", "int main(void) { return 0; }");
+    scratch.run(
+        "export LODESTONE_CACHE=cache
+         lodestone run a.c -o first & lodestone run a.c -o second; wait $!
+         find cache -type f -size +0 -exec truncate -s -1 {} +
+         lodestone run a.c -o damaged
+         LODESTONE_CACHE=a.c/unwritable TMPDIR=$PWD lodestone run a.c -o uncached",
+    );
+}
+
+#[test]
+fn doctor_says_what_is_missing_and_how_to_get_it() {
+    let scratch = Scratch::new();
+    assert!(
+        scratch
+            .run("lodestone doctor --clang clang-14")
+            .contains("libLLVM-14")
+    );
+    let bare = scratch.attempt("unset LODESTONE_CLANG; PATH=$PWD lodestone doctor");
+    assert_eq!(bare.status.code(), Some(2));
+    let printed = String::from_utf8_lossy(&bare.stdout);
+    assert!(
+        printed.contains("install clang-19") && printed.contains("install z3"),
+        "{printed}"
+    );
+}
