@@ -173,6 +173,11 @@ impl Instrumenter {
     fn instruction(&self, instruction: Value, optimised: bool) {
         let size_of = |value: Value| self.word.constant(self.layout.stored_size_of(value.ty()));
         let operand = |index| instruction.operand(index);
+        // AddressSanitizer checks the last byte too only if it cannot count on alignment.
+        if matches!(instruction.opcode(), Opcode::Load | Opcode::Store) && !instruction.is_atomic()
+        {
+            instruction.set_alignment(1);
+        }
         match instruction.opcode() {
             Opcode::Load => self.access(operand(0), size_of(instruction)),
             Opcode::Store => self.access(operand(1), size_of(operand(0))),
@@ -288,9 +293,19 @@ impl Instrumenter {
     }
 
     fn fill(&self, alloca: Value) {
+        let following = || std::iter::successors(Some(alloca), |i| i.next_instruction());
+        // This saves more than time: AddressSanitizer would move a parameter's store above ours.
+        let first_use = following().find(|i| i.operands().any(|operand| operand == alloca));
+        if first_use.is_some_and(|user| {
+            user.opcode() == Opcode::Store
+                && user.operand(0) != alloca
+                && user.operand(0).ty() == alloca.allocated_type()
+                && alloca.operand(0).as_i64() == Some(1)
+        }) {
+            return;
+        }
         // AddressSanitizer wants a function's variables to stay together.
-        let following = std::iter::successors(Some(alloca), |i| i.next_instruction());
-        let mut others = following.filter(|instruction| instruction.opcode() != Opcode::Alloca);
+        let mut others = following().filter(|instruction| instruction.opcode() != Opcode::Alloca);
         self.move_before(others.next().expect("a block ends with a terminator"));
         let (builder, ty) = (self.builder, alloca.allocated_type());
         let single = alloca.operand(0).as_i64() == Some(1);

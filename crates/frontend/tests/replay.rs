@@ -9,6 +9,7 @@ const PROGRAM: &str = r"
 #include <stdlib.h>
 #include <string.h>
 int table[4], neighbour[64];
+int same(int n, _Bool b) { int copy = n, *address = &copy; return *address * b; }
 int main(int argc, char **argv) {
   int n = atoi(argv[2]), local[4], fresh, other[64] = {0}, *heap = malloc(16), *next = malloc(16);
   int *element = &local[n], sized[argc];
@@ -24,7 +25,8 @@ int main(int argc, char **argv) {
   case 'o': return (n * 65536) & 0;
   case 'u': if (n) __builtin_unreachable(); return 0;
   case 'c': if (n) return 1 / 0; return 0;
-  default: return fresh != 0xABABABAB || local[2] != 0xABABABAB;
+  case 'a': return *(int *)((char *)next + 8 + n) & 0;
+  default: return same(n, 1) || fresh != 0xABABABAB || local[2] != 0xABABABAB;
   }
 }";
 
@@ -75,7 +77,8 @@ fn each_check_fires_for_its_bug_alone() {
                 "{case} {bad}"
             );
         }
-        project.run("./a fresh 0");
+        project.run("./a fresh 0").run("./a a 4");
+        assert!(!project.attempt("./a a 5").status.success());
     }
 }
 

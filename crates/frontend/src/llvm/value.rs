@@ -79,6 +79,7 @@ methods!(Value {
     pub fn operand_count() -> u32 = LLVMGetNumOperands;
     pub fn set_operand(index: u32, value: Value) = LLVMSetOperand;
     pub fn alignment() -> u32 = LLVMGetAlignment;
+    pub fn set_alignment(bytes: u32) = LLVMSetAlignment;
     fn first_use() -> Option<Use> = LLVMGetFirstUse;
     fn name_raw(length: *mut usize) -> *const c_char = LLVMGetValueName2;
     fn print_raw() -> *const c_char = LLVMPrintValueToString;
@@ -152,6 +153,7 @@ questions!(Value, i32 {
     pub fn is_zero = LLVMIsNull;
     pub fn is_declaration = LLVMIsDeclaration;
     pub fn is_read_only = LLVMIsGlobalConstant;
+    pub fn is_atomic = LLVMGetOrdering;
     pub fn is_volatile = LLVMGetVolatile;
     pub fn has_insignificant_address = LLVMGetUnnamedAddress;
     fn is_string = LLVMIsConstantString;

@@ -32,10 +32,12 @@ OPAQUE void compute(double a, float b) {
 int main(void) {
   static const double special[] = {0.0, -0.0, 1.5, -__builtin_inf(), __builtin_inf(), __builtin_nan("")};
   for (int i = 0; i < COUNT(special); i++) {
-    classify(special[i], special[i], special[i]);
+    if (special[i] == special[i])
+      classify(special[i], special[i], special[i]);
     for (int j = 0; j < COUNT(special); j++)
       compare(special[i], special[j]);
   }
+  classify(__builtin_nanf(""), -__builtin_nan(""), __builtin_nanl(""));
   classify(__FLT_DENORM_MIN__, -__DBL_DENORM_MIN__, __LDBL_DENORM_MIN__);
   classify(-__FLT_MIN__, __DBL_MAX__, __LDBL_MIN__);
   compute(2.5, -1.25f);
