@@ -44,4 +44,4 @@ void __lodestone_print_field(struct printer *printer, const struct conversion *c
 /* Takes its number from `arguments`. */
 void __lodestone_print_float(struct printer *printer, struct conversion *conversion, bool is_long, va_list *arguments);
 /* Returns what printf does. */
-int __lodestone_print(struct printer *printer, const char *format, va_list arguments);
+int __lodestone_print(struct printer *printer, const char *format, va_list list);

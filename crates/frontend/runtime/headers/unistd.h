@@ -26,4 +26,4 @@ _Noreturn void _exit(int status);
 
 extern char *optarg;
 extern int optind, opterr, optopt;
-int getopt(int argc, char *const *argv, const char *options);
+int getopt(int argc, char *const *argv, const char *letters);

@@ -107,7 +107,7 @@ static void print_integer(struct printer *printer, struct conversion *conversion
   } else if (letter != 'd' && letter != 'i' && letter != 'u') {
     base = to_lower(letter) == 'b' ? 2 : 16;
     prefix[prefix_length] = '0';
-    prefix[prefix_length + 1] = letter == 'p' ? 'x' : letter;
+    prefix[prefix_length + 1] = (char)(letter == 'p' ? 'x' : letter);
     prefix_length += choose(conversion->alternate & (magnitude != 0), 2U, 0U);
   }
 
@@ -272,7 +272,7 @@ static void skip_argument(struct arguments *arguments, int position) {
     bool wide;
     size_t size = take_size(&at, &wide);
     if (named && *at && strchr("aAeEfFgG", *at)) {
-      if (size == LONG_DOUBLE_SIZE)
+      if (size == LONG_DOUBLE_SIZE) /* NOLINT(bugprone-branch-clone): the types differ. */
         (void)va_arg(arguments->numbered, long double);
       else
         (void)va_arg(arguments->numbered, double);

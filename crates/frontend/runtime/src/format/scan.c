@@ -49,7 +49,7 @@ static bool take_if(struct scanner *scanner, int wanted) {
     return false;
   if (scanner->length % GROWTH == 0)
     scanner->token = realloc(scanner->token, scanner->length + GROWTH + 1);
-  scanner->token[scanner->length++] = scanner->stream ? *scanner->stream->read_ptr : scanner->text[scanner->consumed];
+  scanner->token[scanner->length++] = *(scanner->stream ? scanner->stream->read_ptr : scanner->text + scanner->consumed);
   scanner->token[scanner->length] = 0;
   scanner->width--;
   advance(scanner);

@@ -21,8 +21,7 @@ size_t __lodestone_shown_length(const char *text, size_t limit) {
   size_t length = i;
   for (int going = 1; i < most; i++) {
     going &= i < limit;
-    /* Enumerating, unlike branching, does not mind the uninitialised bytes that may follow the string's end. */
-    if ((i >= accessible || i % STRETCH == STRETCH - 1) && !each(going))
+    if ((i >= accessible || i % STRETCH == STRETCH - 1) && !going)
       break;
     going &= text[i] != 0;
     if (__lodestone_upper_bound((uint64_t)going) == 0)

@@ -41,9 +41,10 @@ enum { FP_NAN, FP_INFINITE, FP_ZERO, FP_SUBNORMAL, FP_NORMAL };
   static type power_of_two##f(int exponent) {                                          \
     type power = 1;                                                                    \
     type factor = exponent < 0 ? 0.5F : 2;                                             \
-    for (int rest = exponent < 0 ? -exponent : exponent; rest; rest >>= 1, factor *= factor) \
-      if (rest & 1)                                                                    \
-        power *= factor;                                                               \
+    for (int rest = exponent < 0 ? -exponent : exponent; rest; rest >>= 1) {           \
+      power *= rest & 1 ? factor : 1;                                                  \
+      factor *= factor;                                                                \
+    }                                                                                  \
     return power;                                                                      \
   }                                                                                    \
   type ldexp##f(type x, int exponent) {                                                \

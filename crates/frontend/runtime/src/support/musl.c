@@ -112,37 +112,44 @@ const char *re_compile_pattern(const char *pattern, size_t length, regex_t *rege
   return message;
 }
 
-int re_search(regex_t *regex, const char *text, int length, int start, int range, struct re_registers *registers) {
+static void fill_registers(regex_t *regex, const regmatch_t *matches, size_t count, struct re_registers *registers) {
+  /* The first match with a pattern allocates the registers, and later ones reuse them. */
+  registers->count = (unsigned)count + 1;
+  registers->start = realloc(regex->has_registers ? registers->start : NULL, (count + 1) * sizeof(int));
+  registers->end = realloc(regex->has_registers ? registers->end : NULL, (count + 1) * sizeof(int));
+  regex->has_registers = true;
+  for (size_t i = 0; i <= count; i++) {
+    registers->start[i] = i < count ? matches[i].start : -1;
+    registers->end[i] = i < count ? matches[i].end : -1;
+  }
+}
+
+/* The first match that begins within `range` of `start`, or one at -1. */
+static regmatch_t search(regex_t *regex, const char *text, int length, int start, int range, struct re_registers *registers) {
+  regmatch_t whole = {-1, -1};
   if (range < 0)
     __lodestone_unsupported("searching backwards for a regular expression");
   if (start < 0 || start > length)
-    return -1;
+    return whole;
   size_t count = regex->re_nsub + 1;
   regmatch_t *matches = malloc(count * sizeof *matches);
   *matches = (regmatch_t){start, length};
-  bool found = regexec(regex, text, count, matches, REG_STARTEND) == 0 && matches->start - start <= range;
-  if (found && registers) {
-    /* The first match with a pattern allocates the registers, and later ones reuse them. */
-    registers->count = (unsigned)count + 1;
-    registers->start = realloc(regex->has_registers ? registers->start : NULL, (count + 1) * sizeof(int));
-    registers->end = realloc(regex->has_registers ? registers->end : NULL, (count + 1) * sizeof(int));
-    regex->has_registers = true;
-    for (size_t i = 0; i <= count; i++) {
-      registers->start[i] = i < count ? matches[i].start : -1;
-      registers->end[i] = i < count ? matches[i].end : -1;
-    }
+  if (regexec(regex, text, count, matches, REG_STARTEND) == 0 && matches->start - start <= range) {
+    whole = *matches;
+    if (registers)
+      fill_registers(regex, matches, count, registers);
   }
-  start = found ? matches->start : -1;
   free(matches);
-  return start;
+  return whole;
+}
+
+int re_search(regex_t *regex, const char *text, int length, int start, int range, struct re_registers *registers) {
+  return search(regex, text, length, start, range, registers).start;
 }
 
 int re_match(regex_t *regex, const char *text, int length, int start, struct re_registers *registers) {
-  regmatch_t match = {start, length};
-  if (re_search(regex, text, length, start, 0, registers) < 0)
-    return -1;
-  regexec(regex, text, 1, &match, REG_STARTEND);
-  return match.end - start;
+  regmatch_t whole = search(regex, text, length, start, 0, registers);
+  return whole.start < 0 ? -1 : whole.end - start;
 }
 
 /* In glibc's C locale, patterns match any byte. scripts/install-musl has musl's matchers decode with this. */
