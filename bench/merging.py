@@ -22,6 +22,8 @@ from speed import BenchmarkError, build_lodestone, execute
 OPTIONS = ["--jobs=1", "--search=dfs", "--max-memory=4G"]
 # How long a run may outlast its own time limit before it is ended as a failure.
 GRACE_SECONDS = 20
+# A run this short is mostly noise, so the median of several is taken.
+SHORT_SECONDS, SHORT_REPEATS = 0.25, 5
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,19 @@ class Runner:
                 return Run(0, 0, None, str(error))
         return Run(usage.cpu_seconds, usage.megabytes, summary)
 
+    def median_run(self, bitcode: Path, options: Sequence[str]) -> Run:
+        runs = [self.run(bitcode, options, self.limit)]
+        if runs[0].finished and runs[0].cpu_seconds < SHORT_SECONDS:
+            runs += [self.run(bitcode, options, self.limit) for _ in range(SHORT_REPEATS - 1)]
+        median = sorted(runs, key=lambda run: run.cpu_seconds)[len(runs) // 2]
+        return next((run for run in runs if not run.finished), median)
+
     def measure(self, subject: Subject, bitcode: Path) -> Row:
-        # The first run with a clang compiles the C library into a cache.
+        # Fills the caches of the front end, which would otherwise slow the first mode alone.
         self.run(bitcode, MODES["none"], 0.001)
-        runs = {mode: self.run(bitcode, MODES[mode], self.limit) for mode in self.modes}
+        runs = {mode: self.median_run(bitcode, MODES[mode]) for mode in self.modes}
         if self.ablations and subject.kind and runs["quantified"].finished:
-            runs |= {name: self.run(bitcode, ABLATIONS[name], self.limit) for name in ABLATIONS}
+            runs |= {name: self.median_run(bitcode, ABLATIONS[name]) for name in ABLATIONS}
         progress = ", ".join(f"{mode} {outcome(run)}" for mode, run in runs.items())
         print(f"{subject.name}: {progress}", file=sys.stderr)
         return Row(subject.name, subject.kind, runs)

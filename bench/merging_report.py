@@ -43,6 +43,10 @@ class Run:
         return exhausted and self.gaps <= {"capacity"}
 
     @property
+    def timed_out(self) -> bool:
+        return self.summary is not None and self.summary["stop"] == "time"
+
+    @property
     def bugs(self) -> frozenset[tuple[object, ...]]:
         bugs = self.summary["bugs"] if self.summary else []
         return frozenset((bug["kind"], bug["file"], bug["line"], bug["function"]) for bug in bugs)
@@ -114,9 +118,7 @@ class Results:
 def outcome(run: Run) -> str:
     if run.finished:
         return f"{run.cpu_seconds:.2f}"
-    if run.summary is None:
-        return "failed"
-    return "lost paths" if run.summary["stop"] == "exhausted" else "time-out"
+    return "time-out" if run.timed_out else "lost paths" if run.gaps else "failed"
 
 
 def table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
@@ -190,11 +192,14 @@ def auto(results: Results) -> Iterator[str]:
         allowed = AUTO_FACTOR * results.seconds(row.runs[best]) + AUTO_SLACK_SECONDS
         if row.runs["auto"].finished:
             verdict = "yes" if row.runs["auto"].cpu_seconds <= allowed else "no"
+        elif row.runs["auto"].timed_out and allowed > results.limit:
+            verdict = "unknown"
         else:
-            # The limit may have stopped it within what it was allowed.
-            verdict = "no" if allowed <= results.limit else "unknown"
+            verdict = "no"
         verdicts[verdict] += 1
-        fixed = f"{best}, {outcome(row.runs[best])}" if row.runs[best].finished else "none finishes"
+        fixed = (
+            f"{best}, {outcome(row.runs[best])}" if row.runs[best].finished else "(all unfinished)"
+        )
         rows.append([row.name, fixed, f"{allowed:.2f}", outcome(row.runs["auto"]), verdict])
     title = f"auto against {AUTO_FACTOR} times the best fixed mode, plus {AUTO_SLACK_SECONDS} s"
     yield from table(title, ["Subject", "Best fixed mode", "Allowed", "auto", "Within"], rows)
