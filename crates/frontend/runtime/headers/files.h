@@ -1,6 +1,7 @@
 /* The file system, which lives in the program's own memory, so that each path has its own and the host has none of it.
  *
- * Contents, permissions and times may be symbolic. Types, sizes and the shape of the tree are always concrete. */
+ * Contents, permissions and times may be symbolic, and so may a size until the file is written. Types and the shape
+ * of the tree are always concrete. */
 #pragma once
 
 #include <engine.h>
@@ -32,6 +33,8 @@ struct entry {
 
 struct node {
   mode_t mode;
+  /* The bits in which the type that the program sees differs, for a standard stream of symbolic type. */
+  mode_t disguise;
   enum behaviour behaviour;
   /* For SHOWS and NAMES_DESCRIPTOR. */
   int number;

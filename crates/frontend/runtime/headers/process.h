@@ -13,16 +13,18 @@ enum { FILE_DEVICE = 0x801, BLOCK_SIZE = 4096, SYMBOLIC_STDOUT_SIZE = 1024 };
 /* The calls that --max-fail can make fail, in the order of their inputs. */
 enum fallible { FAIL_READ, FAIL_WRITE, FAIL_CLOSE, FAIL_FTRUNCATE, FAIL_GETCWD, FALLIBLE_COUNT };
 
+struct symbolic_file {
+  char *contents;
+  size_t size;
+  mode_t mode;
+};
+
 struct symbolic_environment {
-  /* The files A, B, ..., each of `file_size` bytes. */
-  struct symbolic_file {
-    char *contents;
-    mode_t mode;
-  } *files;
-  unsigned file_count, file_size;
-  char *input;
-  unsigned input_size;
-  bool output_is_file;
+  /* The files A, B, ... */
+  struct symbolic_file *files;
+  unsigned file_count;
+  /* All zero unless asked for. */
+  struct symbolic_file input, output;
   unsigned failures_left;
   /* The nth call of a kind fails if its countdown started at n. */
   int countdown[FALLIBLE_COUNT];

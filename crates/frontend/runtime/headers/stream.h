@@ -1,7 +1,9 @@
 /* FILE, laid out as in glibc: its headers inline getc, putc, feof and ferror, and gnulib reads the pointers.
  *
- * A stream's buffer holds either bytes read ahead or bytes not yet written, never both. A stream that leads to the
- * user's terminal has no buffer, so that printing changes no memory. */
+ * A stream's buffer holds either bytes read ahead or bytes not yet written, never both. Of its pointers, only
+ * `read_end` can be symbolic.
+ *
+ * A stream that leads to the user's terminal has no buffer, so that printing changes no memory. */
 #pragma once
 
 #include <engine.h>

@@ -22,23 +22,24 @@ fn compare(name: &str, width: &str) {
     let line =
         format!("run '{source}' --clang-arg={width} --clang-arg=-fno-builtin --show-output -o out");
     let actual = build.command(LODESTONE, &line).output().unwrap();
-    let report = String::from_utf8_lossy(&actual.stderr);
+    let errors = String::from_utf8_lossy(&actual.stderr);
     let lines = |bytes: &[u8]| -> Vec<String> {
         let lines = bytes.split(|&byte| byte == b'\n');
         lines.map(|line| line.escape_ascii().to_string()).collect()
     };
     let (expected, actual) = (lines(&expected.stdout), lines(&actual.stdout));
-    for (index, line) in expected.iter().enumerate() {
+    // Lodestone's own report follows the program's last line.
+    for (index, line) in expected[..expected.len() - 1].iter().enumerate() {
         let before = expected[index.saturating_sub(4)..index].join("\n");
         assert_eq!(
             actual.get(index),
             Some(line),
-            "{name} {width}, after:\n{before}\n{report}"
+            "{name} {width}, after:\n{before}\n{errors}"
         );
     }
     let summary = build.summary("out");
-    assert_eq!(summary["complete"], true, "{report}");
-    assert_eq!(summary["paths"]["completed"], 1, "{report}");
+    assert_eq!(summary["complete"], true, "{summary}");
+    assert_eq!(summary["paths"]["completed"], 1, "{summary}");
 }
 
 macro_rules! programs {
@@ -104,7 +105,10 @@ const NOT_COMPARED: &[&str] = &[
 
 /// The lines of `nm` for a C file, split into their fields.
 fn symbols(sandbox: &Sandbox, source: &Path, flags: &str) -> Vec<Vec<String>> {
-    let line = format!("-c -w -fno-builtin {flags} '{}' -o unit.o", source.display());
+    let line = format!(
+        "-c -w -fno-builtin {flags} '{}' -o unit.o",
+        source.display()
+    );
     sandbox.tool("clang-19", &line).exits(0);
     let listing = sandbox.tool("nm", "--portability unit.o").exits(0).stdout;
     let fields = |line: &str| line.split(' ').map(String::from).collect();

@@ -37,5 +37,8 @@ fn a_program_cannot_change_the_host() {
     assert_eq!(sandbox.read("kept"), "precious");
     assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
     let gaps = sandbox.summary("out")["gaps"].to_string();
-    assert!(gaps.contains("system: ") && gaps.contains("socket: "), "{gaps}");
+    assert!(
+        gaps.contains("system: ") && gaps.contains("socket: "),
+        "{gaps}"
+    );
 }

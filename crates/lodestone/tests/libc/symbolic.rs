@@ -50,6 +50,27 @@ fn files() {
 }
 
 #[test]
+fn symbolic_lengths() {
+    let sandbox = Sandbox::with_program(
+        r#"int main(int argc, char **argv) {
+          char bytes[8];
+          if (argv[1][0] == 0)
+            return argv[1][1];
+          int count = read(open("A", O_RDONLY), bytes, sizeof bytes);
+          while (getchar() != EOF)
+            count += 8;
+          return count;
+        }"#,
+    );
+    let options = "p.c -- --sym-arg 100 --sym-files 1 5 --sym-stdin 2 --sym-lengths";
+    let summary = explore(&sandbox, options, 1);
+    assert_eq!(summary["bugs"][0]["kind"], "out-of-bounds");
+    assert_eq!(summary["bugs"][0]["line"], 4);
+    // An empty argument; or A is unreadable, empty or neither, and the input has 0, 1 or 2 bytes.
+    assert_eq!(summary["paths"]["completed"], 1 + 3 * 3);
+}
+
+#[test]
 fn shown_output_does_not_fork() {
     let sandbox = Sandbox::with_program(
         r#"int main(int argc, char **argv) {
@@ -104,7 +125,10 @@ fn bad_accesses_are_reported_at_the_call() {
     let summary = explore(&sandbox, "p.c", 1);
     let bugs = summary["bugs"].as_array().unwrap();
     assert!(bugs.iter().all(|bug| bug["kind"] == "out-of-bounds"));
-    let mut lines: Vec<_> = bugs.iter().map(|bug| bug["line"].as_u64().unwrap()).collect();
+    let mut lines: Vec<_> = bugs
+        .iter()
+        .map(|bug| bug["line"].as_u64().unwrap())
+        .collect();
     lines.sort_unstable();
     assert_eq!(lines, [5, 6, 7, 8, 9, 10]);
 }

@@ -26,6 +26,7 @@ void __lodestone_resize(struct node *node, uint64_t size) {
   if (size > MAX_FILE_SIZE)
     __lodestone_unsupported("a file of more than 64 MiB");
   size_t wanted = (size_t)each(size);
+  node->size = wanted ? each(node->size) : 0;
   if (wanted > node->capacity) {
     char *data = malloc(2 * wanted);
     if (node->size)
@@ -64,7 +65,12 @@ static ssize_t read_at(struct open_file *file, void *buffer, size_t size, off64_
   if (offset >= (off64_t)node->size)
     return node->writers && S_ISFIFO(node->mode) && size ? would_block(file) : 0;
   size_t start = (size_t)each(offset);
-  size = each(least(size, node->size - start));
+  size = least(size, node->size - start);
+  /* Where the file's own size is symbolic, so is the count: the program forks when it looks. */
+  if (!klee_is_symbolic(node->size))
+    size = each(size);
+  if (!buffer)
+    return size ? __fail(EFAULT) : 0;
   memcpy(buffer, node->data + start, size);
   return (ssize_t)size;
 }
@@ -77,6 +83,8 @@ static ssize_t write_at(struct open_file *file, const void *buffer, size_t size,
     return __fail(EIO);
   if (node->behaviour == FULL_DEVICE)
     return __fail(ENOSPC);
+  if (!buffer)
+    return size ? __fail(EFAULT) : 0;
   check_readable(buffer, size);
   if (node->behaviour == SHOWS)
     __lodestone_output(node->number, buffer, (size_t)__lodestone_example(size));

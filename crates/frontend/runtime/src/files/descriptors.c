@@ -30,19 +30,23 @@ static struct {
   } slots[MAX_DESCRIPTORS];
 } table = {false, 3, {{standard_files, false}, {standard_files + 1, false}, {standard_files + 2, false}}};
 
+static void adapt(struct open_file *file, const struct symbolic_file *symbolic) {
+  struct node *node = file->node;
+  file->flags |= O_LARGEFILE;
+  node->mode = S_IFREG | 0644;
+  node->disguise = (symbolic->mode ^ node->mode) & S_IFMT;
+  node->data = symbolic->contents;
+  node->size = symbolic->size;
+}
+
 static void adapt_standard_nodes(void) {
   table.adapted = true;
-  if (__lodestone_environment.input) {
-    standard_nodes[0].mode = S_IFREG | 0644;
+  if (__lodestone_environment.input.contents) {
+    adapt(&standard_files[0], &__lodestone_environment.input);
     standard_nodes[0].behaviour = STORES;
-    standard_nodes[0].data = __lodestone_environment.input;
-    standard_nodes[0].size = __lodestone_environment.input_size;
   }
-  if (__lodestone_environment.output_is_file) {
-    standard_nodes[1].mode = S_IFREG | 0644;
-    standard_nodes[1].size = SYMBOLIC_STDOUT_SIZE;
-    standard_files[1].flags |= O_LARGEFILE;
-  }
+  if (__lodestone_environment.output.size)
+    adapt(&standard_files[1], &__lodestone_environment.output);
 }
 
 static struct slot *open_slot(int descriptor) {
@@ -213,33 +217,3 @@ int fcntl(int descriptor, int command, ...) {
 ALIAS(fcntl64, fcntl);
 
 int flock(int descriptor, int operation) { return open_slot(descriptor) ? 0 : -1; }
-
-/* No descriptor is a terminal. */
-static int not_a_terminal(int descriptor) { return open_slot(descriptor) ? __fail(ENOTTY) : -1; }
-
-int isatty(int descriptor) { return not_a_terminal(descriptor) == 0; }
-
-char *ttyname(int descriptor) {
-  not_a_terminal(descriptor);
-  return NULL;
-}
-
-int tcgetattr(int descriptor, void *settings) { return not_a_terminal(descriptor); }
-
-int tcsetattr(int descriptor, int when, const void *settings) { return not_a_terminal(descriptor); }
-
-int ioctl(int descriptor, unsigned long request, ...) {
-  enum { FIRST_FOR_TERMINALS = 0x5401, BYTES_READABLE = 0x541B, LAST_FOR_TERMINALS = 0x5420 };
-  struct open_file *file = __lodestone_open_file(descriptor);
-  if (!file)
-    return -1;
-  if (!between(request, FIRST_FOR_TERMINALS, LAST_FOR_TERMINALS))
-    __lodestone_unsupported("this request of ioctl");
-  if (request != BYTES_READABLE || S_ISCHR(file->node->mode) || S_ISDIR(file->node->mode))
-    return __fail(ENOTTY);
-  va_list arguments;
-  va_start(arguments, request);
-  *va_arg(arguments, int *) = (int)((off64_t)file->node->size - file->offset);
-  va_end(arguments);
-  return 0;
-}

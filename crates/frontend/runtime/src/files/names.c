@@ -192,18 +192,22 @@ int renameat2(int from_folder, const char *from, int to_folder, const char *to, 
     __lodestone_unsupported("this flag of renameat2");
   struct location source;
   struct location target;
-  if (__lodestone_locate(from_folder, from, NO_FOLLOW, &source) < 0 ||
+  if (__lodestone_locate(from_folder, from, MAY_BE_NEW, &source) < 0 ||
       __lodestone_locate(to_folder, to, MAY_BE_NEW, &target) < 0)
     return -1;
-  if (source.entry && target.node && flags)
-    return __fail(EEXIST);
-  if (!source.entry || (target.node && !target.entry))
+  if ((source.node && !source.entry) || (target.node && !target.entry))
     return __fail(EBUSY);
+  if (!source.node)
+    return __fail(ENOENT);
+  if (target.node && flags)
+    return __fail(EEXIST);
   bool is_folder = S_ISDIR(source.node->mode);
   if (!is_folder && strchr(target.name, '/'))
     return __fail(ENOTDIR);
   if (contains(source.node, target.folder))
     return __fail(EINVAL);
+  if (target.node && contains(target.node, source.folder))
+    return __fail(ENOTEMPTY);
   if (source.node == target.node)
     return 0;
   if (check_removal(&source, is_folder) < 0 || (target.node && remove_at(&target, is_folder) < 0))

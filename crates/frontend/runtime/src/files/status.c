@@ -28,7 +28,7 @@ static size_t reported_size(const struct node *node) {
     status->st_dev = FILE_DEVICE;                                                                \
     status->st_ino = node->inode;                                                                \
     status->st_nlink = link_count(node);                                                         \
-    status->st_mode = node->mode;                                                                \
+    status->st_mode = node->mode ^ node->disguise;                                               \
     status->st_uid = node->owned_by_root ? 0 : USER_ID;                                          \
     status->st_gid = node->owned_by_root ? 0 : GROUP_ID;                                         \
     status->st_size = (off_t)reported_size(node);                                                \

@@ -93,7 +93,7 @@ static void plant(void) {
 
   for (unsigned i = 0; i < __lodestone_environment.file_count; i++) {
     const struct symbolic_file *file = &__lodestone_environment.files[i];
-    add_file((char[]){(char)('A' + i), 0}, file->mode, file->contents, __lodestone_environment.file_size);
+    add_file((char[]){(char)('A' + i), 0}, file->mode, file->contents, file->size);
   }
   const char *path;
   const void *data;

@@ -16,11 +16,18 @@ struct expansion {
   char **arguments;
   int count;
   unsigned symbolic_count;
+  unsigned file_size, input_size;
+  bool has_output;
+  /* --sym-lengths: every size is only an upper bound. */
+  bool lengths_vary;
 };
 
+static bool is_option(const char *word, const char *name) {
+  return word[0] == '-' && strcmp(word + (word[1] == '-' ? 2 : 1), name) == 0;
+}
+
 static bool take_option(struct expansion *expansion, const char *name) {
-  const char *word = *expansion->unread;
-  if (word[0] != '-' || strcmp(word + (word[1] == '-' ? 2 : 1), name) != 0)
+  if (!is_option(*expansion->unread, name))
     return false;
   expansion->unread++;
   return true;
@@ -52,13 +59,29 @@ static char *symbolic_bytes(size_t size, const char *name) {
   return bytes;
 }
 
-static void append_symbolic(struct expansion *expansion, size_t length) {
+enum { NAME_SIZE = sizeof "A_data_length" };
+
+static const char *with_suffix(char buffer[NAME_SIZE], const char *name, const char *suffix) {
+  stpcpy(stpcpy(buffer, name), suffix);
+  return buffer;
+}
+
+static size_t length_of(const struct expansion *expansion, const char *name, unsigned most) {
+  if (!expansion->lengths_vary)
+    return most;
+  unsigned length = (unsigned)klee_int(with_suffix((char[NAME_SIZE]){0}, name, "_length"));
+  klee_assume(length <= most);
+  return length;
+}
+
+static void append_symbolic(struct expansion *expansion, unsigned most) {
   unsigned index = expansion->symbolic_count++;
   if (index > 99)
     __lodestone_misuse("more than 100 symbolic arguments");
   char name[] = {'a', 'r', 'g', (char)('0' + index / 10), (char)('0' + index % 10), 0};
+  size_t length = length_of(expansion, name, most);
   char *argument = symbolic_bytes(length + 1, name);
-  for (size_t i = 0; i < length; i++)
+  for (size_t i = 0; !expansion->lengths_vary && i < length; i++)
     klee_posix_prefer_cex(argument, between(argument[i], ' ', '~'));
   argument[length] = 0;
   append(expansion, argument);
@@ -88,56 +111,69 @@ static void describe(struct stat64 *status, size_t size) {
   status->st_atim.tv_sec = status->st_mtim.tv_sec = status->st_ctim.tv_sec = START_TIME;
 }
 
-static void record_status(size_t size, const char *name) {
-  struct stat64 status;
-  describe(&status, size);
-  __lodestone_record(&status, sizeof status, name);
-}
-
-/* Makes the input for a file's status, in which only the owner's leave to read and write is free. Returns the mode. */
-static mode_t symbolic_status(size_t size, const char *name) {
-  enum { FREE_BITS = S_IRUSR | S_IWUSR };
+/* Makes the input for a file's status, in which only the `varying` bits of the mode can vary. Returns the mode. */
+static mode_t make_status(const char *name, size_t size, mode_t varying) {
+  char status_name[NAME_SIZE];
+  with_suffix(status_name, name, "_stat");
   struct stat64 usual;
-  struct stat64 free_bits;
-  struct stat64 status;
   describe(&usual, size);
-  memset(&free_bits, 0, sizeof free_bits);
-  free_bits.st_mode = FREE_BITS;
-  klee_make_symbolic(&status, sizeof status, name);
-  for (size_t i = 0; i < sizeof status; i++)
-    klee_assume((((char *)&status)[i] | ((char *)&free_bits)[i]) == ((char *)&usual)[i]);
-  klee_prefer_cex(&status, (status.st_mode & S_IRUSR) != 0);
-  klee_prefer_cex(&status, (status.st_mode & S_IWUSR) != 0);
-  return (FILE_MODE & ~FREE_BITS) | (status.st_mode & FREE_BITS);
-}
-
-static void make_files(struct symbolic_environment *environment) {
-  environment->files = malloc(environment->file_count * sizeof *environment->files);
-  for (unsigned i = 0; i < environment->file_count; i++) {
-    char data_name[] = "A_data";
-    char status_name[] = "A_data_stat";
-    data_name[0] = status_name[0] = (char)('A' + i);
-    environment->files[i].contents = symbolic_bytes(environment->file_size, data_name);
-    environment->files[i].mode = symbolic_status(environment->file_size, status_name);
+  if (!varying) {
+    __lodestone_record(&usual, sizeof usual, status_name);
+    return FILE_MODE;
   }
+  struct stat64 mask;
+  struct stat64 status;
+  memset(&mask, 0xff, sizeof mask);
+  mask.st_mode = ~varying;
+  klee_make_symbolic(&status, sizeof status, status_name);
+  for (size_t i = 0; i < sizeof status; i++)
+    klee_assume(((((char *)&status)[i] ^ ((char *)&usual)[i]) & ((char *)&mask)[i]) == 0);
+  for (mode_t bit = 1; bit <= varying; bit <<= 1)
+    if (varying & bit)
+      klee_prefer_cex(&status, ((status.st_mode ^ FILE_MODE) & bit) == 0);
+  return (FILE_MODE & ~varying) | (status.st_mode & varying);
 }
 
-static void make_environment(struct symbolic_environment *environment) {
+/* The contents always have their full size, since a test cannot hold an empty input. */
+static struct symbolic_file make_file(const struct expansion *expansion, const char *name, unsigned size, mode_t varying) {
+  struct symbolic_file file;
+  file.size = length_of(expansion, name, size);
+  file.contents = symbolic_bytes(size, name);
+  file.mode = make_status(name, size, varying);
+  return file;
+}
+
+/* `lodestone klee` asks through the environment, so that a test's arguments stay as KLEE's tools expect them. */
+static bool take_request_for_types(void) {
+  for (char **variable = environ; *variable; variable++) {
+    if (!variable[1] && strcmp(*variable, "LODESTONE_SYMBOLIC_STATUS=1") == 0) {
+      *variable = NULL;
+      return true;
+    }
+  }
+  return false;
+}
+
+static void make_environment(const struct expansion *expansion, struct symbolic_environment *environment) {
   static const char *const countdowns[FALLIBLE_COUNT] = {"read_fail", "write_fail", "close_fail", "ftruncate_fail",
                                                          "getcwd_fail"};
   if (environment->file_count)
-    make_files(environment);
-  if (environment->input_size) {
-    environment->input = symbolic_bytes(environment->input_size, "stdin");
-    record_status(environment->input_size, "stdin_stat");
+    environment->files = malloc(environment->file_count * sizeof *environment->files);
+  for (unsigned i = 0; i < environment->file_count; i++) {
+    char name[] = "A_data";
+    name[0] = (char)('A' + i);
+    environment->files[i] = make_file(expansion, name, expansion->file_size, S_IRUSR | S_IWUSR);
   }
+  mode_t varying_type = take_request_for_types() ? S_IFMT : 0;
+  if (expansion->input_size)
+    environment->input = make_file(expansion, "stdin", expansion->input_size, varying_type);
   if (environment->failures_left)
     for (unsigned i = 0; i < FALLIBLE_COUNT; i++)
       environment->countdown[i] = klee_int(countdowns[i]);
-  if (environment->output_is_file) {
+  if (expansion->has_output) {
     static const char blank[SYMBOLIC_STDOUT_SIZE];
     __lodestone_record(blank, sizeof blank, "stdout");
-    record_status(sizeof blank, "stdout_stat");
+    environment->output = (struct symbolic_file){NULL, sizeof blank, make_status("stdout", sizeof blank, varying_type)};
   }
 }
 
@@ -145,6 +181,8 @@ void __lodestone_expand_arguments(int *argc, char ***argv) {
   struct symbolic_environment *environment = &__lodestone_environment;
   struct expansion expansion = {.unread = *argv};
   append(&expansion, *expansion.unread++);
+  for (char **word = expansion.unread; *word; word++)
+    expansion.lengths_vary |= is_option(*word, "sym-lengths");
   while (*expansion.unread) {
     if (take_option(&expansion, "sym-arg")) {
       append_symbolic(&expansion, take_number(&expansion));
@@ -152,20 +190,20 @@ void __lodestone_expand_arguments(int *argc, char ***argv) {
       append_several(&expansion);
     } else if (take_option(&expansion, "sym-files")) {
       environment->file_count = take_number(&expansion);
-      environment->file_size = take_number(&expansion);
+      expansion.file_size = take_number(&expansion);
     } else if (take_option(&expansion, "sym-stdin")) {
-      environment->input_size = take_number(&expansion);
+      expansion.input_size = take_number(&expansion);
     } else if (take_option(&expansion, "sym-stdout")) {
-      environment->output_is_file = true;
+      expansion.has_output = true;
     } else if (take_option(&expansion, "max-fail")) {
       environment->failures_left = take_number(&expansion);
     } else if (take_option(&expansion, "fd-fail")) {
       environment->failures_left = 1;
-    } else if (!take_option(&expansion, "save-all-writes")) { /* Every write is saved anyway. */
+    } else if (!take_option(&expansion, "sym-lengths") && !take_option(&expansion, "save-all-writes")) {
       append(&expansion, *expansion.unread++);
     }
   }
-  make_environment(environment);
+  make_environment(&expansion, environment);
   klee_mark_global(expansion.arguments);
   *argc = expansion.count;
   *argv = expansion.arguments;

@@ -23,7 +23,7 @@ void __lodestone_start(int argc, char **argv, char **envp) {
   environ = envp;
   if (argc > 0)
     name_program(argv[0]);
-  if (argc > 1)
+  if (argc > 1 || *envp)
     __lodestone_expand_arguments(&argc, &argv);
 
   entry_point *constructor;

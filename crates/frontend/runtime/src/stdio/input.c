@@ -12,7 +12,7 @@ static size_t fetch(FILE *stream, char *buffer, size_t size) {
   else if (stream->device->read)
     count = stream->device->read(stream->cookie, buffer, size);
   if (count > 0)
-    return each((size_t)count);
+    return (size_t)count;
   stream->flags |= count == 0 ? SEEN_END : SEEN_ERROR;
   return 0;
 }

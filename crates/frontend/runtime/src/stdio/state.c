@@ -28,7 +28,7 @@ int __fwriting(FILE *stream) { return stream->flags & (PUTTING | NO_READS); }
 int __flbf(FILE *stream) { return stream->flags & LINE_BUFFERED; }
 
 void __fpurge(FILE *stream) {
-  stream->read_ptr = stream->read_end;
+  stream->read_end = stream->read_ptr;
   stream->write_ptr = stream->write_base;
 }
 

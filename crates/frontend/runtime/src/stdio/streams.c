@@ -185,7 +185,7 @@ int __lodestone_unread(FILE *stream) {
     return 0;
   if (seek_device(stream, stream->read_ptr - stream->read_end, SEEK_CUR) < 0)
     return errno == ESPIPE ? 0 : EOF;
-  stream->read_ptr = stream->read_end;
+  stream->read_end = stream->read_ptr;
   return 0;
 }
 
