@@ -15,12 +15,13 @@ import sys
 import tempfile
 import time
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-CLANG = ["clang-14", "-c", "-emit-llvm", "-g", "-O0", "-Xclang", "-disable-O0-optnone", "-w"]
+# At -O0 functions are marked `optnone`, which keeps KLEE from merging blocks and so changing paths.
+CLANG = ["clang-14", "-c", "-emit-llvm", "-g", "-O0", "-w"]
 LINK = "llvm-link-14"
 LODESTONE_OPTIONS = ["--jobs=1", "--merge=none", "--search=dfs"]
 KLEE_OPTIONS = ["--search=dfs", "--use-forked-solver=false", "--only-output-states-covering-new"]
@@ -43,6 +44,7 @@ class Subject:
     program: Path
     paths: tuple[int, int]
     flags: list[str]
+    klee_options: list[str]
     library: Library | None
 
 
@@ -68,6 +70,7 @@ def read_subjects() -> dict[str, Subject]:
             program=ROOT / "bench/subjects" / table["program"],
             paths=(table["paths"][0], table["paths"][1]),
             flags=table.get("flags", []),
+            klee_options=table.get("klee_options", []),
             library=Library(**table["library"]) if "library" in table else None,
         )
         for name, table in tables.items()
@@ -106,51 +109,55 @@ def build(subject: Subject, folder: Path) -> Path:
     return bitcode
 
 
-def run_lodestone(lodestone: Path, bitcode: Path, results: Path, *options: str) -> Measurement:
-    command: list[str | Path] = [lodestone, "run", bitcode, "-o", results]
-    usage, output = execute([*command, *LODESTONE_OPTIONS, *options], statuses=(0, 1))
-    summary = json.loads((results / "summary.json").read_text())
-    if not summary["complete"]:
-        raise BenchmarkError(f"Lodestone's run is not complete:\n{output[-2000:]}")
-    paths = (summary["paths"]["completed"], summary["paths"]["failed"])
-    return Measurement(usage, paths, summary["statistics"]["instructions"])
+@dataclass(frozen=True)
+class Lodestone:
+    binary: Path
+
+    def explore(self, bitcode: Path, results: Path, *options: str) -> tuple[Usage, str]:
+        command: list[str | Path] = [self.binary, "run", bitcode, "-o", results]
+        return execute([*command, *LODESTONE_OPTIONS, *options], statuses=(0, 1))
+
+    def warm_up(self, bitcode: Path) -> None:
+        """The first run with a clang compiles the C library into a cache."""
+        self.explore(bitcode, bitcode.with_name("warm-up"), "--max-time=1ms")
+
+    def measure(self, bitcode: Path, results: Path) -> Measurement:
+        usage, output = self.explore(bitcode, results)
+        summary = json.loads((results / "summary.json").read_text())
+        if not summary["complete"]:
+            raise BenchmarkError(f"Lodestone's run is not complete:\n{output[-2000:]}")
+        paths = (summary["paths"]["completed"], summary["paths"]["failed"])
+        return Measurement(usage, paths, summary["statistics"]["instructions"])
+
+    def replay_every_path(self, bitcode: Path) -> str:
+        results = bitcode.with_name("every-path")
+        self.explore(bitcode, results, "--tests=all")
+        _, output = execute([self.binary, "replay", results])
+        return output.splitlines()[-1]
 
 
-def run_klee(klee: Path, bitcode: Path, results: Path) -> Measurement:
-    usage, output = execute([klee, f"--output-dir={results}", *KLEE_OPTIONS, bitcode])
-    totals = {name: int(value) for name, value in re.findall(r"done: (.*) = (\d+)", output)}
-    paths = (totals["completed paths"], totals["partially completed paths"])
-    return Measurement(usage, paths, totals["total instructions"])
+@dataclass(frozen=True)
+class Klee:
+    binary: Path
+    options: Sequence[str]
+
+    def measure(self, bitcode: Path, results: Path) -> Measurement:
+        options = [f"--output-dir={results}", *KLEE_OPTIONS, *self.options]
+        usage, output = execute([self.binary, *options, bitcode])
+        totals = {name: int(value) for name, value in re.findall(r"done: (.*) = (\d+)", output)}
+        paths = (totals["completed paths"], totals["partially completed paths"])
+        return Measurement(usage, paths, totals["total instructions"])
 
 
-def median_run(
-    run: Callable[[Path, Path, Path], Measurement],
-    tool: Path,
-    subject: Subject,
-    bitcode: Path,
-    repeat: int,
-) -> Measurement:
+def median_run(tool: Lodestone | Klee, subject: Subject, bitcode: Path, repeat: int) -> Measurement:
     measurements = []
     for _ in range(repeat):
         with tempfile.TemporaryDirectory(dir=bitcode.parent) as folder:
-            measurement = run(tool, bitcode, Path(folder, "results"))
+            measurement = tool.measure(bitcode, Path(folder, "results"))
         if measurement.paths != subject.paths:
-            raise BenchmarkError(f"{tool} found {measurement.paths} paths, not {subject.paths}")
+            raise BenchmarkError(f"{tool.binary} found {measurement.paths}, not {subject.paths}")
         measurements.append(measurement)
     return sorted(measurements, key=lambda one: one.usage.seconds)[len(measurements) // 2]
-
-
-def replay_every_path(lodestone: Path, bitcode: Path) -> str:
-    results = bitcode.with_name("every-path")
-    run_lodestone(lodestone, bitcode, results, "--tests=all")
-    _, output = execute([lodestone, "replay", results])
-    return output.splitlines()[-1]
-
-
-def warm_up(lodestone: Path, bitcode: Path) -> None:
-    """The first run with a clang compiles the C runtime into a cache."""
-    command: list[str | Path] = [lodestone, "run", bitcode, "--max-time=1ms"]
-    execute([*command, "-o", bitcode.with_name("warm-up")], statuses=(0, 1))
 
 
 def row(cells: Sequence[str]) -> str:
@@ -190,8 +197,8 @@ def parse_arguments(names: Sequence[str]) -> argparse.Namespace:
 def main() -> int:
     subjects = read_subjects()
     arguments = parse_arguments(list(subjects))
-    lodestone = arguments.lodestone.absolute() if arguments.lodestone else build_lodestone()
-    klee = None if arguments.no_klee else find_klee(lodestone)
+    lodestone = Lodestone((arguments.lodestone or build_lodestone()).absolute())
+    klee = None if arguments.no_klee else find_klee(lodestone.binary)
 
     header = ["Subject", "Paths", "Seconds", "CPU", "MB", "M instr/s"]
     header += ["KLEE s", "KLEE CPU", "KLEE MB", "Speed-up"] if klee else []
@@ -201,17 +208,18 @@ def main() -> int:
         try:
             with tempfile.TemporaryDirectory(prefix="lodestone-bench-") as folder:
                 bitcode = build(subject, Path(folder))
-                warm_up(lodestone, bitcode)
-                ours = median_run(run_lodestone, lodestone, subject, bitcode, arguments.repeat)
+                lodestone.warm_up(bitcode)
+                ours = median_run(lodestone, subject, bitcode, arguments.repeat)
                 cells = [subject.name, f"{sum(ours.paths):,}", *usage_cells(ours.usage)]
                 cells.append(f"{ours.instructions / ours.usage.seconds / 1e6:.1f}")
                 if klee:
-                    theirs = median_run(run_klee, klee, subject, bitcode, arguments.repeat)
+                    peer = Klee(klee, subject.klee_options)
+                    theirs = median_run(peer, subject, bitcode, arguments.repeat)
                     ratios.append(theirs.usage.seconds / ours.usage.seconds)
                     cells += [*usage_cells(theirs.usage), f"{ratios[-1]:.1f}"]
                 print(row(cells), flush=True)
                 if arguments.replay:
-                    replays.append(f"{subject.name}: {replay_every_path(lodestone, bitcode)}")
+                    replays.append(f"{subject.name}: {lodestone.replay_every_path(bitcode)}")
         except (BenchmarkError, OSError) as error:
             print(f"error: {subject.name}: {error}", file=sys.stderr)
             failed = True

@@ -41,6 +41,10 @@ impl SymbolicFile<'_> {
         self.field(24, 16)
     }
 
+    pub fn is_regular(&self) -> bool {
+        self.mode().is_none_or(|mode| mode & 0o170000 == 0o100000)
+    }
+
     /// When it was last read and last written, in seconds since 1970.
     pub fn times(&self) -> Option<(u32, u32)> {
         self.field(72, 64).zip(self.field(88, 72))
@@ -75,7 +79,9 @@ impl<'a> Scene<'a> {
                         rest.integer("n_args")? as u32
                     };
                     for _ in 0..count {
-                        let bytes = rest.take(&format!("arg{created:02}"))?;
+                        let name = format!("arg{created:02}");
+                        rest.length(&name, options.lengths)?;
+                        let bytes = rest.take(&name)?;
                         let text = bytes.split_last().map_or(bytes, |(_, text)| text);
                         scene.arguments.extend(text.split(|&byte| byte == 0).next());
                         created += 1;
@@ -86,10 +92,10 @@ impl<'a> Scene<'a> {
         for name in ('A'..='Z').take(options.files as usize) {
             scene
                 .files
-                .push((name, rest.file(&format!("{name}_data"))?));
+                .push((name, rest.file(&format!("{name}_data"), options.lengths)?));
         }
         if options.stdin {
-            scene.stdin = Some(rest.file("stdin")?);
+            scene.stdin = Some(rest.file("stdin", options.lengths)?);
         }
         scene.failures.limit = options.max_failures;
         if options.max_failures > 0 {
@@ -98,7 +104,7 @@ impl<'a> Scene<'a> {
             }
         }
         if options.stdout {
-            scene.stdout = Some(rest.file("stdout")?);
+            scene.stdout = Some(rest.file("stdout", false)?);
         }
         scene.own_inputs = rest.0;
         Ok(scene)
@@ -129,9 +135,20 @@ impl<'a> Inputs<'a> {
         })?))
     }
 
-    fn file(&mut self, name: &str) -> Result<SymbolicFile<'a>, String> {
+    fn length(&mut self, name: &str, is_symbolic: bool) -> Result<Option<usize>, String> {
+        let length = is_symbolic
+            .then(|| self.integer(&format!("{name}_length")))
+            .transpose()?;
+        Ok(length.map(|length| length as usize))
+    }
+
+    fn file(&mut self, name: &str, has_length: bool) -> Result<SymbolicFile<'a>, String> {
+        let length = self.length(name, has_length)?;
+        let bytes = self.take(name)?;
         Ok(SymbolicFile {
-            contents: self.take(name)?,
+            contents: length
+                .and_then(|length| bytes.get(..length))
+                .unwrap_or(bytes),
             status: self.take(&format!("{name}_stat"))?,
         })
     }
@@ -176,6 +193,21 @@ mod tests {
         );
         assert_eq!(scene.stdin.unwrap().contents, b"hi");
         assert_eq!(scene.own_inputs, &inputs[7..]);
+    }
+
+    #[test]
+    fn symbolic_lengths_cut_files_short() {
+        let options = parse("p --sym-arg 3 --sym-stdin 3 --sym-lengths").unwrap();
+        let inputs = inputs(&[
+            ("arg00_length", &[1, 0, 0, 0]),
+            ("arg00", b"a\0"),
+            ("stdin_length", &[2, 0, 0, 0]),
+            ("stdin", b"hi?"),
+            ("stdin_stat", &[0; 144]),
+        ]);
+        let scene = Scene::new(&options, &inputs).unwrap();
+        assert_eq!(scene.arguments, [b"p", b"a"]);
+        assert_eq!(scene.stdin.unwrap().contents, b"hi");
     }
 
     #[test]

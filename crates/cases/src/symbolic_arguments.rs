@@ -15,8 +15,10 @@ pub struct SymbolicArguments {
     pub(crate) files: u32,
     pub(crate) stdin: bool,
     pub(crate) stdout: bool,
+    /// Whether each size is only a bound, with the length in an input of its own.
+    pub(crate) lengths: bool,
     /// How many calls may fail on one path.
-    pub max_failures: u32,
+    pub(crate) max_failures: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,6 +71,7 @@ impl SymbolicArguments {
                     parsed.files = count;
                 }
                 b"sym-stdin" => parsed.stdin = numbers(&mut rest, "--sym-stdin SIZE")? != [0],
+                b"sym-lengths" => parsed.lengths = true,
                 b"sym-stdout" => parsed.stdout = true,
                 b"max-fail" => [parsed.max_failures] = numbers(&mut rest, "--max-fail COUNT")?,
                 b"fd-fail" => parsed.max_failures = 1,

@@ -36,8 +36,8 @@ pub struct Exploration {
     pub bitcode: Vec<u8>,
     pub manifest: Manifest,
     pub folder: FolderWriter,
+    pub options: Options,
     program: Program,
-    options: Options,
     started: Instant,
     interrupt: Interrupt,
 }

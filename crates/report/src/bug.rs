@@ -30,7 +30,7 @@ pub fn bug_report(bug: &Bug, quotes: &Quotes, inputs: &[String], test: &Path) ->
         let subject = object_phrase(object);
         groups.push(match &object.allocated {
             Some(place) => event(format!("{subject} {made}"), place, &quotes.allocated),
-            None => note(format!("the object is {subject}")),
+            None => note(format!("the pointer refers to {subject}")),
         });
         if let Some(place) = &object.freed {
             groups.push(event(format!("it {ended}"), place, &quotes.freed));

@@ -43,7 +43,7 @@ pub fn closing_lines(summary: &Summary, folder: &Path) -> String {
         lines.push(format!(
             "  {} ({})",
             gap_line(gap),
-            count(gap.count, "time")
+            count(gap.count, "path")
         ));
     }
     if gaps.len() > GAPS {

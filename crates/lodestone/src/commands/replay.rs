@@ -1,5 +1,6 @@
 //! `lodestone replay`: runs tests natively. The exit status is 1 when one does not end as recorded.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -69,12 +70,13 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
 
 /// Returns whether every test was run, and ended as recorded.
 fn present(records: &[Record], observed: &[Option<Observed>]) -> bool {
-    let (mut replayed, mut different, mut open_ended, mut unreplayable) = (0, 0, 0, 0);
+    let (mut replayed, mut different, mut open_ended) = (0, 0, 0);
+    let mut left_out = BTreeMap::new();
     for (record, observed) in records.iter().zip(observed) {
         let Some(observed) = observed else { continue };
         let (test, expected) = (printable(&record.test), ending_phrase(&record.ending));
-        if *observed == Observed::Unreplayable {
-            unreplayable += 1;
+        if let Observed::Unreplayable(need) = observed {
+            *left_out.entry(need).or_insert(0) += 1;
             if matches!(record.ending, Ending::Bug(_)) {
                 console::print(format_args!(
                     "{test}: cannot confirm {expected}: {observed}\n"
@@ -108,13 +110,16 @@ fn present(records: &[Record], observed: &[Option<Observed>]) -> bool {
             count(open_ended, "test"),
         ));
     }
-    if unreplayable > 0 {
+    for (need, &tests) in &left_out {
         console::print(format_args!(
-            "Left out {} of --max-fail: a native run cannot make a call inside the C library fail.\n",
-            count(unreplayable, "test"),
+            "Left out {}: a replay cannot arrange {need}.\n",
+            count(tests, "test")
         ));
     }
-    let skipped = records.len() as u64 - replayed - unreplayable;
+    let skipped = observed
+        .iter()
+        .filter(|observed| observed.is_none())
+        .count() as u64;
     if skipped > 0 {
         console::print(format_args!(
             "Interrupted, with {} left.\n",

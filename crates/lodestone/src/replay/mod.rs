@@ -160,13 +160,24 @@ impl Replay<'_> {
             console::forward(2, report.as_bytes());
         }
         let observed = Observed::new(status, &report);
-        let failures_matter = scene.failures.calls.iter().any(|&call| call > 0);
-        let excused = failures_matter && !observed.confirms(&record.ending);
-        Ok(if excused {
-            Observed::Unreplayable
-        } else {
-            observed
-        })
+        let excuse = unmet_need(&scene).filter(|_| !observed.confirms(&record.ending));
+        Ok(excuse.map_or(observed, Observed::Unreplayable))
+    }
+}
+
+/// What the test may depend on, and does not get natively.
+fn unmet_need(scene: &Scene) -> Option<&'static str> {
+    if scene.failures.calls.iter().any(|&call| call > 0) {
+        Some("a failure inside stdio")
+    } else if scene
+        .stdin
+        .iter()
+        .chain(&scene.stdout)
+        .any(|stream| !stream.is_regular())
+    {
+        Some("a standard stream that is not a regular file")
+    } else {
+        None
     }
 }
 

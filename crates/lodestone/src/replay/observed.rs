@@ -23,8 +23,8 @@ pub enum Observed {
     PastRecord(String),
     /// The program asked for another input than the test has next.
     Diverged(String),
-    /// It ended otherwise, but the test has a call fail, which we cannot arrange inside stdio.
-    Unreplayable,
+    /// It ended otherwise, but the test needs this, which we cannot arrange.
+    Unreplayable(&'static str),
 }
 
 impl Observed {
@@ -111,7 +111,7 @@ impl fmt::Display for Observed {
                 Some(name) => write!(f, "it died of {name}"),
                 None => write!(f, "it died of signal {signal}"),
             },
-            Observed::Unreplayable => write!(f, "it needs a call inside the C library to fail"),
+            Observed::Unreplayable(need) => write!(f, "a replay cannot arrange {need}"),
             Observed::TimedOut => write!(f, "it timed out"),
             Observed::Fault(kind) => write!(f, "it ended with {}", printable(kind)),
             Observed::Sanitizer(name) => write!(f, "the sanitizer reported {}", printable(name)),

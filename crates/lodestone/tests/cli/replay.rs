@@ -228,3 +228,30 @@ fn the_users_own_build_collects_coverage() {
         .exits(0)
         .prints("Lines executed:100.00%");
 }
+
+#[test]
+fn symbolic_lengths() {
+    let sandbox = Sandbox::with_program(
+        "int main(int argc, char **argv) { char text[4]; if (read(0, text, 4) != 1) return 9; return argv[1][2]; }",
+    );
+    sandbox
+        .lodestone("run p.c -o out --tests all -- --sym-lengths --sym-arg 3 --sym-stdin 3")
+        .exits(1);
+    sandbox
+        .lodestone("replay out")
+        .exits(0)
+        .prints("confirmed out-of-bounds");
+}
+
+#[test]
+fn what_a_replay_cannot_arrange_is_left_out_and_said() {
+    let sandbox = Sandbox::with_program("int main(void) { if (getchar() == EOF) abort(); }");
+    sandbox
+        .lodestone("run p.c -o out -- --sym-stdin 1 --max-fail 1")
+        .exits(1);
+    sandbox
+        .lodestone("replay out")
+        .exits(0)
+        .prints("cannot confirm abort")
+        .prints("Left out 1 test");
+}

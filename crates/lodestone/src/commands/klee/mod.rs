@@ -57,6 +57,11 @@ fn run(words: Vec<OsString>) -> Result<ExitCode> {
         }
     };
     let mut exploration = plan::plan(&flags, bitcode)?.load()?;
+    // Tells our C library that, as in KLEE, a symbolic stream may be any type of file. It must come last.
+    exploration
+        .options
+        .environment
+        .push(b"LODESTONE_SYMBOLIC_STATUS=1".to_vec());
     let mut session = Session::begin(&exploration, &flags, settings)?;
     let summary = exploration.run(&mut session)?;
     session.end(&exploration.folder, &summary)

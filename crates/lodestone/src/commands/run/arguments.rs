@@ -21,6 +21,7 @@ Among the program's arguments:
   --sym-args MIN MAX N    From MIN to MAX of them
   --sym-files K N         K symbolic files of N bytes, named A, B, ...
   --sym-stdin N           N symbolic bytes on standard input
+  --sym-lengths           The sizes above are bounds, and the lengths symbolic
   --sym-stdout            Standard output is a file
   --max-fail N            Up to N calls such as read and write fail on each path
 
