@@ -1,0 +1,188 @@
+//! Each tier against the reference, over inputs few enough to enumerate.
+
+use lodestone_solver::{Answer, Config, Path};
+use num_bigint::BigUint;
+
+use crate::generate::{ALL_WIDTHS, Generator, NARROW};
+use crate::{Session, sat_only, seeds, z3_only};
+
+#[test]
+fn simplified_terms_evaluate_like_the_reference() {
+    let Session {
+        mut terms,
+        mut solver,
+        ..
+    } = Session::new(Config::default());
+    for seed in seeds(1500) {
+        let mut generator =
+            Generator::new(seed, 3, 2, if seed % 2 == 0 { ALL_WIDTHS } else { NARROW });
+        for _ in 0..3 {
+            generator.condition(&mut terms, 5);
+        }
+        for (at, input) in generator.inputs.iter().enumerate() {
+            let mut path = Path::default();
+            solver.prefer(&mut terms, &mut path, 0, input);
+            for sample in &generator.pool {
+                let (value, expected) = (
+                    solver.evaluate(&mut terms, &path, sample.term),
+                    &sample.values[at],
+                );
+                let found = (
+                    terms.width(value),
+                    BigUint::from_bytes_le(&terms.constant_bytes(value).unwrap()),
+                );
+                let shown = terms.display(sample.term);
+                assert_eq!(
+                    found,
+                    (expected.width, expected.value.clone()),
+                    "seed {seed}: {shown} at {input:?}"
+                );
+                if expected.width <= 64 {
+                    let (value, (min, max), (zeros, ones)) = (
+                        expected.small(),
+                        terms.range(sample.term),
+                        terms.known_bits(sample.term),
+                    );
+                    assert!(
+                        (min..=max).contains(&value) && value & zeros == 0 && !value & ones == 0,
+                        "seed {seed}: {shown}"
+                    );
+                }
+            }
+        }
+    }
+}
+
+/// Follows random branches, knowing at each step exactly which inputs are left.
+fn walk(session: &mut Session, seed: u64, mut generator: Generator) {
+    session.path = Path::default();
+    generator.assume_domains(session);
+    let mut left: Vec<usize> = (0..generator.inputs.len()).collect();
+    for step in 0..8 {
+        let condition = generator.condition(&mut session.terms, 3);
+        let context = format!(
+            "seed {seed}, step {step}: {}",
+            session.terms.display(condition.term)
+        );
+        let (if_true, if_false): (Vec<_>, Vec<_>) = left
+            .iter()
+            .partition(|&&at| condition.values[at].small() == 1);
+        let answers = session
+            .solver
+            .branch(&mut session.terms, &session.path, condition.term);
+        let feasible = (session.is_sat(&answers.0), session.is_sat(&answers.1));
+        assert_eq!(
+            feasible,
+            (!if_true.is_empty(), !if_false.is_empty()),
+            "{context}"
+        );
+
+        let take_true = if_false.is_empty() || generator.random.usize(..left.len()) < if_true.len();
+        let (taken, answer) = if take_true {
+            (condition.term, answers.0)
+        } else {
+            (session.terms.not(condition.term), answers.1)
+        };
+        let Answer::Sat(witness) = answer else {
+            unreachable!()
+        };
+        session
+            .solver
+            .assume(&mut session.terms, &mut session.path, taken, &witness);
+        left = if take_true { if_true } else { if_false };
+        let model = session.solver.input_bytes(
+            &session.terms,
+            &session.path,
+            0,
+            generator.inputs[0].len() as u32,
+        );
+        assert!(
+            left.iter().any(|&at| generator.inputs[at] == model),
+            "{context}: {model:?} is no model"
+        );
+    }
+    let width = generator.width().min(64);
+    let sample = generator.term(&mut session.terms, width, 3);
+    let values = left.iter().map(|&at| sample.values[at].small());
+    let (min, max) = (values.clone().min().unwrap(), values.max().unwrap());
+    let Session {
+        terms,
+        solver,
+        path,
+    } = session;
+    let (low, high) = solver.bounds(terms, path, sample.term);
+    assert!(
+        low <= min && max <= high,
+        "seed {seed}: bounds of {}",
+        terms.display(sample.term)
+    );
+    if seed.is_multiple_of(8) {
+        assert_eq!(
+            (
+                solver.least(terms, path, sample.term),
+                solver.greatest(terms, path, sample.term)
+            ),
+            (Some(min), Some(max)),
+            "seed {seed}"
+        );
+    }
+}
+
+fn walk_all(config: Config, count: u64, tier: &str, generator: impl Fn(u64) -> Generator) {
+    let mut session = Session::new(config);
+    seeds(count).for_each(|seed| walk(&mut session, seed, generator(seed)));
+    assert!(
+        session.settled_by(tier) > count / 4,
+        "{:?}",
+        session.solver.statistics()
+    );
+}
+
+#[test]
+fn byte_domains() {
+    walk_all(Config::default(), 200, "byte-domain", |seed| {
+        Generator::new(seed, 1, 24, ALL_WIDTHS)
+    });
+}
+
+#[test]
+fn intervals() {
+    walk_all(Config::default(), 400, "intervals", |seed| {
+        Generator::new(seed, 3, 3, ALL_WIDTHS)
+    });
+}
+
+#[test]
+fn slicing() {
+    walk_all(Config::default(), 100, "guess", |seed| {
+        Generator::new(seed, 7, 2, &[3, 8, 8])
+    });
+}
+
+#[test]
+fn enumeration() {
+    walk_all(Config::default(), 25, "enumeration", |seed| {
+        Generator::new(seed, 4, 7, NARROW)
+    });
+}
+
+#[test]
+fn bit_blasting() {
+    walk_all(sat_only(), 200, "sat", |seed| {
+        Generator::new(seed, 3, 3, NARROW)
+    });
+}
+
+#[test]
+fn bit_blasting_wide_words() {
+    walk_all(sat_only(), 30, "sat", |seed| {
+        Generator::new(seed, 2, 3, &[1, 8, 33, 64, 65, 72])
+    });
+}
+
+#[test]
+fn z3() {
+    walk_all(z3_only(), 10, "smt", |seed| {
+        Generator::new(seed, 2, 4, NARROW)
+    });
+}
