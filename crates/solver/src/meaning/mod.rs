@@ -10,9 +10,9 @@ mod infer;
 mod integer;
 mod positions;
 
-pub(crate) use estimate::{Bound, Estimator};
-pub(crate) use evaluate::{Assignment, Column, Evaluator, LANES};
+pub(crate) use estimate::{Bound, Estimate, Estimator};
+pub(crate) use evaluate::{Assignment, Column, Evaluation, Evaluator, LANES};
 pub(crate) use facts::{Facts, Interval};
 pub(crate) use infer::infer;
 pub(crate) use integer::{Shape, mask, wide_mask};
-pub(crate) use positions::{Selector, reachable, select};
+pub(crate) use positions::{Selector, reachable, select, table_word};

@@ -8,7 +8,7 @@ use crate::term::{Term, Terms};
 
 /// The little-endian word of at most eight bytes at `start`.
 #[inline]
-pub(super) fn table_word(table: &[u8], start: u32, bytes: u32) -> u64 {
+pub(crate) fn table_word(table: &[u8], start: u32, bytes: u32) -> u64 {
     (0..bytes).fold(0, |word, offset| {
         let byte = table
             .get(start.wrapping_add(offset) as usize)

@@ -81,6 +81,14 @@ impl ByteSet {
             .find_map(|&favoured| (self & favoured).least())
     }
 
+    /// The first member from `start` upward, wrapping around. The set must not be empty.
+    pub fn member(self, start: u8) -> u8 {
+        (self & ByteSet::between(start, u8::MAX))
+            .least()
+            .or(self.least())
+            .unwrap_or(start)
+    }
+
     /// The members, in order.
     pub fn values(self) -> impl Iterator<Item = u8> {
         let mut left = self;

@@ -1,12 +1,13 @@
 //! Bit-blasting into one long-lived CaDiCaL instance (tier 5).
 //!
 //! The clauses only define gates, and a query is a set of assumptions, so what is learnt on one
-//! path holds on all. A satisfiable query assigns every variable, so the instance is dropped once
+//! path holds on all. A query propagates through every gate over its bytes, so the instance is dropped once
 //! its unrelated part has cost more than a new one would.
 
 mod blast;
 mod circuit;
 mod float;
+mod float_format;
 mod lemmas;
 mod words;
 
@@ -21,7 +22,7 @@ use blast::{Blaster, GATE_LIMIT};
 use circuit::{Bit, Gate};
 
 /// Encoding a gate afresh, and learning about it again, costs about this many assignments of it.
-const REBUILD_COST: usize = 100;
+const REBUILD_COST: usize = 30;
 
 /// Starting an instance costs about as much as encoding this many gates.
 const START_COST: usize = 500;
@@ -92,6 +93,8 @@ impl SatSolver {
             goals.push(self.blaster.word(terms, condition, deadline)?[0]);
         }
         let needed = self.load(&goals, deadline)?;
+        self.waste += self.variable_count.saturating_sub(3 * needed);
+        self.spent = self.waste > REBUILD_COST * (needed + START_COST);
         let assumptions: Vec<_> = goals
             .iter()
             .filter_map(|&goal| self.literal(goal))
@@ -104,11 +107,7 @@ impl SatSolver {
         match self.cadical.solve_assumps(&assumptions).map_err(failed)? {
             SolverResult::Unsat => Ok(None),
             SolverResult::Interrupted => Err(deadline.check().err().unwrap_or(Failure::Cancelled)),
-            SolverResult::Sat => {
-                self.waste += self.variable_count.saturating_sub(3 * needed);
-                self.spent = self.waste > REBUILD_COST * (needed + START_COST);
-                self.model(problem).map(Some)
-            }
+            SolverResult::Sat => self.model(problem).map(Some),
         }
     }
 

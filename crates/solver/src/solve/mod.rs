@@ -6,8 +6,10 @@
 mod assume;
 mod config;
 mod extremes;
+mod order;
 mod problem;
 mod query;
+mod repair;
 mod search;
 mod slice;
 mod statistics;

@@ -14,7 +14,7 @@ use super::search::{Effort, Outcome, Search};
 use super::{Answer, Deadline, Failure, Model, Problem, Solver, Tier};
 use crate::meaning::Assignment;
 use crate::path::{ByteSet, Change, Path, Witness};
-use crate::term::{Difficulty, Term, Terms};
+use crate::term::{Term, Terms};
 
 /// The cache of verdicts starts afresh when its keys have this many words.
 const CACHE_WORDS: usize = 4 << 20;
@@ -226,16 +226,15 @@ impl Solver {
         problem: &Problem,
         deadline: &Deadline,
     ) -> Result<(Tier, Option<Model>), Failure> {
-        if self.config.bit_blasting
-            && !problem.vast
-            && problem.difficulty(terms) < Difficulty::Float
-        {
+        if self.config.bit_blasting && !problem.vast {
             let sat = self.sat.get_or_insert_default();
             let result = sat.solve(terms, problem, deadline);
             if sat.is_spent() {
                 self.sat = None;
             }
-            if !matches!(result, Err(Failure::TooLarge)) || self.config.smt_solver.is_none() {
+            if !matches!(result, Err(Failure::TooLarge | Failure::NeedsSmt))
+                || self.config.smt_solver.is_none()
+            {
                 return Ok((Tier::Sat, result?));
             }
         }

@@ -6,7 +6,8 @@
 
 use smallvec::SmallVec;
 
-use super::{Deadline, Failure, Model, Problem, Tier, sweep};
+use super::repair::repair;
+use super::{Deadline, Failure, Model, Problem, Tier, order, sweep};
 use crate::meaning::{Assignment, Column, Estimator, Evaluator, LANES};
 use crate::path::{ByteSet, Path};
 use crate::term::{Difficulty, Terms};
@@ -16,6 +17,9 @@ const LEAF_SIZE: usize = 256;
 
 /// Enumeration is hopeless with more free bytes than this.
 const MOST_BYTES: usize = 24;
+
+/// The most moves of local search.
+const MOST_MOVES: usize = 64;
 
 /// The most bytes that are tried one at a time.
 const NUDGED_BYTES: usize = 8;
@@ -57,6 +61,9 @@ impl Search<'_> {
         if let Some(model) = self.try_lanes(1, &[]) {
             return Ok((Tier::Guess, Outcome::Found(model)));
         }
+        if order::is_cyclic(self.terms, self.problem) {
+            return Ok((Tier::Order, Outcome::Refuted));
+        }
         self.estimator.trust(self.terms, &self.problem.conditions);
         if self.is_refuted() {
             return Ok((Tier::Intervals, Outcome::Refuted));
@@ -78,7 +85,7 @@ impl Search<'_> {
         let budget = match (effort, self.problem.difficulty(self.terms)) {
             _ if free.len() > MOST_BYTES => 0,
             (Effort::Refute, _) if bits > 14.0 => 0,
-            (_, Difficulty::Float) if bits <= 26.0 => 20_000_000,
+            (_, Difficulty::Float) if bits <= 22.0 => 2_000_000,
             (_, Difficulty::Float) => 20_000,
             _ if bits <= 10.0 => u64::MAX,
             (_, Difficulty::Nonlinear) if bits <= 24.0 => 400_000,
@@ -132,6 +139,19 @@ impl Search<'_> {
     /// Looks for a model near the present one, and then among arbitrary ones.
     fn guess(&mut self, free: &[usize]) -> Result<Option<Model>, Failure> {
         let (problem, path) = (&*self.problem, self.path);
+        let domains = |byte| problem.domain(byte);
+        let mut estimate = self.estimator.over(self.terms, &domains);
+        let moves = (8 + 4 * problem.conditions.len()).min(MOST_MOVES);
+        if let Some(model) = repair(
+            self.terms,
+            path,
+            problem,
+            self.evaluator,
+            &mut estimate,
+            moves,
+        ) {
+            return Ok(Some(model));
+        }
         if free.len() <= NUDGED_BYTES {
             for &position in free {
                 self.deadline.check()?;
@@ -186,11 +206,7 @@ impl Search<'_> {
             if variable.domain.contains(wanted) {
                 return wanted;
             }
-            variable
-                .domain
-                .values()
-                .nth(usize::from(any) % variable.domain.len())
-                .unwrap_or(variable.value)
+            variable.domain.member(any)
         });
         (variable.byte, values)
     }

@@ -243,11 +243,11 @@ fn z3_agrees_with_evaluation() {
 #[test]
 fn circuits_agree_with_evaluation() {
     let mut session = Session::new(sat_only());
-    for seed in seeds(200) {
+    for seed in seeds(100) {
         let (mut random, format) = (Rng::with_seed(seed), FORMATS[seed as usize % 5]);
         for operation in operations(&mut random)
             .into_iter()
-            .filter(|(op, _)| matches!(op, Min | Max | Less | Equal | Unordered))
+            .filter(|(op, _)| *op != Rem)
         {
             check_encoding(&mut session, &mut random, format, operation);
         }
@@ -256,13 +256,7 @@ fn circuits_agree_with_evaluation() {
 
 #[test]
 fn a_float_that_absorbs_one_is_found() {
-    for config in [
-        z3_only(),
-        Config {
-            smt_solver: z3_only().smt_solver,
-            ..Config::default()
-        },
-    ] {
+    for config in [z3_only(), sat_only(), Config::default()] {
         let mut session = Session::new(config);
         let terms = &mut session.terms;
         let x = word(terms, 0, 0, 4);

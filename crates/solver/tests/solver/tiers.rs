@@ -154,7 +154,7 @@ fn intervals() {
 
 #[test]
 fn slicing() {
-    walk_all(Config::default(), 100, "guess", |seed| {
+    walk_all(Config::default(), 100, "enumeration", |seed| {
         Generator::new(seed, 7, 2, &[3, 8, 8])
     });
 }
