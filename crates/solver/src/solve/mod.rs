@@ -10,6 +10,7 @@ mod order;
 mod problem;
 mod query;
 mod repair;
+mod repair_float;
 mod search;
 mod slice;
 mod statistics;

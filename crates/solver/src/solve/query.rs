@@ -43,8 +43,8 @@ impl Solver {
     }
 
     fn decide(&mut self, terms: &mut Terms, path: &Path, goal: Term) -> (Tier, Answer) {
-        if !self.pose(terms, path, goal) {
-            return (Tier::ByteDomain, Answer::Unsat);
+        if let Some(tier) = self.pose(terms, path, goal) {
+            return (tier, Answer::Unsat);
         }
         if !self.slicer.is_closed() {
             if let refuted @ (_, Answer::Unsat) = self.attempt(terms, path, None, Scope::Relaxed) {
@@ -72,8 +72,8 @@ impl Solver {
         self.attempt(terms, path, None, Scope::Exact)
     }
 
-    /// Starts the slicer on a goal. Returns false if the goal is plainly impossible.
-    fn pose(&mut self, terms: &mut Terms, path: &Path, goal: Term) -> bool {
+    /// Starts the slicer on a goal. Returns a tier if it shows the goal to be impossible.
+    fn pose(&mut self, terms: &mut Terms, path: &Path, goal: Term) -> Option<Tier> {
         let (mut conditions, mut restrictions) =
             (SmallVec::<[_; 8]>::new(), SmallVec::<[_; 4]>::new());
         for part in conjuncts(terms, goal) {
@@ -97,20 +97,22 @@ impl Solver {
             variable.domain = variable.domain & allowed;
             if !allowed.contains(variable.value) {
                 let Some(value) = variable.domain.pick() else {
-                    return false;
+                    return Some(Tier::ByteDomain);
                 };
                 variable.value = value;
             }
         }
         // With no free byte the goal has one value, which the model has shown to be false.
-        (problem.vast
-            || problem
+        if !problem.vast
+            && !problem
                 .variables
                 .iter()
-                .any(|variable| path.cell(variable.byte).domain.is_free()))
-            && !conditions
-                .into_iter()
-                .any(|condition| self.slicer.has_relation(terms.not(condition)))
+                .any(|variable| path.cell(variable.byte).domain.is_free())
+        {
+            return Some(Tier::ByteDomain);
+        }
+        let is_denied = |condition| self.slicer.has_relation(terms.not(condition));
+        conditions.into_iter().any(is_denied).then_some(Tier::Cache)
     }
 
     /// Tries a problem, by default the slicer's.

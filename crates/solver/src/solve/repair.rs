@@ -7,10 +7,11 @@
 use fastrand::Rng;
 use smallvec::SmallVec;
 
+use super::repair_float::operand_for;
 use super::{Model, Problem};
 use crate::meaning::{Assignment, Estimate, Evaluation, Evaluator, mask, reachable, table_word};
 use crate::path::Path;
-use crate::term::{BinaryOp, Byte, FloatOp, Op, Term, Terms};
+use crate::term::{BinaryOp, Byte, Op, Term, Terms};
 
 /// The most operations that one move undoes.
 const STEPS: usize = 200;
@@ -148,7 +149,15 @@ impl Move<'_, '_, '_> {
                     self.wish(taken, wanted);
                 }
             }
-            Op::Equal(a, b) | Op::Float(_, FloatOp::Equal, [a, b, _]) => {
+            Op::Float(format, op, [a, b, _]) => {
+                let (changed, other, is_left) = self.pick(a, b);
+                let wanted = (wanted, terms.width(term));
+                if let Some(value) = operand_for(op, format, wanted, (other, is_left), self.random)
+                {
+                    self.wish(changed, value);
+                }
+            }
+            Op::Equal(a, b) => {
                 let (changed, other, _) = self.pick(a, b);
                 let flip = if wanted == 1 {
                     0

@@ -15,6 +15,9 @@ use crate::term::{Difficulty, Terms};
 /// The most combinations that are tried without consulting intervals in between.
 const LEAF_SIZE: usize = 256;
 
+/// Up to two to this many combinations are enumerated at once, whatever it costs.
+const FEW_BITS: f64 = 10.0;
+
 /// Enumeration is hopeless with more free bytes than this.
 const MOST_BYTES: usize = 24;
 
@@ -56,6 +59,22 @@ struct Plan {
     work_limit: u64,
 }
 
+/// The operations that enumeration may spend on `bytes` free bytes with `2^bits` combinations.
+/// It is about what the SAT solver would spend in its place.
+fn budget(effort: Effort, difficulty: Difficulty, bytes: usize, bits: f64) -> u64 {
+    match (effort, difficulty) {
+        _ if bits <= FEW_BITS => u64::MAX,
+        _ if bytes > MOST_BYTES => 0,
+        (Effort::Refute, _) if bits > 14.0 => 0,
+        (_, Difficulty::Float) if bits <= 22.0 => 2_000_000,
+        (_, Difficulty::Nonlinear) if bits <= 24.0 => 400_000,
+        _ if bits <= 16.0 => 100_000,
+        // Small domains, such as digits, are where intervals prune well.
+        _ if bits <= 5.0 * bytes as f64 => 20_000,
+        _ => 0,
+    }
+}
+
 impl Search<'_> {
     pub fn run(mut self, effort: Effort) -> Result<(Tier, Outcome), Failure> {
         if let Some(model) = self.try_lanes(1, &[]) {
@@ -77,24 +96,17 @@ impl Search<'_> {
             .map(|&at| (variables[at].domain.len() as f64).log2())
             .sum();
         if effort == Effort::Decide
-            && bits > 10.0
+            && bits > FEW_BITS
             && let Some(model) = self.guess(&free)?
         {
             return Ok((Tier::Guess, Outcome::Found(model)));
         }
-        let budget = match (effort, self.problem.difficulty(self.terms)) {
-            _ if free.len() > MOST_BYTES => 0,
-            (Effort::Refute, _) if bits > 14.0 => 0,
-            (_, Difficulty::Float) if bits <= 22.0 => 2_000_000,
-            (_, Difficulty::Float) => 20_000,
-            _ if bits <= 10.0 => u64::MAX,
-            (_, Difficulty::Nonlinear) if bits <= 24.0 => 400_000,
-            // Small domains, such as digits, are where intervals prune well.
-            _ if bits <= 5.0 * free.len() as f64 => 20_000,
-            (_, Difficulty::Nonlinear | Difficulty::Scaled) if bits <= 16.0 => 20_000,
-            _ if bits <= 16.0 => 2_000,
-            _ => 0,
-        };
+        let budget = budget(
+            effort,
+            self.problem.difficulty(self.terms),
+            free.len(),
+            bits,
+        );
         if budget == 0 {
             return Ok((Tier::Unknown, Outcome::Open));
         }
@@ -141,7 +153,13 @@ impl Search<'_> {
         let (problem, path) = (&*self.problem, self.path);
         let domains = |byte| problem.domain(byte);
         let mut estimate = self.estimator.over(self.terms, &domains);
-        let moves = (8 + 4 * problem.conditions.len()).min(MOST_MOVES);
+        // Circuits for floats are so dear that far more guessing pays.
+        let rounds = if problem.difficulty(self.terms) == Difficulty::Float {
+            16
+        } else {
+            1
+        };
+        let moves = rounds * (8 + 4 * problem.conditions.len()).min(MOST_MOVES);
         if let Some(model) = repair(
             self.terms,
             path,
@@ -174,11 +192,7 @@ impl Search<'_> {
             }
         }
         let mut random = fastrand::Rng::with_seed(0);
-        let rounds = if problem.difficulty(self.terms) == Difficulty::Float {
-            32
-        } else {
-            1
-        };
+
         for _ in 0..rounds {
             self.deadline.check()?;
             let columns: Vec<_> = free

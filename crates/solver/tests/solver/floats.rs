@@ -155,26 +155,25 @@ macro_rules! against_host {
 against_host!(singles_match_the_host, f32, Single, 0xffc0_0000);
 against_host!(doubles_match_the_host, f64, Double, 0xfff8_0000_0000_0000);
 
-fn operations(random: &mut Rng) -> Vec<(FloatOp, usize)> {
+/// Every operation, with its number of operands.
+fn operations() -> impl Iterator<Item = (FloatOp, usize)> {
     use Rounding::*;
-    let (signed, width) = (random.bool(), random.choice([1, 7, 32, 64, 128]).unwrap());
-    let rounding = random
-        .choice([NearestEven, NearestAway, Down, Up, TowardZero])
-        .unwrap();
-    let unary = [
-        Sqrt,
-        RoundToIntegral(rounding),
-        Convert(random.choice(FORMATS).unwrap()),
-        ToInt { signed, width },
-        FromInt { signed },
-    ];
+    let roundings = [NearestEven, NearestAway, Down, Up, TowardZero].map(RoundToIntegral);
+    let integers = [false, true].into_iter().flat_map(|signed| {
+        [1, 32, 128]
+            .map(|width| ToInt { signed, width })
+            .into_iter()
+            .chain([FromInt { signed }])
+    });
+    let unary = integers
+        .chain(roundings)
+        .chain(FORMATS.map(Convert))
+        .chain([Sqrt]);
     let binary = [Add, Sub, Mul, Div, Rem, Min, Max, Less, Equal, Unordered];
     unary
         .map(|op| (op, 1))
-        .into_iter()
         .chain(binary.map(|op| (op, 2)))
         .chain([(FusedMulAdd, 3)])
-        .collect()
 }
 
 /// With its operands pinned, an operation can have its evaluated result and no other.
@@ -234,7 +233,7 @@ fn z3_agrees_with_evaluation() {
     let mut session = Session::new(z3_only());
     for seed in seeds(5) {
         let (mut random, format) = (Rng::with_seed(seed), FORMATS[seed as usize % 5]);
-        for operation in operations(&mut random) {
+        for operation in operations() {
             check_encoding(&mut session, &mut random, format, operation);
         }
     }
@@ -242,14 +241,12 @@ fn z3_agrees_with_evaluation() {
 
 #[test]
 fn circuits_agree_with_evaluation() {
-    let mut session = Session::new(sat_only());
-    for seed in seeds(100) {
-        let (mut random, format) = (Rng::with_seed(seed), FORMATS[seed as usize % 5]);
-        for operation in operations(&mut random)
-            .into_iter()
-            .filter(|(op, _)| *op != Rem)
-        {
-            check_encoding(&mut session, &mut random, format, operation);
+    for (format, count) in FORMATS.into_iter().zip([150, 40, 8, 8, 3]) {
+        for operation in operations().filter(|(op, _)| *op != Rem) {
+            let mut session = Session::new(sat_only());
+            for seed in seeds(count) {
+                check_encoding(&mut session, &mut Rng::with_seed(seed), format, operation);
+            }
         }
     }
 }

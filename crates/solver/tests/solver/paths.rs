@@ -126,6 +126,47 @@ fn orders_of_words_are_counted_exactly() {
 }
 
 #[test]
+fn equal_bytes_share_their_domains() {
+    let mut session = Session::new(Config::default());
+    let [a, b, c] = [0, 1, 2].map(|index| word(&mut session.terms, 0, index, 1));
+    let terms = &mut session.terms;
+    let (first, second) = (terms.equal(a, b), terms.equal(b, c));
+    let (low, high) = (
+        compare(terms, Comparison::Ult, a, 100),
+        compare(terms, Comparison::Slt, c, 0),
+    );
+    [first, low, high]
+        .into_iter()
+        .for_each(|condition| session.assume(condition));
+    assert!(!session.can(second));
+    assert_eq!(session.settled_by("order"), 1);
+}
+
+#[test]
+fn a_stored_checksum_needs_no_sat_solver() {
+    let mut session = Session::new(Config::default());
+    let terms = &mut session.terms;
+    let hash = (0..40).fold(terms.constant(32, 0x811c_9dc5), |hash, index| {
+        let byte = word(terms, 0, index, 1);
+        let byte = terms.zero_extend(byte, 32);
+        let mixed = terms.binary(BinaryOp::Xor, hash, byte);
+        apply(terms, BinaryOp::Mul, mixed, 0x0100_0193)
+    });
+    let (stored, first) = (word(terms, 0, 40, 4), word(terms, 0, 0, 1));
+    let conditions = [
+        terms.equal(hash, stored),
+        compare(terms, Comparison::Eq, first, 7),
+    ];
+    conditions
+        .into_iter()
+        .for_each(|condition| session.assume(condition));
+    assert_eq!(
+        (session.value(hash), session.settled_by("sat")),
+        (session.value(stored), 0)
+    );
+}
+
+#[test]
 fn a_relation_over_many_bytes_binds_each_of_them() {
     let mut session = Session::new(Config::default());
     let bytes: Vec<_> = (0..100)

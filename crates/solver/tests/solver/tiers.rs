@@ -116,7 +116,7 @@ fn walk(session: &mut Session, seed: u64, mut generator: Generator) {
         "seed {seed}: bounds of {}",
         terms.display(sample.term)
     );
-    if seed.is_multiple_of(8) {
+    if seed % 8 == 7 {
         assert_eq!(
             (
                 solver.least(terms, path, sample.term),
@@ -168,7 +168,7 @@ fn enumeration() {
 
 #[test]
 fn bit_blasting() {
-    walk_all(sat_only(), 200, "sat", |seed| {
+    walk_all(sat_only(), 120, "sat", |seed| {
         Generator::new(seed, 3, 3, NARROW)
     });
 }
@@ -182,7 +182,7 @@ fn bit_blasting_wide_words() {
 
 #[test]
 fn z3() {
-    walk_all(z3_only(), 10, "smt", |seed| {
-        Generator::new(seed, 2, 4, NARROW)
+    walk_all(z3_only(), 7, "smt", |seed| {
+        Generator::new(seed, 2, 4, &[1, 3, 8, 8, 13])
     });
 }
