@@ -102,7 +102,8 @@ def configure_busybox(folder: Path, _compiler: str) -> None:
 
 
 def make_busybox(folder: Path, compiler: str, flags: str) -> None:
-    execute(["make", f"CC={compiler}", f"EXTRA_CFLAGS={flags}", "busybox_unstripped"], folder)
+    settings = [f"CC={compiler}", f"EXTRA_CFLAGS={flags}", f"CFLAGS_busybox={flags}"]
+    execute(["make", *settings, "busybox_unstripped"], folder)
 
 
 PACKAGES = {

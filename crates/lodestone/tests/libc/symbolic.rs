@@ -55,7 +55,7 @@ fn symbolic_lengths() {
         r#"int main(int argc, char **argv) {
           char bytes[8];
           if (argv[1][0] == 0)
-            return argv[1][1];
+            klee_silent_exit(argv[1][1]);
           int count = read(open("A", O_RDONLY), bytes, sizeof bytes);
           while (getchar() != EOF)
             count += 8;
@@ -66,8 +66,8 @@ fn symbolic_lengths() {
     let summary = explore(&sandbox, options, 1);
     assert_eq!(summary["bugs"][0]["kind"], "out-of-bounds");
     assert_eq!(summary["bugs"][0]["line"], 4);
-    // An empty argument; or A is unreadable, empty or neither, and the input has 0, 1 or 2 bytes.
-    assert_eq!(summary["paths"]["completed"], 1 + 3 * 3);
+    // A is unreadable, empty or neither, and the input has 0, 1 or 2 bytes.
+    assert_eq!(summary["paths"]["completed"], 3 * 3);
 }
 
 #[test]
@@ -118,7 +118,7 @@ fn bad_accesses_are_reported_at_the_call() {
           case 3: return sprintf(small, "%d", text[0]);
           case 4: return sscanf("word", "%s", small);
           case 5: return *strncpy(small, text, 3);
-          default: return printf("%.3s", text) + strncmp(text, "abcd", 3) + !memchr(text, text[2], 9);
+          default: return printf("%.3s", text) + !strncmp(text, "abcd", 3) + !memchr(text, text[2], 9);
           }
         }"#,
     );
@@ -147,7 +147,7 @@ fn the_library_neither_leaks_nor_uses_uninitialised_memory() {
           fclose(tmpfile());
           fprintf(fopen("A", "a") ?: stdout, "%.30f", 0.1);
           unlink("A");
-          memcpy(text, argv[1], 3);
+          strcpy(text, argv[1]);
           return puts(text) < 0;
         }"#,
     );

@@ -3,6 +3,7 @@
 #include <stdio_ext.h>
 
 char *gets(char *);
+int __underflow(FILE *);
 
 static void random_read(FILE *stream) {
   char text[16] = "", *line = NULL;
@@ -175,6 +176,7 @@ int main(void) {
   SHOW(getchar());
   SUCCEEDS(freopen("held", "r", stdin));
   char line[16];
+  SHOW(__underflow(stdin));
   TEXT(gets(line));
   SHOW(puts("text"));
   SHOW(putchar('\n'));
