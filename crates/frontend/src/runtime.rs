@@ -1,6 +1,7 @@
 //! The libraries behind the user's program: our C runtime, whose sources are embedded, and musl.
 
 use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
@@ -68,14 +69,27 @@ fn unpack(prefix: &str) -> Result<PathBuf> {
     if let Some(Ok(folder)) = cache::root().map(|root| write_all(&root)) {
         return Ok(folder);
     }
-    // A fresh folder, as one with a known name in a shared place could be another user's.
     let temporary = env::temp_dir();
+    private_folder_in(&temporary)
+        .and_then(|folder| write_all(&folder))
+        .map_err(Error::cannot("write to the cache, nor to", &temporary))
+}
+
+/// The same folder on every run, unless someone else could have prepared it.
+fn private_folder_in(shared: &Path) -> io::Result<PathBuf> {
     let fresh = tempfile::Builder::new()
         .prefix("lodestone-")
-        .tempdir_in(&temporary);
-    fresh
-        .and_then(|fresh| write_all(&fresh.keep()))
-        .map_err(Error::cannot("write to the cache, nor to", &temporary))
+        .tempdir_in(shared)?;
+    let user = fresh.path().metadata()?.uid();
+    let usual = shared.join(format!("lodestone-{user}"));
+    let _ = fs::DirBuilder::new().mode(0o700).create(&usual);
+    let is_ours =
+        |found: fs::Metadata| found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0;
+    Ok(if usual.symlink_metadata().is_ok_and(is_ours) {
+        usual
+    } else {
+        fresh.keep()
+    })
 }
 
 fn restore(path: &Path, contents: &[u8]) -> io::Result<()> {

@@ -71,15 +71,12 @@ fn folded_bugs_come_back_as_themselves() {
     for project in projects() {
         let lowered =
             |body: &str| project.lowered(&format!("int f(int c) {{ return {body}; }}"), "-O0");
-        assert_has(&lowered("c + 1 / 0"), "sdiv 1, 0");
-        assert_has(&lowered("c ? 5 % 0 : f(1)"), "sdiv 1, 0");
-        assert_has(
-            &lowered("(-2147483647 - 1) / -1"),
-            "sdiv 0x8000000000000000",
-        );
-        assert_has(&lowered("1 << 40"), "shl.checked 1, 64");
+        assert_has(&lowered("c * (0.5 + 1 / 0)"), "trap DivisionByZero");
+        assert_has(&lowered("c ? 5 % 0 : f(1)"), "trap DivisionByZero");
+        assert_has(&lowered("(-2147483647 - 1) / -1"), "trap DivisionOverflow");
+        assert_has(&lowered("1 << 40"), "trap Shift");
         let both = lowered("c < 0 ? 1 << -1 : c > 1 ? f((int)1e30) : 1 / 0");
-        for fault in ["shl.checked 1, 64", "trap Unsupported", "sdiv 1, 0"] {
+        for fault in ["trap Shift", "trap Unsupported", "trap DivisionByZero"] {
             assert_has(&both, fault);
         }
 

@@ -7,8 +7,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::llvm::{Metadata, Module, Opcode, TypeKind, Value};
-use crate::lower::is_optimised;
+use crate::llvm::{Metadata, Module, Opcode, Value};
+use crate::lower::{is_optimised, is_scalar_poison};
 
 /// The two faults of a division share a handler, so one of them is made to trap instead.
 pub const CHECKS: [&str; 2] = [
@@ -67,8 +67,7 @@ pub fn restore(module: Module, checked: Module) {
 
 fn uses(function: Value) -> Vec<Use> {
     let use_of = |user: Value, index| {
-        let operand = user.operand(index);
-        if !operand.is_poison() || operand.ty().kind() != TypeKind::Integer {
+        if !is_scalar_poison(user.operand(index)) {
             return None;
         }
         let needed_at = match user.opcode() {
@@ -137,9 +136,7 @@ fn insert(module: Module, fault: &Fault, poison: &Use) {
     let [lhs, rhs] = fault
         .operands
         .map(|n| builder.freeze(context.int_type(64).constant(n as u64)));
-    let result = builder.binary(fault.opcode, lhs, rhs);
+    builder.binary(fault.opcode, lhs, rhs);
     let ty = poison.user.operand(poison.index).ty();
-    poison
-        .user
-        .set_operand(poison.index, builder.resize(result, ty, false));
+    poison.user.set_operand(poison.index, ty.zero());
 }

@@ -83,6 +83,21 @@ impl Ty {
         }
     }
 
+    pub fn is_scalar(self) -> bool {
+        matches!(
+            self.kind(),
+            TypeKind::Integer | TypeKind::Pointer | TypeKind::Float(_)
+        )
+    }
+
+    /// Whether it has fields or elements.
+    pub fn is_composite(self) -> bool {
+        matches!(
+            self.kind(),
+            TypeKind::Struct | TypeKind::Array | TypeKind::Vector
+        )
+    }
+
     pub fn int_width(self) -> u32 {
         match self.kind_raw() {
             BYTE_KIND => self.byte_width_raw(),

@@ -168,10 +168,7 @@ impl ModuleLowerer {
                 offset,
                 into,
             );
-        } else if matches!(
-            ty.kind(),
-            TypeKind::Struct | TypeKind::Array | TypeKind::Vector
-        ) {
+        } else if ty.is_composite() {
             for index in 0..ty.length() {
                 let Some(member) = value.element(index) else {
                     return unsupported("a computed vector");

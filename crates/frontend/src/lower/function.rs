@@ -15,7 +15,7 @@ use super::emit::{Emitter, Scalar};
 use super::locations::Locations;
 use super::promote::promotable;
 use super::{Lowering, ModuleLowerer, Unsupported, is_optimised, unsupported};
-use crate::llvm::{self, Metadata, Opcode, TypeKind, Value};
+use crate::llvm::{self, Metadata, Opcode, Value};
 
 pub struct FunctionLowerer<'a> {
     pub module: &'a mut ModuleLowerer,
@@ -234,10 +234,7 @@ impl FunctionLowerer<'_> {
             all(Constant::Bits(0))
         } else if value.is_undefined() {
             all(Constant::Uninitialised)
-        } else if matches!(
-            ty.kind(),
-            TypeKind::Struct | TypeKind::Array | TypeKind::Vector
-        ) {
+        } else if ty.is_composite() {
             let mut scalars = Vec::new();
             for index in 0..ty.length() {
                 let member = value.element(index).map(|member| self.constant(member));

@@ -1,10 +1,10 @@
 //! Lowers the instructions that compute a value, and the constant expressions that look like them.
 
-use lodestone_ir::{BinaryOp, Extension, FloatOp, FloatPredicate, Predicate};
+use lodestone_ir::{BinaryOp, Extension, FloatOp, FloatPredicate, Operation, Predicate};
 
 use super::emit::{BOOL, Emitter, Scalar};
 use super::function::FunctionLowerer;
-use super::undefined::checks;
+use super::undefined::{checks, restored_fault};
 use super::{Lowering, unsupported};
 use crate::llvm::{Opcode, Value};
 
@@ -137,6 +137,10 @@ impl FunctionLowerer<'_> {
         use Opcode::*;
         let opcode = instruction.opcode();
         let result = self.module.lane_type(instruction.ty())?;
+        if let Some(trap) = restored_fault(instruction).filter(|_| !self.optimised) {
+            self.emit.push(Operation::Trap(trap));
+            return Ok(vec![Scalar::zero(result)]);
+        }
         let checks = checks(instruction, self.optimised);
         self.each_lane(instruction.operands(), |emit, lane| {
             if let Some(op) = integer_op(opcode) {

@@ -3,7 +3,7 @@
 //! One can if it is only ever loaded and stored whole. Any other access might be out of bounds, and
 //! so has to stay an access to memory.
 
-use crate::llvm::{Opcode, TypeKind, Value};
+use crate::llvm::{Opcode, Value};
 
 /// After a `longjmp`, variables must have their latest values, which only memory keeps.
 const RETURN_TWICE: [&str; 5] = [
@@ -33,10 +33,7 @@ pub fn private_scalars(function: Value) -> impl Iterator<Item = Value> {
     entry.filter(|&alloca| {
         alloca.opcode() == Opcode::Alloca
             && alloca.operand(0).as_i64() == Some(1)
-            && matches!(
-                alloca.allocated_type().kind(),
-                TypeKind::Integer | TypeKind::Pointer | TypeKind::Float(_)
-            )
+            && alloca.allocated_type().is_scalar()
             && alloca
                 .users()
                 .all(|user| accesses_whole(user, alloca) || marks_lifetime(user))

@@ -4,7 +4,7 @@
 //! that guards them and discards the poison. There we check an operation only if its result is sure
 //! to be used, since optimisers never add such a use.
 
-use lodestone_ir::Checks;
+use lodestone_ir::{Checks, Trap};
 
 use super::function::FunctionLowerer;
 use super::promote::private_scalars;
@@ -64,6 +64,29 @@ fn is_used(value: Value, depth: u32) -> bool {
         })
 }
 
+/// Vectors and structs are built up from poison, so there it means nothing.
+pub fn is_scalar_poison(value: Value) -> bool {
+    value.is_poison() && value.ty().is_scalar()
+}
+
+/// The fault that `input::folded` put back, if this is one. Its operands are not the source's, so
+/// a report must not show them.
+pub fn restored_fault(instruction: Value) -> Option<Trap> {
+    let frozen = |index| {
+        let operand = instruction.operand(index);
+        (operand.opcode() == Opcode::Freeze).then(|| operand.operand(0).as_i64())?
+    };
+    match instruction.opcode() {
+        Opcode::SDiv => match (frozen(0)?, frozen(1)?) {
+            (_, 0) => Some(Trap::DivisionByZero),
+            (i64::MIN, -1) => Some(Trap::DivisionOverflow),
+            _ => None,
+        },
+        Opcode::Shl if (frozen(0)?, frozen(1)?) == (1, 64) => Some(Trap::Shift),
+        _ => None,
+    }
+}
+
 impl FunctionLowerer<'_> {
     /// Poison that `input::folded` could not explain: we know that there is a bug, but not which.
     pub fn reject_poison(&self, instruction: Value) -> Lowering<()> {
@@ -76,7 +99,7 @@ impl FunctionLowerer<'_> {
     }
 
     pub fn reject_poison_value(&self, value: Value) -> Lowering<()> {
-        if !self.optimised && value.is_poison() && value.ty().kind() == TypeKind::Integer {
+        if !self.optimised && is_scalar_poison(value) {
             return unsupported("an undefined operation on constants, which the compiler removed");
         }
         Ok(())

@@ -103,6 +103,25 @@ fn a_driver_links_and_replays_its_own_tests() {
 }
 
 #[test]
+fn musl_supplies_only_what_nothing_else_defines() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "rare.c",
+        "int helper(void); int atoi(); int rare(void) { return helper() + atoi(\"1\"); }",
+    );
+    scratch.write(
+        "rest.c",
+        "int helper(void) { return 40; } int atoi() { return 0; } void *malloc() { return 0; }",
+    );
+    scratch.write("a.c", "int helper() { return 0; } void *malloc(); int main() { if (rare() != 41 || !malloc(1)) abort(); }");
+    scratch.run(
+        "clang-14 -w -c -emit-llvm rare.c rest.c; ar rcS libc.a rare.bc rest.bc
+         LODESTONE_MUSL=libc.a lodestone run a.c -o with; grep -q '\"complete\": true' with/summary.json
+         LODESTONE_MUSL=absent.a lodestone run a.c -o without; grep -q rare without/summary.json",
+    );
+}
+
+#[test]
 fn the_cache_only_ever_saves_time() {
     let scratch = Scratch::new();
     scratch.write("a.c", "int main(void) { return 0; }");
