@@ -91,11 +91,17 @@ fn folded_bugs_come_back_as_themselves() {
 }
 
 #[test]
-fn a_shift_that_the_optimiser_moved_is_not_checked() {
+fn only_what_the_optimiser_may_have_moved_goes_unchecked() {
     for project in projects() {
         let guarded = "unsigned f(unsigned x, unsigned n) { return n < 32 ? x << n : 0; }";
         assert_has(&project.lowered(guarded, "-O0"), "shl.checked");
         assert_has(&project.lowered(guarded, "-O2"), "shl %");
+        let no_locals = "int g; void f(void) { if (g) g = 1 / 0; }";
+        let passes_off = "-O1 -Xclang -disable-llvm-passes";
+        assert_has(
+            &project.lowered(no_locals, passes_off),
+            "trap DivisionByZero",
+        );
         let bare = "unsigned f(unsigned x, unsigned n) { return x << n; }";
         assert_has(&project.lowered(bare, "-O2"), "shl.checked");
     }

@@ -149,7 +149,6 @@ pub enum Trap {
     DivisionByZero,
     DivisionOverflow,
     Shift,
-    SignedOverflow,
 }
 
 /// Which results of a binary operation are bugs in the source. Division is always checked.

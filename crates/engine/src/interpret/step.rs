@@ -194,7 +194,6 @@ impl<'p> Machine<'p> {
                 "division of the least integer by -1",
             ),
             Trap::Shift => (BugKind::Shift, "shift by the width or more"),
-            Trap::SignedOverflow => (BugKind::SignedOverflow, "signed overflow"),
         };
         self.fail(state, &Fault::plain(kind, message))
     }

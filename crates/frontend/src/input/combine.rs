@@ -6,6 +6,7 @@ use super::{Object, architecture, folded};
 use crate::error::{Error, Result};
 use crate::isolate::blame;
 use crate::llvm::{Context, Linkage, Module};
+use crate::lower::mark_unoptimised;
 
 struct Parsed<'a> {
     object: &'a Object,
@@ -31,6 +32,7 @@ pub fn combine(context: Context, objects: &[Object], entry: Option<&str>) -> Res
         let mut modules = Vec::new();
         for part in &object.parts {
             let module = context.parse(&object.name, &part.code)?;
+            mark_unoptimised(module);
             if let Some(checked) = &part.checked {
                 folded::restore(module, context.parse(&object.name, checked)?);
             }

@@ -30,7 +30,7 @@ use crate::llvm::{self, Context, Layout, Module, Value};
 use crate::load::encode;
 use crate::unit::{Contents, Definition, Item, Kind, Linkage, Unit, item_of};
 use locations::{Files, Locations};
-pub use undefined::{checks, is_optimised, is_scalar_poison};
+pub use undefined::{checks, is_optimised, is_scalar_poison, mark_unoptimised};
 
 /// Something that we cannot execute, named for users.
 struct Unsupported(String);

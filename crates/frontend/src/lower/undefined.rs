@@ -9,7 +9,7 @@ use lodestone_ir::{Checks, Trap};
 use super::function::FunctionLowerer;
 use super::promote::private_scalars;
 use super::{Lowering, unsupported};
-use crate::llvm::{Opcode, TypeKind, Value};
+use crate::llvm::{Module, Opcode, TypeKind, Value};
 
 /// How many operations a result is followed through.
 const DEPTH: u32 = 6;
@@ -25,6 +25,29 @@ pub fn is_optimised(function: Value) -> bool {
         || function
             .instructions()
             .any(|i| i.opcode() == Opcode::Select)
+}
+
+/// A function without local variables looks the same whether or not it was optimised, but its module
+/// tells: optimisers leave no private scalar in memory, and mark addresses as insignificant. This
+/// records the answer on the functions, before linking mixes modules.
+pub fn mark_unoptimised(module: Module) {
+    let defined = || {
+        module
+            .functions()
+            .filter(|function| !function.is_declaration())
+    };
+    if module.functions().any(Value::has_insignificant_address)
+        || defined().all(|function| private_scalars(function).next().is_none())
+    {
+        return;
+    }
+    let conflicting = ["alwaysinline", "minsize", "optsize", "optdebug"];
+    for function in
+        defined().filter(|&f| is_optimised(f) && !conflicting.iter().any(|a| f.has_attribute(a)))
+    {
+        function.add_attribute("noinline");
+        function.add_attribute("optnone");
+    }
 }
 
 /// Which of an instruction's undefined results are bugs.
