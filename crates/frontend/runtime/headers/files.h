@@ -19,6 +19,7 @@ enum behaviour {
   NULL_DEVICE,
   ZERO_DEVICE,
   FULL_DEVICE,
+  RANDOM_DEVICE,
   /* /dev/stdin and its like: a name for whatever the descriptor `number` refers to. */
   NAMES_DESCRIPTOR,
   /* A folder that holds more on a real machine than it does here. */

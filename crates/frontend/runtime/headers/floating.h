@@ -56,4 +56,9 @@ static inline void require_x87(void) {
     __lodestone_unsupported("converting a long double that is not x87's");
 }
 
-#define BITS_AS(to, from, bits) (((union { from source; to target; }){bits}).target)
+#define BITS_AS(to, from, bits) \
+  (((union {                    \
+     from source;               \
+     to target;                 \
+   }){bits})                    \
+       .target)

@@ -51,6 +51,7 @@ lldiv_t lldiv(long long dividend, long long divisor);
 
 int rand(void);
 void srand(unsigned seed);
+void arc4random_buf(void *buffer, size_t size);
 
 void qsort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 void *bsearch(const void *key, const void *items, size_t count, size_t size,

@@ -66,8 +66,8 @@ fn symbolic_lengths() {
     let summary = explore(&sandbox, options, 1);
     assert_eq!(summary["bugs"][0]["kind"], "out-of-bounds");
     assert_eq!(summary["bugs"][0]["line"], 4);
-    // A is unreadable, empty or neither, and the input has 0, 1 or 2 bytes.
-    assert_eq!(summary["paths"]["completed"], 3 * 3);
+    // A is empty or not, and the input has 0, 1 or 2 bytes.
+    assert_eq!(summary["paths"]["completed"], 2 * 3);
 }
 
 #[test]

@@ -60,6 +60,10 @@ static ssize_t read_at(struct open_file *file, void *buffer, size_t size, off64_
     memset(buffer, 0, size);
     return (ssize_t)size;
   }
+  if (node->behaviour == RANDOM_DEVICE) {
+    arc4random_buf(buffer, size);
+    return (ssize_t)size;
+  }
   if (node->behaviour == SHOWS)
     __lodestone_unsupported("reading standard output back");
   if (offset >= (off64_t)node->size)
@@ -207,6 +211,14 @@ ssize_t sendfile64(int to, int from, off64_t *offset, size_t size) {
   if (count > 0 && (count = write(to, bytes, (size_t)count)) > 0)
     *offset += count;
   free(bytes);
+  return count;
+}
+
+ssize_t sendfile(int to, int from, off_t *offset, size_t size) {
+  off64_t wide = offset ? *offset : 0;
+  ssize_t count = sendfile64(to, from, offset ? &wide : NULL, size);
+  if (offset)
+    *offset = (off_t)wide;
   return count;
 }
 

@@ -92,7 +92,8 @@ struct dirent *readdir(DIR *listing) {
   struct dirent64 *wide = readdir64(listing);
   if (!wide || sizeof(struct dirent) == sizeof *wide)
     return (struct dirent *)wide;
-  listing->narrow = (struct dirent){(unsigned long)wide->d_ino, (unsigned long)wide->d_off, wide->d_reclen, wide->d_type, ""};
+  listing->narrow =
+      (struct dirent){(unsigned long)wide->d_ino, (unsigned long)wide->d_off, wide->d_reclen, wide->d_type, ""};
   strcpy(listing->narrow.d_name, wide->d_name);
   return &listing->narrow;
 }

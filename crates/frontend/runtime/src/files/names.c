@@ -238,7 +238,8 @@ static int make_unique(char *pattern, int suffix_length, int flags, bool as_fold
     for (unsigned i = 0; i < LETTERS; i++)
       letters[i] = (char)('a' + (attempt >> 4 * i) % 16);
     int saved = errno;
-    int result = as_folder ? mkdir(pattern, 0700) : open(pattern, (flags & ~O_ACCMODE) | O_RDWR | O_CREAT | O_EXCL, 0600);
+    int result =
+        as_folder ? mkdir(pattern, 0700) : open(pattern, (flags & ~O_ACCMODE) | O_RDWR | O_CREAT | O_EXCL, 0600);
     if (result >= 0 || errno != EEXIST)
       return result;
     errno = saved;

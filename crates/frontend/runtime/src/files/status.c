@@ -19,24 +19,24 @@ static size_t reported_size(const struct node *node) {
 }
 
 /* A macro, because a 32-bit target has two structures with these fields. */
-#define DEFINE_FSTATAT(name, type)                                                               \
-  int name(int folder, const char *path, type *status, int flags) {                              \
-    const struct node *node = __lodestone_find(folder, path, flags);                             \
-    if (!node)                                                                                   \
-      return -1;                                                                                 \
-    memset(status, 0, sizeof *status);                                                           \
-    status->st_dev = FILE_DEVICE;                                                                \
-    status->st_ino = node->inode;                                                                \
-    status->st_nlink = link_count(node);                                                         \
-    status->st_mode = node->mode ^ node->disguise;                                               \
-    status->st_uid = node->owned_by_root ? 0 : USER_ID;                                          \
-    status->st_gid = node->owned_by_root ? 0 : GROUP_ID;                                         \
-    status->st_size = (off_t)reported_size(node);                                                \
-    status->st_blksize = BLOCK_SIZE;                                                             \
+#define DEFINE_FSTATAT(name, type)                                                                     \
+  int name(int folder, const char *path, type *status, int flags) {                                    \
+    const struct node *node = __lodestone_find(folder, path, flags);                                   \
+    if (!node)                                                                                         \
+      return -1;                                                                                       \
+    memset(status, 0, sizeof *status);                                                                 \
+    status->st_dev = FILE_DEVICE;                                                                      \
+    status->st_ino = node->inode;                                                                      \
+    status->st_nlink = link_count(node);                                                               \
+    status->st_mode = node->mode ^ node->disguise;                                                     \
+    status->st_uid = node->owned_by_root ? 0 : USER_ID;                                                \
+    status->st_gid = node->owned_by_root ? 0 : GROUP_ID;                                               \
+    status->st_size = (off_t)reported_size(node);                                                      \
+    status->st_blksize = BLOCK_SIZE;                                                                   \
     status->st_blocks = S_ISLNK(node->mode) ? 0 : (status->st_size + BLOCK_SIZE - 1) / BLOCK_SIZE * 8; \
-    status->st_atim = node->accessed;                                                            \
-    status->st_mtim = status->st_ctim = node->modified;                                          \
-    return 0;                                                                                    \
+    status->st_atim = node->accessed;                                                                  \
+    status->st_mtim = status->st_ctim = node->modified;                                                \
+    return 0;                                                                                          \
   }
 
 /* AT_FDCWD stands for a folder only in the calls that take a path. */

@@ -85,6 +85,8 @@ static void plant(void) {
   add_entry(devices, "null", system_node(S_IFCHR | 0666, NULL_DEVICE, 0));
   add_entry(devices, "zero", system_node(S_IFCHR | 0666, ZERO_DEVICE, 0));
   add_entry(devices, "full", system_node(S_IFCHR | 0666, FULL_DEVICE, 0));
+  add_entry(devices, "random", system_node(S_IFCHR | 0666, RANDOM_DEVICE, 0));
+  add_entry(devices, "urandom", system_node(S_IFCHR | 0666, RANDOM_DEVICE, 0));
   add_entry(devices, "stdin", system_node(S_IFCHR | 0666, NAMES_DESCRIPTOR, 0));
   add_entry(devices, "stdout", system_node(S_IFCHR | 0666, NAMES_DESCRIPTOR, 1));
   add_entry(devices, "stderr", system_node(S_IFCHR | 0666, NAMES_DESCRIPTOR, 2));

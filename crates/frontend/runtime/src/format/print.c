@@ -117,7 +117,8 @@ static void print_integer(struct printer *printer, struct conversion *conversion
     count = each(count);
     write_digits(digits, count, magnitude, base, letter == 'X' ? 'A' : 'a');
   } else if (printer->kind == TO_USER) {
-    write_digits(digits, (size_t)__lodestone_example(count), __lodestone_example(magnitude), base, letter == 'X' ? 'A' : 'a');
+    write_digits(digits, (size_t)__lodestone_example(count), __lodestone_example(magnitude), base,
+                 letter == 'X' ? 'A' : 'a');
   }
   size_t fewest = (size_t)choose(conversion->precision < 0, 1, conversion->precision);
   size_t total = greatest(fewest, count + (conversion->alternate && base == 8));

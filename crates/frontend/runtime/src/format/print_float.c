@@ -163,7 +163,8 @@ void __lodestone_print_float(struct printer *printer, struct conversion *convers
     fields = unpack_float(format, settle(printer, bits));
   }
   conversion->letter = each(conversion->letter);
-  conversion->precision = printer->counts ? each(conversion->precision) : (int)settle(printer, (unsigned)conversion->precision);
+  conversion->precision =
+      printer->counts ? each(conversion->precision) : (int)settle(printer, (unsigned)conversion->precision);
 
   const char *sign = fields.negative ? "-" : (conversion->plus ? "+" : (conversion->space ? " " : ""));
   if (fields.exponent == special_exponent(format)) {

@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 static int show(int shown_as, bool counts, const char *format, va_list arguments) {
-  struct printer printer = {.kind = __lodestone_output_wanted() ? TO_USER : TO_NOBODY, .counts = counts, .shown_as = shown_as};
+  struct printer printer = {
+      .kind = __lodestone_output_wanted() ? TO_USER : TO_NOBODY, .counts = counts, .shown_as = shown_as};
   return __lodestone_print(&printer, format, arguments);
 }
 
@@ -29,7 +30,9 @@ int vsnprintf(char *buffer, size_t size, const char *format, va_list arguments) 
   return result;
 }
 
-int vsprintf(char *buffer, const char *format, va_list arguments) { return vsnprintf(buffer, SIZE_MAX, format, arguments); }
+int vsprintf(char *buffer, const char *format, va_list arguments) {
+  return vsnprintf(buffer, SIZE_MAX, format, arguments);
+}
 
 int vasprintf(char **text, const char *format, va_list arguments) {
   struct printer printer = {.kind = TO_HEAP, .counts = true};
@@ -71,13 +74,13 @@ static size_t within(size_t size, size_t object_size) {
 #define LIST(...) __VA_ARGS__
 
 /* Defines a function that ends in `format, ...`. */
-#define VARIADIC(name, parameters, call)                   \
-  int name(LIST parameters const char *format, ...) {      \
-    va_list arguments;                                     \
-    va_start(arguments, format);                           \
-    int result = call;                                     \
-    va_end(arguments);                                     \
-    return result;                                         \
+#define VARIADIC(name, parameters, call)              \
+  int name(LIST parameters const char *format, ...) { \
+    va_list arguments;                                \
+    va_start(arguments, format);                      \
+    int result = call;                                \
+    va_end(arguments);                                \
+    return result;                                    \
   }
 
 /* Defines it together with its twin that takes a va_list. */

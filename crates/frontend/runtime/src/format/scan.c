@@ -49,7 +49,8 @@ static bool take_if(struct scanner *scanner, int wanted) {
     return false;
   if (scanner->length % GROWTH == 0)
     scanner->token = realloc(scanner->token, scanner->length + GROWTH + 1);
-  scanner->token[scanner->length++] = *(scanner->stream ? scanner->stream->read_ptr : scanner->text + scanner->consumed);
+  scanner->token[scanner->length++] =
+      *(scanner->stream ? scanner->stream->read_ptr : scanner->text + scanner->consumed);
   scanner->token[scanner->length] = 0;
   scanner->width--;
   advance(scanner);
@@ -108,9 +109,11 @@ static bool scan_integer(struct scanner *scanner, const struct request *request,
   bool is_signed = request->letter == 'd' || request->letter == 'i';
   unsigned long long value;
   if (request->size == 2)
-    value = is_signed ? (unsigned long long)strtoll(scanner->token, NULL, (int)base) : strtoull(scanner->token, NULL, (int)base);
+    value = is_signed ? (unsigned long long)strtoll(scanner->token, NULL, (int)base)
+                      : strtoull(scanner->token, NULL, (int)base);
   else
-    value = is_signed ? (unsigned long)strtol(scanner->token, NULL, (int)base) : strtoul(scanner->token, NULL, (int)base);
+    value =
+        is_signed ? (unsigned long)strtol(scanner->token, NULL, (int)base) : strtoul(scanner->token, NULL, (int)base);
   if (target)
     store_integer(target, request->size, value);
   return true;

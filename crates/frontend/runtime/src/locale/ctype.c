@@ -19,8 +19,8 @@ enum {
   GRAPH = 0x8000,
 };
 
-#define CLASSES_OF(c)                                                                                            \
-  (((c) == ' ' || (c) == '\t' ? BLANK : 0) | (between(c, 0, 31) || (c) == 127 ? CNTRL : 0) |                      \
+#define CLASSES_OF(c)                                                                                              \
+  (((c) == ' ' || (c) == '\t' ? BLANK : 0) | (between(c, 0, 31) || (c) == 127 ? CNTRL : 0) |                       \
    (is_alpha(c) || is_digit(c) ? ALNUM : (between(c, '!', '~') ? PUNCT : 0)) | (is_upper(c) ? UPPER | ALPHA : 0) | \
    (is_lower(c) ? LOWER | ALPHA : 0) | (is_digit(c) ? DIGIT | XDIGIT : 0) |                                        \
    (between((c) | 0x20, 'a', 'f') ? XDIGIT : 0) | (is_space(c) ? SPACE : 0) | (between(c, ' ', '~') ? PRINT : 0) | \
@@ -66,13 +66,13 @@ unsigned towlower(unsigned c) { return to_lower(c); }
 
 unsigned towupper(unsigned c) { return to_upper(c); }
 
-#define FOR_EACH_CLASS(f)                                                                               \
-  f(alnum, ALNUM) f(alpha, ALPHA) f(blank, BLANK) f(cntrl, CNTRL) f(digit, DIGIT) f(graph, GRAPH)       \
+#define FOR_EACH_CLASS(f)                                                                         \
+  f(alnum, ALNUM) f(alpha, ALPHA) f(blank, BLANK) f(cntrl, CNTRL) f(digit, DIGIT) f(graph, GRAPH) \
   f(lower, LOWER) f(print, PRINT) f(punct, PUNCT) f(space, SPACE) f(upper, UPPER) f(xdigit, XDIGIT)
 
-#define DEFINE_TESTS(name, class)                         \
+#define DEFINE_TESTS(name, class)                            \
   int is##name(int c) { return classes[128 + c] & (class); } \
-  ALIAS(is##name##_l, is##name);                          \
+  ALIAS(is##name##_l, is##name);                             \
   int isw##name(unsigned c) { return iswctype(c, class); }
 
 FOR_EACH_CLASS(DEFINE_TESTS)

@@ -135,7 +135,8 @@ static mode_t make_status(const char *name, size_t size, mode_t varying) {
 }
 
 /* The contents always have their full size, since a test cannot hold an empty input. */
-static struct symbolic_file make_file(const struct expansion *expansion, const char *name, unsigned size, mode_t varying) {
+static struct symbolic_file make_file(const struct expansion *expansion, const char *name, unsigned size,
+                                      mode_t varying) {
   struct symbolic_file file;
   file.size = length_of(expansion, name, size);
   file.contents = symbolic_bytes(size, name);
@@ -162,7 +163,7 @@ static void make_environment(const struct expansion *expansion, struct symbolic_
   for (unsigned i = 0; i < environment->file_count; i++) {
     char name[] = "A_data";
     name[0] = (char)('A' + i);
-    environment->files[i] = make_file(expansion, name, expansion->file_size, S_IRUSR | S_IWUSR);
+    environment->files[i] = make_file(expansion, name, expansion->file_size, S_IWUSR);
   }
   mode_t varying_type = take_request_for_types() ? S_IFMT : 0;
   if (expansion->input_size)

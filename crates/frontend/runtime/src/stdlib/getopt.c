@@ -90,7 +90,8 @@ static bool act_alike(const struct option *one, const struct option *other) {
   return one->has_arg == other->has_arg && one->flag == other->flag && one->val == other->val;
 }
 
-/* Whether `word[..length]` begins `name`, as one condition: comparing byte by byte would fork for each shared prefix. */
+/* Whether `word[..length]` begins `name`, as one condition: comparing byte by byte would fork for each shared prefix.
+ */
 static int begins(const char *word, size_t length, const char *name) {
   int same = 1;
   for (size_t i = 0; i < length; i++) {

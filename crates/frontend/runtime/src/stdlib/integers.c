@@ -66,7 +66,9 @@ static struct integer parse(const char *text, char **end, unsigned base, enum di
   return number;
 }
 
-static uint64_t with_sign(struct integer number) { return choose(number.negative, -number.magnitude, number.magnitude); }
+static uint64_t with_sign(struct integer number) {
+  return choose(number.negative, -number.magnitude, number.magnitude);
+}
 
 static int64_t to_signed(struct integer number, uint64_t max) {
   uint64_t limit = max + number.negative;
@@ -86,14 +88,14 @@ static uint64_t to_unsigned(struct integer number, uint64_t max) {
 }
 
 /* Defines a function, its C23 version (which knows 0b), and their versions that take a locale. */
-#define DEFINE(name, type, narrow, max)                                                                       \
-  type name(const char *text, char **end, int base) {                                                         \
-    return (type)narrow(parse(text, end, (unsigned)base, C99), max);                                          \
-  }                                                                                                           \
-  type __isoc23_##name(const char *text, char **end, int base) {                                              \
-    return (type)narrow(parse(text, end, (unsigned)base, C23), max);                                          \
-  }                                                                                                           \
-  ALIAS(name##_l, name);                                                                                      \
+#define DEFINE(name, type, narrow, max)                              \
+  type name(const char *text, char **end, int base) {                \
+    return (type)narrow(parse(text, end, (unsigned)base, C99), max); \
+  }                                                                  \
+  type __isoc23_##name(const char *text, char **end, int base) {     \
+    return (type)narrow(parse(text, end, (unsigned)base, C23), max); \
+  }                                                                  \
+  ALIAS(name##_l, name);                                             \
   ALIAS(__isoc23_##name##_l, __isoc23_##name)
 
 DEFINE(strtol, long, to_signed, LONG_MAX);

@@ -37,7 +37,8 @@ static void merge_sort(const struct sort *sort, char *items, size_t count) {
   memcpy(items, sort->scratch, (size_t)(right - items));
 }
 
-void qsort_r(void *items, size_t count, size_t size, int (*compare)(const void *, const void *, void *), void *context) {
+void qsort_r(void *items, size_t count, size_t size, int (*compare)(const void *, const void *, void *),
+             void *context) {
   if (count < 2)
     return;
   check_readable(items, count * size);

@@ -1,7 +1,8 @@
 /* Text to floating point, correctly rounded.
  *
  * If the digits and the power of ten are both exact in the result's type, one multiplication or division rounds
- * correctly, and the digits stay symbolic. Any other number is worked out in big integers, on one path for each value. */
+ * correctly, and the digits stay symbolic. Any other number is worked out in big integers, on one path for each value.
+ */
 #include <ascii.h>
 #include <bignum.h>
 #include <errno.h>
@@ -133,7 +134,8 @@ static bool simplify(struct literal *literal, int digits, int power) {
 
 static struct float_fields out_of_range(struct float_format format, bool too_large) {
   errno = ERANGE;
-  return too_large ? (struct float_fields){leading_one(format), special_exponent(format), false} : (struct float_fields){0};
+  return too_large ? (struct float_fields){leading_one(format), special_exponent(format), false}
+                   : (struct float_fields){0};
 }
 
 /* The nearest number to numerator / denominator times two to the `exponent`. It uses up both. */
@@ -170,7 +172,8 @@ static struct float_fields divide(struct float_format format, struct bignum *num
     significand = leading_one(format);
     stored++;
   }
-  return stored < special_exponent(format) ? (struct float_fields){significand, stored, false} : out_of_range(format, true);
+  return stored < special_exponent(format) ? (struct float_fields){significand, stored, false}
+                                           : out_of_range(format, true);
 }
 
 static struct float_fields round_finite(struct float_format format, const struct literal *literal) {

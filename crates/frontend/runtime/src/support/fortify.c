@@ -1,4 +1,5 @@
-/* The checked functions that _FORTIFY_SOURCE substitutes. `room` is the size of the destination as the compiler knew it.
+/* The checked functions that _FORTIFY_SOURCE substitutes. `room` is the size of the destination as the compiler knew
+ * it.
  *
  * A copy is made before its check, so that one that leaves its object is reported as such, with the object's history.
  * The check is left to catch an overflow from one member of a structure into the next. */
@@ -17,11 +18,11 @@ static size_t fits(size_t size, size_t room) {
   return size;
 }
 
-#define CHECK_SIZE(name, source_type)                                       \
+#define CHECK_SIZE(name, source_type)                                          \
   void *__##name##_chk(void *to, source_type from, size_t size, size_t room) { \
-    void *result = name(to, from, size);                                    \
-    fits(size, room);                                                       \
-    return result;                                                          \
+    void *result = name(to, from, size);                                       \
+    fits(size, room);                                                          \
+    return result;                                                             \
   }
 
 CHECK_SIZE(memcpy, const void *)

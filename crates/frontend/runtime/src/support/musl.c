@@ -17,7 +17,8 @@ struct musl_match {
 };
 
 int __musl_regcomp(struct musl_regex *regex, const char *pattern, int flags);
-int __musl_regexec(const struct musl_regex *regex, const char *text, size_t count, struct musl_match *matches, int flags);
+int __musl_regexec(const struct musl_regex *regex, const char *text, size_t count, struct musl_match *matches,
+                   int flags);
 void __musl_regfree(struct musl_regex *regex);
 
 typedef struct {
@@ -125,7 +126,8 @@ static void fill_registers(regex_t *regex, const regmatch_t *matches, size_t cou
 }
 
 /* The first match that begins within `range` of `start`, or one at -1. */
-static regmatch_t search(regex_t *regex, const char *text, int length, int start, int range, struct re_registers *registers) {
+static regmatch_t search(regex_t *regex, const char *text, int length, int start, int range,
+                         struct re_registers *registers) {
   regmatch_t whole = {-1, -1};
   if (range < 0)
     __lodestone_unsupported("searching backwards for a regular expression");

@@ -34,8 +34,8 @@ static _Noreturn void report(const void *check, const char *name, const char *su
 }
 
 /* Defines a handler, and its twin for -fno-sanitize-recover. */
-#define HANDLER(name, ...)                                      \
-  void __ubsan_handle_##name(__VA_ARGS__);                      \
+#define HANDLER(name, ...)                                     \
+  void __ubsan_handle_##name(__VA_ARGS__);                     \
   ALIAS(__ubsan_handle_##name##_abort, __ubsan_handle_##name); \
   void __ubsan_handle_##name(__VA_ARGS__)
 

@@ -41,7 +41,16 @@ int gethostname(char *name, size_t size) {
 int getdtablesize(void) { return MAX_DESCRIPTORS; }
 
 long sysconf(int name) {
-  enum { ARGUMENT_BYTES = 0, CLOCK_TICKS = 2, OPEN_FILES = 4, PAGE_BYTES = 30, PROCESSORS = 83, ONLINE, PAGES, FREE_PAGES };
+  enum {
+    ARGUMENT_BYTES = 0,
+    CLOCK_TICKS = 2,
+    OPEN_FILES = 4,
+    PAGE_BYTES = 30,
+    PROCESSORS = 83,
+    ONLINE,
+    PAGES,
+    FREE_PAGES
+  };
   switch (name) {
   case ARGUMENT_BYTES:
     return 1 << 21;

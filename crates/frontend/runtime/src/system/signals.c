@@ -4,7 +4,16 @@
 #include <process.h>
 #include <stdlib.h>
 
-enum { SIGABRT = 6, SIGKILL = 9, SIGCHLD = 17, SIGCONT = 18, SIGSTOP = 19, SIGURG = 23, SIGWINCH = 28, LAST_SIGNAL = 64 };
+enum {
+  SIGABRT = 6,
+  SIGKILL = 9,
+  SIGCHLD = 17,
+  SIGCONT = 18,
+  SIGSTOP = 19,
+  SIGURG = 23,
+  SIGWINCH = 28,
+  LAST_SIGNAL = 64
+};
 enum { SIG_BLOCK, SIG_UNBLOCK, SIG_SETMASK };
 
 #define SA_SIGINFO 4U

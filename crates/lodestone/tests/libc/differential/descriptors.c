@@ -51,7 +51,7 @@ static void pipes(int file) {
   SHOW(pipe2(ends, O_NONBLOCK));
   SHOW(read(ends[0], text, 1));
   SHOW(write(ends[1], "abc", 3));
-  SHOW(sendfile64(ends[1], file, &(off64_t){1}, 2));
+  SHOW(sendfile64(ends[1], file, &(off64_t){1}, 1) + sendfile(ends[1], file, &(off_t){4}, 1));
   SHOW(ioctl(ends[0], FIONREAD, &waiting) + waiting);
   struct pollfd watched[] = {{ends[0], POLLIN}, {ends[1], POLLIN}, {file, POLLOUT}, {99, POLLIN}, {-1, POLLIN}};
   SHOW(poll(watched, COUNT(watched), 0));
@@ -99,6 +99,7 @@ int main(void) {
   SHOW(ioctl(file, TIOCGWINSZ, &settings));
   SUCCEEDS(ttyname(file));
   SHOW(read(open("/dev/zero", O_RDONLY), text, 2) + text[1]);
+  SHOW(read(open("/dev/urandom", O_RDONLY), text, 2));
   SHOW(read(open("/dev/null", O_RDONLY), text, 2));
   SHOW(read(open("/dev/stdin", O_RDONLY), text, 2));
   pipes(file);

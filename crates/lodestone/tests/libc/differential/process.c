@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <sys/random.h>
 #include <sys/time.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -91,6 +92,16 @@ static void identity(void) {
   SHOW(waitpid(-1, NULL, WNOHANG));
 }
 
+static void entropy(void) {
+  uint64_t words[3] = {0};
+  char large[257];
+  arc4random_buf(words, sizeof *words);
+  SHOW(getrandom(words + 1, sizeof *words, 0) + getentropy(words + 2, sizeof *words));
+  SHOW(getentropy(large, sizeof large));
+  SHOW(words[0] && words[1] && words[2] && words[0] != words[1]);
+  SHOW(arc4random_uniform(10) < 10 && (arc4random() || arc4random()));
+}
+
 static void name_program(void) { fputs("custom ", stderr); }
 
 static void warn_with_list(const char *format, ...) {
@@ -126,5 +137,6 @@ int main(void) {
   threads();
   clocks();
   identity();
+  entropy();
   SHOW_STDERR(messages());
 }
