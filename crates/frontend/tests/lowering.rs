@@ -119,7 +119,7 @@ fn odd_code_traps_only_where_it_stands() {
           %u = trunc i64 %t to i32
           ret i32 %u
         assembly:
-          call void asm sideeffect "int3", ""()
+          call void asm sideeffect "/* a */ # b\0Aint3", ""()
           br label %fine
         fine:
           ret i32 0

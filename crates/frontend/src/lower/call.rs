@@ -23,6 +23,22 @@ impl Emitter {
     }
 }
 
+/// Whether assembly, with the escapes that LLVM prints, has more than blanks and comments.
+fn has_instructions(template: &str) -> bool {
+    let text = template.replace("\\0A", "\n").replace("\\09", " ");
+    let mut rest = text.trim_start();
+    loop {
+        rest = if let Some(comment) = rest.strip_prefix("/*") {
+            comment.split_once("*/").map_or("", |(_, after)| after)
+        } else if ["#", "//", "@"].iter().any(|mark| rest.starts_with(mark)) {
+            rest.split_once('\n').map_or("", |(_, after)| after)
+        } else {
+            return !rest.is_empty();
+        }
+        .trim_start();
+    }
+}
+
 impl FunctionLowerer<'_> {
     pub fn call(&mut self, call: Value) -> Lowering<Vec<Scalar>> {
         let callee = call.callee();
@@ -95,12 +111,7 @@ impl FunctionLowerer<'_> {
         let text = call.callee().to_text();
         let quoted: Vec<&str> = text.rsplitn(5, '"').collect();
         let (constraints, template) = (quoted[1], quoted[3]);
-        if !template
-            .replace("\\0A", "")
-            .replace("\\09", "")
-            .trim()
-            .is_empty()
-        {
+        if has_instructions(template) {
             return unsupported("inline assembly");
         }
         let types = self.module.scalar_types(call.ty())?;

@@ -65,7 +65,7 @@ OPAQUE int barriers(int a, int b) {
   int in_memory = 5, copy;
   __asm__ volatile("" ::: "memory");
   __asm__("" : "+r"(a), "+m"(in_memory), "+r"(b));
-  __asm__("" : "=r"(copy) : "0"(a));
+  __asm__("# only \"comments\"\n\t/* of both\nkinds */" : "=r"(copy) : "0"(a));
   if (a < 0)
     __asm__ volatile("cpuid" ::: "eax", "ebx", "ecx", "edx");
   return copy * 100 + b * 10 + in_memory;
