@@ -1,7 +1,7 @@
 //! The value of each floating-point operation, exact to IEEE 754.
 //!
 //! The host computes the common operations on `float` and `double`; software computes the rest.
-//! Either way, a NaN result is the format's default NaN.
+//! That includes every NaN result, because hosts differ in which NaN they give.
 
 use num_bigint::{BigInt, BigUint, Sign};
 use rustc_apfloat::ieee::{Double, Half, Quad, Single, X87DoubleExtended};
@@ -22,14 +22,11 @@ pub(super) fn narrow(op: FloatOp, format: FloatFormat, operand: u32, bits: [u64;
 #[inline]
 fn on_host(op: FloatOp, format: FloatFormat, operand: u32, bits: [u64; 3]) -> Option<u64> {
     macro_rules! encode {
-        ($value:expr, $format:expr) => {{
-            let value = $value;
-            if value.is_nan() {
-                $format.default_nan() as u64
-            } else {
-                value.to_bits().into()
-            }
-        }};
+        ($value:expr) => {
+            Some($value)
+                .filter(|value| !value.is_nan())
+                .map(|value| value.to_bits().into())
+        };
     }
     macro_rules! compute {
         ($float:ty) => {{
@@ -48,12 +45,12 @@ fn on_host(op: FloatOp, format: FloatFormat, operand: u32, bits: [u64; 3]) -> Op
                 FloatOp::Less => return Some((a < b).into()),
                 FloatOp::Equal => return Some((a == b).into()),
                 FloatOp::Unordered => return Some((a.is_nan() || b.is_nan()).into()),
-                FloatOp::Convert(to @ FloatFormat::Single) => return Some(encode!(a as f32, to)),
-                FloatOp::Convert(to @ FloatFormat::Double) => return Some(encode!(a as f64, to)),
+                FloatOp::Convert(FloatFormat::Single) => return encode!(a as f32),
+                FloatOp::Convert(FloatFormat::Double) => return encode!(a as f64),
                 FloatOp::ToInt { signed, width } => return Some(truncate(a as f64, signed, width)),
                 _ => return None,
             };
-            Some(encode!(result, format))
+            encode!(result)
         }};
     }
     match format {
@@ -80,6 +77,13 @@ fn truncate(value: f64, signed: bool, width: u32) -> u64 {
 
 /// The result for operands of `operand` bits.
 pub(super) fn wide(op: FloatOp, format: FloatFormat, operand: u32, bits: &[BigUint; 3]) -> BigUint {
+    if let Some(to) = op.nan_format(format)
+        && let Some(nan) = bits[..op.arity()]
+            .iter()
+            .find_map(|bits| pass_on_nan(bits, format, to))
+    {
+        return nan.into();
+    }
     match format {
         FloatFormat::Half => in_software::<Half>(op, format, operand, bits),
         FloatFormat::Single => in_software::<Single>(op, format, operand, bits),
@@ -87,6 +91,16 @@ pub(super) fn wide(op: FloatOp, format: FloatFormat, operand: u32, bits: &[BigUi
         FloatFormat::Extended => in_software::<X87DoubleExtended>(op, format, operand, bits),
         FloatFormat::Quad => in_software::<Quad>(op, format, operand, bits),
     }
+}
+
+/// The result for an operand that is a NaN.
+fn pass_on_nan(bits: &BigUint, from: FloatFormat, to: FloatFormat) -> Option<u128> {
+    let bits = u128::try_from(bits).ok()?;
+    let payload = bits << (128 - from.fraction_bits());
+    (bits & from.infinity() == from.infinity() && payload != 0).then(|| {
+        let sign = bits >> (from.width() - 1) << (to.width() - 1);
+        sign | to.infinity() | (payload | 1 << 127) >> (128 - to.fraction_bits())
+    })
 }
 
 fn in_software<F>(op: FloatOp, format: FloatFormat, operand: u32, bits: &[BigUint; 3]) -> BigUint

@@ -54,7 +54,12 @@ impl Circuit {
             }
             FloatOp::Rem | FloatOp::Min | FloatOp::Max | FloatOp::FromInt { .. } => return None,
         };
-        Some(self.pack(op.result_format(format)?, exact))
+        let to = op.result_format(format)?;
+        let rounded = self.pack(to, exact);
+        let operands = operands[..op.arity()].iter();
+        Some(operands.rfold(rounded, |result, operand| {
+            self.pass_on_nan(operand, format, to, &result)
+        }))
     }
 
     fn float_comparison(&mut self, op: FloatOp, a: &Unpacked, b: &Unpacked) -> Bit {

@@ -100,6 +100,26 @@ impl Circuit {
         self.choose(sign(&distance), &exponent(0), &distance)
     }
 
+    /// The operand made quiet if it is a NaN, and `otherwise` if not.
+    pub fn pass_on_nan(
+        &mut self,
+        operand: &[Bit],
+        from: FloatFormat,
+        to: FloatFormat,
+        otherwise: &[Bit],
+    ) -> Word {
+        let (payload, above) = operand[..operand.len() - 1].split_at(from.fraction_bits() as usize);
+        let (special, has_payload) = (self.all(above), self.any(payload));
+        let is_nan = self.and(special, has_payload);
+        let kept = top_aligned(
+            &payload[..payload.len() - 1],
+            to.fraction_bits() as usize - 1,
+        );
+        let mut nan = resized(&kept, otherwise.len() - 1, Bit::TRUE);
+        nan.push(sign(operand));
+        self.choose(is_nan, &nan, otherwise)
+    }
+
     /// Rounds to nearest, ties to even.
     pub fn pack(&mut self, format: FloatFormat, value: Unpacked) -> Word {
         let (fraction_bits, field_bits) = (

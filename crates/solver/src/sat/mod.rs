@@ -44,8 +44,15 @@ pub(crate) struct SatSolver {
 impl Default for SatSolver {
     fn default() -> SatSolver {
         let mut cadical = CaDiCaL::default();
+        // The gates are hashed already, and CaDiCaL's own search for equal ones can be quadratic.
         // Lucky phases cost a pass over the instance for each query, and `ilb` keeps the trail.
-        for (option, value) in [("lucky", 0), ("ilb", 2), ("phase", 0), ("profile", 0)] {
+        for (option, value) in [
+            ("congruence", 0),
+            ("lucky", 0),
+            ("ilb", 2),
+            ("phase", 0),
+            ("profile", 0),
+        ] {
             cadical
                 .set_option(option, value)
                 .expect("the bundled CaDiCaL has this option");

@@ -29,10 +29,7 @@ impl Terms {
                 "an operand of {op:?} is not a {format:?}"
             ),
         }
-        if matches!(
-            op,
-            FloatOp::Add | FloatOp::Mul | FloatOp::Equal | FloatOp::Unordered
-        ) {
+        if matches!(op, FloatOp::Equal | FloatOp::Unordered) {
             let (a, b) = self.ordered(a, b);
             operands = [a, b, a];
         }
@@ -46,10 +43,8 @@ impl Terms {
     fn float_extreme(&mut self, op: FloatOp, format: FloatFormat, a: Term, b: Term) -> Term {
         let ordered = if op == FloatOp::Min { [a, b] } else { [b, a] };
         let a_wins = self.float(FloatOp::Less, format, &ordered);
-        let [a_is_nan, b_is_nan] =
-            [a, b].map(|value| self.float(FloatOp::Unordered, format, &[value, value]));
-        let nan = self.number(format.width(), format.default_nan().into());
-        let (without_b, with_b) = (self.ite(a_is_nan, nan, a), self.ite(a_wins, a, b));
-        self.ite(b_is_nan, without_b, with_b)
+        let b_is_nan = self.float(FloatOp::Unordered, format, &[b, b]);
+        let take_a = self.or(a_wins, b_is_nan);
+        self.ite(take_a, a, b)
     }
 }

@@ -1,7 +1,7 @@
 //! Writes floating-point terms in SMT-LIB's theory of floats.
 //!
 //! That theory has one NaN and leaves some conversions unspecified, so each such case is spelt out
-//! to match evaluation. A chain of operations stays in the theory; only its ends are bit-vectors.
+//! to match evaluation.
 
 use num_bigint::BigUint;
 
@@ -32,9 +32,16 @@ impl Script<'_> {
         op: FloatOp,
         operands: [Term; 3],
     ) -> String {
-        if let Some(format) = op.result_format(format) {
-            let value = self.float(term, format);
-            return self.encode(&value, format);
+        if let Some(to) = op.result_format(format) {
+            let value = self.float(term, to);
+            let passed_on = op
+                .nan_format(format)
+                .map_or(&[][..], |_| &operands[..op.arity()]);
+            return passed_on
+                .iter()
+                .rfold(self.encode(&value, to), |result, &operand| {
+                    pass_on_nan(&self.word(operand), format, to, &result)
+                });
         }
         let (a, b) = (
             self.float(operands[0], format),
@@ -151,6 +158,34 @@ impl Script<'_> {
             "(ite (and {above_least} (fp.lt {whole} {limit})) ((_ {convert} {width}) RTZ {whole}) {invalid})"
         )
     }
+}
+
+/// The operand made quiet if it is a NaN, and `otherwise` if not.
+fn pass_on_nan(operand: &str, from: FloatFormat, to: FloatFormat, otherwise: &str) -> String {
+    let (fraction, sign) = (from.fraction_bits(), from.width() - 1);
+    let ones = |width| format!("(bvnot {})", literal(0, width));
+    let special = format!(
+        "(= {} {})",
+        slice(operand, fraction, sign - fraction),
+        ones(sign - fraction)
+    );
+    let has_payload = format!(
+        "(distinct {} {})",
+        slice(operand, 0, fraction),
+        literal(0, fraction)
+    );
+    let padded = format!(
+        "(concat {} {})",
+        slice(operand, 0, fraction - 1),
+        literal(0, to.fraction_bits())
+    );
+    let payload = slice(&padded, fraction, to.fraction_bits() - 1);
+    let nan = format!(
+        "(concat {} (concat {} {payload}))",
+        slice(operand, sign, 1),
+        ones(to.width() - to.fraction_bits())
+    );
+    format!("(ite (and {special} {has_payload}) {nan} {otherwise})")
 }
 
 /// Infinity, if the power is too large for the format.

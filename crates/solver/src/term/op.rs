@@ -112,6 +112,11 @@ impl FloatFormat {
         }
     }
 
+    /// The bits that are set in every infinity and NaN. They start just above the fraction.
+    pub(crate) fn infinity(self) -> u128 {
+        (u128::MAX >> (129 - self.width())) & (u128::MAX << self.fraction_bits())
+    }
+
     /// The NaN that x86 produces: negative and quiet, with no payload.
     pub(crate) fn default_nan(self) -> u128 {
         (u128::MAX >> (128 - self.width())) & (u128::MAX << (self.fraction_bits() - 1))
@@ -128,7 +133,10 @@ pub enum Rounding {
     TowardZero,
 }
 
-/// A floating-point operation. Results round to nearest, and every NaN result is x86's default.
+/// A floating-point operation. Results round to nearest.
+///
+/// As on x86, a NaN result is the first NaN operand, made quiet, with its sign and the top bits of
+/// its payload. If no operand is NaN, it is the default NaN.
 #[derive(Copy, Clone, PartialEq, Eq, Hash, Debug)]
 pub enum FloatOp {
     Add,
@@ -139,9 +147,9 @@ pub enum FloatOp {
     Rem,
     Sqrt,
     FusedMulAdd,
-    /// C's `fmin`. Of two zeros it gives the second.
+    /// C's `fmin`. Of two zeros it gives the second, and of two NaNs the first, unchanged.
     Min,
-    /// C's `fmax`. Of two zeros it gives the second.
+    /// C's `fmax`, with the same choices.
     Max,
     RoundToIntegral(Rounding),
     Less,
@@ -173,6 +181,12 @@ impl FloatOp {
 
     pub(crate) fn is_comparison(self) -> bool {
         matches!(self, Self::Less | Self::Equal | Self::Unordered)
+    }
+
+    /// The result's format, if a NaN operand is passed on to it.
+    pub(crate) fn nan_format(self, format: FloatFormat) -> Option<FloatFormat> {
+        self.result_format(format)
+            .filter(|_| !matches!(self, Self::FromInt { .. }))
     }
 
     /// The result's format, if the result is a float.

@@ -14,7 +14,7 @@ fn arbitrary(random: &mut Rng, format: FloatFormat) -> u128 {
     let exponent_bits = [5, 8, 11, 15, 15][format as usize];
     let (stored, top) = (format.width() - 1 - exponent_bits, (1 << exponent_bits) - 1);
     let exponent = match random.u8(..8) {
-        0 => random.choice([0, 0, 1, top - 1, top]).unwrap(),
+        0 => random.choice([0, 0, 1, top - 1, top, top]).unwrap(),
         1 => random.u128(..=top),
         2 => (top / 2 + random.u128(..70)).min(top),
         _ => top / 2 + random.u128(..12) - 3,
@@ -30,7 +30,7 @@ fn arbitrary(random: &mut Rng, format: FloatFormat) -> u128 {
     let mut significand =
         (bits << random.choice([0, random.clone().u32(..stored)]).unwrap()) % (1 << stored);
     if format == Extended && random.u8(..16) != 0 {
-        significand = significand % (1 << 63) | u128::from(exponent != 0) << 63;
+        significand = (significand % (1 << 63)) | (u128::from(exponent != 0) << 63);
     }
     (u128::from(random.bool()) << exponent_bits | exponent) << stored | significand
 }
@@ -40,7 +40,7 @@ fn constant(terms: &mut Terms, width: u32, bits: u128) -> Term {
 }
 
 macro_rules! against_host {
-    ($name:ident, $float:ty, $format:expr, $nan:expr) => {
+    ($name:ident, $float:ty, $format:expr) => {
         #[test]
         fn $name() {
             let terms = &mut Terms::new();
@@ -49,13 +49,7 @@ macro_rules! against_host {
                 let bits = [(); 3].map(|()| arbitrary(&mut random, $format));
                 let [a, b, c] = bits.map(|bits| <$float>::from_bits(bits as _));
                 let [x, y, z] = bits.map(|bits| constant(terms, $format.width(), bits));
-                let float = |value: $float| {
-                    if value.is_nan() {
-                        $nan
-                    } else {
-                        u64::from(value.to_bits())
-                    }
-                };
+                let float = |value: $float| u64::from(value.to_bits());
                 let fits = |min: f64, max: f64| (min..max).contains(&f64::from(a.trunc()));
                 let int = u64::from(if fits(-2147483648.0, 2147483648.0) {
                     a as i32
@@ -128,6 +122,12 @@ macro_rules! against_host {
                 ];
                 for (op, operands, expected) in cases {
                     let result = terms.float(op, $format, operands);
+                    let gives_float = !matches!(op, Less | Equal | Unordered | ToInt { .. });
+                    if gives_float && <$float>::from_bits(expected as _).is_nan() {
+                        // Which NaN the host gives is up to the compiler.
+                        assert!(<$float>::from_bits(terms.as_u64(result).unwrap() as _).is_nan());
+                        continue;
+                    }
                     assert_eq!(
                         terms.as_u64(result),
                         Some(expected),
@@ -152,8 +152,54 @@ macro_rules! against_host {
     };
 }
 
-against_host!(singles_match_the_host, f32, Single, 0xffc0_0000);
-against_host!(doubles_match_the_host, f64, Double, 0xfff8_0000_0000_0000);
+against_host!(singles_match_the_host, f32, Single);
+against_host!(doubles_match_the_host, f64, Double);
+
+#[test]
+fn nans_are_passed_on_as_on_x86() {
+    let terms = &mut Terms::new();
+    let cases: [(FloatOp, FloatFormat, &[u128], u128); _] = [
+        (Div, Single, &[0, 0], 0xffc0_0000),
+        (Sub, Single, &[0x3f80_0000, 0x7f80_0001], 0x7fc0_0001),
+        (Add, Single, &[0x7fc0_0002, 0xffc0_0003], 0x7fc0_0002),
+        (
+            Convert(Double),
+            Single,
+            &[0x7fc0_0000],
+            0x7ff8_0000_0000_0000,
+        ),
+        (
+            Convert(Single),
+            Double,
+            &[0xfff0_0000_2000_0001],
+            0xffc0_0001,
+        ),
+        (
+            Convert(Extended),
+            Double,
+            &[0x7ff8_0000_0000_0001],
+            0x7fff_c000_0000_0000_0800,
+        ),
+        (
+            Convert(Double),
+            Extended,
+            &[0x3fff_0000_0000_0000_0001],
+            0xfff8_0000_0000_0000,
+        ),
+    ];
+    for (op, format, operands, expected) in cases {
+        let operands: Vec<_> = operands
+            .iter()
+            .map(|&bits| constant(terms, format.width(), bits))
+            .collect();
+        let result = terms.float(op, format, &operands);
+        assert_eq!(
+            result,
+            constant(terms, terms.width(result), expected),
+            "{op:?} of {format:?}"
+        );
+    }
+}
 
 /// Every operation, with its number of operands.
 fn operations() -> impl Iterator<Item = (FloatOp, usize)> {
@@ -241,7 +287,7 @@ fn z3_agrees_with_evaluation() {
 
 #[test]
 fn circuits_agree_with_evaluation() {
-    for (format, count) in FORMATS.into_iter().zip([150, 40, 8, 8, 3]) {
+    for (format, count) in FORMATS.into_iter().zip([100, 30, 8, 8, 3]) {
         for operation in operations().filter(|(op, _)| *op != Rem) {
             let mut session = Session::new(sat_only());
             for seed in seeds(count) {

@@ -208,7 +208,7 @@ impl Generator {
                     ])
                     .unwrap()
                 {
-                    SwapBytes if width % 8 != 0 || self.random.bool() => {
+                    SwapBytes if !width.is_multiple_of(8) || self.random.bool() => {
                         self.sample(terms.not(a.term), |at| a.values[at].not())
                     }
                     op => self.sample(terms.unary(op, a.term), |at| a.values[at].unary(op)),
