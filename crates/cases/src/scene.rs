@@ -8,7 +8,8 @@ use crate::{Input, SymbolicArguments};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Scene<'a> {
-    /// Expanded, with the program's name first.
+    /// Expanded, with the program's name first. Each is its whole object but for the final NUL, so a
+    /// symbolic one may go on after the end of its text.
     pub arguments: Vec<&'a [u8]>,
     pub files: Vec<(char, SymbolicFile<'a>)>,
     pub stdin: Option<SymbolicFile<'a>>,
@@ -82,8 +83,9 @@ impl<'a> Scene<'a> {
                         let name = format!("arg{created:02}");
                         rest.length(&name, options.lengths)?;
                         let bytes = rest.take(&name)?;
-                        let text = bytes.split_last().map_or(bytes, |(_, text)| text);
-                        scene.arguments.extend(text.split(|&byte| byte == 0).next());
+                        scene
+                            .arguments
+                            .push(bytes.split_last().map_or(bytes, |(_, rest)| rest));
                         created += 1;
                     }
                 }
@@ -108,6 +110,14 @@ impl<'a> Scene<'a> {
         }
         scene.own_inputs = rest.0;
         Ok(scene)
+    }
+
+    /// The arguments as C strings: each up to its first NUL.
+    pub fn command_line(&self) -> Vec<&'a [u8]> {
+        self.arguments
+            .iter()
+            .filter_map(|bytes| bytes.split(|&byte| byte == 0).next())
+            .collect()
     }
 }
 
@@ -185,7 +195,11 @@ mod tests {
             ("own", b"1"),
         ]);
         let scene = Scene::new(&options, &inputs).unwrap();
-        assert_eq!(scene.arguments, ["p", "a", "-v", "xy"].map(str::as_bytes));
+        assert_eq!(scene.arguments[1], b"a\0c");
+        assert_eq!(
+            scene.command_line(),
+            ["p", "a", "-v", "xy"].map(str::as_bytes)
+        );
         let (name, file) = scene.files[0];
         assert_eq!(
             (name, file.contents, file.mode()),

@@ -9,8 +9,9 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use lodestone_cases::{
-    BugIdentity, Check, Destination, Ending, FolderWriter, Gap, Input, ListedBug, Manifest, Quotes,
-    ReachedFrom, Record, Scalar, Stop, Summary, SymbolicArguments, Test, Text, UnknownFunction,
+    BugIdentity, Check, Destination, Ending, FolderWriter, Gap, Input, ListedBug, Manifest, Place,
+    Quotes, ReachedFrom, Record, Scalar, Stop, Summary, SymbolicArguments, Test, Text,
+    UnknownFunction,
 };
 use lodestone_engine::{Note, Observer, Options, Totals, UnknownFunctions};
 use lodestone_frontend::{Request, Toolchain};
@@ -134,6 +135,7 @@ impl Exploration {
             interrupt: &self.interrupt,
             seen: HashSet::new(),
             bugs: Vec::new(),
+            warned: HashSet::new(),
             failure: None,
         };
         let outcome = lodestone_engine::explore(&self.program, &self.options, &mut recorder);
@@ -168,6 +170,8 @@ struct Recorder<'a> {
     interrupt: &'a Interrupt,
     seen: HashSet<BugIdentity>,
     bugs: Vec<ListedBug>,
+    /// The warnings that are given only once, and were.
+    warned: HashSet<(Place, String)>,
     /// The first result that could not be written.
     failure: Option<Failure>,
 }
@@ -202,7 +206,17 @@ impl Observer for Recorder<'_> {
     }
 
     fn note(&mut self, note: Note) {
-        self.presenter.note(note);
+        let is_repeat = match &note {
+            Note::Warning {
+                place,
+                text,
+                once: true,
+            } => !self.warned.insert((place.clone(), text.clone())),
+            _ => false,
+        };
+        if !is_repeat {
+            self.presenter.note(note);
+        }
     }
 
     fn output(&mut self, descriptor: u32, bytes: &[u8]) {

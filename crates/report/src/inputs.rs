@@ -26,7 +26,7 @@ pub fn input_lines(arguments: &[Vec<u8>], inputs: &[Input], detail: Detail) -> V
     });
 
     let mut lines = Vec::new();
-    for (index, argument) in scene.arguments.iter().enumerate().skip(1) {
+    for (index, argument) in scene.command_line().iter().enumerate().skip(1) {
         lines.push(format!("argv[{index}] = {}", text(argument, detail)));
     }
     for (name, file) in &scene.files {

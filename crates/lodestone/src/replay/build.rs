@@ -20,12 +20,17 @@ const HARNESS: &str = concat!(
 );
 
 /// Besides `Failures::FUNCTIONS`, the functions that `wrappers.c` wraps.
-const WRAPPED: [&str; 7] = [
+const WRAPPED: [&str; 12] = [
     "malloc",
     "calloc",
     "realloc",
     "strdup",
     "strndup",
+    "memcmp",
+    "strcmp",
+    "strncmp",
+    "strcasecmp",
+    "strncasecmp",
     "__assert_fail",
     "_exit",
 ];

@@ -28,7 +28,7 @@ use crate::failure::{Failure, Result};
 /// These make the sanitizer's memory behave like the engine's.
 const SANITIZER_OPTIONS: &str = "malloc_fill_byte=171:max_malloc_fill_size=1073741824:\
     allocator_may_return_null=1:max_allocation_size_mb=1024:detect_stack_use_after_return=1:\
-    detect_odr_violation=0:strict_memcmp=0:print_legend=0";
+    detect_odr_violation=0:print_legend=0";
 
 pub struct Runner<'a> {
     builds: &'a Builds,
@@ -106,10 +106,10 @@ impl<'a> Runner<'a> {
             .command(path, &log)?
             .args(
                 scene
-                    .arguments
-                    .iter()
+                    .command_line()
+                    .into_iter()
                     .skip(1)
-                    .map(|argument| OsStr::from_bytes(argument)),
+                    .map(OsStr::from_bytes),
             )
             .env("KTEST_FILE", &stage.inputs)
             .env("LODESTONE_REPORT", stage.report_path())
@@ -212,6 +212,7 @@ fn request(stage: &Stage, scene: &Scene, timeout: Duration) -> Vec<u8> {
         .map(|path| path.as_os_str().as_bytes())
         .chain(scene.arguments.iter().copied())
     {
+        strings.extend((string.len() as u32 + 1).to_ne_bytes());
         strings.extend(string);
         strings.push(0);
     }

@@ -255,3 +255,15 @@ fn what_a_replay_cannot_arrange_is_left_out_and_said() {
         .prints("cannot confirm abort")
         .prints("Left out 1 test");
 }
+
+#[test]
+fn comparisons_give_what_glibc_gives() {
+    let sandbox = Sandbox::with_program(
+        r#"int main(void) {
+          char a[] = "ax", b[] = "aB";
+          if (klee_int("whole")) return memcmp(a, b, 9);
+          return strcmp(a, b) + memcmp(a, b, 2) + strcasecmp(a, b);
+        }"#,
+    );
+    confirmed(&sandbox, "--clang-arg -fno-builtin", 1, &["out-of-bounds"]);
+}

@@ -275,6 +275,22 @@ fn lost_output_does_not_lose_results() {
 }
 
 #[test]
+fn a_warning_that_is_meant_once_is_given_once() {
+    let sandbox = Sandbox::with_program(
+        "int main(void) { for (int i = 0; i < 3; i++) klee_warning_once(\"mind\"); }",
+    );
+    assert_eq!(
+        sandbox
+            .lodestone("run p.c")
+            .exits(0)
+            .stderr
+            .matches("warning: mind")
+            .count(),
+        1
+    );
+}
+
+#[test]
 fn output_is_shown_only_on_request() {
     let sandbox = Sandbox::with_program("int main(void) { puts(\"hello\"); }");
     assert!(

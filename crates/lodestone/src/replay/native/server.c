@@ -1,9 +1,9 @@
 /* Turns a native build into a server that forks once for each test. This file follows library.c.
  *
- * A request on standard input is a `struct request`, then its strings, each ended by a NUL: the
- * working folder, the files of standard input and standard output (empty for the pipe that is our
- * standard error), the test, the report, and the arguments. The answer on standard output is the
- * child's wait status, or -1 after a time-out.
+ * A request on standard input is a `struct request`, then its strings, each a size and that many
+ * bytes, the last of them NUL: the working folder, the files of standard input and standard output
+ * (empty for the pipe that is our standard error), the test, the report, and the arguments. The
+ * answer on standard output is the child's wait status, or -1 after a time-out.
  *
  * The server runs before the program's constructors, so each test starts from a fresh program. */
 #include <sanitizer/common_interface_defs.h>
@@ -27,6 +27,10 @@ static char **arguments;
 
 int __lodestone_entry_point(int argc, char **argv, char **envp);
 
+/* Since glibc 2.34. It skips the sanitizer's handlers, which touch megabytes to protect other
+ * threads, and we have none. */
+WEAK pid_t _Fork(void);
+
 static void require(int condition, const char *action) {
   if (!condition) {
     perror(action);
@@ -45,9 +49,10 @@ static int receive(void *buffer, size_t size) {
 }
 
 static const char *next_string(const char **at) {
-  const char *string = *at;
-  *at += strlen(string) + 1;
-  return string;
+  uint32_t size;
+  memcpy(&size, *at, sizeof size);
+  *at += sizeof size + size;
+  return *at - size;
 }
 
 static void redirect(int descriptor, const char *path, int flags) {
@@ -68,8 +73,12 @@ static void enter_test(void) {
   /* Each argument is an object of its own, so that reading past one is noticed. */
   arguments = (char **)calloc((size_t)request.argument_count + 1, sizeof *arguments);
   require(arguments != NULL, "calloc");
-  for (int i = 0; i < request.argument_count; i++)
-    arguments[i] = strdup(next_string(&at));
+  for (int i = 0; i < request.argument_count; i++) {
+    const char *bytes = next_string(&at);
+    arguments[i] = malloc((size_t)(at - bytes));
+    require(arguments[i] != NULL, "malloc");
+    memcpy(arguments[i], bytes, (size_t)(at - bytes));
+  }
 }
 
 static int32_t await(pid_t child, const sigset_t *child_signal) {
@@ -99,11 +108,16 @@ __attribute__((constructor(101))) static void serve(void) {
   sigaddset(&child_signal, SIGCHLD);
   sigprocmask(SIG_BLOCK, &child_signal, NULL);
 
+  int32_t room = 0;
   while (receive(&request, sizeof request)) {
-    free(strings);
-    strings = malloc((size_t)request.string_bytes);
+    /* Freed memory stays in the sanitizer's quarantine, and would make each fork slower. */
+    if (request.string_bytes > room) {
+      room = 2 * request.string_bytes;
+      free(strings);
+      strings = malloc((size_t)room);
+    }
     require(strings && receive(strings, (size_t)request.string_bytes), "receive");
-    pid_t child = fork();
+    pid_t child = _Fork ? _Fork() : fork();
     require(child >= 0, "fork");
     /* Both sides do this, since either may run first. */
     setpgid(child, child);

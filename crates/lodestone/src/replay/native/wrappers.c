@@ -1,6 +1,7 @@
 /* What the program calls in place of some of the C library, so that it sees what it saw in the run.
  * This file follows server.c. A wrapper is weak, because a program that defines the function itself
  * has that definition renamed too. */
+#include <ctype.h>
 
 WEAK void __asan_poison_memory_region(const volatile void *address, size_t size);
 WEAK void __lsan_do_leak_check(void);
@@ -39,6 +40,35 @@ WEAK char *__lodestone_wrap_strdup(const char *text) {
 
 WEAK char *__lodestone_wrap_strndup(const char *text, size_t size) {
   return allocation_fails() ? NULL : strndup(text, size);
+}
+
+/* The sanitizers' comparisons give only the sign, where glibc's give the difference of the bytes. */
+static int difference(int sign, const void *left, const void *right, int fold_case) {
+  const unsigned char *a = left, *b = right;
+  int result = 0;
+  for (; sign != 0 && result == 0; a++, b++)
+    result = fold_case ? tolower(*a) - tolower(*b) : *a - *b;
+  return result;
+}
+
+WEAK int __lodestone_wrap_memcmp(const void *a, const void *b, size_t size) {
+  return difference(memcmp(a, b, size), a, b, 0);
+}
+
+WEAK int __lodestone_wrap_strcmp(const char *a, const char *b) {
+  return difference(strcmp(a, b), a, b, 0);
+}
+
+WEAK int __lodestone_wrap_strncmp(const char *a, const char *b, size_t size) {
+  return difference(strncmp(a, b, size), a, b, 0);
+}
+
+WEAK int __lodestone_wrap_strcasecmp(const char *a, const char *b) {
+  return difference(strcasecmp(a, b), a, b, 1);
+}
+
+WEAK int __lodestone_wrap_strncasecmp(const char *a, const char *b, size_t size) {
+  return difference(strncasecmp(a, b, size), a, b, 1);
 }
 
 static int call_fails(int function, int error) {
