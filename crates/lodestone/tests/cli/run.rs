@@ -275,6 +275,26 @@ fn lost_output_does_not_lose_results() {
 }
 
 #[test]
+fn a_folder_that_cannot_grow_stops_the_run() {
+    let sandbox = Sandbox::with_program(
+        "int main(void) { for (;;) { char big[50000]; klee_make_symbolic(big, sizeof big, \"big\"); if (big[0]) return 0; } }",
+    );
+    sandbox.compile("p.c");
+    sandbox.lodestone("run p.bc -o warm --max-depth 1").exits(0);
+    let script =
+        r#"trap "" XFSZ; ulimit -f 120; exec "$0" run p.bc -o out -j 1 --tests all --search bfs"#;
+    sandbox
+        .tool("bash", &format!("-c '{script}' '{LODESTONE}'"))
+        .exits(3)
+        .says("cannot write out/test00000");
+    assert!(!sandbox.path("out/summary.json").exists());
+    sandbox
+        .lodestone("replay out")
+        .exits(0)
+        .prints("2 as recorded");
+}
+
+#[test]
 fn a_warning_that_is_meant_once_is_given_once() {
     let sandbox = Sandbox::with_program(
         "int main(void) { for (int i = 0; i < 3; i++) klee_warning_once(\"mind\"); }",
