@@ -21,6 +21,7 @@
 
 mod meaning;
 mod path;
+mod quantified;
 mod sat;
 mod simplify;
 mod smt;
@@ -28,8 +29,9 @@ mod solve;
 mod term;
 
 pub use path::{Path, Witness};
+pub use quantified::{Counter, Generaliser, Merged, Shapes};
 pub use smt::smtlib;
-pub use solve::{Answer, Config, Solver, Statistics};
+pub use solve::{Answer, Config, Solver, Stages, Statistics};
 pub use term::{
     BinaryOp, Comparison, FloatFormat, FloatOp, OverflowOp, Roots, Rounding, Term, Terms, Transfer,
     UnaryOp,

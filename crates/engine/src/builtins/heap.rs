@@ -260,7 +260,11 @@ fn mark_global<'p>(
 ) -> Step<Reply> {
     let pointer = arguments.word(machine, 0);
     let origin = machine.choose_origin(state, pointer)?.origin();
-    if let Some(object) = state.memory.get_mut(origin).filter(|object| matches!(object.source, Source::Malloc(_))) {
+    if let Some(object) = state
+        .memory
+        .get_mut(origin)
+        .filter(|object| matches!(object.source, Source::Malloc(_)))
+    {
         object.source = Source::Environment;
     }
     Ok(Reply::NOTHING)

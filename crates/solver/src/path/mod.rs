@@ -14,10 +14,11 @@ use std::cell::RefCell;
 use rustc_hash::FxHashSet;
 use triomphe::Arc;
 
+use crate::quantified::Deferred;
 use crate::term::{Byte, Term};
 use byte_map::ByteMap;
 pub(crate) use byte_set::ByteSet;
-use list::List;
+pub(crate) use list::List;
 pub(crate) use support::Support;
 
 /// A relation over more bytes than this is not listed under each of them.
@@ -29,6 +30,8 @@ pub struct Path {
     constraints: List,
     cells: ByteMap<Cell>,
     relations: Option<Arc<Relations>>,
+    /// Present from the path's first merge counter on.
+    pub(crate) deferred: Option<Arc<Deferred>>,
 }
 
 /// What a path knows about one byte.
@@ -75,6 +78,27 @@ pub(crate) enum Change {
 }
 
 impl Witness {
+    /// The change that turns one path's model into another's.
+    pub(crate) fn between(from: &Path, to: &Path) -> Witness {
+        let mut changes = Vec::new();
+        to.cells.for_each(|byte, cell| {
+            changes.extend((from.cell(byte).value != cell.value).then_some((byte, cell.value)))
+        });
+        Witness(Change::Many(changes.into()))
+    }
+
+    pub(crate) fn changed_bytes(&self, path: &Path) -> impl Iterator<Item = Byte> {
+        let (one, many) = match &self.0 {
+            Change::Nothing => (None, &[][..]),
+            &Change::One(byte, value) => (Some((byte, value)), &[][..]),
+            Change::Many(values) => (None, &values[..]),
+        };
+        let values = one.into_iter().chain(many.iter().copied());
+        values
+            .filter(|&(byte, value)| path.cell(byte).value != value)
+            .map(|(byte, _)| byte)
+    }
+
     /// The value of a byte once this change is made to the path's model.
     pub(crate) fn value(&self, path: &Path, byte: Byte) -> u8 {
         let changed = match &self.0 {
@@ -102,6 +126,14 @@ impl Path {
     /// The conditions that were assumed, oldest first.
     pub fn constraints(&self) -> Vec<Term> {
         self.constraints.oldest_first()
+    }
+
+    /// The path without its deferred constraints.
+    pub(crate) fn weakened(&self) -> Path {
+        Path {
+            deferred: None,
+            ..self.clone()
+        }
     }
 
     #[inline]
@@ -156,7 +188,12 @@ impl Path {
     /// Whether a byte's value may bear on any relation.
     #[inline]
     pub(crate) fn is_related(&self, byte: Byte) -> bool {
-        self.relations_of(byte).next().is_some() || self.is_broadly_related(byte)
+        self.relations_of(byte).next().is_some()
+            || self.is_broadly_related(byte)
+            || self
+                .deferred
+                .as_ref()
+                .is_some_and(|deferred| deferred.support.contains(byte))
     }
 
     #[inline]
@@ -212,6 +249,13 @@ impl Path {
 
     /// Visits the path's terms, except in the parts whose addresses are in `walked`.
     pub(crate) fn for_each_term(&self, walked: &mut FxHashSet<usize>, mut visit: impl FnMut(Term)) {
+        if let Some(deferred) = self
+            .deferred
+            .as_ref()
+            .filter(|&deferred| walked.insert(Arc::as_ptr(deferred) as usize))
+        {
+            deferred.for_each_term(&mut visit);
+        }
         let walked = RefCell::new(walked);
         let mut enter = |address| walked.borrow_mut().insert(address);
         let mut visit_list = |list: &List| {
@@ -242,6 +286,10 @@ impl Path {
             })
         });
         Path {
+            deferred: self
+                .deferred
+                .as_ref()
+                .map(|deferred| Arc::new(deferred.map_terms(&mut f))),
             constraints: self.constraints.map(f),
             cells: self.cells.clone(),
             relations,

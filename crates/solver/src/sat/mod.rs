@@ -106,6 +106,7 @@ impl SatSolver {
             .iter()
             .filter_map(|&goal| self.literal(goal))
             .collect();
+        deadline.spend(40 * self.variable_count as u64);
         let watch = deadline.clone();
         self.cadical.attach_terminator(move || match watch.check() {
             Ok(()) => ControlSignal::Continue,
@@ -192,6 +193,7 @@ impl SatSolver {
             } else {
                 self.variables[bit.gate()] = Some(Lit::positive(self.variable_count as u32));
                 self.variable_count += 1;
+                deadline.spend(500);
                 self.add_gate(bit.negated_if(bit.is_negated()), gate)?;
                 if self.variable_count.is_multiple_of(1024) {
                     deadline.check()?;

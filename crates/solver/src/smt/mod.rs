@@ -43,6 +43,16 @@ impl SmtSolver {
             .conditions
             .iter()
             .for_each(|&condition| script.assert(condition));
+        for (bound, condition) in &problem.quantified {
+            script.assert_for_all(bound, *condition);
+        }
+        if !problem.quantified.is_empty() {
+            // No ground term may read these cells, yet the model needs their values.
+            problem
+                .variables
+                .iter()
+                .for_each(|variable| _ = script.byte(variable.byte));
+        }
         for variable in problem
             .variables
             .iter()

@@ -32,6 +32,9 @@ pub(super) struct Script<'a> {
     pub(super) floats: FxHashMap<Term, String>,
     /// The inputs that are declared as arrays.
     arrays: BTreeSet<u32>,
+    /// The bytes that the quantifier being written binds. Its definitions take them as parameters.
+    bound: Vec<Byte>,
+    is_quantified: bool,
 }
 
 pub(super) fn literal(value: impl std::fmt::Display, width: u32) -> String {
@@ -64,12 +67,34 @@ impl<'a> Script<'a> {
             names: FxHashMap::default(),
             floats: FxHashMap::default(),
             arrays: BTreeSet::new(),
+            bound: Vec::new(),
+            is_quantified: false,
         }
     }
 
     pub fn assert(&mut self, condition: Term) {
         let condition = self.word(condition);
         self.assert_formula(&format!("(= {condition} #b1)"));
+    }
+
+    pub fn assert_for_all(&mut self, bound: &[Byte], condition: Term) {
+        let outside = (self.names.clone(), self.floats.clone(), self.reads.len());
+        (self.bound, self.is_quantified) = (bound.to_vec(), true);
+        let condition = self.word(condition);
+        self.assert_formula(&format!(
+            "(forall ({}) (= {condition} #b1))",
+            self.parameters()
+        ));
+        self.bound.clear();
+        (self.names, self.floats) = (outside.0, outside.1);
+        self.reads.truncate(outside.2);
+    }
+
+    fn parameters(&self) -> String {
+        self.bound
+            .iter()
+            .map(|byte| format!("(|{byte}| (_ BitVec 8))"))
+            .collect()
     }
 
     pub fn assert_domain(&mut self, byte: Byte, domain: ByteSet) {
@@ -98,6 +123,7 @@ impl<'a> Script<'a> {
             }
         }
         let logic = match (self.arrays.is_empty(), self.floats.is_empty()) {
+            _ if self.is_quantified => "ALL",
             (true, true) => "QF_BV",
             (false, true) => "QF_ABV",
             (true, false) => "QF_BVFP",
@@ -118,18 +144,25 @@ impl<'a> Script<'a> {
         self.definitions += 1;
         let name = format!("t{}", self.definitions);
         self.text += &match value {
-            Some(value) => format!("(define-fun {name} () {sort} {value})\n"),
+            Some(value) => format!(
+                "(define-fun {name} ({}) {sort} {value})\n",
+                self.parameters()
+            ),
             None => format!("(declare-fun {name} () {sort})\n"),
         };
-        name
+        if self.bound.is_empty() || value.is_none() {
+            return name;
+        }
+        let arguments: String = self.bound.iter().map(|byte| format!(" |{byte}|")).collect();
+        format!("({name}{arguments})")
     }
 
     pub(super) fn define(&mut self, width: u32, value: &str) -> String {
         self.name(&format!("(_ BitVec {width})"), Some(value))
     }
 
-    fn byte(&mut self, byte: Byte) -> String {
-        if self.bytes.insert(byte) {
+    pub fn byte(&mut self, byte: Byte) -> String {
+        if !self.bound.contains(&byte) && self.bytes.insert(byte) {
             self.text += &format!("(declare-fun |{byte}| () (_ BitVec 8))\n");
         }
         format!("|{byte}|")

@@ -25,6 +25,12 @@ impl Solver {
         }
         path.adopt(witness);
         path.record(condition);
+        self.assume_implied(terms, path, condition);
+    }
+
+    /// Makes use of a condition that follows from the path's constraints.
+    #[inline]
+    pub(crate) fn assume_implied(&mut self, terms: &mut Terms, path: &mut Path, condition: Term) {
         match self.truth_table(terms, condition) {
             Some((byte, truth)) => path.restrict(byte, truth),
             None => self.assume_compound(terms, path, condition),
@@ -40,6 +46,10 @@ impl Solver {
         for part in conjuncts(terms, condition) {
             if let Some((byte, truth)) = self.truth_table(terms, part) {
                 path.restrict(byte, truth);
+                continue;
+            }
+            if terms.is_constant(part) || (path.deferred.is_some() && self.defer(terms, path, part))
+            {
                 continue;
             }
             let support = self.slicer.support(terms, part);
@@ -150,7 +160,7 @@ fn confine(terms: &Terms, path: &mut Path, term: Term, (min, max): (u64, u64)) {
 }
 
 /// Conditions whose conjunction is this one, each as small as its shape allows.
-pub(super) fn conjuncts(terms: &mut Terms, condition: Term) -> SmallVec<[Term; 8]> {
+pub(crate) fn conjuncts(terms: &mut Terms, condition: Term) -> SmallVec<[Term; 8]> {
     let mut parts = SmallVec::new();
     let mut pending: SmallVec<[Term; 8]> = smallvec![condition];
     let mut seen = FxHashSet::default();

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 /// A solver's options. The switches exist to test each tier alone.
@@ -19,6 +19,28 @@ pub struct Config {
     pub search: bool,
     /// Use the SAT solver for all that it can encode.
     pub bit_blasting: bool,
+    pub quantifiers: Stages,
+}
+
+/// The parts of the procedure for quantified queries. The answers are the same without any of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stages {
+    pub strip: bool,
+    pub duplicate: bool,
+    pub repair: bool,
+    /// Fall back on the SMT solver's own quantifiers.
+    pub native: bool,
+}
+
+impl Default for Stages {
+    fn default() -> Stages {
+        Stages {
+            strip: true,
+            duplicate: true,
+            repair: true,
+            native: false,
+        }
+    }
 }
 
 impl Default for Config {
@@ -30,6 +52,7 @@ impl Default for Config {
             byte_domains: true,
             search: true,
             bit_blasting: true,
+            quantifiers: Stages::default(),
         }
     }
 }
@@ -39,6 +62,8 @@ impl Default for Config {
 pub(crate) enum Failure {
     #[error("timed out")]
     TimedOut,
+    #[error("took more work than it was allowed")]
+    OverBudget,
     #[error("was interrupted")]
     Cancelled,
     #[error("is too large to encode for the SAT solver")]
@@ -58,22 +83,55 @@ pub(crate) enum Failure {
 pub(crate) struct Deadline {
     time: Option<Instant>,
     cancel: Arc<AtomicBool>,
+    meter: Arc<Meter>,
+}
+
+/// Counts a solver's work in steps of about a nanosecond. Unlike time, it is the same in every run.
+#[derive(Default)]
+pub(crate) struct Meter {
+    pub spent: AtomicU64,
+    /// Zero for no limit.
+    pub limit: AtomicU64,
+}
+
+/// About how long the solvers go between two looks at the deadline.
+const WORK_PER_CHECK: u64 = 3000;
+
+impl Meter {
+    /// Only the solver's own thread counts, so this needs no atomic addition.
+    #[inline]
+    pub fn spend(&self, work: u64) {
+        self.spent
+            .store(self.spent.load(Ordering::Relaxed) + work, Ordering::Relaxed);
+    }
+
+    pub fn is_over_limit(&self) -> bool {
+        (1..=self.spent.load(Ordering::Relaxed)).contains(&self.limit.load(Ordering::Relaxed))
+    }
 }
 
 impl Deadline {
-    pub fn new(config: &Config) -> Deadline {
+    pub fn spend(&self, work: u64) {
+        self.meter.spend(work);
+    }
+
+    pub fn new(config: &Config, meter: &Arc<Meter>) -> Deadline {
         let time = config
             .query_timeout
             .and_then(|timeout| Instant::now().checked_add(timeout));
         Deadline {
             time,
             cancel: config.cancel.clone(),
+            meter: meter.clone(),
         }
     }
 
     pub fn check(&self) -> Result<(), Failure> {
+        self.spend(WORK_PER_CHECK);
         if self.cancel.load(Ordering::Relaxed) {
             Err(Failure::Cancelled)
+        } else if self.meter.is_over_limit() {
+            Err(Failure::OverBudget)
         } else if self.time.is_some_and(|time| Instant::now() >= time) {
             Err(Failure::TimedOut)
         } else {

@@ -7,6 +7,7 @@ mod assume;
 mod config;
 mod extremes;
 mod order;
+mod native;
 mod problem;
 mod query;
 mod repair;
@@ -16,18 +17,23 @@ mod slice;
 mod statistics;
 mod sweep;
 
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
 use rustc_hash::FxHashMap;
 
 use crate::meaning::{Assignment, Estimator, Evaluator};
-use crate::path::{ByteSet, Change, Path, Witness};
+use crate::path::{ByteSet, Change, Path, Support, Witness};
+use crate::quantified::Instances;
 use crate::sat::SatSolver;
 use crate::smt::SmtSolver;
 use crate::term::{Byte, Term, Terms};
-pub use config::Config;
+pub(crate) use assume::conjuncts;
+pub use config::{Config, Stages};
 pub(crate) use config::{Deadline, Failure};
 pub(crate) use problem::{Model, Problem};
 pub use statistics::Statistics;
-use statistics::Tier;
+pub(crate) use statistics::Tier;
 
 /// Whether a condition can hold on a path.
 #[derive(Clone, Debug)]
@@ -57,6 +63,8 @@ pub struct Solver {
     verdicts: query::Verdicts,
     sat: Option<Box<SatSolver>>,
     smt: SmtSolver,
+    pub(crate) instances: Instances,
+    meter: Arc<config::Meter>,
 }
 
 impl Solver {
@@ -185,8 +193,57 @@ impl Solver {
             statistics: self.statistics,
             last_failure: self.last_failure.take(),
             smt: std::mem::take(&mut self.smt),
+            meter: self.meter.clone(),
             ..Solver::new(self.config.clone())
         };
+    }
+
+    /// The work done so far, in steps of about a nanosecond that are the same in every run.
+    pub fn work(&mut self) -> u64 {
+        let counted =
+            std::mem::take(&mut self.evaluator.work) + std::mem::take(&mut self.estimator.work);
+        self.spend(10 * counted);
+        self.meter.spent.load(Relaxed)
+    }
+
+    /// Makes long queries give up once this much more work has been done.
+    pub fn limit_work(&mut self, more: Option<u64>) {
+        let limit = more.map_or(0, |more| self.work().saturating_add(more).max(1));
+        self.meter.limit.store(limit, Relaxed);
+    }
+
+    pub fn is_over_work_limit(&self) -> bool {
+        self.meter.is_over_limit()
+    }
+
+    #[inline]
+    pub(crate) fn spend(&self, work: u64) {
+        self.meter.spend(work);
+    }
+
+    fn deadline(&self) -> Deadline {
+        Deadline::new(&self.config, &self.meter)
+    }
+
+    pub(crate) fn config(&self) -> &Config {
+        &self.config
+    }
+
+    pub(crate) fn support(&mut self, terms: &Terms, term: Term) -> triomphe::Arc<Support> {
+        self.slicer.support(terms, term)
+    }
+
+    /// Keeps the items whose condition the path's model breaks.
+    pub(crate) fn retain_false<T>(
+        &mut self,
+        terms: &Terms,
+        path: &Path,
+        items: &mut Vec<T>,
+        condition: impl Fn(&T) -> Term,
+    ) {
+        let values = |byte| path.cell(byte).value;
+        let mut evaluation = self.evaluator.under(terms, Assignment::single(&values));
+        items.retain(|item| evaluation.word(condition(item), 0) == 0);
     }
 
     pub fn statistics(&self) -> Statistics {
@@ -202,18 +259,24 @@ impl Solver {
     }
 
     #[inline]
-    fn settled(&mut self, tier: Tier, answer: Answer) -> Answer {
+    pub(crate) fn settled(&mut self, tier: Tier, answer: Answer) -> Answer {
         self.statistics.count(tier);
         answer
     }
 
-    fn word(&mut self, terms: &Terms, path: &Path, witness: &Witness, term: Term) -> u64 {
+    pub(crate) fn word(
+        &mut self,
+        terms: &Terms,
+        path: &Path,
+        witness: &Witness,
+        term: Term,
+    ) -> u64 {
         self.evaluator
             .under(terms, Assignment::single(&|byte| witness.value(path, byte)))
             .word(term, 0)
     }
 
-    fn holds(&mut self, terms: &Terms, path: &Path, condition: Term) -> bool {
+    pub(crate) fn holds(&mut self, terms: &Terms, path: &Path, condition: Term) -> bool {
         assert_eq!(terms.width(condition), 1, "a condition has one bit");
         self.word(terms, path, &Witness::default(), condition) == 1
     }

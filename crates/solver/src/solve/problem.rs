@@ -22,6 +22,8 @@ pub(crate) struct Problem {
     pub variables: Vec<Variable>,
     /// Vast reads touch unconstrained bytes that are not among the variables.
     pub vast: bool,
+    /// Conditions that hold for all values of some bytes. Only the SMT solver is given any.
+    pub quantified: Vec<(Vec<Byte>, Term)>,
 }
 
 impl Problem {

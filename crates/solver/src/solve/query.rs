@@ -38,6 +38,10 @@ enum Scope {
 impl Solver {
     #[inline(never)]
     pub(super) fn query(&mut self, terms: &mut Terms, path: &Path, goal: Term) -> Answer {
+        if let Some(deferred) = &path.deferred {
+            return self.decide_quantified(terms, path, deferred, goal);
+        }
+        self.spend(1000);
         let (tier, answer) = self.decide(terms, path, goal);
         self.settled(tier, answer)
     }
@@ -167,7 +171,7 @@ impl Solver {
         problem: &mut Problem,
         scope: Scope,
     ) -> Result<(Tier, Answer), Failure> {
-        let deadline = Deadline::new(&self.config);
+        let deadline = self.deadline();
         let mut outcome = (Tier::Unknown, Outcome::Open);
         if self.config.search {
             let effort = if scope == Scope::Relaxed {

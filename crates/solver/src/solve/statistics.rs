@@ -1,7 +1,8 @@
-//! Counts which tier settled each query. Each side of a branch is one query.
+//! Counts which tier settled each query. Each side of a branch is one query. The stages of the
+//! quantified procedure ask plain queries of their own, which count too.
 
 #[derive(Copy, Clone)]
-pub(super) enum Tier {
+pub(crate) enum Tier {
     Simplifier,
     Model,
     ByteDomain,
@@ -12,6 +13,10 @@ pub(super) enum Tier {
     Enumeration,
     Sat,
     Smt,
+    Strip,
+    Duplicate,
+    Repair,
+    FallBack,
     Unknown,
 }
 
@@ -26,6 +31,10 @@ const NAMES: [&str; Tier::Unknown as usize + 1] = [
     "enumeration",
     "sat",
     "smt",
+    "quantified-strip",
+    "quantified-duplicate",
+    "quantified-repair",
+    "quantified-fall-back",
     "unknown",
 ];
 

@@ -95,8 +95,34 @@ impl Terms {
         copy
     }
 
+    /// Replaces the subterms that `copies` names, and adds to it what every other subterm became.
+    pub(crate) fn substitute(&mut self, term: Term, copies: &mut FxHashMap<Term, Term>) -> Term {
+        if let Some(&copy) = copies.get(&term) {
+            return copy;
+        }
+        let copy = deep(|| match self.op(term) {
+            Op::Constant(_) | Op::LargeConstant(_) | Op::Byte(_) | Op::Input(_) | Op::Table(_) => {
+                term
+            }
+            Op::Cells(id) => {
+                let cells = self.cells_of(id).to_vec();
+                let cells: Vec<_> = cells
+                    .into_iter()
+                    .map(|cell| self.substitute(cell, copies))
+                    .collect();
+                self.cells(&cells)
+            }
+            op => match op.map(|operand| self.substitute(operand, copies)) {
+                same if same == op => term,
+                changed => self.rebuild(changed, self.width(term)),
+            },
+        });
+        copies.insert(term, copy);
+        copy
+    }
+
     /// Simplifies an operation whose operands have changed.
-    fn rebuild(&mut self, op: Op, width: u32) -> Term {
+    pub(crate) fn rebuild(&mut self, op: Op, width: u32) -> Term {
         match op {
             Op::Not(a) => self.not(a),
             Op::Unary(op, a) => self.unary(op, a),

@@ -228,6 +228,10 @@ impl Byte {
         self.0 as u32
     }
 
+    pub fn is_input(self) -> bool {
+        self.source() < Byte::VARIABLES
+    }
+
     pub fn is_garbage(self) -> bool {
         self.source() == Byte::GARBAGE
     }
@@ -237,7 +241,12 @@ impl fmt::Display for Byte {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.source() {
             Byte::GARBAGE => write!(f, "garbage")?,
-            source @ Byte::VARIABLES.. => write!(f, "variable{}", source - Byte::VARIABLES)?,
+            // Merge counters, and the variable that their quantifiers bind, mostly have one byte.
+            Byte::VARIABLES if self.index() == 0 => return write!(f, "i"),
+            source @ Byte::VARIABLES.. if self.index() == 0 => {
+                return write!(f, "k{}", source - Byte::VARIABLES);
+            }
+            source @ Byte::VARIABLES.. => write!(f, "k{}", source - Byte::VARIABLES)?,
             ordinal => write!(f, "input{ordinal}")?,
         }
         write!(f, "[{}]", self.index())

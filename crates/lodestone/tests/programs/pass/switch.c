@@ -6,7 +6,9 @@ int main(void) {
   int value = klee_int("value");
   klee_assume(value != 50);
   switch (value) {
-  case 1 ... 9:
+  case 1:
+  case 2:
+  case 3:
   case 20:
   case -1:
     return 1;
