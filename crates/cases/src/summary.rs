@@ -94,6 +94,8 @@ pub struct Statistics {
     pub unfinished_paths: u64,
     /// Paths that ended in a gap.
     pub lost_paths: u64,
+    /// Paths that an assumption or `klee_silent_exit` ended.
+    pub excluded_paths: u64,
     /// Spent in the SAT and SMT solvers, summed over the workers.
     pub solver_seconds: f64,
     /// How many queries each solving tier settled.

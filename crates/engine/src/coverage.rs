@@ -11,7 +11,7 @@ use lodestone_cases::Coverage;
 use lodestone_ir::{BlockId, Body, FunctionId, Owner, Program, Terminator};
 use triomphe::Arc;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct EdgeId(u32);
 
 impl EdgeId {
@@ -114,12 +114,34 @@ impl Edges {
 
     /// Whether a test of this path would cover something that no test as good covers.
     pub fn is_new(&self, trail: &Trail, passes: bool) -> bool {
-        let known = if passes { &self.passed } else { &self.tested };
+        let known = self.in_tests(passes);
         trail
             .words()
             .iter()
             .zip(known)
             .any(|(word, known)| word & !known.load(Relaxed) != 0)
+    }
+
+    fn in_tests(&self, passing: bool) -> &[AtomicU64] {
+        if passing { &self.passed } else { &self.tested }
+    }
+
+    pub fn is_tested(&self, edge: EdgeId, passes: bool) -> bool {
+        let (word, bit) = edge.word_and_bit();
+        self.in_tests(passes)[word].load(Relaxed) & bit != 0
+    }
+
+    /// The trail's edges that are still in no passing test.
+    pub fn untested(&self, trail: &Trail) -> impl Iterator<Item = EdgeId> {
+        (0..)
+            .zip(trail.words().iter().zip(&self.passed))
+            .flat_map(|(index, (word, passed))| {
+                let rest = std::iter::successors(Some(word & !passed.load(Relaxed)), |bits| {
+                    Some(bits & bits.wrapping_sub(1))
+                });
+                rest.take_while(|&bits| bits != 0)
+                    .map(move |bits| EdgeId(64 * index + bits.trailing_zeros()))
+            })
     }
 
     pub fn mark_tested(&self, trail: &Trail, passes: bool) {
@@ -182,6 +204,22 @@ impl Edges {
 impl Trail {
     fn words(&self) -> &[u64] {
         self.0.as_ref().map_or(&[], |words| words)
+    }
+
+    pub fn contains(&self, edge: EdgeId) -> bool {
+        let (word, bit) = edge.word_and_bit();
+        self.words().get(word).is_some_and(|word| word & bit != 0)
+    }
+
+    pub fn intersect(&mut self, other: &Trail) {
+        match (&mut self.0, &other.0) {
+            (Some(ours), Some(theirs)) if Arc::ptr_eq(ours, theirs) => {}
+            (Some(ours), Some(theirs)) => Arc::make_mut(ours)
+                .iter_mut()
+                .zip(theirs.iter())
+                .for_each(|(ours, theirs)| *ours &= theirs),
+            _ => self.0 = None,
+        }
     }
 
     /// A copy that shares nothing, for another worker.

@@ -10,6 +10,8 @@ pub enum Error {
     ArgumentsTooLarge,
     #[error("the C runtime's start-up code is missing")]
     NoStart,
+    #[error("the checker refused a merge: {0}")]
+    WrongMerge(String),
     #[error("cannot start a worker: {0}")]
     Thread(std::io::Error),
 }

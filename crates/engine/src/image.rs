@@ -6,9 +6,11 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use lodestone_ir::{Body, Function, FunctionId, GlobalId, Instruction, Operation, Program, Symbol};
 
 use crate::builtins::{self, Builtin};
-use crate::code::{self, Code};
+use crate::code::{self, Code, Slot};
 use crate::coverage::Edges;
 use crate::memory::{Arena, Contents, Fixed, Layout, MAX_OBJECT_SIZE, Memory, Object, Source};
+use crate::merge::Plan;
+use crate::state::Frame;
 use crate::value::{Origin, Segment, Value, mask};
 use crate::{Checks, Error};
 
@@ -23,6 +25,12 @@ pub struct Image<'p> {
     builtins: PrimaryMap<FunctionId, Option<Builtin>>,
     /// The stack variables of all functions are numbered in one sequence.
     first_variables: PrimaryMap<FunctionId, u32>,
+}
+
+pub struct LiveSlot<'p> {
+    pub slot: Slot,
+    pub width: u32,
+    pub name: Option<&'p str>,
 }
 
 fn variables(function: &Function) -> impl Iterator<Item = &Instruction> {
@@ -181,6 +189,38 @@ impl<'p> Image<'p> {
 
     pub fn body(&self, function: FunctionId) -> Option<&'p Body> {
         self.program.functions[function].body.as_ref()
+    }
+
+    #[inline]
+    pub fn plan<'a>(&self, code: &'a Code) -> &'a Plan {
+        code.plan
+            .get_or_init(|| Plan::new(self, self.body_of(code)))
+    }
+
+    pub fn body_of(&self, code: &Code) -> &'p Body {
+        self.body(code.function).expect("code comes from a body")
+    }
+
+    /// The registers that a frame may still read. It stands at the start of an instruction.
+    pub fn live_slots(&self, frame: &Frame) -> Vec<LiveSlot<'p>> {
+        let (body, position) = (
+            self.body_of(frame.code),
+            frame.code.positions[frame.pc as usize],
+        );
+        let live = frame
+            .code
+            .liveness
+            .before(body, position.block, position.index as usize);
+        live.into_iter()
+            .map(|reg| {
+                let register = &body.registers[reg];
+                LiveSlot {
+                    slot: frame.code.slots[reg],
+                    width: register.ty.bits(&self.program.target),
+                    name: register.name.as_deref(),
+                }
+            })
+            .collect()
     }
 
     pub fn builtin(&self, function: FunctionId) -> Option<Builtin> {

@@ -2,6 +2,9 @@
 //!
 //! It prints nothing and opens no file of the user's: results leave through an [`Observer`].
 
+// States move between queues at every fork, and a box makes each move one word.
+#![allow(clippy::vec_box)]
+
 mod builtins;
 mod code;
 mod coverage;
@@ -11,8 +14,10 @@ mod findings;
 mod image;
 mod interpret;
 mod memory;
+mod merge;
 mod observer;
 mod options;
+mod parcel;
 mod search;
 mod state;
 mod unknown;
@@ -22,5 +27,7 @@ pub use builtins::builtin_names;
 pub use error::Error;
 pub use explore::explore;
 pub use observer::{Note, Observer, Outcome, Totals};
-pub use options::{Checks, HostFile, Merge, Options, Search, Tests, UnknownFunctions};
+pub use options::{
+    Checks, HostFile, Merge, MergeOptions, Options, Search, Tests, UnknownFunctions,
+};
 pub use unknown::unknown_functions;

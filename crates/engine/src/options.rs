@@ -17,6 +17,7 @@ pub struct Options {
     pub jobs: NonZeroUsize,
     pub search: Search,
     pub merge: Merge,
+    pub merging: MergeOptions,
     pub tests: Tests,
     pub checks: Checks,
     pub unknown_functions: UnknownFunctions,
@@ -35,6 +36,8 @@ pub struct Options {
     pub max_solver_time: Option<Duration>,
     /// A path with more forks than this is a gap.
     pub max_depth: Option<u32>,
+    /// A deeper call is a gap.
+    pub max_stack_frames: usize,
     /// The kinds of bug whose first report stops the run.
     pub stop_on: Vec<BugKind>,
     /// Give a test for every failing path, not only for the first of each kind and place.
@@ -79,6 +82,39 @@ pub enum Merge {
     Quantified,
 }
 
+/// The parts of merging. Which of them are on changes the speed, and never what is found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MergeOptions {
+    /// Open regions in loops, and not only at `klee_open_merge`.
+    pub loops: bool,
+    pub incremental: bool,
+    /// The stages of the procedure for quantified queries.
+    pub strip: bool,
+    pub duplicate: bool,
+    pub repair: bool,
+    /// Fall back on the SMT solver's quantifiers, not on our own expansion.
+    pub native_quantifiers: bool,
+    /// Prove each merge right, and fail the run if one is not.
+    pub check: bool,
+    /// Describe each region in a note.
+    pub explain: bool,
+}
+
+impl Default for MergeOptions {
+    fn default() -> Self {
+        MergeOptions {
+            loops: true,
+            incremental: true,
+            strip: true,
+            duplicate: true,
+            repair: true,
+            native_quantifiers: false,
+            check: false,
+            explain: false,
+        }
+    }
+}
+
 /// Which paths get a test. A bug always gets one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Tests {
@@ -115,6 +151,7 @@ impl Default for Options {
             jobs: NonZeroUsize::MIN,
             search: Search::default(),
             merge: Merge::default(),
+            merging: MergeOptions::default(),
             tests: Tests::default(),
             checks: Checks::default(),
             unknown_functions: UnknownFunctions::default(),
@@ -127,6 +164,8 @@ impl Default for Options {
             max_memory: None,
             max_solver_time: None,
             max_depth: None,
+            // About what fits in the usual 8 MiB of native stack.
+            max_stack_frames: 200_000,
             stop_on: Vec::new(),
             test_every_failure: false,
             test_unfinished: false,

@@ -7,8 +7,9 @@ use lodestone_solver::{Path, Term};
 use triomphe::Arc;
 
 use crate::code::{Code, Site, Slot, Src};
-use crate::coverage::Trail;
+use crate::coverage::{EdgeId, Trail};
 use crate::memory::Memory;
+use crate::merge::{Account, NodeId};
 use crate::value::Value;
 
 #[derive(Clone)]
@@ -22,6 +23,12 @@ pub struct State<'p> {
     pub trail: Trail,
     /// How many forks lie behind it.
     pub depth: u32,
+    /// Its place in the tree of the open region.
+    pub node: NodeId,
+    /// About how many paths it stands for.
+    pub weight: f64,
+    /// The innermost merge behind it that may yet be called off.
+    pub account: Option<std::sync::Arc<Account<'p>>>,
     history: Arc<History>,
 }
 
@@ -51,6 +58,29 @@ pub struct History {
     /// The seed tests that follow this path.
     pub seeds: Vec<Seed>,
     pub forking_is_off: bool,
+    /// How many merge counters the path has.
+    pub counters: u32,
+    /// Untested edges that only some of the merged paths took, each with a condition that leads over it.
+    pub obligations: Vec<(EdgeId, Term)>,
+}
+
+impl History {
+    /// Whether one history can stand for both, once what was settled or is owed is reconciled.
+    pub fn is_compatible(&self, other: &History) -> bool {
+        (
+            &self.inputs,
+            &self.preferences,
+            &self.jump_points,
+            self.jump_points_made,
+            self.forking_is_off,
+        ) == (
+            &other.inputs,
+            &other.preferences,
+            &other.jump_points,
+            other.jump_points_made,
+            other.forking_is_off,
+        )
+    }
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -84,10 +114,16 @@ pub struct JumpPoint {
 pub struct Seed {
     /// Its index among the options' seed tests.
     pub test: usize,
-    /// Its first input that the path has not used.
-    pub next_input: usize,
+    /// Those of its inputs that the path has used.
+    pub used: Vec<usize>,
     /// A path without constraints, whose model is the seed.
     pub model: Path,
+}
+
+impl PartialEq for Frame<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        (self.site(), self.base, self.stack_depth) == (other.site(), other.base, other.stack_depth)
+    }
 }
 
 impl Frame<'_> {
@@ -121,6 +157,9 @@ impl<'p> State<'p> {
             path: Path::default(),
             trail: Trail::default(),
             depth: 0,
+            node: NodeId::ROOT,
+            weight: 1.0,
+            account: None,
             history: Arc::default(),
         }
     }
@@ -197,6 +236,7 @@ impl<'p> State<'p> {
             .preferences
             .iter_mut()
             .chain(history.settled.iter_mut().map(|(term, _)| term))
+            .chain(history.obligations.iter_mut().map(|(_, term)| term))
         {
             *term = map(*term);
         }
@@ -217,8 +257,9 @@ impl<'p> State<'p> {
             memory: self.memory.map_terms(map),
             path,
             trail: self.trail.detached(),
-            depth: self.depth,
+            account: self.account.clone(),
             history: Arc::new(history),
+            ..*self
         }
     }
 }

@@ -142,7 +142,7 @@ pub fn sign_extend(bits: u64, width: u32) -> i64 {
 /// Bits 1 to 3 hold the kind, and the rest a key. The key of a heap object counts the path's
 /// allocations, so it is never used twice. That of a stack object is its position on the stack, the
 /// variable that it is an instance of, and a count, so a dangling pointer still says what it was to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Origin(u64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,6 +8,7 @@ mod assigned;
 mod body;
 mod instruction;
 mod liveness;
+mod loops;
 mod print;
 mod program;
 mod rewrite;
@@ -21,6 +22,7 @@ pub use instruction::{
     Instruction, Operand, Operation, OverflowOp, Predicate, Rounding, Trap, UnaryOp,
 };
 pub use liveness::Liveness;
+pub use loops::Loop;
 pub use program::{
     Function, FunctionId, Global, GlobalId, Initialiser, Owner, Program, Relocation, Symbol,
 };

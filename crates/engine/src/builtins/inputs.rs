@@ -5,8 +5,11 @@ use lodestone_ir::{FunctionId, Predicate};
 use lodestone_solver::Term;
 
 use super::{Arguments, Reply, Table};
+use crate::Note;
 use crate::code::Call;
-use crate::interpret::{Access, End, Machine, Step};
+use crate::findings::Event;
+use crate::interpret::{Access, Machine, Step};
+use crate::merge::Request;
 use crate::state::{Input, InputBytes, State};
 use crate::value::{Segment, Value};
 
@@ -17,8 +20,12 @@ pub const TABLE: Table = &[
     ("klee_prefer_cex", prefer),
     ("klee_posix_prefer_cex", |_, _, _| Ok(Reply::NOTHING)),
     ("klee_set_forking", set_forking),
-    ("klee_open_merge", |_, _, _| Ok(Reply::NOTHING)),
-    ("klee_close_merge", |_, _, _| Ok(Reply::NOTHING)),
+    ("klee_open_merge", |machine, _, _| {
+        request(machine, Request::Open)
+    }),
+    ("klee_close_merge", |machine, _, _| {
+        request(machine, Request::Close)
+    }),
 ];
 
 impl<'p> Machine<'p> {
@@ -97,9 +104,17 @@ impl<'p> Machine<'p> {
     }
 
     fn input_name(&mut self, state: &State<'p>, pointer: Value) -> String {
-        Some(self.text(state, pointer))
-            .filter(|name| !name.is_empty())
-            .unwrap_or_else(|| "unnamed".to_owned())
+        let name = self.text(state, pointer);
+        if !name.is_empty() {
+            return name;
+        }
+        let text = "klee_make_symbolic: renamed empty name to \"unnamed\"".to_owned();
+        self.reporter.send(Event::Note(Note::Warning {
+            place: self.image.place(state.user_site()),
+            text,
+            once: true,
+        }));
+        "unnamed".to_owned()
     }
 }
 
@@ -184,7 +199,7 @@ fn assume<'p>(
             GapReason::Misuse,
             "invalid klee_assume call (provably false)",
         )),
-        false => Err(End::Over),
+        false => Err(machine.exclude()),
     }
 }
 
@@ -196,6 +211,11 @@ fn prefer<'p>(
     if let Some(condition) = arguments.truth(machine, 1).term() {
         state.history_mut().preferences.push(condition);
     }
+    Ok(Reply::NOTHING)
+}
+
+fn request(machine: &mut Machine, request: Request) -> Step<Reply> {
+    machine.merging.request = Some(request);
     Ok(Reply::NOTHING)
 }
 

@@ -6,7 +6,7 @@ use lodestone_ir::{FunctionId, Symbol};
 use super::{Arguments, Reply, Table};
 use crate::Error;
 use crate::findings::Fault;
-use crate::interpret::{End, Machine, Step};
+use crate::interpret::{Machine, Step};
 use crate::memory::{Allocation, Contents, Source};
 use crate::state::{Seed, State};
 use crate::value::Value;
@@ -14,7 +14,7 @@ use crate::value::Value;
 pub const TABLE: Table = &[
     ("_exit", exit),
     ("_Exit", exit),
-    ("klee_silent_exit", |_, _, _| Err(End::Over)),
+    ("klee_silent_exit", |machine, _, _| Err(machine.exclude())),
     ("abort", abort),
     ("klee_abort", abort),
     ("__assert_fail", assert_fail),
@@ -74,7 +74,7 @@ impl<'p> Machine<'p> {
         state.history_mut().seeds = (0..options.seed_tests.len())
             .map(|test| Seed {
                 test,
-                next_input: 0,
+                used: Vec::new(),
                 model: Default::default(),
             })
             .collect();

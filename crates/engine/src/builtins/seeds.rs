@@ -6,16 +6,16 @@ use lodestone_solver::Term;
 use crate::interpret::Machine;
 use crate::state::{Seed, State};
 
-/// The seed's input for a new one of this name: the next that is called so, or else simply the next.
-fn matching(inputs: &[Input], next: usize, name: &str) -> usize {
-    // KLEE before 3.0 wrote `A-data` for `A_data`.
-    let same = |input: &Input| input.name.replace('-', "_") == name.replace('-', "_");
-    let rest = inputs.get(next..).unwrap_or_default();
-    next + rest
-        .iter()
-        .position(same)
-        .or_else(|| rest.iter().position(|input| input.name != "model_version"))
-        .unwrap_or(rest.len())
+/// The seed's input for a new one of this name: the first unused one that is called so, or else the
+/// first unused one.
+fn matching(inputs: &[Input], used: &[usize], name: &str) -> Option<usize> {
+    // KLEE before 3.0 wrote `A-data` for `A_data`, and an object that has no counterpart.
+    let mut unused = (0..inputs.len())
+        .filter(|index| !used.contains(index) && inputs[*index].name != "model_version");
+    unused
+        .clone()
+        .find(|&index| inputs[index].name.replace('-', "_") == name.replace('-', "_"))
+        .or_else(|| unused.next())
 }
 
 impl<'p> Machine<'p> {
@@ -30,16 +30,10 @@ impl<'p> Machine<'p> {
         if state.history().seeds.is_empty() {
             return;
         }
-        for Seed {
-            test,
-            next_input,
-            model,
-        } in &mut state.history_mut().seeds
-        {
+        for Seed { test, used, model } in &mut state.history_mut().seeds {
             let inputs = &self.options.seed_tests[*test];
-            let mut bytes = inputs
-                .get(matching(inputs, *next_input, name))
-                .map_or(Vec::new(), |input| input.bytes.clone());
+            let mut bytes = matching(inputs, used, name)
+                .map_or(Vec::new(), |index| inputs[index].bytes.clone());
             bytes.resize(capacity as usize, 0);
             self.solver.prefer(&mut self.terms, model, ordinal, &bytes);
         }
@@ -47,8 +41,11 @@ impl<'p> Machine<'p> {
 
     pub(super) fn advance_seeds(&self, state: &mut State<'p>, name: &str) {
         for seed in &mut state.history_mut().seeds {
-            seed.next_input =
-                matching(&self.options.seed_tests[seed.test], seed.next_input, name) + 1;
+            seed.used.extend(matching(
+                &self.options.seed_tests[seed.test],
+                &seed.used,
+                name,
+            ));
         }
     }
 

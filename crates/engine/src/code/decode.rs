@@ -70,6 +70,9 @@ pub fn decode(image: &Image, function: FunctionId, body: &Body) -> Code {
         frame_size: decoder.frame_size,
         positions: decoder.positions,
         block_starts,
+        liveness,
+        slots: decoder.slots,
+        plan: Default::default(),
     }
 }
 
@@ -486,7 +489,7 @@ impl Decoder<'_> {
                 );
                 self.emit(op);
                 self.labels[nowhere as usize] = self.ops.len() as u32;
-                Op::Unreachable
+                Op::Unreachable("computed goto to an address that is no label")
             }
             Terminator::Return(values) => {
                 let types = &self.image.program.functions[self.function].results;
@@ -499,7 +502,9 @@ impl Decoder<'_> {
                         .collect(),
                 }
             }
-            Terminator::Unreachable => Op::Unreachable,
+            Terminator::Unreachable => {
+                Op::Unreachable("reached code that is marked as unreachable")
+            }
         };
         self.emit(op);
         for (edge, label) in edges

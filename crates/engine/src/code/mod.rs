@@ -10,10 +10,13 @@ mod slots;
 pub use decode::decode;
 pub use op::{Allocate, Call, Callee, Float, Literal, Op, Slot, Src, Switch, Typed};
 
+use std::sync::OnceLock;
+
 use cranelift_entity::SecondaryMap;
-use lodestone_ir::{BlockId, Body, ByValue, FunctionId, LocationId, Owner};
+use lodestone_ir::{BlockId, Body, ByValue, FunctionId, Liveness, LocationId, Owner, Reg};
 
 use crate::coverage::EdgeId;
+use crate::merge::Plan;
 use crate::value::Value;
 
 /// An operation in the program.
@@ -43,6 +46,9 @@ pub struct Code {
     pub entry_edge: EdgeId,
     pub positions: Vec<Position>,
     pub block_starts: SecondaryMap<BlockId, u32>,
+    pub liveness: Liveness,
+    pub slots: SecondaryMap<Reg, Slot>,
+    pub plan: OnceLock<Plan>,
 }
 
 impl Code {
@@ -52,6 +58,13 @@ impl Code {
             Some(&value) => value,
             None => self.constants[src.constant_index()],
         }
+    }
+
+    /// The slots that are live at `pc`, which is the start of a block.
+    pub fn slots_live_at_start(&self, pc: u32) -> impl Iterator<Item = Slot> {
+        self.liveness
+            .at_start(self.positions[pc as usize].block)
+            .map(|reg| self.slots[reg])
     }
 
     pub fn location(&self, body: &Body, pc: u32) -> Option<LocationId> {

@@ -142,7 +142,8 @@ pub enum Op {
         list: Src,
     },
     Trap(Box<Trap>),
-    Unreachable,
+    /// With the bug's message.
+    Unreachable(&'static str),
     Jump {
         target: u32,
         cost: u32,

@@ -1,6 +1,5 @@
 //! Runs a whole exploration: starts the workers, passes their results on, and stops them.
 
-mod parcel;
 mod pool;
 mod worker;
 
@@ -193,8 +192,9 @@ impl Watch<'_, '_> {
 
 impl Totals {
     fn add(&mut self, other: &Totals) {
-        self.paths.completed += other.paths.completed;
-        self.paths.failed += other.paths.failed;
+        // A worker may have taken off paths that another counted.
+        self.paths.completed = self.paths.completed.wrapping_add(other.paths.completed);
+        self.paths.failed = self.paths.failed.wrapping_add(other.paths.failed);
         self.merges.standard += other.merges.standard;
         self.merges.quantified += other.merges.quantified;
         self.merges.incremental += other.merges.incremental;
@@ -202,7 +202,8 @@ impl Totals {
         sum.instructions += other.instructions;
         sum.forks += other.forks;
         sum.unfinished_paths += other.unfinished_paths;
-        sum.lost_paths += other.lost_paths;
+        sum.lost_paths = sum.lost_paths.wrapping_add(other.lost_paths);
+        sum.excluded_paths = sum.excluded_paths.wrapping_add(other.excluded_paths);
         sum.solver_seconds += other.solver_seconds;
         for (tier, count) in &other.queries {
             *sum.queries.entry(tier.clone()).or_default() += count;

@@ -5,7 +5,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-use super::parcel::Parcel;
+use crate::parcel::Parcel;
 
 pub struct Pool<'p> {
     shelf: Mutex<Shelf<'p>>,

@@ -5,12 +5,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::SyncSender;
 
 use lodestone_cases::{GapReason, Paths, Statistics};
-use lodestone_solver::{Config, Roots, Solver};
+use lodestone_solver::{Config, Roots, Solver, Stages};
 
-use super::parcel::Parcel;
 use super::{Pressure, Run};
 use crate::findings::{Event, Reporter};
-use crate::interpret::{End, Machine};
+use crate::interpret::{Counts, Machine};
+use crate::parcel::Parcel;
 use crate::search::{self, Searcher, Waiting};
 use crate::{Error, Totals};
 
@@ -23,6 +23,9 @@ const INSTRUCTIONS_PER_CHORE: u64 = 2_000_000;
 
 /// Unused terms are not looked for until there are this many in all.
 const FIRST_COLLECTION: usize = 1 << 21;
+
+/// In about nanoseconds.
+const WORK_TO_WIND_UP: u64 = 200_000_000;
 
 pub struct Worker<'a, 'p> {
     run: &'a Run<'p>,
@@ -43,6 +46,12 @@ impl<'a, 'p> Worker<'a, 'p> {
             smt_solver: options.smt_solver.clone(),
             query_timeout: options.max_solver_time,
             cancel: run.ledger.stopping.clone(),
+            quantifiers: Stages {
+                strip: options.merging.strip,
+                duplicate: options.merging.duplicate,
+                repair: options.merging.repair,
+                native: options.merging.native_quantifiers,
+            },
             ..Config::default()
         };
         Worker {
@@ -70,9 +79,12 @@ impl<'a, 'p> Worker<'a, 'p> {
         while !self.machine.reporter.is_stopping() {
             self.do_chores();
             match self.seeded.pop().or_else(|| self.searcher.select()) {
-                Some(mut state) => {
-                    let is_over = self.machine.run(&mut state, TURN) == Err(End::Over);
-                    self.file((!is_over).then_some(state));
+                Some(state) => {
+                    let state = self.machine.advance(state, TURN);
+                    self.file(state);
+                    if let Some(refusal) = self.machine.merging.refusal.take() {
+                        return Err(Error::WrongMerge(refusal));
+                    }
                 }
                 None => {
                     self.publish();
@@ -86,13 +98,21 @@ impl<'a, 'p> Worker<'a, 'p> {
         while let Some(parcel) = self.run.pool.take_leftover() {
             self.unpack(parcel);
         }
+        self.publish();
+        self.wind_up();
+        Ok(())
+    }
+
+    /// Writes the tests of the unfinished paths. Those of merged states need queries, so they get a
+    /// solver that was not told to stop, and a little work.
+    fn wind_up(&mut self) {
+        self.machine.solver = Solver::default();
+        self.machine.solver.limit_work(Some(WORK_TO_WIND_UP));
         self.searcher
             .for_each(&mut |state| self.machine.leave_unfinished(state));
         self.seeded
             .iter()
             .for_each(|state| self.machine.leave_unfinished(state));
-        self.publish();
-        Ok(())
     }
 
     fn unpack(&mut self, parcel: Parcel<'p>) {
@@ -171,7 +191,10 @@ impl<'a, 'p> Worker<'a, 'p> {
         {
             for _ in 0..self.searcher.len().div_ceil(4) {
                 if let Some(state) = self.searcher.give_away() {
-                    self.machine.counts.lost += 1;
+                    self.machine.counts += Counts {
+                        lost: 1,
+                        ..Counts::default()
+                    };
                     self.machine
                         .note_gap(&state, GapReason::Limit, "the memory limit");
                     self.machine.leave_unfinished(&state);
@@ -193,6 +216,7 @@ impl<'a, 'p> Worker<'a, 'p> {
                 forks: counts.forks,
                 unfinished_paths: (self.searcher.len() + self.seeded.len()) as u64,
                 lost_paths: counts.lost,
+                excluded_paths: counts.excluded,
                 solver_seconds: solver.seconds,
                 queries: solver
                     .tiers()
@@ -200,6 +224,7 @@ impl<'a, 'p> Worker<'a, 'p> {
                     .collect(),
                 ..Statistics::default()
             },
+            merges: self.machine.merging.counts,
             ..Totals::default()
         };
         *self.run.totals[self.index]

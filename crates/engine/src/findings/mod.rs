@@ -14,7 +14,7 @@ use lodestone_cases::{Bug, BugKind, Ending, Gap, GapReason, Input, Stop, Test};
 use lodestone_solver::{Answer, Path, Term, Witness};
 
 use crate::Tests;
-use crate::interpret::{End, Machine, Step};
+use crate::interpret::{Counts, End, Machine, Step};
 use crate::state::{InputBytes, State};
 use crate::value::Value;
 
@@ -25,24 +25,71 @@ impl<'p> Machine<'p> {
             Err(end) => return end,
         };
         if self.options.checks.leak && self.report_leaks(state) {
-            self.counts.failed += 1;
+            self.counts += Counts {
+                failed: 1,
+                ..Counts::default()
+            };
             return End::Over;
         }
-        self.counts.completed += 1;
+        self.counts += Counts {
+            completed: 1,
+            ..Counts::default()
+        };
+        let ending = |machine: &mut Self, path: &Path| {
+            Ending::Exit(machine.evaluate(path, status).bits().unwrap_or_default() as u8)
+        };
         if self.wants_test(state, true) {
             let path = self.preferred(state, state.model().clone());
-            let status = self.evaluate(&path, status).bits().unwrap_or_default();
-            self.write_test(state, &path, Ending::Exit(status as u8));
+            let ending = ending(self, &path);
+            self.write_test(state, &path, ending);
         }
+        self.meet_obligations(state, true, ending);
         End::Over
+    }
+
+    pub fn exclude(&mut self) -> End {
+        self.counts += Counts {
+            excluded: 1,
+            ..Counts::default()
+        };
+        End::Over
+    }
+
+    /// Gives a test for each edge that only some of a merged state's paths took.
+    #[inline]
+    fn meet_obligations(
+        &mut self,
+        state: &State<'p>,
+        passes: bool,
+        ending: impl Fn(&mut Self, &Path) -> Ending,
+    ) {
+        for &(edge, condition) in &state.history().obligations {
+            if self.options.tests != Tests::None
+                && !self.image.edges.is_tested(edge, passes)
+                && !self.solver.is_over_work_limit()
+            {
+                let mut path = state.path.clone();
+                if self.try_assume(&mut path, condition) {
+                    let path = self.preferred(state, path);
+                    let ending = ending(self, &path);
+                    self.write_test(state, &path, ending);
+                }
+            }
+        }
     }
 
     /// Ends the path, on which every input meets the fault.
     pub fn fail(&mut self, state: &State<'p>, fault: &Fault) -> End {
-        self.counts.failed += 1;
+        self.counts += Counts {
+            failed: 1,
+            ..Counts::default()
+        };
         if self.wants_bug_test(state, fault.kind()) {
             self.write_bug(state, state.path.clone(), fault);
         }
+        self.meet_obligations(state, false, |machine, path| {
+            Ending::Bug(Box::new(machine.describe(state, path, fault)))
+        });
         End::Over
     }
 
@@ -54,7 +101,10 @@ impl<'p> Machine<'p> {
         witness: &Witness,
         fault: &Fault,
     ) {
-        self.counts.failed += 1;
+        self.counts += Counts {
+            failed: 1,
+            ..Counts::default()
+        };
         if self.wants_bug_test(state, fault.kind()) {
             let mut path = state.path.clone();
             self.solver
@@ -104,7 +154,10 @@ impl<'p> Machine<'p> {
 
     /// Ends a path that cannot be followed further.
     pub fn lose(&mut self, state: &State<'p>, reason: GapReason, detail: &str) -> End {
-        self.counts.lost += 1;
+        self.counts += Counts {
+            lost: 1,
+            ..Counts::default()
+        };
         let is_first = self.note_gap(state, reason, detail);
         if (is_first && self.options.tests != Tests::None) || self.wants_test(state, false) {
             let path = self.preferred(state, state.model().clone());
@@ -120,20 +173,32 @@ impl<'p> Machine<'p> {
     /// Records that a query had no answer, unless that is because the run is stopping.
     #[cold]
     pub fn note_unknown(&mut self, state: &State<'p>) -> Step {
-        if self.reporter.is_stopping() {
+        if self.was_cut_short() {
             return Err(End::Interrupted);
         }
-        self.note_gap(state, GapReason::SolverUnknown, &self.solver.last_unknown());
+        self.note_gap(
+            state,
+            GapReason::SolverUnknown,
+            &format!("a query {}", self.solver.last_unknown()),
+        );
         Ok(())
     }
 
     /// Ends a path that cannot go on without the answer to a query.
     #[cold]
     pub fn give_up(&mut self, state: &State<'p>) -> End {
-        if self.reporter.is_stopping() {
+        if self.was_cut_short() {
             return End::Interrupted;
         }
-        self.lose(state, GapReason::SolverUnknown, &self.solver.last_unknown())
+        self.lose(
+            state,
+            GapReason::SolverUnknown,
+            &format!("a query {}", self.solver.last_unknown()),
+        )
+    }
+
+    fn was_cut_short(&self) -> bool {
+        self.reporter.is_stopping() || self.solver.is_over_work_limit()
     }
 
     /// Keeps what a path has covered, when the run stops before its end.
@@ -143,6 +208,7 @@ impl<'p> Machine<'p> {
         if covers_more || (self.options.test_unfinished && self.options.tests == Tests::All) {
             self.write_test(state, state.model(), Ending::Unfinished);
         }
+        self.meet_obligations(state, false, |_, _| Ending::Unfinished);
     }
 
     fn wants_test(&self, state: &State<'p>, passes: bool) -> bool {
@@ -201,9 +267,16 @@ impl<'p> Machine<'p> {
                 });
             }
         }
+        let mut trail = state.trail.clone();
+        for &(edge, condition) in &state.history().obligations {
+            let holds = self.solver.evaluate(&mut self.terms, path, condition);
+            if self.terms.as_u64(holds) == Some(1) {
+                self.image.edges.take(edge, &mut trail);
+            }
+        }
         self.image
             .edges
-            .mark_tested(&state.trail, matches!(ending, Ending::Exit(_)));
+            .mark_tested(&trail, matches!(ending, Ending::Exit(_)));
         self.reporter.send(Event::Test(Test { inputs, ending }));
     }
 }

@@ -15,8 +15,7 @@ impl Image<'_> {
     fn location(&self, site: Site) -> Option<LocationId> {
         let location = self
             .code(site.function)
-            .zip(self.body(site.function))
-            .and_then(|(code, body)| code.location(body, site.pc));
+            .and_then(|code| code.location(self.body_of(code), site.pc));
         location.or(self.program.functions[site.function].location)
     }
 

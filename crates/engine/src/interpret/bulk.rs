@@ -91,7 +91,7 @@ impl<'p> Machine<'p> {
         let word = self.pointer_bits / 8;
         while done < length.most {
             let step = if done + word <= length.least { word } else { 1 };
-            let offset = self.advance(from, length, done, step);
+            let offset = self.part(from, length, done, step);
             let value = self.read(source, &offset, step);
             self.write_part(target, to, length, done, step, value);
             done += step;
@@ -177,7 +177,7 @@ impl<'p> Machine<'p> {
     }
 
     /// The offset of the `step` bytes at `position` in a span.
-    fn advance(&mut self, offset: &Offset, length: Length, position: u32, step: u32) -> Offset {
+    fn part(&mut self, offset: &Offset, length: Length, position: u32, step: u32) -> Offset {
         match offset {
             Offset::Known(offset) => Offset::Known(offset + position),
             Offset::Unknown(Index { offset, window }) => {
@@ -201,7 +201,7 @@ impl<'p> Machine<'p> {
         step: u32,
         mut value: Value,
     ) {
-        let offset = self.advance(offset, length, position, step);
+        let offset = self.part(offset, length, position, step);
         if position >= length.least {
             let reaches = self.compare(
                 Predicate::Ult,

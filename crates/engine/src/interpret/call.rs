@@ -14,9 +14,6 @@ use crate::memory::{Allocation, Contents, Layout};
 use crate::state::{Frame, State};
 use crate::value::Value;
 
-/// About what fits in the usual 8 MiB of native stack.
-const MAX_FRAMES: usize = 200_000;
-
 /// Stands for a stack object that is no variable of the source.
 pub(super) const UNNAMED: u32 = u32::MAX;
 
@@ -137,7 +134,7 @@ impl<'p> Machine<'p> {
     /// Pushes the callee's frame, unless the stack is full.
     #[inline]
     pub(super) fn try_enter(&mut self, state: &mut State<'p>, call: &Call, code: &'p Code) -> bool {
-        if state.frames.len() >= MAX_FRAMES {
+        if state.frames.len() >= self.options.max_stack_frames {
             return false;
         }
         let (caller, base) = (*state.frame(), state.registers.len());

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use lodestone_solver::{Comparison, Term};
+use lodestone_solver::{Answer, Comparison, Term};
 
 use super::{Machine, Step};
 use crate::code::{Src, Switch};
@@ -53,10 +53,18 @@ impl<'p> Machine<'p> {
         &mut self,
         state: &mut State<'p>,
         guards: &[Term],
-        answers: &[lodestone_solver::Answer],
+        answers: &[Answer],
         targets: &[(u32, EdgeId)],
         cost: u32,
     ) -> Step {
+        if answers
+            .iter()
+            .filter(|answer| matches!(answer, Answer::Sat(_)))
+            .count()
+            > 1
+        {
+            self.consider_merging(state);
+        }
         let edges = &self.image.edges;
         self.fork(state, guards, answers, |state, outcome| {
             let (target, edge) = targets[outcome];

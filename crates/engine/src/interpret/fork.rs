@@ -10,6 +10,7 @@ use lodestone_solver::{Answer, Term, Witness};
 use super::{End, Machine, Step};
 use crate::findings::Fault;
 use crate::memory::UNINITIALISED_BYTE;
+use crate::merge::Condition;
 use crate::state::State;
 use crate::value::{Form, Value};
 
@@ -29,10 +30,11 @@ impl<'p> Machine<'p> {
         answers: &[Answer],
         enter: impl Fn(&mut State<'p>, usize),
     ) -> Step<usize> {
-        let mut lost = answers
+        self.counts.decisions += 1;
+        let mut is_whole = !answers
             .iter()
             .any(|answer| matches!(answer, Answer::Unknown));
-        if lost {
+        if !is_whole {
             self.note_unknown(state)?;
         }
         let mut feasible = answers
@@ -44,8 +46,14 @@ impl<'p> Machine<'p> {
             });
         let (first, witness) = feasible.next().ok_or(End::Over)?;
         let mut others = feasible.peekable();
+        let (is_implied, site) = (is_whole && others.peek().is_none(), state.frame().site());
+        let condition = |index: usize| Condition {
+            term: guards[index],
+            site,
+            outcome: index as u32,
+            is_implied,
+        };
         if others.peek().is_some() {
-            lost = true;
             if self
                 .options
                 .max_depth
@@ -58,31 +66,50 @@ impl<'p> Machine<'p> {
                     GapReason::PinnedValue,
                     "a branch while forking is off",
                 );
+                is_whole = false;
             } else {
                 state.depth += 1;
                 for (index, witness) in others {
                     let mut sibling = Box::new(state.clone());
-                    self.constrain(&mut sibling, guards[index], witness);
+                    self.constrain(&mut sibling, condition(index), witness);
                     enter(&mut sibling, index);
                     self.spawned.push(sibling);
                     self.counts.forks += 1;
                 }
             }
         }
-        if lost {
-            self.constrain(state, guards[first], witness);
+        if is_whole {
+            self.record_whole(state.node);
         }
+        self.constrain(state, condition(first), witness);
         enter(state, first);
         Ok(first)
     }
 
     #[inline]
-    fn constrain(&mut self, state: &mut State<'p>, condition: Term, witness: &Witness) {
-        self.solver
-            .assume(&mut self.terms, &mut state.path, condition, witness);
-        if !state.history().seeds.is_empty() {
-            self.keep_seeds_that_meet(state, condition);
+    fn constrain(&mut self, state: &mut State<'p>, condition: Condition, witness: &Witness) {
+        if !condition.is_implied {
+            self.solver
+                .assume(&mut self.terms, &mut state.path, condition.term, witness);
+            if !state.history().seeds.is_empty() {
+                self.keep_seeds_that_meet(state, condition.term);
+            }
         }
+        self.record(state, condition);
+    }
+
+    fn narrow(&mut self, state: &mut State<'p>, term: Term, witness: &Witness) {
+        let site = state.frame().site();
+        self.constrain(
+            state,
+            Condition {
+                term,
+                site,
+                outcome: Condition::RESTRICTED,
+                is_implied: false,
+            },
+            witness,
+        );
     }
 
     /// Decides a condition in the middle of an operation. The other case runs the operation again.
@@ -111,6 +138,7 @@ impl<'p> Machine<'p> {
             }
             Form::Term(term) => term,
         };
+        self.counts.decisions += 1;
         let (holds, breaks) = self.solver.branch(&mut self.terms, &state.path, condition);
         if matches!(holds, Answer::Unknown) || matches!(breaks, Answer::Unknown) {
             self.note_unknown(state)?;
@@ -126,7 +154,7 @@ impl<'p> Machine<'p> {
         let Answer::Sat(witness) = holds else {
             return Err(End::Over);
         };
-        self.constrain(state, condition, &witness);
+        self.narrow(state, condition, &witness);
         Ok(())
     }
 
@@ -139,7 +167,7 @@ impl<'p> Machine<'p> {
         };
         let witness = self.witness(state, condition)?;
         Ok(witness
-            .map(|witness| self.constrain(state, condition, &witness))
+            .map(|witness| self.narrow(state, condition, &witness))
             .is_some())
     }
 

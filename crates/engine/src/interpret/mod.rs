@@ -10,6 +10,7 @@ mod bulk;
 mod call;
 mod concrete;
 mod control;
+mod counts;
 mod float;
 mod fork;
 mod integers;
@@ -19,6 +20,7 @@ mod step;
 mod varargs;
 
 pub use access::{Access, AccessKind, Offset};
+pub use counts::Counts;
 
 use std::rc::Rc;
 
@@ -29,6 +31,7 @@ use crate::Options;
 use crate::code::Site;
 use crate::findings::Reporter;
 use crate::image::Image;
+use crate::merge::Merging;
 use crate::state::State;
 
 /// One worker's interpreter. Its terms and its solver are its own.
@@ -41,17 +44,9 @@ pub struct Machine<'p> {
     /// The other sides of the forks since the caller last emptied this.
     pub spawned: Vec<Box<State<'p>>>,
     pub counts: Counts,
+    pub merging: Merging<'p>,
     pub pointer_bits: u32,
     switch_guards: FxHashMap<(Site, Term), Rc<[Term]>>,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Counts {
-    pub instructions: u64,
-    pub forks: u64,
-    pub completed: u64,
-    pub failed: u64,
-    pub lost: u64,
 }
 
 /// Why a state cannot go on.
@@ -59,7 +54,8 @@ pub struct Counts {
 pub enum End {
     /// Its path is over, and has been counted and reported.
     Over,
-    /// The run was stopped inside a query. The state is as it was before the operation.
+    /// A query was cut short, because the run is stopping or a merge has cost too much.
+    /// The state is as it was before the operation.
     Interrupted,
 }
 
@@ -80,6 +76,7 @@ impl<'p> Machine<'p> {
             reporter,
             spawned: Vec::new(),
             counts: Counts::default(),
+            merging: Merging::default(),
             pointer_bits: image.layout().pointer_bits,
             switch_guards: FxHashMap::default(),
         }
@@ -92,6 +89,7 @@ impl<'p> Machine<'p> {
             let jumped = self.step(state)?;
             if !self.spawned.is_empty()
                 || self.reporter.is_stopping()
+                || self.merging.request.is_some()
                 || (jumped && self.counts.instructions >= deadline)
             {
                 break;
@@ -103,6 +101,7 @@ impl<'p> Machine<'p> {
     /// Drops everything that names a term, so that unused terms can be reclaimed.
     pub fn forget_terms(&mut self) {
         self.switch_guards.clear();
+        self.merging.forget_terms();
         self.solver.forget();
     }
 }

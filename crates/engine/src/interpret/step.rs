@@ -152,14 +152,8 @@ impl<'p> Machine<'p> {
             Op::StackRestore { mark } => self.restore_stack(state, state.read(mark))?,
             Op::VaStart { list } => self.start_varargs(state, state.read(list))?,
             Op::Trap(ref trap) => return Err(self.trap(state, trap)),
-            Op::Unreachable => {
-                return Err(self.fail(
-                    state,
-                    &Fault::plain(
-                        BugKind::Unreachable,
-                        "reached code that is marked as unreachable",
-                    ),
-                ));
+            Op::Unreachable(message) => {
+                return Err(self.fail(state, &Fault::plain(BugKind::Unreachable, message)));
             }
             _ => unreachable!(
                 "the fast loop takes every jump, and `step` every operation with a result"

@@ -4,6 +4,7 @@
 //! an access is to, and proves it in bounds, before it reads or writes.
 
 mod arena;
+mod compare;
 mod contents;
 mod indexed;
 mod layout;

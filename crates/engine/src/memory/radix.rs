@@ -158,6 +158,24 @@ impl<T: Clone> Radix<T> {
         node.first().filter(|entry| test(entry))
     }
 
+    /// Whether the test holds at each index where the two arrays do not share their entry.
+    pub fn all_unshared(
+        &self,
+        other: &Self,
+        test: &mut impl FnMut(u64, Option<&T>, Option<&T>) -> bool,
+    ) -> bool {
+        if self.bits == other.bits {
+            return self.root.all_unshared(&other.root, 0, test);
+        }
+        let (mut ours, mut theirs) = (self.clone(), other.clone());
+        if ours.bits < theirs.bits {
+            ours.grow()
+        } else {
+            theirs.grow()
+        }
+        ours.all_unshared(&theirs, test)
+    }
+
     /// A copy that shares no inner node, and only the entries for which `replace` gives `None`.
     pub fn map(&self, mut replace: impl FnMut(&T) -> Option<T>) -> Self {
         Radix {
@@ -173,6 +191,34 @@ impl<T: Clone> Node<T> {
             Node::Empty => None,
             Node::Leaf(leaf) => Some(leaf),
             Node::Branch(children) => children.iter().find_map(Node::first),
+        }
+    }
+
+    fn all_unshared(
+        &self,
+        other: &Self,
+        index: u64,
+        test: &mut impl FnMut(u64, Option<&T>, Option<&T>) -> bool,
+    ) -> bool {
+        fn child<T>(node: &Node<T>, digit: usize) -> &Node<T> {
+            if let Node::Branch(children) = node {
+                &children[digit]
+            } else {
+                node
+            }
+        }
+        match (self, other) {
+            (Node::Empty, Node::Empty) => true,
+            (Node::Leaf(a), Node::Leaf(b)) if Arc::ptr_eq(a, b) => true,
+            (Node::Branch(a), Node::Branch(b)) if Arc::ptr_eq(a, b) => true,
+            (Node::Branch(_), _) | (_, Node::Branch(_)) => (0..FANOUT).all(|digit| {
+                child(self, digit).all_unshared(
+                    child(other, digit),
+                    index << FANOUT_BITS | digit as u64,
+                    test,
+                )
+            }),
+            _ => test(index, self.first(), other.first()),
         }
     }
 

@@ -6,8 +6,8 @@
 mod assume;
 mod config;
 mod extremes;
-mod order;
 mod native;
+mod order;
 mod problem;
 mod query;
 mod repair;

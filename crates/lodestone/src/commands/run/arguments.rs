@@ -11,6 +11,7 @@ use lodestone_cases::{BugKind, Destination};
 use lodestone_engine::{self as engine, Checks, HostFile, Options};
 use lodestone_frontend::Request;
 
+use super::merging::Merging;
 use crate::exploration::Plan;
 use crate::failure::{Failure, Result};
 use crate::{machine, seeds, values};
@@ -118,15 +119,6 @@ pub struct Arguments {
         help_heading = "Searching"
     )]
     search: Search,
-    /// Whether paths are merged
-    #[arg(
-        long,
-        value_enum,
-        default_value_t,
-        value_name = "MODE",
-        help_heading = "Searching"
-    )]
-    merge: Merge,
     /// Seeds the random choices; with -j 1 and no time limit, the tests are the same each time
     #[arg(
         long,
@@ -163,6 +155,8 @@ pub struct Arguments {
     /// Stop as soon as a bug is found
     #[arg(long, help_heading = "Limits")]
     stop_on_first_bug: bool,
+    #[command(flatten)]
+    merging: Merging,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -197,28 +191,8 @@ enum Search {
     Coverage,
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
-enum Merge {
-    #[default]
-    Auto,
-    None,
-    #[value(hide = true)]
-    Standard,
-    #[value(hide = true)]
-    Quantified,
-}
-
 impl Arguments {
     pub fn into_plan(self) -> Result<Plan> {
-        let merge = match self.merge {
-            Merge::Auto => engine::Merge::Auto,
-            Merge::None => engine::Merge::None,
-            Merge::Standard | Merge::Quantified => {
-                return Err(Failure::input(
-                    "this version does not merge paths: use --merge auto or --merge none",
-                ));
-            }
-        };
         let name = self.inputs[0].clone().into_os_string();
         let options = Options {
             arguments: [name]
@@ -253,7 +227,8 @@ impl Arguments {
                 UnknownFunctions::Gap => engine::UnknownFunctions::Gap,
                 UnknownFunctions::Unconstrained => engine::UnknownFunctions::Unconstrained,
             },
-            merge,
+            merge: self.merging.mode(),
+            merging: self.merging.options(),
             max_memory: self.max_memory,
             seed: self.seed,
             seed_tests: seeds::read(&self.seed_test, &self.seed_dir)?,

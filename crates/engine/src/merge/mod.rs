@@ -1,0 +1,108 @@
+//! State merging, after Trabish, Rinetzky, Shoham and Sharma, "State Merging with Quantifiers in
+//! Symbolic Execution" (2023).
+//!
+//! A *region* opens when a state forks inside a loop. Its worker runs all the states below that fork
+//! until they have left the loop, records their conditions in a tree, and merges those that left
+//! alike. A merged state stands for exactly its members: it has their inputs and no others, and on
+//! each input it has that member's values.
+
+mod checker;
+mod close;
+mod combine;
+mod explain;
+mod incremental;
+mod loops;
+mod patterns;
+mod policy;
+mod region;
+mod speculation;
+mod synthesis;
+mod tree;
+
+pub use loops::Plan;
+pub use speculation::Account;
+pub use tree::{Condition, NodeId};
+
+use lodestone_cases::Merges;
+use lodestone_solver::Shapes;
+
+use crate::Merge;
+use crate::interpret::Machine;
+use crate::state::State;
+use policy::Policy;
+use region::{Boundary, Region};
+
+/// A worker's merging.
+#[derive(Default)]
+pub struct Merging<'p> {
+    region: Option<Box<Region<'p>>>,
+    /// What the program has just asked for, by hand.
+    pub request: Option<Request>,
+    policy: Policy,
+    shapes: Shapes,
+    pub counts: Merges,
+    /// Why the checker refused a merge.
+    pub refusal: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    Open,
+    Close,
+}
+
+impl Merging<'_> {
+    pub fn forget_terms(&mut self) {
+        self.shapes = Shapes::default();
+    }
+}
+
+impl<'p> Machine<'p> {
+    /// Called when a branch is about to fork. It opens a region if the state is in a suitable loop.
+    #[inline]
+    pub fn consider_merging(&mut self, state: &mut State<'p>) {
+        if self.options.merge != Merge::None
+            && self.options.merging.loops
+            && self.merging.region.is_none()
+            && let Some(boundary) = self.loop_to_merge(state)
+        {
+            self.open_region(state, boundary);
+        }
+    }
+
+    /// Records, if a region is open, that the state's inputs are now those that meet the condition.
+    #[inline]
+    pub fn record(&mut self, state: &mut State<'p>, condition: Condition) {
+        if let Some(region) = &mut self.merging.region {
+            state.node = region.tree.add(state.node, condition, state.path.clone());
+        }
+    }
+
+    /// Records that the children of a node have all its inputs between them.
+    #[inline]
+    pub fn record_whole(&mut self, node: NodeId) {
+        if let Some(region) = &mut self.merging.region {
+            region.tree[node].is_whole = true;
+        }
+    }
+
+    /// Gives a state its turn. It comes back unless it has ended or has become states in `spawned`.
+    pub fn advance(&mut self, mut state: Box<State<'p>>, fuel: u64) -> Option<Box<State<'p>>> {
+        if state.account.is_some() && self.retreats(&state) {
+            return None;
+        }
+        let is_over = self.run_on_account(&mut state, fuel) == Err(crate::interpret::End::Over);
+        if self.merging.request.take() == Some(Request::Open)
+            && self.options.merge != Merge::None
+            && state.history().seeds.is_empty()
+        {
+            self.open_region(&mut state, Boundary::ByHand);
+        }
+        let state = (!is_over).then_some(state);
+        if self.merging.region.is_none() {
+            return state;
+        }
+        self.run_region(state);
+        None
+    }
+}

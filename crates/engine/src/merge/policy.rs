@@ -1,0 +1,102 @@
+//! Chooses the loop for a region, and backs off from loops where regions have come to nothing.
+//!
+//! It prefers the outermost loop. When that one's tree outgrows its budget, the loops inside it get
+//! their chance. It counts work, never time, so a run with one worker can be repeated.
+
+use lodestone_ir::{BlockId, FunctionId};
+use rustc_hash::FxHashMap;
+
+use super::region::Boundary;
+use crate::interpret::Machine;
+use crate::state::State;
+
+/// A function, and the header of a loop in it.
+pub type LoopId = (FunctionId, BlockId);
+
+/// After its first useless region a loop is passed over at this many forks, then at four times more.
+const FIRST_PAUSE: u64 = 256;
+
+/// The work, in about nanoseconds, that `auto` will lose on a loop to find out whether merging pays.
+const FIRST_CREDIT: f64 = 1e8;
+
+#[derive(Default)]
+pub struct Policy(FxHashMap<LoopId, Record>);
+
+pub struct Record {
+    pause: u64,
+    failures: u32,
+    /// What merging here has saved, less what it has cost, and the first credit.
+    pub credit: f64,
+}
+
+impl Default for Record {
+    fn default() -> Record {
+        Record {
+            pause: 0,
+            failures: 0,
+            credit: FIRST_CREDIT,
+        }
+    }
+}
+
+impl Policy {
+    pub fn record(&mut self, id: LoopId) -> &mut Record {
+        self.0.entry(id).or_default()
+    }
+}
+
+impl Record {
+    pub fn note_region(&mut self, was_useful: bool) {
+        if was_useful {
+            self.failures = self.failures.saturating_sub(1);
+        } else {
+            self.pause = FIRST_PAUSE.saturating_mul(4u64.saturating_pow(self.failures));
+            self.failures += 1;
+        }
+    }
+
+    pub fn ban(&mut self) {
+        self.pause = u64::MAX;
+    }
+
+    fn allows_region(&mut self) -> bool {
+        self.pause
+            .checked_sub(1)
+            .map(|left| self.pause = left)
+            .is_none()
+    }
+}
+
+impl<'p> Machine<'p> {
+    pub(super) fn loop_to_merge(&mut self, state: &State<'p>) -> Option<Boundary<'p>> {
+        let image = self.image;
+        let plan = |depth: usize| image.plan(state.frames[depth].code);
+        let plain_callees = (1..state.frames.len())
+            .rev()
+            .take_while(|&depth| plan(depth).is_plain)
+            .take(4)
+            .count();
+        let mut candidates =
+            (state.frames.len() - 1 - plain_callees..state.frames.len()).flat_map(|depth| {
+                let frame = state.frames[depth];
+                let block = frame.code.positions[frame.pc as usize].block;
+                plan(depth)
+                    .loops
+                    .iter()
+                    .filter(move |found| found.contains(block))
+                    .map(move |found| (depth, frame.code, found))
+            });
+        let (depth, code, found) = candidates.find(|(_, code, found)| {
+            self.merging
+                .policy
+                .record((code.function, found.header))
+                .allows_region()
+        })?;
+        state.history().seeds.is_empty().then(|| Boundary::Loop {
+            frame_count: depth + 1,
+            code,
+            found,
+            has_inner: candidates.next().is_some(),
+        })
+    }
+}

@@ -1,0 +1,257 @@
+//! Runs the states of a region until they have all left it, or it has outgrown its budget.
+//!
+//! Every state that is alive when the region ends goes back to the searcher, merged or not, through
+//! the one exit at the end of `run_region`. So a region cannot strand a state.
+
+use std::collections::BTreeMap;
+
+use lodestone_ir::Loop;
+
+use super::Request;
+use super::incremental::Snapshots;
+use super::policy::LoopId;
+use super::tree::{Condition, NodeId, Tree};
+use crate::Merge;
+use crate::code::Code;
+use crate::interpret::{Counts, End, Machine};
+use crate::search::Waiting;
+use crate::state::State;
+
+const MAX_NODES: usize = 50_000;
+const MAX_INSTRUCTIONS: u64 = 5_000_000;
+
+/// A loop whose paths repeat has few states under way at once, however long it runs. So a wide tree
+/// is given up early where there is something better to try.
+const MAX_RUNNING: usize = 1024;
+const MAX_RUNNING_WITH_ALTERNATIVE: usize = 48;
+
+#[derive(Clone, Copy)]
+pub enum Boundary<'p> {
+    Loop {
+        frame_count: usize,
+        code: &'p Code,
+        found: &'p Loop,
+        has_inner: bool,
+    },
+    /// From `klee_open_merge` to the matching `klee_close_merge`.
+    ByHand,
+}
+
+pub struct Region<'p> {
+    pub boundary: Boundary<'p>,
+    pub tree: Tree,
+    /// The state just before the region's first fork.
+    pub root: State<'p>,
+    pub counts_at_start: Counts,
+    /// By the conditions behind them, so that paths which can join arrive at about the same time.
+    running: BTreeMap<(u32, NodeId), Runner<'p>>,
+    pub arrived: Vec<Waiting<'p>>,
+    /// States that left by another way, such as `longjmp`.
+    pub strays: Vec<Waiting<'p>>,
+    pub snapshots: Snapshots<'p>,
+    pub joins: u64,
+    /// Whether some of the root's inputs have ended, or were excluded.
+    pub has_losses: bool,
+}
+
+pub struct Runner<'p> {
+    pub state: Waiting<'p>,
+    /// How many conditions lie on the longest of its paths.
+    pub time: u32,
+    /// Its `klee_open_merge` calls inside the region that are not closed yet.
+    nesting: u32,
+}
+
+enum Whereabouts {
+    Inside,
+    /// At the start of a block where paths meet, in the loop's own frame.
+    Join,
+    Arrived,
+    Astray,
+}
+
+impl Boundary<'_> {
+    pub fn loop_id(&self) -> Option<LoopId> {
+        match self {
+            Boundary::Loop { code, found, .. } => Some((code.function, found.header)),
+            Boundary::ByHand => None,
+        }
+    }
+}
+
+impl<'p> Machine<'p> {
+    pub(super) fn open_region(&mut self, state: &mut State<'p>, boundary: Boundary<'p>) {
+        state.node = NodeId::ROOT;
+        let condition = Condition {
+            term: self.terms.boolean(true),
+            site: state.frame().site(),
+            outcome: 0,
+            is_implied: true,
+        };
+        self.merging.region = Some(Box::new(Region {
+            boundary,
+            tree: Tree::new(condition, state.path.clone()),
+            root: state.clone(),
+            counts_at_start: self.counts,
+            running: BTreeMap::new(),
+            arrived: Vec::new(),
+            strays: Vec::new(),
+            snapshots: Snapshots::default(),
+            joins: 0,
+            has_losses: false,
+        }));
+    }
+
+    pub(super) fn region(&mut self) -> &mut Region<'p> {
+        self.merging.region.as_mut().expect("a region is open")
+    }
+
+    /// Takes the state that opened the region and those in `spawned`, and leaves the results there.
+    pub(super) fn run_region(&mut self, first: Option<Waiting<'p>>) {
+        let mut states = std::mem::take(&mut self.spawned);
+        self.region().has_losses =
+            first.is_none() || self.region().tree.has_loss_below(NodeId::ROOT);
+        states.extend(first);
+        for state in states {
+            self.place(Runner {
+                state,
+                time: 0,
+                nesting: 0,
+            });
+        }
+        let is_finished = self.run_to_the_boundary();
+
+        let Some(mut region) = self.merging.region.take() else {
+            return;
+        };
+        let alive = |state: &Waiting| !region.tree[state.node].is_deleted;
+        let mut results: Vec<Waiting> = std::mem::take(&mut region.running)
+            .into_values()
+            .map(|runner| runner.state)
+            .chain(region.strays.drain(..))
+            .filter(alive)
+            .collect();
+        let arrived: Vec<Waiting> = std::mem::take(&mut region.arrived)
+            .into_iter()
+            .filter(alive)
+            .collect();
+        region.has_losses |= !results.is_empty();
+        let before = arrived.len();
+        let merged = if is_finished {
+            self.merge_arrivals(&region, arrived)
+        } else {
+            arrived
+        };
+        let has_merged = merged.len() < before || region.joins > 0;
+        results.extend(merged);
+        self.merging.counts.incremental += region.joins;
+
+        if let Some(id) = region.boundary.loop_id() {
+            let is_useless = !is_finished || (self.options.merge == Merge::Auto && !has_merged);
+            self.merging.policy.record(id).note_region(!is_useless);
+            if self.options.merge == Merge::Auto && has_merged {
+                self.open_account(&region, id, &mut results);
+            }
+        }
+        self.spawned = results;
+    }
+
+    /// Says whether every state has left.
+    fn run_to_the_boundary(&mut self) -> bool {
+        let is_auto = self.options.merge == Merge::Auto;
+        let max_running = match self.region().boundary {
+            Boundary::Loop { has_inner, .. } if has_inner || is_auto => {
+                MAX_RUNNING_WITH_ALTERNATIVE
+            }
+            _ => MAX_RUNNING,
+        };
+        while let Some((key, mut runner)) = self.region().running.pop_first() {
+            if self.region().tree[runner.state.node].is_deleted {
+                continue;
+            }
+            let (before, start) = (self.counts, runner.state.node);
+            let outcome = self.run_on_account(&mut runner.state, 0);
+            let (spent, request) = (self.counts - before, self.merging.request.take());
+            let (siblings, instructions) =
+                (std::mem::take(&mut self.spawned), self.counts.instructions);
+            let region = self.region();
+            region.tree[start].ended += spent.endings();
+            region.has_losses |= outcome == Err(End::Over) || region.tree.has_loss_below(start);
+
+            let depth = region.tree[start].depth;
+            let is_over_budget = region.running.len() > max_running
+                || region.tree.len() > MAX_NODES
+                || instructions - region.counts_at_start.instructions > MAX_INSTRUCTIONS;
+            for state in siblings {
+                let time = key.0 + self.region().tree[state.node].depth - depth;
+                self.place(Runner {
+                    state,
+                    time,
+                    nesting: runner.nesting,
+                });
+            }
+            runner.time = key.0 + self.region().tree[runner.state.node].depth - depth;
+            match (outcome, request) {
+                (Err(End::Over), _) => {}
+                (_, Some(Request::Close))
+                    if runner.nesting == 0 && self.region().boundary.loop_id().is_none() =>
+                {
+                    self.region().arrived.push(runner.state)
+                }
+                (_, request) => {
+                    runner.nesting = match request {
+                        Some(Request::Open) => runner.nesting + 1,
+                        Some(Request::Close) => runner.nesting.saturating_sub(1),
+                        None => runner.nesting,
+                    };
+                    self.place(runner);
+                }
+            }
+            if is_over_budget || outcome == Err(End::Interrupted) || self.reporter.is_stopping() {
+                return false;
+            }
+        }
+        true
+    }
+
+    fn place(&mut self, mut runner: Runner<'p>) {
+        match self.whereabouts(&runner.state) {
+            Whereabouts::Arrived => return self.region().arrived.push(runner.state),
+            Whereabouts::Astray => return self.region().strays.push(runner.state),
+            Whereabouts::Join if self.options.merging.incremental => self.join(&mut runner),
+            Whereabouts::Join | Whereabouts::Inside => {}
+        }
+        self.region()
+            .running
+            .insert((runner.time, runner.state.node), runner);
+    }
+
+    fn whereabouts(&mut self, state: &State<'p>) -> Whereabouts {
+        let Boundary::Loop {
+            frame_count,
+            code,
+            found,
+            ..
+        } = self.region().boundary
+        else {
+            return Whereabouts::Inside;
+        };
+        let Some(frame) = state
+            .frames
+            .get(frame_count - 1)
+            .filter(|frame| std::ptr::eq(frame.code, code))
+        else {
+            return Whereabouts::Astray;
+        };
+        let block = code.positions[frame.pc as usize].block;
+        match (
+            found.contains(block),
+            state.frames.len() == frame_count && code.block_starts[block] == frame.pc,
+        ) {
+            (true, true) if self.image.plan(code).is_join[block] => Whereabouts::Join,
+            (true, _) => Whereabouts::Inside,
+            (false, true) => Whereabouts::Arrived,
+            (false, false) => Whereabouts::Astray,
+        }
+    }
+}

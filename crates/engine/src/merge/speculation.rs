@@ -1,0 +1,147 @@
+//! Under `auto` a merge is a bet, which is called off when it has cost more than it saved.
+//!
+//! A merged state does the work of many, but each of its queries is dearer. Every turn of a state
+//! that descends from a merge is charged to that merge's loop, and credited with what the paths that
+//! it stands for would have cost one by one. When a loop's credit runs out, all the descendants of
+//! the region are dropped, their paths are taken off the counts, and the region's root runs again
+//! without merging there. So no path is lost, and the loss of time is bounded by the first credit.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::policy::LoopId;
+use super::region::Region;
+use crate::interpret::{Counts, End, Machine, Step};
+use crate::parcel::Parcel;
+use crate::search::Waiting;
+use crate::state::State;
+
+/// About what a symbolic decision costs on a path that was never merged, in nanoseconds.
+const WORK_PER_DECISION: f64 = 500.0;
+
+/// About what it costs to run a region and to keep its root.
+const WORK_PER_NODE: f64 = 1000.0;
+const WORK_PER_ACCOUNT: f64 = 100_000.0;
+
+/// One region's bet, shared by all its descendants on all workers.
+pub struct Account<'p> {
+    id: LoopId,
+    outer: Option<Arc<Account<'p>>>,
+    is_called_off: AtomicBool,
+    /// The region's root, and the paths that have ended since. `None` once it is called off.
+    stake: Mutex<Option<(Parcel<'p>, Counts)>>,
+}
+
+impl<'p> Account<'p> {
+    fn stake(&self) -> MutexGuard<'_, Option<(Parcel<'p>, Counts)>> {
+        self.stake.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// From the innermost outwards.
+fn accounts<'a, 'p>(first: &'a Option<Arc<Account<'p>>>) -> impl Iterator<Item = &'a Account<'p>> {
+    std::iter::successors(first.as_deref(), |account| account.outer.as_deref())
+}
+
+impl<'p> Machine<'p> {
+    pub(super) fn open_account(
+        &mut self,
+        region: &Region<'p>,
+        id: LoopId,
+        results: &mut [Waiting<'p>],
+    ) {
+        self.merging.policy.record(id).credit -=
+            WORK_PER_ACCOUNT + WORK_PER_NODE * region.tree.len() as f64;
+        // An outer bet on the same loop can call this one off too, which keeps the chain short.
+        if accounts(&region.root.account).any(|account| account.id == id) {
+            return;
+        }
+        let stake = (
+            Parcel::pack(&region.root, &self.terms),
+            (self.counts - region.counts_at_start).endings(),
+        );
+        let account = Arc::new(Account {
+            id,
+            outer: region.root.account.clone(),
+            is_called_off: AtomicBool::new(false),
+            stake: Mutex::new(Some(stake)),
+        });
+        for state in results {
+            state.account = Some(account.clone());
+        }
+    }
+
+    /// Runs a state, and settles up with the merges that it descends from.
+    #[inline]
+    pub(super) fn run_on_account(&mut self, state: &mut State<'p>, fuel: u64) -> Step {
+        if state.account.is_none() {
+            return self.run(state, fuel);
+        }
+        let credit = accounts(&state.account)
+            .map(|account| self.merging.policy.record(account.id).credit)
+            .fold(f64::INFINITY, f64::min);
+        if credit <= 0.0 {
+            return Err(End::Interrupted);
+        }
+        let (before, work) = (self.counts, self.solver.work());
+        self.solver.limit_work(Some(credit as u64));
+        let outcome = self.run(state, fuel);
+        let was_cut_short = self.solver.is_over_work_limit();
+        self.solver.limit_work(None);
+
+        let spent = self.counts - before;
+        let usual = spent.instructions as f64 + WORK_PER_DECISION * spent.decisions as f64;
+        let gain = if was_cut_short {
+            0.0
+        } else {
+            (state.weight - 1.0) * usual
+        } - (self.solver.work() - work) as f64;
+        for account in accounts(&state.account) {
+            let record = self.merging.policy.record(account.id);
+            record.credit = (record.credit + gain).min(f64::MAX);
+        }
+        if spent.endings() != Counts::default() {
+            self.enter(&state.account, spent.endings());
+        }
+        outcome
+    }
+
+    /// Adds paths that were just counted to each bet, or uncounts them if one is already off.
+    fn enter(&mut self, first: &Option<Arc<Account<'p>>>, endings: Counts) {
+        for account in accounts(first) {
+            match &mut *account.stake() {
+                Some((_, ended)) => *ended += endings,
+                None => return self.counts = self.counts - endings,
+            }
+        }
+    }
+
+    /// Uncounts paths that will be run again.
+    pub(super) fn take_back(&mut self, state: &State<'p>, endings: Counts) {
+        let negated = Counts::default() - endings;
+        self.counts += negated;
+        self.enter(&state.account, negated);
+    }
+
+    /// Whether the state is to be dropped. If it is the first to find a bet lost, the root is spawned.
+    pub(super) fn retreats(&mut self, state: &State<'p>) -> bool {
+        if accounts(&state.account).any(|account| account.is_called_off.load(Relaxed)) {
+            return true;
+        }
+        let Some(lost) = accounts(&state.account)
+            .filter(|account| self.merging.policy.record(account.id).credit <= 0.0)
+            .last()
+        else {
+            return false;
+        };
+        self.merging.policy.record(lost.id).ban();
+        lost.is_called_off.store(true, Relaxed);
+        let stake = lost.stake().take();
+        if let Some((root, ended)) = stake {
+            let root = root.unpack(&mut self.terms);
+            self.take_back(&root, ended);
+            self.spawned.push(root);
+        }
+        true
+    }
+}
