@@ -21,7 +21,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 WORKLOAD = "--sym-args 0 1 10 --sym-args 0 2 2 --sym-files 1 8 --sym-stdin 8 --sym-stdout".split()
 
-COREUTILS = ["base64", "cut", "date", "expr", "mkdir", "od", "printf", "seq", "tr", "wc"]
+COREUTILS = {
+    "base64": "src/basenc.c",
+    **{name: f"src/{name}.c" for name in "cut date expr mkdir od printf seq tr wc".split()},
+}
 COREUTILS_OPTIONS = [
     *(f"--disable-{name}" for name in ["acl", "dependency-tracking", "libcap", "nls", "xattr"]),
     *(f"--without-{name}" for name in ["libgmp", "openssl", "selinux"]),
@@ -111,7 +114,7 @@ PACKAGES = {
     "busybox": Package("1.35.0", configure_busybox, make_busybox),
 }
 PROGRAMS = [
-    *(Program("coreutils", name, f"src/{name}", f"src/{name}.c", []) for name in COREUTILS),
+    *(Program("coreutils", name, f"src/{name}", COREUTILS[name], []) for name in COREUTILS),
     *(Program("busybox", name, "busybox_unstripped", BUSYBOX[name], [name]) for name in BUSYBOX),
 ]
 
@@ -140,8 +143,9 @@ def count_lines(program: Program, lodestone: Path, results: Path, folder: Path) 
         counts.unlink()
     executable = folder / program.executable
     execute([lodestone, "replay", results, "--executable", executable, "-j1"], folder, (0, 1))
-    report = json.loads(execute(["gcov", "--json-format", "--stdout", program.source], folder).stdout)
-    lines = next(file["lines"] for file in report["files"] if file["file"] == program.source)
+    reports = execute(["gcov", "--json-format", "--stdout", *folder.rglob("*.gcda")], folder).stdout
+    files = [file for report in reports.splitlines() for file in json.loads(report)["files"]]
+    lines = [line for file in files if file["file"] == program.source for line in file["lines"]]
     run = {line["line_number"] for line in lines if line["count"]}
     return len(run), len({line["line_number"] for line in lines})
 
@@ -178,13 +182,17 @@ def measure(program: Program, lodestone: Path, work: Path, seconds: int) -> tupl
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", type=Path, help="the folder for builds, which are kept, and results")
+    parser.add_argument(
+        "work", type=Path, help="the folder for builds, which are kept, and results"
+    )
     parser.add_argument("programs", nargs="*", help="programs or packages (default: all)")
     parser.add_argument("--seconds", type=int, default=60, help="the time for each program")
     parser.add_argument("--lodestone", type=Path, default=ROOT / "target/release/lodestone")
     options = parser.parse_intermixed_args()
     if os.geteuid() == 0:
-        parser.error("refusing to run as root: replaying `date -s` or `cp A /x` would change the host")
+        parser.error(
+            "refusing to run as root: replaying `date -s` or `cp A /x` would change the host"
+        )
     known = {*PACKAGES, *(program.name for program in PROGRAMS)}
     if unknown := set(options.programs) - known:
         parser.error(f"there is no program {', '.join(sorted(unknown))}")
@@ -195,7 +203,9 @@ def main() -> None:
     work.mkdir(parents=True, exist_ok=True)
     for package in sorted({program.package for program in programs}):
         build(package, lodestone, work)
-    print("| Program | Lines run | Coverage | Paths | Tests that replay | Bugs that replay | Gaps |")
+    print(
+        "| Program | Lines run | Coverage | Paths | Tests that replay | Bugs that replay | Gaps |"
+    )
     print("|---|---|---|---|---|---|---|")
     counts = [measure(program, lodestone, work, options.seconds) for program in programs]
     run, lines = (sum(column) for column in zip(*counts, strict=True))

@@ -16,6 +16,14 @@ fn explore(sandbox: &Sandbox, options: &str, status: i32) -> Value {
     summary
 }
 
+/// The sorted lines of a list of bugs or gaps.
+fn lines(findings: &Value) -> Vec<u64> {
+    let line = |finding: &Value| finding["line"].as_u64().unwrap();
+    let mut lines: Vec<_> = findings.as_array().unwrap().iter().map(line).collect();
+    lines.sort_unstable();
+    lines
+}
+
 /// The program's exit status is a digest of what the library returned, and replay compares it.
 fn agrees_with_glibc(name: &str, arguments: &str, fewest_paths: u64) {
     let source = fixture(&format!("symbolic/{name}.c"));
@@ -97,12 +105,22 @@ fn the_length_of_shown_output_is_exact() {
 }
 
 #[test]
-fn storing_a_symbolic_float_as_text_is_a_gap() {
+fn what_is_not_modelled_is_a_gap() {
     let sandbox = Sandbox::with_program(
-        r#"int main(void) { char text[400]; return sprintf(text, "%f", (double)klee_int("n")); }"#,
+        r#"#include <locale.h>
+        #include <regex.h>
+        int main(void) {
+          char text[400];
+          sprintf(text, "%f", (double)klee_int("n"));
+          fopen("/etc/passwd", "r");
+          access("..", W_OK);
+          setlocale(LC_ALL, "C.UTF-8");
+          regcomp(&(regex_t){0}, "a**", 0);
+          regcomp(&(regex_t){0}, "^[^*]+(a|b)*$", REG_EXTENDED);
+        }"#,
     );
     sandbox.lodestone("run p.c -o out").exits(0);
-    assert_eq!(sandbox.summary("out")["complete"], false);
+    assert_eq!(lines(&sandbox.summary("out")["gaps"]), [5, 6, 7, 8, 9]);
 }
 
 #[test]
@@ -125,12 +143,7 @@ fn bad_accesses_are_reported_at_the_call() {
     let summary = explore(&sandbox, "p.c", 1);
     let bugs = summary["bugs"].as_array().unwrap();
     assert!(bugs.iter().all(|bug| bug["kind"] == "out-of-bounds"));
-    let mut lines: Vec<_> = bugs
-        .iter()
-        .map(|bug| bug["line"].as_u64().unwrap())
-        .collect();
-    lines.sort_unstable();
-    assert_eq!(lines, [5, 6, 7, 8, 9, 10]);
+    assert_eq!(lines(&summary["bugs"]), [5, 6, 7, 8, 9, 10]);
 }
 
 #[test]

@@ -179,7 +179,11 @@ static struct node *node_of(int descriptor) {
 int __lodestone_locate(int folder, const char *path, int how, struct location *found) {
   struct node *start = node_of(folder == AT_FDCWD || *path == '/' ? AT_FDCWD : folder);
   int links_left = MAX_LINKS_FOLLOWED;
-  return start ? walk(start, path, how, &links_left, found) : -1;
+  if (!start || walk(start, path, how, &links_left, found) < 0)
+    return -1;
+  if (!found->entry && found->node && found->node->owned_by_root && found->name[0] == '.')
+    __lodestone_approximate("the folders above the working folder, taken to be /tmp and /");
+  return 0;
 }
 
 struct node *__lodestone_find(int folder, const char *path, int flags) {

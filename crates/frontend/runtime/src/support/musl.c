@@ -41,9 +41,47 @@ static char *terminated(const char *bytes, size_t length) {
   return text;
 }
 
+static int is_among(char c, const char *set) {
+  int found = 0;
+  for (; *set; set++)
+    found |= c == *set;
+  return found;
+}
+
+/* Whether `pattern` has one of the forms that POSIX leaves open and that musl and glibc are known to read differently:
+ * musl's escapes for control characters, an extended back-reference, a repeated anchor, a repeated repetition. */
+static bool is_disputed(const char *pattern, bool extended) {
+  enum { START, ANCHOR, REPETITION, ATOM } last = START;
+  for (const char *at = pattern; *at; at++) {
+    bool escaped = *at == '\\' && at[1];
+    at += escaped;
+    if (escaped && (is_among(*at, "aefnrtx") | (extended & between(*at, '1', '9'))))
+      return true;
+    if (is_among(*at, escaped ? (extended ? "" : "+?{") : (extended ? "*+?{" : "*"))) {
+      if (last == ANCHOR || (!extended && (last == REPETITION || (last == START && escaped))))
+        return true;
+      last = last == START ? ATOM : REPETITION;
+    } else if (escaped != extended && is_among(*at, "(|")) {
+      if (last == ANCHOR && *at == '|')
+        return true;
+      last = START;
+    } else if (!escaped && *at == '[') {
+      at += at[1] == '^';
+      const char *close = at[1] ? strchr(at + 2, ']') : NULL;
+      at = close ? close : at;
+      last = ATOM;
+    } else {
+      last = is_among(*at, escaped ? "<>bB" : "^$") ? ANCHOR : ATOM;
+    }
+  }
+  return false;
+}
+
 int regcomp(regex_t *regex, const char *pattern, int flags) {
   struct musl_regex *compiled = malloc(sizeof *compiled);
   int error = __musl_regcomp(compiled, pattern, flags);
+  if (is_disputed(pattern, flags & REG_EXTENDED))
+    __lodestone_approximate("a regular expression that musl may read differently from glibc");
   *regex = (regex_t){.flags = (unsigned long)flags};
   if (error) {
     free(compiled);
