@@ -19,11 +19,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-WORKLOAD = "--sym-args 0 1 10 --sym-args 0 2 2 --sym-files 1 8 --sym-stdin 8 --sym-stdout".split()
+WORKLOAD = "--sym-args 0 1 10 --sym-args 0 2 2 --sym-files 1 8 --sym-stdin 8 --sym-stdout"
 
-COREUTILS = {
-    "base64": "src/basenc.c",
-    **{name: f"src/{name}.c" for name in "cut date expr mkdir od printf seq tr wc".split()},
+COREUTILS = {"base64": "src/basenc.c"} | {
+    name: f"src/{name}.c"
+    for name in ["cut", "date", "expr", "mkdir", "od", "printf", "seq", "tr", "wc"]
 }
 COREUTILS_OPTIONS = [
     *(f"--disable-{name}" for name in ["acl", "dependency-tracking", "libcap", "nls", "xattr"]),
@@ -46,7 +46,7 @@ BUSYBOX = {
 BUSYBOX_FEATURES = (
     "BUSYBOX DEBUG DEBUG_PESSIMIZE DESKTOP LFS LONG_OPTS SHOW_USAGE FEATURE_CP_LONG_OPTIONS "
     "FEATURE_GREP_CONTEXT FEATURE_SORT_BIG FEATURE_TEST_64 SH_IS_NONE BASH_IS_NONE"
-).split()
+)
 
 
 class BenchmarkError(Exception):
@@ -98,7 +98,7 @@ def configure_busybox(folder: Path, _compiler: str) -> None:
     execute(["make", "allnoconfig"], folder)
     settings = (folder / ".config").read_text()
     settings = settings.replace("CONFIG_SH_IS_ASH=y", "# CONFIG_SH_IS_ASH is not set")
-    for name in [*BUSYBOX_FEATURES, *map(str.upper, BUSYBOX)]:
+    for name in [*BUSYBOX_FEATURES.split(), *map(str.upper, BUSYBOX)]:
         settings = settings.replace(f"# CONFIG_{name} is not set", f"CONFIG_{name}=y")
     (folder / ".config").write_text(settings)
     execute(["make", "oldconfig"], folder, stdin="\n" * 1000)
@@ -157,7 +157,7 @@ def measure(program: Program, lodestone: Path, work: Path, seconds: int) -> tupl
     results.parent.mkdir(exist_ok=True)
     executable = work / program.package / program.executable
     options = ["-j1", f"--max-time={seconds}s", "--max-memory=2G", f"--output-dir={results}"]
-    arguments = [*program.arguments, *WORKLOAD]
+    arguments = [*program.arguments, *WORKLOAD.split()]
     execute([lodestone, "run", executable, *options, "--", *arguments], work, (0, 1))
     summary = json.loads((results / "summary.json").read_text())
 
