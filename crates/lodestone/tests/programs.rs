@@ -56,7 +56,7 @@ fn findings(summary: &Value) -> BTreeSet<(u64, String)> {
         .collect()
 }
 
-fn check(program: &Path, source: &str, bits: &str) -> Result<(), String> {
+fn check(program: &Path, source: &str, bits: &str, merge: &str) -> Result<(), String> {
     let scratch = tempfile::tempdir().unwrap();
     let folder = scratch.path().join("out");
     let (folder_name, width) = (folder.to_str().unwrap(), format!("--clang-arg=-m{bits}"));
@@ -67,10 +67,11 @@ fn check(program: &Path, source: &str, bits: &str) -> Result<(), String> {
         "-o",
         folder_name,
         &width,
-        "--tests=all",
+        
         "--max-time=120s",
     ];
-    arguments.extend((!options.contains("--merge")).then_some("--merge=none"));
+    arguments.extend(directive(source, "paths").map(|_| "--tests=all"));
+    arguments.extend(["--merge", merge, "--check-merges"]);
     arguments.extend(options.split_whitespace());
     let run = lodestone(&arguments);
     let summary = std::fs::read(folder.join("summary.json")).map_err(|_| transcript(&run))?;
@@ -105,7 +106,7 @@ fn check(program: &Path, source: &str, bits: &str) -> Result<(), String> {
         .map_or(Ok(()), |replay| Err(transcript(&replay)))
 }
 
-fn check_folder(name: &str) {
+fn check_folder(name: &str, modes: &[&str]) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("tests/programs")
         .join(name);
@@ -118,9 +119,10 @@ fn check_folder(name: &str) {
     let mut failures = Vec::new();
     for program in programs {
         let source = std::fs::read_to_string(&program).unwrap();
-        for bits in directive(&source, "bits").unwrap_or("64").split(' ') {
-            if let Err(failure) = check(&program, &source, bits) {
-                failures.push(format!("{} with {bits} bits: {failure}", program.display()));
+        let widths = directive(&source, "bits").unwrap_or("64").split(' ');
+        for (bits, merge) in widths.flat_map(|bits| modes.iter().map(move |merge| (bits, merge))) {
+            if let Err(failure) = check(&program, &source, bits, merge) {
+                failures.push(format!("{} with {bits} bits and --merge {merge}: {failure}", program.display()));
             }
         }
     }
@@ -129,15 +131,20 @@ fn check_folder(name: &str) {
 
 #[test]
 fn correct_programs_are_explored_completely() {
-    check_folder("pass");
+    check_folder("pass", &["none"]);
 }
 
 #[test]
 fn bugs_are_found_on_their_lines() {
-    check_folder("fail");
+    check_folder("fail", &["none"]);
 }
 
 #[test]
 fn lost_paths_are_reported() {
-    check_folder("gap");
+    check_folder("gap", &["none"]);
+}
+
+#[test]
+fn merging_changes_no_finding() {
+    check_folder("merge", &["none", "standard", "quantified", "auto"]);
 }

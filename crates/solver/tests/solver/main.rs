@@ -6,6 +6,7 @@ mod floats;
 mod generate;
 mod paths;
 mod process;
+mod quantified;
 mod reference;
 mod rewrites;
 mod stores;
