@@ -33,6 +33,8 @@ pub struct Manifest {
 #[serde(rename_all = "kebab-case")]
 pub enum Check {
     SignedOverflow,
+    /// Of the signed overflows, only that of `abs`, as in KLEE.
+    AbsoluteValue,
     Leak,
     Uninitialised,
 }

@@ -128,6 +128,8 @@ pub enum Tests {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Checks {
     pub signed_overflow: bool,
+    /// The one signed overflow that KLEE looks for: `abs` of the least integer.
+    pub absolute_value: bool,
     pub leak: bool,
     pub uninitialised: bool,
 }

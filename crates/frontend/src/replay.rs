@@ -18,6 +18,8 @@ use crate::toolchain::Toolchain;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ReplayChecks {
     pub signed_overflow: bool,
+    /// Of the signed overflows, at least that of `abs`.
+    pub absolute_value: bool,
     /// Prepare for MemorySanitizer, not AddressSanitizer.
     pub uninitialised: bool,
 }
@@ -189,6 +191,15 @@ impl Instrumenter {
             }
             Opcode::Call => {
                 let name = instruction.called_name().unwrap_or_default();
+                let wanted = self.wanted.signed_overflow || self.wanted.absolute_value;
+                if wanted && checks(instruction, optimised).absolute_value {
+                    let is_least = self.builder.compare(
+                        Predicate::Eq,
+                        operand(0),
+                        self.least(instruction.ty()),
+                    );
+                    self.fault_if(is_least, c"signed-overflow");
+                }
                 let pointers = match name.split('.').collect::<Vec<_>>()[..] {
                     ["llvm", "memcpy" | "memmove", ..] => 2,
                     ["llvm", "memset", ..] => 1,
@@ -218,12 +229,7 @@ impl Instrumenter {
             self.fault_if(equals(1, ty.zero()), c"division-by-zero");
         }
         if matches!(opcode, SDiv | SRem) {
-            let least = builder.binary(
-                Shl,
-                ty.constant(1),
-                ty.constant((ty.int_width() - 1).into()),
-            );
-            let both = builder.binary(And, equals(0, least), equals(1, ty.all_ones()));
+            let both = builder.binary(And, equals(0, self.least(ty)), equals(1, ty.all_ones()));
             self.fault_if(both, c"division-overflow");
         }
         if checks.shift {
@@ -240,6 +246,11 @@ impl Instrumenter {
                 c"signed-overflow",
             );
         }
+    }
+
+    fn least(&self, ty: Ty) -> Value {
+        let sign = ty.constant((ty.int_width() - 1).into());
+        self.builder.binary(Opcode::Shl, ty.constant(1), sign)
     }
 
     fn access(&self, address: Value, length: Value) {

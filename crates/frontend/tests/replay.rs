@@ -45,6 +45,7 @@ fn each_check_fires_for_its_bug_alone() {
             .bitcode;
         let checks = ReplayChecks {
             signed_overflow: true,
+            absolute_value: false,
             uninitialised: false,
         };
         project.write(
@@ -91,6 +92,7 @@ fn memory_sanitizer_sees_variables_unfilled() {
     );
     let checks = ReplayChecks {
         signed_overflow: false,
+        absolute_value: false,
         uninitialised: true,
     };
     let instrumented =

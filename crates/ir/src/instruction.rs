@@ -159,6 +159,8 @@ pub struct Checks {
     pub shift: bool,
     /// The operation is signed in the source, so it must not wrap.
     pub signed_overflow: bool,
+    /// That operation is the negation within an `abs`.
+    pub absolute_value: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

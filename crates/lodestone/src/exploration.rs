@@ -240,6 +240,7 @@ fn manifest(program: &Program, request: &Request, options: &Options) -> Manifest
     let texts = |list: &[Vec<u8>]| list.iter().map(|bytes| Text::new(bytes)).collect();
     let checks = [
         (options.checks.signed_overflow, Check::SignedOverflow),
+        (options.checks.absolute_value, Check::AbsoluteValue),
         (options.checks.leak, Check::Leak),
         (options.checks.uninitialised, Check::Uninitialised),
     ];

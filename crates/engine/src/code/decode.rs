@@ -194,7 +194,10 @@ impl Decoder<'_> {
                 ..
             } => {
                 let (lhs, rhs) = (self.src(lhs, width), self.src(rhs, width));
-                if checks.signed_overflow {
+                let wanted = self.image.checks;
+                if checks.signed_overflow && wanted.signed_overflow
+                    || checks.absolute_value && wanted.absolute_value
+                {
                     self.check_overflow(*op, width, lhs, rhs);
                 }
                 Op::Binary {
@@ -342,9 +345,7 @@ impl Decoder<'_> {
             BinaryOp::Mul => OverflowOp::SignedMul,
             _ => return,
         };
-        if self.image.checks.signed_overflow
-            && self.image.program.functions[self.function].owner == Owner::User
-        {
+        if self.image.program.functions[self.function].owner == Owner::User {
             self.emit(Op::CheckOverflow {
                 op,
                 width,

@@ -1,6 +1,6 @@
 //! Expands LLVM's intrinsics on integers into plain operations, without a branch.
 
-use lodestone_ir::{BinaryOp, OverflowOp, Predicate, Type, UnaryOp};
+use lodestone_ir::{BinaryOp, Checks, OverflowOp, Predicate, Type, UnaryOp};
 use num_bigint::BigInt;
 
 use super::emit::{Emitter, Scalar};
@@ -20,11 +20,7 @@ impl Emitter {
             ("cttz", _) => self.unary(UnaryOp::TrailingZeros, a),
             ("bswap", _) => self.unary(UnaryOp::SwapBytes, a),
             ("bitreverse", _) => self.unary(UnaryOp::ReverseBits, a),
-            ("abs", _) => {
-                let negated = self.binary(BinaryOp::Sub, &Scalar::zero(a.ty), a);
-                let negative = self.compare_with(Predicate::Slt, a, 0);
-                self.select(&negative, &negated, a)
-            }
+            ("abs", _) => self.absolute(a, Checks::default()),
             ("smax", [b]) => self.extreme(Predicate::Sgt, a, b),
             ("smin", [b]) => self.extreme(Predicate::Slt, a, b),
             ("umax", [b]) => self.extreme(Predicate::Ugt, a, b),
@@ -37,6 +33,12 @@ impl Emitter {
             (_, [b]) => self.saturating(name.strip_suffix(".sat")?, a, b)?,
             _ => return None,
         })
+    }
+
+    pub fn absolute(&mut self, a: &Scalar, checks: Checks) -> Scalar {
+        let negated = self.checked(BinaryOp::Sub, &Scalar::zero(a.ty), a, checks);
+        let negative = self.compare_with(Predicate::Slt, a, 0);
+        self.select(&negative, &negated, a)
     }
 
     /// `a` if it beats `b` by the predicate, else `b`.

@@ -1,7 +1,8 @@
 //! Lowers calls, inline assembly and `va_arg`.
 
 use lodestone_ir::{
-    Argument, BinaryOp, Call, Constant, FloatFormat, Operand, Operation, Predicate, Type, VaList,
+    Argument, BinaryOp, Call, Constant, FloatFormat, Operand, Operation, Predicate, Type, UnaryOp,
+    VaList,
 };
 
 use super::emit::{Emitter, Scalar};
@@ -37,6 +38,35 @@ fn has_instructions(template: &str) -> bool {
         }
         .trim_start();
     }
+}
+
+/// Whether assembly is one of the x86 idioms with which older C libraries wrote `ntohl` and its relatives.
+fn is_byte_swap(template: &str, constraints: &str, call: Value) -> bool {
+    let in_place = constraints
+        .split(',')
+        .filter(|part| !part.starts_with('~'))
+        .eq(["=r", "0"]);
+    if !in_place || call.ty().kind() != TypeKind::Integer || call.operand(0).ty() != call.ty() {
+        return false;
+    }
+    let text = template
+        .replace("\\0A", ";")
+        .replace("\\09", "")
+        .replace(' ', "");
+    let instructions: Vec<_> = text.split(';').filter(|part| !part.is_empty()).collect();
+    const SWAP_HALF: &str = "rorw$$8,${0:w}";
+    matches!(
+        (call.ty().int_width(), &instructions[..]),
+        (16, [SWAP_HALF | "rolw$$8,${0:w}"])
+            | (
+                32,
+                ["bswap$0" | "bswapl$0"] | [SWAP_HALF, "rorl$$16,$0", SWAP_HALF]
+            )
+            | (
+                64,
+                ["bswap$0" | "bswapq$0" | "bswap${0:q}" | "bswapq${0:q}"]
+            )
+    )
 }
 
 impl FunctionLowerer<'_> {
@@ -111,6 +141,10 @@ impl FunctionLowerer<'_> {
         let text = call.callee().to_text();
         let quoted: Vec<&str> = text.rsplitn(5, '"').collect();
         let (constraints, template) = (quoted[1], quoted[3]);
+        if is_byte_swap(template, constraints, call) {
+            let value = self.scalar(call.operand(0))?;
+            return Ok(vec![self.emit.unary(UnaryOp::SwapBytes, &value)]);
+        }
         if has_instructions(template) {
             return unsupported("inline assembly");
         }

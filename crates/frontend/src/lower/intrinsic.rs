@@ -4,8 +4,8 @@ use lodestone_ir::{FloatOp, Operation, Trap, Type, VaList};
 
 use super::emit::Scalar;
 use super::function::FunctionLowerer;
-use super::{Lowering, Unsupported};
-use crate::llvm::Value;
+use super::{Lowering, Unsupported, checks};
+use crate::llvm::{Opcode, Value};
 
 /// Hints for optimisers, debuggers and processors.
 const IGNORED: &[&str] = &[
@@ -84,7 +84,10 @@ impl FunctionLowerer<'_> {
         let &result = results.first().ok_or_else(unknown)?;
         let number = match name {
             "is.constant" => Some(call.operand(0).is_int().into()),
-            "objectsize" => Some(if call.operand(1).is_zero() { -1 } else { 0 }),
+            "objectsize" => {
+                let unknown = if call.operand(1).is_zero() { -1 } else { 0 };
+                Some(self.bytes_after(call.operand(0)).unwrap_or(unknown))
+            }
             "invariant.start" | "returnaddress" => Some(0),
             "flt.rounds" | "get.rounding" | "allow.runtime.check" | "allow.ubsan.check" => Some(1),
             _ => None,
@@ -98,6 +101,12 @@ impl FunctionLowerer<'_> {
                     .compute(result, |dst| Operation::StackSave { dst }),
             ]),
             "vector.reverse" => Ok(self.scalars(call.operand(0))?.into_iter().rev().collect()),
+            "abs" if checks(call, self.optimised).absolute_value => {
+                let value = self.scalar(call.operand(0))?;
+                Ok(vec![
+                    self.emit.absolute(&value, checks(call, self.optimised)),
+                ])
+            }
             "load.relative" => self.load_relative(call),
             _ if MATHS.contains(&name) || matches!(name, "powi" | "frexp" | "modf" | "sincos") => {
                 self.maths(name, call)
@@ -120,6 +129,39 @@ impl FunctionLowerer<'_> {
                 }),
             },
         }
+    }
+
+    /// The room after a pointer that is a constant distance into a variable, as code generators see it.
+    fn bytes_after(&self, mut pointer: Value) -> Option<i64> {
+        let mut offset = 0i64;
+        // Code that cannot be reached may compute a value from itself.
+        for _ in 0..64 {
+            if pointer.opcode() == Opcode::GetElementPtr {
+                let (step, variable_steps) = self.module.offsets(pointer).ok()?;
+                offset = offset
+                    .checked_add(step)
+                    .filter(|_| variable_steps.is_empty())?;
+            } else if pointer.opcode() != Opcode::BitCast {
+                break;
+            }
+            pointer = pointer.operand(0);
+        }
+        let size_of = |ty| self.module.layout.size_of(ty) as i64;
+        let size = if pointer.opcode() == Opcode::Alloca {
+            size_of(pointer.allocated_type()).checked_mul(pointer.operand(0).as_i64()?)?
+        } else if pointer.is_variable()
+            && !pointer.is_declaration()
+            && !pointer.linkage().is_replaceable()
+        {
+            size_of(pointer.value_type())
+        } else {
+            return None;
+        };
+        Some(if (0..=size).contains(&offset) {
+            size - offset
+        } else {
+            0
+        })
     }
 
     /// The intrinsics that are one operation without a result.

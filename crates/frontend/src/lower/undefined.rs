@@ -50,6 +50,13 @@ pub fn mark_unoptimised(module: Module) {
     }
 }
 
+/// Whether the call is an `abs` that is undefined for the least integer, as C's is.
+fn is_strict_abs(call: Value) -> bool {
+    call.called_name()
+        .is_some_and(|name| name.starts_with("llvm.abs.i"))
+        && !call.operand(1).is_zero()
+}
+
 /// Which of an instruction's undefined results are bugs.
 pub fn checks(instruction: Value, optimised: bool) -> Checks {
     use Opcode::*;
@@ -57,11 +64,16 @@ pub fn checks(instruction: Value, optimised: bool) -> Checks {
         _ if !instruction.is_instruction() => return Checks::default(),
         Add | Sub | Mul if instruction.no_signed_wrap() => Checks {
             signed_overflow: true,
-            shift: false,
+            ..Checks::default()
         },
         Shl | LShr | AShr => Checks {
             shift: true,
-            signed_overflow: false,
+            ..Checks::default()
+        },
+        Call if is_strict_abs(instruction) => Checks {
+            signed_overflow: true,
+            absolute_value: true,
+            shift: false,
         },
         _ => return Checks::default(),
     };

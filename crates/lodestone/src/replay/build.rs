@@ -127,6 +127,7 @@ impl Build<'_> {
         }
         let checks = ReplayChecks {
             signed_overflow: self.manifest.checks.contains(&Check::SignedOverflow),
+            absolute_value: self.manifest.checks.contains(&Check::AbsoluteValue),
             uninitialised: self.sanitizer == Sanitizer::Memory,
         };
         let instrumented =

@@ -67,7 +67,7 @@ fn options_that_make_no_sense() {
         ("klee --frobnicate p.c", "--frobnicate"),
         ("run p.c -- --sym-args 3 1 4", "MIN is greater than MAX"),
         ("klee p.c --sym-args 0 0 4", "MAX must be at least 1"),
-        ("run p.c --merge quantified", "does not merge"),
+        ("run p.c --merge always", "invalid value"),
         ("run p.c --max-time soon", "expected a time"),
         ("run p.c --max-memory 2000", "expected a size"),
         ("run p.c -j 0", "from 1 to"),

@@ -224,3 +224,66 @@ fn the_bitcode_can_come_from_a_pipe() {
         .exits(2)
         .says("no bitcode is given");
 }
+
+#[test]
+fn a_seed_gives_its_inputs_by_name() {
+    let sandbox = compiled(
+        r#"int main(int argc, char **argv) {
+          if (argc > 1) {
+            klee_assume(klee_int("a") == 1); klee_assume(klee_int("b") == 2); klee_assume(klee_int("a") == 3);
+          } else if (klee_int("b") == 2 && klee_int("a") == 1 && klee_int("a") == 3) {
+            puts("matched");
+          }
+        }"#,
+    );
+    sandbox
+        .lodestone("klee --output-dir=seeds p.bc record")
+        .exits(0);
+    sandbox
+        .lodestone("klee --replay-ktest-dir=seeds p.bc")
+        .exits(0)
+        .prints("matched");
+}
+
+#[test]
+fn paths_that_end_silently_count_as_partial() {
+    let sandbox = compiled(
+        r#"int main(void) { int x = klee_int(""); if (x == 1) klee_silent_exit(0); if (x == 2) klee_assume(!x); }"#,
+    );
+    (sandbox.lodestone("klee --silent-klee-assume p.bc").exits(0))
+        .says("renamed empty name to \"unnamed\"")
+        .says("partially completed paths = 2\nKLEE: done: generated tests = 1");
+}
+
+#[test]
+fn deep_recursion_and_a_wild_goto_are_execution_errors() {
+    let sandbox = compiled(
+        "static int down(int n) { return n ? down(n - 1) : 0; }
+        int main(void) { void *to = klee_int(\"x\") ? &&deep : (void *)main; goto *to; deep: return down(9000); }",
+    );
+    sandbox
+        .lodestone("klee p.bc")
+        .exits(0)
+        .says("Maximum stack size reached")
+        .says("illegal label address");
+    assert_eq!(sandbox.names("klee-last", ".exec.err").len(), 2);
+    sandbox
+        .lodestone("klee --max-stack-frames=10000 p.bc")
+        .exits(0)
+        .says("done: completed paths = 1");
+}
+
+#[test]
+fn paths_are_merged_only_with_use_merge() {
+    let sandbox = compiled(
+        "int main(void) { int x = klee_int(\"x\"), y = 0; klee_open_merge(); if (x) y = 2; klee_close_merge(); return y; }",
+    );
+    sandbox
+        .lodestone("klee p.bc")
+        .exits(0)
+        .says("done: completed paths = 2");
+    sandbox
+        .lodestone("klee --use-merge p.bc")
+        .exits(0)
+        .says("done: completed paths = 1");
+}

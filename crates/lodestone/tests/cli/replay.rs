@@ -6,7 +6,9 @@ use crate::sandbox::{Sandbox, repository};
 #[track_caller]
 fn confirmed(sandbox: &Sandbox, options: &str, completed: u64, bugs: &[&str]) {
     sandbox
-        .lodestone(&format!("run p.c -o out --tests all {options}"))
+        .lodestone(&format!(
+            "run p.c -o out --tests all --merge none {options}"
+        ))
         .exits((!bugs.is_empty()).into());
     let summary = sandbox.summary("out");
     assert_eq!(summary["paths"]["completed"], completed);
@@ -266,4 +268,42 @@ fn comparisons_give_what_glibc_gives() {
         }"#,
     );
     confirmed(&sandbox, "--clang-arg -fno-builtin", 1, &["out-of-bounds"]);
+}
+
+#[test]
+fn the_absolute_value_of_the_least_integer() {
+    let sandbox = Sandbox::with_program("int main(void) { return abs(klee_int(\"x\")) & 0; }");
+    sandbox.lodestone("run p.c --clang clang-19").exits(0);
+    confirmed(
+        &sandbox,
+        "--clang clang-19 --check signed-overflow",
+        1,
+        &["signed-overflow"],
+    );
+    sandbox
+        .lodestone("klee out/program.bc")
+        .exits(0)
+        .says("llvm.abs called with poison and INT_MIN");
+    sandbox
+        .lodestone("replay out/klee-last")
+        .exits(0)
+        .prints("confirmed signed-overflow");
+}
+
+#[test]
+fn byte_swaps_in_assembly_and_the_sizes_of_objects() {
+    let sandbox = Sandbox::with_program(
+        r#"int main(void) {
+          unsigned long wide; unsigned word = klee_int("word"), a, b; unsigned short half; char text[10];
+          __asm__("rorw $8, %w0" : "=r"(half) : "0"((unsigned short)word) : "cc");
+          __asm__("rorw $8, %w0\n\trorl $16, %0\n\trorw $8, %w0" : "=r"(a) : "0"(word) : "cc");
+          __asm__("bswap %0" : "=r"(b) : "0"(word));
+          __asm__("bswap %q0" : "=r"(wide) : "0"((unsigned long)word));
+          assert(a == __builtin_bswap32(word) && a == b && half == a >> 16 && wide >> 32 == a);
+          /* The cast keeps clang from answering by itself. */
+          assert(__builtin_dynamic_object_size((char *)(short *)text + 3, 0) == 7);
+          return word == 0x01020304 ? half : 0;
+        }"#,
+    );
+    confirmed(&sandbox, "", 2, &[]);
 }

@@ -58,13 +58,16 @@ impl<'a> KleeError<'a> {
             BugKind::ReadOnlyWrite => ("memory error: object read only", "read_only.err"),
             BugKind::DivisionByZero => ("divide by zero", "div.err"),
             BugKind::DivisionOverflow => ("integer division overflow", "overflow.err"),
-            BugKind::SignedOverflow => ("signed-integer-overflow", "overflow.err"),
+            BugKind::SignedOverflow => ("llvm.abs called with poison and INT_MIN", "overflow.err"),
             BugKind::Shift => ("overshift error", "overshift.err"),
             BugKind::Assertion => (
                 &*format!("ASSERTION FAIL: {}", condition(&bug.message)),
                 "assert.err",
             ),
             BugKind::Abort => ("abort failure", "abort.err"),
+            BugKind::Unreachable if bug.message.contains("goto") => {
+                ("indirectbr: illegal label address", "exec.err")
+            }
             BugKind::Unreachable => ("reached \"unreachable\" instruction", "exec.err"),
             BugKind::Leak | BugKind::Uninitialised => (&*bug.message, "ptr.err"),
             BugKind::User => {
@@ -89,6 +92,9 @@ impl<'a> KleeError<'a> {
             GapReason::UnknownFunction => ("failed external call: ", "external.err"),
             GapReason::SolverUnknown => ("Query timed out: ", "solver.err"),
             GapReason::Misuse => ("", "user.err"),
+            GapReason::Limit if gap.detail.contains("stack") => {
+                ("Maximum stack size reached: ", "exec.err")
+            }
             GapReason::PinnedValue | GapReason::Capacity | GapReason::Limit => return None,
         };
         Some(KleeError {

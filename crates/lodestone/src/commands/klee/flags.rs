@@ -52,6 +52,11 @@ const HONOURED: &[(&str, &str, &str)] = &[
         "ORDER",
         "dfs, bfs, random-path, random-state or nurs:KIND",
     ),
+    (
+        "use-merge",
+        "",
+        "Merge the paths between klee_open_merge and klee_close_merge",
+    ),
     ("rng-initial-seed", "N", "Seeds the random choices"),
     (
         "jobs",
@@ -90,6 +95,11 @@ const HONOURED: &[(&str, &str, &str)] = &[
     ("max-memory", "MB", "The most memory to use [default: 2000]"),
     ("max-solver-time", "TIME", "Give up a query after this long"),
     ("max-depth", "N", "End a path after this many forks"),
+    (
+        "max-stack-frames",
+        "N",
+        "End a path that nests more calls [default: 8192]",
+    ),
     (
         "exit-on-error",
         "",
@@ -148,7 +158,7 @@ const IGNORED_SWITCHES: &str = "allow-external-sym-calls allow-seed-extension al
     suppress-external-warnings track-instruction-time use-batching-search use-branch-cache \
     use-call-paths use-cex-cache use-constant-arrays use-construct-hash-stp use-construct-hash-z3 \
     use-fast-cex-solver use-forked-solver use-incomplete-merge use-independent-solver \
-    use-iterative-deepening-time-search use-merge use-visitor-hash verify-each \
+    use-iterative-deepening-time-search use-visitor-hash verify-each \
     warn-all-external-symbols watchdog write-cov write-cvcs write-exec-tree write-kqueries write-paths \
     write-smt2s write-sym-paths write-test-info write-xml-tests zero-seed-extension";
 
@@ -158,7 +168,7 @@ const IGNORED_WITH_VALUE: &str = "array-value-ratio array-value-symb-ratio batch
     kdalloc-constants-size kdalloc-constants-start-address kdalloc-external-page-threshold \
     kdalloc-globals-size kdalloc-globals-start-address kdalloc-heap-size kdalloc-heap-start-address \
     kdalloc-quarantine kdalloc-stack-size kdalloc-stack-start-address max-forks max-instruction-time \
-    max-stack-frames max-static-cpfork-pct max-static-cpsolve-pct max-static-fork-pct \
+    max-static-cpfork-pct max-static-cpsolve-pct max-static-fork-pct \
     max-static-pct-check-delay max-static-solve-pct max-sym-array-size min-query-time-to-log \
     optimize-array runtime-build seed-time smtlib-abbreviation-mode smtlib-display-constants \
     solver-backend stats-commit-after stats-write-after-instructions stats-write-interval \

@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use lodestone_cases::{BugKind, Destination};
-use lodestone_engine::{HostFile, Merge, Options, Search, Tests};
+use lodestone_engine::{Checks, HostFile, Merge, MergeOptions, Options, Search, Tests};
 use lodestone_frontend::Request;
 
 use super::errors;
@@ -19,6 +19,7 @@ use crate::failure::{Failure, Result};
 use crate::{machine, seeds, values};
 
 const DEFAULT_MEGABYTES: u64 = 2000;
+const DEFAULT_STACK_FRAMES: usize = 8192;
 /// How much `--run-in-dir` may copy.
 const FOLDER_BYTES: u64 = 64 << 20;
 
@@ -78,7 +79,19 @@ pub fn plan(flags: &Flags, bitcode: &Path) -> Result<Plan> {
             [only] => only,
             _ => Search::Coverage,
         },
-        merge: Merge::None,
+        checks: Checks {
+            absolute_value: true,
+            ..Checks::default()
+        },
+        merge: if flags.is_on("use-merge") {
+            Merge::Standard
+        } else {
+            Merge::None
+        },
+        merging: MergeOptions {
+            loops: false,
+            ..MergeOptions::default()
+        },
         tests: if flags.is_on("write-no-tests") || flags.is_off("write-ktests") {
             Tests::None
         } else if flags.is_on("only-output-states-covering-new") {
@@ -97,6 +110,10 @@ pub fn plan(flags: &Flags, bitcode: &Path) -> Result<Plan> {
         max_time: limit(flags, "max-time", values::duration)?,
         max_solver_time: limit(flags, "max-solver-time", values::duration)?,
         max_depth: limit(flags, "max-depth", str::parse)?,
+        max_stack_frames: match flags.parsed("max-stack-frames", str::parse)?.pop() {
+            Some(0) => Options::default().max_stack_frames,
+            frames => frames.unwrap_or(DEFAULT_STACK_FRAMES),
+        },
         max_memory: Some(megabytes.saturating_mul(1 << 20)).filter(|&bytes| bytes != 0),
         stop_on: if flags.is_on("exit-on-error") {
             BugKind::ALL.into()

@@ -115,7 +115,10 @@ impl Session {
                 "NOTE: the run is not complete: summary.json lists {gaps}"
             ));
         }
-        let partial = paths.failed + statistics.lost_paths + statistics.unfinished_paths;
+        let partial = paths.failed
+            + statistics.lost_paths
+            + statistics.excluded_paths
+            + statistics.unfinished_paths;
         let totals = format!(
             "\nKLEE: done: total instructions = {}\nKLEE: done: completed paths = {}\n\
              KLEE: done: partially completed paths = {partial}\nKLEE: done: generated tests = {}\n",

@@ -220,6 +220,7 @@ impl Arguments {
             },
             checks: Checks {
                 signed_overflow: self.check.contains(&Check::SignedOverflow),
+                absolute_value: false,
                 leak: self.check.contains(&Check::Leak),
                 uninitialised: self.check.contains(&Check::Uninitialised),
             },
