@@ -67,7 +67,6 @@ fn check(program: &Path, source: &str, bits: &str, merge: &str) -> Result<(), St
         "-o",
         folder_name,
         &width,
-        
         "--max-time=120s",
     ];
     arguments.extend(directive(source, "paths").map(|_| "--tests=all"));
@@ -122,7 +121,10 @@ fn check_folder(name: &str, modes: &[&str]) {
         let widths = directive(&source, "bits").unwrap_or("64").split(' ');
         for (bits, merge) in widths.flat_map(|bits| modes.iter().map(move |merge| (bits, merge))) {
             if let Err(failure) = check(&program, &source, bits, merge) {
-                failures.push(format!("{} with {bits} bits and --merge {merge}: {failure}", program.display()));
+                failures.push(format!(
+                    "{} with {bits} bits and --merge {merge}: {failure}",
+                    program.display()
+                ));
             }
         }
     }

@@ -291,19 +291,38 @@ fn the_absolute_value_of_the_least_integer() {
 }
 
 #[test]
-fn byte_swaps_in_assembly_and_the_sizes_of_objects() {
+fn byte_swaps_in_assembly() {
     let sandbox = Sandbox::with_program(
         r#"int main(void) {
-          unsigned long wide; unsigned word = klee_int("word"), a, b; unsigned short half; char text[10];
+          unsigned long wide; unsigned word = klee_int("word"), a, b; unsigned short half;
           __asm__("rorw $8, %w0" : "=r"(half) : "0"((unsigned short)word) : "cc");
           __asm__("rorw $8, %w0\n\trorl $16, %0\n\trorw $8, %w0" : "=r"(a) : "0"(word) : "cc");
           __asm__("bswap %0" : "=r"(b) : "0"(word));
           __asm__("bswap %q0" : "=r"(wide) : "0"((unsigned long)word));
           assert(a == __builtin_bswap32(word) && a == b && half == a >> 16 && wide >> 32 == a);
-          /* The cast keeps clang from answering by itself. */
-          assert(__builtin_dynamic_object_size((char *)(short *)text + 3, 0) == 7);
           return word == 0x01020304 ? half : 0;
         }"#,
     );
     confirmed(&sandbox, "", 2, &[]);
+}
+
+#[test]
+fn the_size_of_an_object_is_what_a_code_generator_finds() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "p.ll",
+        r#"target triple = "x86_64-pc-linux-gnu"
+        declare i32 @llvm.objectsize.i32.p0i8(i8*, i1, i1, i1)
+        define i32 @main() {
+          %text = alloca [10 x i8]
+          %inside = getelementptr [10 x i8], [10 x i8]* %text, i32 0, i32 3
+          %room = call i32 @llvm.objectsize.i32.p0i8(i8* %inside, i1 false, i1 true, i1 false)
+          ret i32 %room
+        }"#,
+    );
+    sandbox.lodestone("run p.ll -o out").exits(0);
+    sandbox
+        .lodestone("show out/test000001.ktest")
+        .prints("exit status 7");
+    sandbox.lodestone("replay out").exits(0);
 }

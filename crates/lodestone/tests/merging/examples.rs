@@ -5,35 +5,78 @@ use crate::{explore, subject};
 #[test]
 fn memspn_ends_in_seven_one_and_two_states() {
     let source = subject("merging/memspn.c");
-    let states = ["none", "standard", "quantified"].map(|mode| explore(&source, &format!("--merge={mode} --check-merges")).completed());
+    let states = ["none", "standard", "quantified"]
+        .map(|mode| explore(&source, &format!("--merge={mode} --check-merges")).completed());
     assert_eq!(states, [7, 1, 2]);
 }
 
 #[test]
 fn memspn_has_the_papers_formulas() {
-    let run = explore(&subject("merging/memspn.c"), "--merge=quantified --show-merges");
-    let readable = run.messages.replace("u64(input0[0])", "n").replace("read8(input1, ", "s(").replace(" + 0xffffffffffffffff", " - 1").replace(" + 0xffffffff", " - 1");
-    let merges: Vec<Vec<&str>> = readable.split("quantified merge of ").skip(1).map(|merge| {
-        merge.lines().skip(2).take_while(|line| line.starts_with("  ")).map(str::trim).collect()
-    }).collect();
-    let iterations = ["for all i from 1 to k1: ((zext64(i) - 1) < n)", "for all i from 1 to k1: (s((zext32(i) - 1)) == 97)", "count = zext32(k1)"];
+    let run = explore(
+        &subject("merging/memspn.c"),
+        "--merge=quantified --show-merges",
+    );
+    let readable = run
+        .messages
+        .replace("u64(input0[0])", "n")
+        .replace("read8(input1, ", "s(")
+        .replace(" + 0xffffffffffffffff", " - 1")
+        .replace(" + 0xffffffff", " - 1");
+    let merges: Vec<Vec<&str>> = readable
+        .split("quantified merge of ")
+        .skip(1)
+        .map(|merge| {
+            merge
+                .lines()
+                .skip(2)
+                .take_while(|line| line.starts_with("  "))
+                .map(str::trim)
+                .collect()
+        })
+        .collect();
+    let iterations = [
+        "for all i from 1 to k1: ((zext64(i) - 1) < n)",
+        "for all i from 1 to k1: (s((zext32(i) - 1)) == 97)",
+        "count = zext32(k1)",
+    ];
     let by_size = ["assume: !(3 < k1)", "assume: !(zext64(k1) < n)"];
-    let by_mismatch = ["assume: !(2 < k1)", "assume: (zext64(k1) < n)", "assume: !(s(zext32(k1)) == 97)"];
-    assert_eq!(merges, [[&by_size[..], &iterations].concat(), [&by_mismatch[..], &iterations].concat()]);
+    let by_mismatch = [
+        "assume: !(2 < k1)",
+        "assume: (zext64(k1) < n)",
+        "assume: !(s(zext32(k1)) == 97)",
+    ];
+    assert_eq!(
+        merges,
+        [
+            [&by_size[..], &iterations].concat(),
+            [&by_mismatch[..], &iterations].concat()
+        ]
+    );
 }
 
 #[test]
 fn incremental_merging_makes_the_tree_linear() {
     let source = subject("merging/memspn.c");
     let options = "-DSET=\"ab\" --merge=standard --check-merges --show-merges";
-    assert!(explore(&source, &format!("{options} --merge-without=incremental")).messages.contains("standard merge of 22 states"));
-    assert!(explore(&source, options).messages.contains("standard merge of 7 states"));
+    assert!(
+        explore(&source, &format!("{options} --merge-without=incremental"))
+            .messages
+            .contains("standard merge of 22 states")
+    );
+    assert!(
+        explore(&source, options)
+            .messages
+            .contains("standard merge of 7 states")
+    );
 }
 
 #[test]
 fn a_long_span_is_explored_completely_and_its_bug_replays() {
     for mode in ["quantified", "auto"] {
-        let run = explore(&subject("merging/span.c"), &format!("-DCAP=200 -DSET=\"ab\" --merge={mode}"));
+        let run = explore(
+            &subject("merging/span.c"),
+            &format!("-DCAP=200 -DSET=\"ab\" --merge={mode}"),
+        );
         assert!(run.completed() < 1000);
         assert_eq!(run.bugs(), [(37, "assertion")]);
         assert!(run.replays());
@@ -46,7 +89,13 @@ fn counters_are_numbered_along_each_path() {
         static int scan(const char *s) { int n = 0; while (n < 4 && s[n]) n++; return n; }
         int main(void) { char s[4]; klee_make_symbolic(s, 4, \"s\"); if (klee_int(\"which\")) return scan(s); return -scan(s); }";
     let run = explore(source, "--merge=quantified --show-merges");
-    assert_eq!((run.messages.matches("]^k1").count(), run.messages.contains("k2")), (2, false));
+    assert_eq!(
+        (
+            run.messages.matches("]^k1").count(),
+            run.messages.contains("k2")
+        ),
+        (2, false)
+    );
 }
 
 #[test]
@@ -61,9 +110,19 @@ fn each_member_that_covered_something_has_a_test() {
         }";
     for mode in ["standard", "quantified"] {
         let run = explore(source, &format!("--merge={mode} --check-merges"));
-        let tests = run.folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.extension().is_some_and(|kind| kind == "ktest"));
-        let inputs: Vec<u8> = tests.flat_map(|path| *std::fs::read(path).unwrap().last_chunk::<2>().unwrap()).collect();
-        assert!(run.completed() < 25 && b"pqrs".iter().all(|case| inputs.contains(case)), "{inputs:?}");
+        let tests = run
+            .folder
+            .read_dir()
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .filter(|path| path.extension().is_some_and(|kind| kind == "ktest"));
+        let inputs: Vec<u8> = tests
+            .flat_map(|path| *std::fs::read(path).unwrap().last_chunk::<2>().unwrap())
+            .collect();
+        assert!(
+            run.completed() < 25 && b"pqrs".iter().all(|case| inputs.contains(case)),
+            "{inputs:?}"
+        );
         assert!(run.replays());
     }
 }
@@ -92,7 +151,10 @@ fn a_loop_that_never_ends_keeps_no_state_waiting() {
     let source = "#include <assert.h>
         #include <klee/klee.h>
         int main(void) { char c = klee_int(\"c\"); unsigned n = 0; while (c != 1) n++; assert(0); }";
-    assert_eq!(explore(source, "--merge=quantified --stop-on-first-bug").bugs(), [(3, "assertion")]);
+    assert_eq!(
+        explore(source, "--merge=quantified --stop-on-first-bug").bugs(),
+        [(3, "assertion")]
+    );
 }
 
 #[test]
@@ -110,5 +172,11 @@ fn auto_calls_off_a_merge_that_does_not_pay_and_loses_no_path() {
           return 0;
         }";
     let run = explore(source, "--merge=auto");
-    assert_eq!((run.summary["merges"]["quantified"].as_u64(), run.completed()), (Some(1), 13));
+    assert_eq!(
+        (
+            run.summary["merges"]["quantified"].as_u64(),
+            run.completed()
+        ),
+        (Some(1), 13)
+    );
 }

@@ -11,8 +11,17 @@ impl Generator {
 
     fn test(&mut self, byte: &str) -> String {
         let form = self.pick(&[
-            "@ == 'a'", "@ != 0", "@ != 'b' && @ != 0", "@ == 'a' || @ == 'b'", "@ >= 'a' && @ <= 'c'", "@ == key", "@ > key",
-            "kind[@ & 3]", "is_blank(@)", "@ == \"abcabcabc\"[at]", "@ != out[at]",
+            "@ == 'a'",
+            "@ != 0",
+            "@ != 'b' && @ != 0",
+            "@ == 'a' || @ == 'b'",
+            "@ >= 'a' && @ <= 'c'",
+            "@ == key",
+            "@ > key",
+            "kind[@ & 3]",
+            "is_blank(@)",
+            "@ == \"abcabcabc\"[at]",
+            "@ != out[at]",
         ]);
         format!("({})", form.replace('@', byte))
     }
@@ -38,8 +47,31 @@ impl Generator {
     }
 
     fn claim(&mut self) -> String {
-        let operands = ["at", "size", "count", "written", "sum", "text[0]", "text[at]", "out[1]", "*cursor", "cursor - out", "key", "2", "3", "'a'", "'x'"];
-        let mut atom = || format!("({} {} {})", self.pick(&operands), self.pick(&["!=", "<=", "==", ">"]), self.pick(&operands));
+        let operands = [
+            "at",
+            "size",
+            "count",
+            "written",
+            "sum",
+            "text[0]",
+            "text[at]",
+            "out[1]",
+            "*cursor",
+            "cursor - out",
+            "key",
+            "2",
+            "3",
+            "'a'",
+            "'x'",
+        ];
+        let mut atom = || {
+            format!(
+                "({} {} {})",
+                self.pick(&operands),
+                self.pick(&["!=", "<=", "==", ">"]),
+                self.pick(&operands)
+            )
+        };
         format!("assert({} | {});", atom(), atom())
     }
 
@@ -69,17 +101,33 @@ impl Generator {
 /// `LODESTONE_TEST_ROUNDS=10` tries ten times as many programs.
 #[test]
 fn all_modes_find_the_same_bugs_and_coverage() {
-    let rounds: u64 = std::env::var("LODESTONE_TEST_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
+    let rounds: u64 =
+        std::env::var("LODESTONE_TEST_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
     let mut merges = [0; 3];
     for seed in 0..40 * rounds {
         let source = Generator(fastrand::Rng::with_seed(seed)).program();
         let expected = explore(&source, "--merge=none");
         let without = ["incremental", "strip", "duplicate", "repair"][seed as usize % 4];
-        for mode in ["standard", "quantified", "auto", &format!("quantified --merge-without={without}")] {
+        for mode in [
+            "standard",
+            "quantified",
+            "auto",
+            &format!("quantified --merge-without={without}"),
+        ] {
             let run = explore(&source, &format!("--merge={mode} --check-merges"));
-            assert!(run.completed() <= expected.completed(), "seed {seed}, {mode}:\n{source}");
-            assert_eq!((run.bugs(), &run.summary["coverage"]), (expected.bugs(), &expected.summary["coverage"]), "seed {seed}, {mode}:\n{source}");
-            for (total, kind) in merges.iter_mut().zip(["standard", "quantified", "incremental"]) {
+            assert!(
+                run.completed() <= expected.completed(),
+                "seed {seed}, {mode}:\n{source}"
+            );
+            assert_eq!(
+                (run.bugs(), &run.summary["coverage"]),
+                (expected.bugs(), &expected.summary["coverage"]),
+                "seed {seed}, {mode}:\n{source}"
+            );
+            for (total, kind) in merges
+                .iter_mut()
+                .zip(["standard", "quantified", "incremental"])
+            {
                 *total += run.summary["merges"][kind].as_u64().unwrap();
             }
         }

@@ -21,16 +21,36 @@ fn explore(source: &str, options: &str) -> Run {
     let (program, folder) = (scratch.path().join("program.c"), scratch.path().join("out"));
     std::fs::write(&program, source).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_lodestone"));
-    command.arg("run").arg(&program).arg("-o").arg(&folder).args(["-j1", "--max-time=120s"]).args(options.split(' '));
+    command
+        .arg("run")
+        .arg(&program)
+        .arg("-o")
+        .arg(&folder)
+        .args(["-j1", "--max-time=120s"])
+        .args(options.split(' '));
     let output = command.output().unwrap();
     let messages = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(matches!(output.status.code(), Some(0 | 1)), "{options}\n{source}\n{messages}");
-    let summary = serde_json::from_slice(&std::fs::read(folder.join("summary.json")).unwrap()).unwrap();
-    Run { summary, messages, folder, _scratch: scratch }
+    assert!(
+        matches!(output.status.code(), Some(0 | 1)),
+        "{options}\n{source}\n{messages}"
+    );
+    let summary =
+        serde_json::from_slice(&std::fs::read(folder.join("summary.json")).unwrap()).unwrap();
+    Run {
+        summary,
+        messages,
+        folder,
+        _scratch: scratch,
+    }
 }
 
 fn subject(name: &str) -> String {
-    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../bench/subjects").join(name)).unwrap()
+    std::fs::read_to_string(
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("../../bench/subjects")
+            .join(name),
+    )
+    .unwrap()
 }
 
 impl Run {
@@ -41,12 +61,20 @@ impl Run {
 
     fn bugs(&self) -> Vec<(u64, &str)> {
         let bugs = self.summary["bugs"].as_array().unwrap().iter();
-        let mut bugs: Vec<_> = bugs.map(|bug| (bug["line"].as_u64().unwrap(), bug["kind"].as_str().unwrap())).collect();
+        let mut bugs: Vec<_> = bugs
+            .map(|bug| (bug["line"].as_u64().unwrap(), bug["kind"].as_str().unwrap()))
+            .collect();
         bugs.sort_unstable();
         bugs
     }
 
     fn replays(&self) -> bool {
-        Command::new(env!("CARGO_BIN_EXE_lodestone")).arg("replay").arg(&self.folder).output().unwrap().status.success()
+        Command::new(env!("CARGO_BIN_EXE_lodestone"))
+            .arg("replay")
+            .arg(&self.folder)
+            .output()
+            .unwrap()
+            .status
+            .success()
     }
 }
