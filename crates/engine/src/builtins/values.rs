@@ -1,5 +1,7 @@
 //! Questions that the program or the C runtime asks about values and objects.
 
+use lodestone_ir::Owner;
+
 use super::{Arguments, Reply, Table};
 use crate::interpret::{Access, Machine, Step};
 use crate::state::State;
@@ -30,7 +32,11 @@ fn get_value<'p>(
     arguments: &Arguments,
 ) -> Step<Reply> {
     let value = arguments.get(machine, 0, arguments.raw(0).1.min(64));
-    let bits = machine.pin(state, value, "klee_get_value")?;
+    let what = match state.frame().code.owner {
+        Owner::User => "klee_get_value",
+        Owner::Runtime => "a floating-point number that is formatted as text",
+    };
+    let bits = machine.pin(state, value, what)?;
     Ok(Reply(
         Value::pointer(bits, value.origin()),
         arguments.raw(0).1,

@@ -5,6 +5,7 @@
 
 use std::hash::BuildHasher;
 
+use lodestone_solver::{Merged, Term};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::combine::{Chooser, are_compatible};
@@ -78,14 +79,12 @@ impl<'p> Machine<'p> {
             return second;
         };
         let (tree, terms) = (&mut region.tree, &mut self.terms);
-        let [to_first, to_second] = [first.node, second.node].map(|node| {
-            tree.descent(ancestor, node)
-                .into_iter()
-                .fold(terms.boolean(true), |all, step| {
-                    terms.and(all, tree[step].condition.term)
-                })
+        let [to_first, to_second] = [first.node, second.node].map(|node| -> Vec<Term> {
+            let conditions = tree.descent(ancestor, node).into_iter().map(|step| tree[step].condition);
+            conditions.filter(|condition| !condition.is_implied).map(|condition| condition.term).collect()
         });
-        let term = terms.or(to_first, to_second);
+        let term = terms.either(&to_first, &to_second);
+        let to_first = to_first.into_iter().fold(terms.boolean(true), |all, step| terms.and(all, step));
         let are_siblings =
             tree[first.node].parent == ancestor && tree[second.node].parent == ancestor;
         let is_whole = tree[ancestor].is_whole && are_siblings;
@@ -98,7 +97,7 @@ impl<'p> Machine<'p> {
         // When no other outcome is left, the path is the ancestor's again.
         let is_implied = is_whole && tree[ancestor].children.is_empty();
         let root = tree[ancestor].path.clone();
-        let merged = lodestone_solver::Merged {
+        let merged = Merged {
             ground: Vec::from_iter((!is_implied).then_some(term)),
             ..Default::default()
         };

@@ -3,7 +3,7 @@
 //! Every lemma here is an instance under the guard that it is in range, so it is sound whichever term
 //! it is taken at. Choosing the terms well only makes the procedure faster.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -13,7 +13,7 @@ use crate::term::{BinaryOp, Byte, Comparison, Op, Term, Terms};
 
 #[derive(Default)]
 pub(crate) struct Instances {
-    bodies: FxHashMap<Quantifier, Rc<[Term]>>,
+    bodies: FxHashMap<Quantifier, Arc<[Term]>>,
     anatomies: FxHashMap<Term, Anatomy>,
     /// For a deferred constraint, its consequences that earlier queries needed.
     pub learned: FxHashMap<Term, Vec<Term>>,
@@ -23,14 +23,14 @@ pub(crate) struct Instances {
 
 #[derive(Clone)]
 struct Anatomy {
-    reads: Rc<[Term]>,
-    selectors: Rc<[Byte]>,
-    equations: Rc<[(Term, Term)]>,
+    reads: Arc<[Term]>,
+    selectors: Arc<[Byte]>,
+    equations: Arc<[(Term, Term)]>,
 }
 
 impl Instances {
     /// The body at 1, 2 and so on up to the counter's maximum.
-    pub fn bodies(&mut self, terms: &mut Terms, quantifier: Quantifier) -> Rc<[Term]> {
+    pub fn bodies(&mut self, terms: &mut Terms, quantifier: Quantifier) -> Arc<[Term]> {
         let Quantifier { counter, body } = quantifier;
         let all = || {
             (1..=counter.max)
@@ -54,12 +54,12 @@ impl Instances {
     }
 
     /// The reads of symbolic arrays at symbolic indices.
-    pub fn reads(&mut self, terms: &Terms, term: Term) -> Rc<[Term]> {
+    pub fn reads(&mut self, terms: &Terms, term: Term) -> Arc<[Term]> {
         self.anatomy(terms, term).reads.clone()
     }
 
     /// The bytes of a term, other than the bound variable and the cells that its reads can touch.
-    pub fn selectors(&mut self, terms: &Terms, term: Term) -> Rc<[Byte]> {
+    pub fn selectors(&mut self, terms: &Terms, term: Term) -> Arc<[Byte]> {
         self.anatomy(terms, term).selectors.clone()
     }
 
@@ -147,36 +147,39 @@ fn can_touch(terms: &Terms, read: Term, byte: Byte) -> bool {
         && reachable(terms, array, index, terms.width(read) / 8).contains(&byte.index())
 }
 
-fn lemma_at(terms: &mut Terms, quantifier: Quantifier, read: Term, anchor: Term) -> Option<Term> {
-    let Op::Read(array, index) = terms.op(read) else {
-        return None;
-    };
-    if terms.width(read) != terms.width(anchor) {
-        return None;
+/// The index of a read, or of an input's byte.
+fn position(terms: &mut Terms, anchor: Term) -> Option<Term> {
+    match terms.op(anchor) {
+        Op::Read(_, index) => Some(index),
+        Op::Byte(byte) => Some(terms.constant(32, byte.index().into())),
+        _ => None,
     }
+}
+
+/// A condition under which `read`, moved to `index`, is `anchor`.
+pub(super) fn is_same_cell(terms: &mut Terms, read: Term, index: Term, anchor: Term) -> Option<Term> {
+    let Op::Read(array, _) = terms.op(read) else { return None };
     // Arrays of one input agree wherever both have a cell.
-    let (position, common_length) = match (terms.op(anchor), terms.op(array)) {
-        (Op::Read(other, position), _) if other == array => (position, None),
-        (Op::Read(other, position), op @ Op::Input(_)) if terms.op(other) == op => {
-            (position, Some(terms.width(array).min(terms.width(other))))
-        }
-        (Op::Byte(byte), _) if can_touch(terms, read, byte) => {
-            (terms.constant(32, byte.index().into()), None)
-        }
+    let common_length = match (terms.op(anchor), terms.op(array)) {
+        _ if terms.width(read) != terms.width(anchor) => return None,
+        (Op::Read(other, _), _) if other == array => None,
+        (Op::Read(other, _), op @ Op::Input(_)) if terms.op(other) == op => Some(terms.width(array).min(terms.width(other))),
+        (Op::Byte(byte), _) if can_touch(terms, read, byte) => None,
         _ => return None,
     };
-    let bound = quantifier.counter.bound();
+    let position = position(terms, anchor)?;
+    let is_equal = terms.equal(index, position);
+    let Some(length) = common_length else { return Some(is_equal) };
+    let limit = terms.constant(32, (length + 1).saturating_sub(terms.width(read) / 8).into());
+    let is_inside = terms.compare(Comparison::Ult, position, limit);
+    Some(terms.and(is_equal, is_inside))
+}
+
+fn lemma_at(terms: &mut Terms, quantifier: Quantifier, read: Term, anchor: Term) -> Option<Term> {
+    let (bound, index, position) = (quantifier.counter.bound(), position(terms, read)?, position(terms, anchor)?);
     let value = solve_for_bound(terms, quantifier, index, position)?;
     let index = bound.substitute(terms, index, value);
-    let mut is_same_cell = terms.equal(index, position);
-    if let Some(length) = common_length {
-        let limit = terms.constant(
-            32,
-            (length + 1).saturating_sub(terms.width(read) / 8).into(),
-        );
-        let inside = terms.compare(Comparison::Ult, position, limit);
-        is_same_cell = terms.and(is_same_cell, inside);
-    }
+    let is_same_cell = is_same_cell(terms, read, index, anchor)?;
     let body = terms.substitute(quantifier.body, &mut [(read, anchor)].into_iter().collect());
     let body = bound.substitute(terms, body, value);
     let is_other_cell = terms.not(is_same_cell);

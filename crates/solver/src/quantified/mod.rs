@@ -8,6 +8,7 @@
 //! model satisfies them all the same. The procedure follows Trabish, Rinetzky, Shoham and Sharma,
 //! "State Merging with Quantifiers in Symbolic Execution" (2023).
 
+mod abstraction;
 mod generalise;
 mod instances;
 mod procedure;

@@ -72,8 +72,13 @@ impl Solver {
             } else {
                 Vec::new()
             };
+            if let Some((abstracted, goal)) = self.abstract_reads(terms, &query.stripped, &lemmas, goal)
+                && let Round::Settled(tier, answer @ (Answer::Sat(_) | Answer::Unsat)) = self.round(terms, &query, &abstracted, goal)
+            {
+                return self.settled(tier, answer);
+            }
             self.add_lemmas(terms, &mut query, lemmas);
-            match self.round(terms, &query) {
+            match self.round(terms, &query, &query.stripped, goal) {
                 Round::Settled(Tier::Strip, answer) if !is_quantified => return answer,
                 Round::Settled(tier, answer) => return self.settled(tier, answer),
                 Round::Wrong(..) if stages.native => {}
@@ -144,8 +149,8 @@ impl Solver {
         }
     }
 
-    /// Solves the stripped query, and tries to make its model one of the whole query.
-    fn round(&mut self, terms: &mut Terms, query: &Query) -> Round {
+    /// Solves a weaker query, and tries to make its model one of the whole query.
+    fn round(&mut self, terms: &mut Terms, query: &Query, weaker: &Path, weaker_goal: Term) -> Round {
         let (
             &Query {
                 path,
@@ -155,23 +160,22 @@ impl Solver {
             },
             stages,
         ) = (query, self.config().quantifiers);
-        let witness = match self.check(terms, &query.stripped, goal) {
+        let witness = match self.check(terms, weaker, weaker_goal) {
             Answer::Sat(witness) => witness,
             answer => return Round::Settled(Tier::Strip, answer),
         };
-        let mut model = query.stripped.clone();
+        let mut model = path.weakened();
         model.adopt(&witness);
         let is_untouched = !witness
             .changed_bytes(path)
             .any(|byte| deferred.support.contains(byte));
-        if is_untouched || self.violated(terms, deferred, &model).is_empty() {
+        if (weaker_goal == goal || self.holds(terms, &model, goal)) && (is_untouched || self.violated(terms, deferred, &model).is_empty()) {
             return Round::Settled(Tier::Strip, Answer::Sat(witness));
         }
         let found =
             |tier, model: &Path| Round::Settled(tier, Answer::Sat(Witness::between(path, model)));
         if stages.duplicate {
-            let mut copy = path.weakened();
-            copy.adopt(&witness);
+            let mut copy = model.clone();
             self.duplicate(terms, deferred, &mut copy);
             if self.holds(terms, &copy, goal) && self.violated(terms, deferred, &copy).is_empty() {
                 return found(Tier::Duplicate, &copy);
@@ -268,7 +272,7 @@ impl Solver {
 
     fn fall_back(&mut self, terms: &mut Terms, mut query: Query) -> Answer {
         for _ in 0..LAZY_ROUNDS {
-            match self.round(terms, &query) {
+            match self.round(terms, &query, &query.stripped, query.goal) {
                 Round::Settled(_, answer) => return answer,
                 Round::Wrong(model, clauses, cells) => {
                     self.learn(terms, &mut query, &model, &clauses, cells)

@@ -8,7 +8,7 @@ use crate::deep;
 use crate::term::{BinaryOp, Op, Term, Terms};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Shape {
+pub(crate) struct Shape {
     pub hash: u64,
     /// The sum of the constants and indices, which tells apart two operands of one shape.
     weight: u64,
@@ -40,7 +40,7 @@ impl Shapes {
         self.of(terms, term).hash
     }
 
-    pub(super) fn of(&mut self, terms: &Terms, term: Term) -> Shape {
+    pub(crate) fn of(&mut self, terms: &Terms, term: Term) -> Shape {
         if let Some(&shape) = self.0.get(&term) {
             return shape;
         }

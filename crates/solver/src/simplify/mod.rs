@@ -8,13 +8,18 @@ mod arithmetic;
 mod array;
 mod bitwise;
 mod compare;
+mod factor;
 mod float;
+mod linear;
 mod slice;
 
 use num_bigint::BigUint;
 
 use crate::meaning::{Shape, mask, wide_mask};
 use crate::term::{BinaryOp, Call, Op, Term, Terms};
+
+/// The most alternatives that an operation is moved into.
+const MAPPED_CHOICES: u8 = 3;
 
 impl Terms {
     #[inline]
@@ -106,14 +111,15 @@ impl Terms {
         })
     }
 
-    /// Folds an operation into both arms of a choice between two constants.
+    /// Moves an operation into both arms of a choice, if it folds in one. A string's cell is such a
+    /// choice, and a test of it then splits into one on the length and one on the byte.
     fn map_constant_choice(
         &mut self,
         term: Term,
         mut apply: impl FnMut(&mut Terms, Term) -> Term,
     ) -> Option<Term> {
         let (condition, a, b) = self.as_ite(term)?;
-        (self.is_constant(a) && self.is_constant(b)).then(|| {
+        ((self.is_constant(a) || self.is_constant(b)) && self.choices(term) <= MAPPED_CHOICES).then(|| {
             let (a, b) = (apply(self, a), apply(self, b));
             self.ite(condition, a, b)
         })

@@ -11,6 +11,9 @@ use crate::meaning::{Bound, mask};
 use crate::path::{ByteSet, Path, Support, Witness};
 use crate::term::{BinaryOp, Comparison, Op, Term, Terms};
 
+/// How many of a byte's latest relations are searched for a bound on the same term.
+const RECENT_BOUNDS: usize = 8;
+
 impl Solver {
     /// Adds a condition. The witness is from a `Sat` answer for it on an equal path.
     pub fn assume(
@@ -43,6 +46,7 @@ impl Solver {
             self.holds(terms, path, condition),
             "the witness does not satisfy the assumed condition"
         );
+        let condition = self.reduce(terms, path, condition);
         for part in conjuncts(terms, condition) {
             if let Some((byte, truth)) = self.truth_table(terms, part) {
                 path.restrict(byte, truth);
@@ -72,12 +76,13 @@ impl Solver {
         let Some(first) = support.bytes.iter().find(|&byte| is_free(path, byte)) else {
             return;
         };
-        let latest = path.relations_of(first).next();
-        let merged = latest.and_then(|latest| merge(terms, latest, condition));
-        if merged.is_some() && merged == latest {
-            return;
-        }
-        let (relation, implied) = merged.map_or((condition, None), |merged| (merged, latest));
+        let mut recent = path.relations_of(first).take(RECENT_BOUNDS);
+        let (relation, implied) = match recent.find_map(|earlier| Some((merge(terms, earlier, condition)?, earlier))) {
+            Some((merged, earlier)) if merged == earlier => return,
+            Some((merged, earlier)) => (merged, Some(earlier)),
+            None => (condition, None),
+        };
+        drop(recent);
         if let Some(Bound { term, interval }) = Bound::of(terms, relation)
             && matches!(
                 terms.op(term),

@@ -10,6 +10,7 @@ mod native;
 mod order;
 mod problem;
 mod query;
+mod reduce;
 mod repair;
 mod repair_float;
 mod search;
@@ -61,6 +62,7 @@ pub struct Solver {
     /// For a term over one byte, its extremes over a domain.
     extremes: FxHashMap<(Term, ByteSet), (u64, u64)>,
     verdicts: query::Verdicts,
+    reductions: reduce::Reductions,
     sat: Option<Box<SatSolver>>,
     smt: SmtSolver,
     pub(crate) instances: Instances,
@@ -305,7 +307,7 @@ impl Solver {
 
     /// Whether a byte can take one of some values, unless that depends on its relations.
     #[inline]
-    fn check_byte(&mut self, path: &Path, byte: Byte, wanted: ByteSet) -> Option<Answer> {
+    pub(super) fn check_byte(&mut self, path: &Path, byte: Byte, wanted: ByteSet) -> Option<Answer> {
         let cell = path.cell(byte);
         if wanted.contains(cell.value) {
             return Some(self.settled(Tier::Model, Answer::ALREADY));

@@ -38,6 +38,15 @@ enum Scope {
 impl Solver {
     #[inline(never)]
     pub(super) fn query(&mut self, terms: &mut Terms, path: &Path, goal: Term) -> Answer {
+        let reduced = self.reduce(terms, path, goal);
+        if terms.is_constant(reduced) {
+            return self.settled(Tier::ByteDomain, Answer::Unsat);
+        }
+        let on_one_byte = self.truth_table(terms, reduced).filter(|_| reduced != goal);
+        if let Some(answer) = on_one_byte.and_then(|(byte, truth)| self.check_byte(path, byte, truth)) {
+            return answer;
+        }
+        let goal = reduced;
         if let Some(deferred) = &path.deferred {
             return self.decide_quantified(terms, path, deferred, goal);
         }

@@ -1,0 +1,75 @@
+//! Rewrites a condition into a simpler one that is equivalent on a path.
+//!
+//! A length is a word of which one byte is free, and a string's cell is `n == j ? 0 : s[j]`. As they
+//! stand, conditions on them relate many bytes. With the fixed bytes put in and the decided parts
+//! taken out, most are about one byte, or bound one difference such as `n - k`.
+
+use rustc_hash::FxHashMap;
+
+use super::Solver;
+use crate::deep;
+use crate::path::Path;
+use crate::term::{BinaryOp, Op, Term, Terms};
+
+/// Comparisons over more bytes than this are left alone.
+const MOST_BYTES: usize = 24;
+
+/// How many connectives of one condition are looked into.
+const MOST_CONNECTIVES: u32 = 64;
+
+/// What a comparison became, by which of its bytes were fixed and to what.
+pub(super) type Reductions = FxHashMap<(Term, u32, [u8; MOST_BYTES]), Term>;
+
+impl Solver {
+    pub(super) fn reduce(&mut self, terms: &mut Terms, path: &Path, condition: Term) -> Term {
+        match self.config.byte_domains {
+            true => self.reduce_part(terms, path, condition, &mut { MOST_CONNECTIVES }),
+            false => condition,
+        }
+    }
+
+    fn reduce_part(&mut self, terms: &mut Terms, path: &Path, condition: Term, fuel: &mut u32) -> Term {
+        let reduced = match terms.op(condition) {
+            _ if terms.sole_byte(condition).is_some() => condition,
+            op @ (Op::Not(_) | Op::Ite(..) | Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor, ..)) if *fuel > 0 => {
+                *fuel -= 1;
+                match op.map(|operand| deep(|| self.reduce_part(terms, path, operand, fuel))) {
+                    same if same == op => condition,
+                    changed => terms.rebuild(changed, 1),
+                }
+            }
+            Op::Equal(..) | Op::Less { .. } => self.reduce_comparison(terms, path, condition),
+            _ => condition,
+        };
+        match self.truth_table(terms, reduced).map(|(byte, truth)| (path.cell(byte).domain, truth)) {
+            Some((domain, truth)) if (domain & truth).is_empty() => terms.boolean(false),
+            Some((domain, truth)) if domain & truth == domain => terms.boolean(true),
+            _ => reduced,
+        }
+    }
+
+    fn reduce_comparison(&mut self, terms: &mut Terms, path: &Path, comparison: Term) -> Term {
+        let support = self.slicer.support(terms, comparison);
+        if !support.vast.is_empty() || support.bytes.len() > MOST_BYTES {
+            return comparison;
+        }
+        let (mut fixed, mut values) = (0u32, [0; MOST_BYTES]);
+        for (position, byte) in support.bytes.iter().enumerate() {
+            let cell = path.cell(byte);
+            if !cell.domain.is_free() {
+                fixed |= 1 << position;
+                values[position] = cell.value;
+            }
+        }
+        if fixed == 0 && support.bytes.iter().all(|byte| byte.is_input()) {
+            return comparison;
+        }
+        *self.reductions.entry((comparison, fixed, values)).or_insert_with(|| {
+            let bytes = support.bytes.iter().enumerate().filter(|(position, _)| fixed >> position & 1 == 1);
+            let mut constants = bytes.map(|(position, byte)| (terms.byte(byte), terms.constant(8, values[position].into()))).collect();
+            let reduced = terms.substitute(comparison, &mut constants);
+            let has_counter = support.bytes.iter().any(|byte| !byte.is_input());
+            has_counter.then(|| terms.as_bound_on_sum(reduced)).flatten().unwrap_or(reduced)
+        })
+    }
+}
