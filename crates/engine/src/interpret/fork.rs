@@ -88,7 +88,10 @@ impl<'p> Machine<'p> {
 
     #[inline]
     fn constrain(&mut self, state: &mut State<'p>, condition: Condition, witness: &Witness) {
-        if !condition.is_implied {
+        if condition.is_implied {
+            self.solver
+                .note_implied(&mut self.terms, &mut state.path, condition.term);
+        } else {
             self.solver
                 .assume(&mut self.terms, &mut state.path, condition.term, witness);
             if !state.history().seeds.is_empty() {
@@ -144,7 +147,11 @@ impl<'p> Machine<'p> {
             self.note_unknown(state)?;
         }
         match breaks {
-            Answer::Unsat => return Ok(()),
+            Answer::Unsat => {
+                self.solver
+                    .note_implied(&mut self.terms, &mut state.path, condition);
+                return Ok(());
+            }
             Answer::Sat(witness) => {
                 let broken = self.terms.not(condition);
                 self.fail_where(state, broken, &witness, fault);

@@ -140,7 +140,7 @@ impl Contents {
             .overlaid(terms, &index.window)
             .unwrap_or_else(|| self.snapshot(terms, index.window.clone()));
         let position = index.within(terms, array);
-        let word = terms.read(array.array, position, length);
+        let word = terms.read_inside(array.array, position, length);
         let mut origin = Origin::NONE;
         if length == pointer_length && self.has_origins(index.window.clone()) {
             let starts = index.window.start.next_multiple_of(length)..=index.window.end - length;

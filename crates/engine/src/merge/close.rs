@@ -97,10 +97,17 @@ impl<'p> Machine<'p> {
                     }),
                 );
             }
-            keep(
-                &rest,
-                self.merge_standard(region, &pick(&rest), is_whole && rest.len() == states.len()),
-            );
+            // The odd first or last iteration is simpler as a state of its own than as a choice.
+            if patterns.is_empty() || patterns.len() + rest.len() > MAX_PATTERNS {
+                keep(
+                    &rest,
+                    self.merge_standard(
+                        region,
+                        &pick(&rest),
+                        is_whole && rest.len() == states.len(),
+                    ),
+                );
+            }
             results.extend(
                 states
                     .into_iter()

@@ -126,7 +126,8 @@ impl<'p> Machine<'p> {
 
     fn print(&self, text: &str) {
         for line in text.lines() {
-            self.reporter.send(Event::Note(Note::Print(line.to_owned())));
+            self.reporter
+                .send(Event::Note(Note::Print(line.to_owned())));
         }
     }
 }

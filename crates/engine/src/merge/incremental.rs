@@ -80,11 +80,19 @@ impl<'p> Machine<'p> {
         };
         let (tree, terms) = (&mut region.tree, &mut self.terms);
         let [to_first, to_second] = [first.node, second.node].map(|node| -> Vec<Term> {
-            let conditions = tree.descent(ancestor, node).into_iter().map(|step| tree[step].condition);
-            conditions.filter(|condition| !condition.is_implied).map(|condition| condition.term).collect()
+            let conditions = tree
+                .descent(ancestor, node)
+                .into_iter()
+                .map(|step| tree[step].condition);
+            conditions
+                .filter(|condition| !condition.is_implied)
+                .map(|condition| condition.term)
+                .collect()
         });
         let term = terms.either(&to_first, &to_second);
-        let to_first = to_first.into_iter().fold(terms.boolean(true), |all, step| terms.and(all, step));
+        let to_first = to_first
+            .into_iter()
+            .fold(terms.boolean(true), |all, step| terms.and(all, step));
         let are_siblings =
             tree[first.node].parent == ancestor && tree[second.node].parent == ancestor;
         let is_whole = tree[ancestor].is_whole && are_siblings;

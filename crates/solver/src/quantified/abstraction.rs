@@ -5,9 +5,10 @@
 
 use rustc_hash::FxHashMap;
 
+use super::instances::agreement;
 use crate::path::{Path, Witness};
 use crate::solve::Solver;
-use crate::term::{Byte, Op, Term, Terms};
+use crate::term::{Byte, Term, Terms};
 
 /// The ordinals of the stand-ins start here, far above any counter's.
 const FIRST_STAND_IN: u32 = 1 << 24;
@@ -16,35 +17,55 @@ const FIRST_STAND_IN: u32 = 1 << 24;
 const MOST_RELATED_READS: usize = 8;
 
 impl Solver {
-    /// `weakened` with the lemmas, and the goal, both free of symbolic reads. `None` if they were already.
-    pub(super) fn abstract_reads(&mut self, terms: &mut Terms, weakened: &Path, lemmas: &[Term], goal: Term) -> Option<(Path, Term)> {
+    /// `weakened` with the lemmas, and the goal, both free of symbolic reads.
+    pub(super) fn abstract_reads(
+        &mut self,
+        terms: &mut Terms,
+        weakened: &Path,
+        lemmas: &[Term],
+        goal: Term,
+    ) -> (Path, Term) {
         let mut reads: Vec<Term> = Vec::new();
         for &condition in [goal].iter().chain(lemmas) {
-            let new: Vec<Term> = self.instances.reads(terms, condition).iter().copied().filter(|read| !reads.contains(read)).collect();
+            let new: Vec<Term> = self
+                .instances
+                .reads(terms, condition)
+                .iter()
+                .copied()
+                .filter(|read| !reads.contains(read))
+                .collect();
             reads.extend(new);
         }
-        reads.first()?;
         let (mut path, mut stand_ins) = (weakened.clone(), FxHashMap::default());
         for (ordinal, &read) in (FIRST_STAND_IN..).zip(&reads) {
-            let (width, value) = (terms.width(read), self.word(terms, weakened, &Witness::default(), read));
-            (0..width / 8).for_each(|index| path.set_value(Byte::variable(ordinal, index), (value >> (8 * index)) as u8));
+            let (width, value) = (
+                terms.width(read),
+                self.word(terms, weakened, &Witness::default(), read),
+            );
+            (0..width / 8).for_each(|index| {
+                path.set_value(Byte::variable(ordinal, index), (value >> (8 * index)) as u8)
+            });
             stand_ins.insert(read, terms.variable(ordinal, width));
         }
         let mut facts = lemmas.to_vec();
         for (index, &first) in reads.iter().enumerate().take(MOST_RELATED_READS) {
-            facts.extend(reads[..index].iter().filter_map(|&second| agreement(terms, first, second)));
+            facts.extend(
+                reads[..index]
+                    .iter()
+                    .filter_map(|&second| agreement(terms, first, second)),
+            );
         }
         for fact in facts {
             let fact = terms.substitute(fact, &mut stand_ins);
             self.assume_implied(terms, &mut path, fact);
         }
-        Some((path, terms.substitute(goal, &mut stand_ins)))
+        (
+            path,
+            if reads.is_empty() {
+                goal
+            } else {
+                terms.substitute(goal, &mut stand_ins)
+            },
+        )
     }
-}
-
-fn agreement(terms: &mut Terms, first: Term, second: Term) -> Option<Term> {
-    let Op::Read(_, index) = terms.op(first) else { return None };
-    let is_same_cell = super::instances::is_same_cell(terms, first, index, second)?;
-    let (differ, agree) = (terms.not(is_same_cell), terms.equal(first, second));
-    Some(terms.or(differ, agree))
 }

@@ -7,13 +7,15 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Quantifier;
+use super::{Counter, Quantifier};
 use crate::meaning::{mask, reachable};
 use crate::term::{BinaryOp, Byte, Comparison, Op, Term, Terms};
 
 #[derive(Default)]
 pub(crate) struct Instances {
     bodies: FxHashMap<Quantifier, Arc<[Term]>>,
+    cases: FxHashMap<(Term, Byte, u8), Term>,
+    progressions: FxHashMap<(Counter, Term), Option<(Term, u64)>>,
     anatomies: FxHashMap<Term, Anatomy>,
     /// For a deferred constraint, its consequences that earlier queries needed.
     pub learned: FxHashMap<Term, Vec<Term>>,
@@ -25,7 +27,7 @@ pub(crate) struct Instances {
 struct Anatomy {
     reads: Arc<[Term]>,
     selectors: Arc<[Byte]>,
-    equations: Arc<[(Term, Term)]>,
+    equations: Arc<[Term]>,
 }
 
 impl Instances {
@@ -53,6 +55,14 @@ impl Instances {
         quantifier.guard(terms, value, body)
     }
 
+    /// The term with a value for one byte.
+    pub fn case(&mut self, terms: &mut Terms, term: Term, byte: Byte, value: u8) -> Term {
+        *self.cases.entry((term, byte, value)).or_insert_with(|| {
+            let replacement = (terms.byte(byte), terms.constant(8, value.into()));
+            terms.substitute(term, &mut [replacement].into_iter().collect())
+        })
+    }
+
     /// The reads of symbolic arrays at symbolic indices.
     pub fn reads(&mut self, terms: &Terms, term: Term) -> Arc<[Term]> {
         self.anatomy(terms, term).reads.clone()
@@ -75,7 +85,7 @@ impl Instances {
                     Op::Read(array, _) if !matches!(terms.op(array), Op::Table(_)) => {
                         reads.push(term)
                     }
-                    Op::Equal(left, right) => equations.push((left, right)),
+                    Op::Equal(..) => equations.push(term),
                     _ => {}
                 }
                 terms
@@ -93,22 +103,78 @@ impl Instances {
 
     /// The first and last instance, and those at which an equation in the body turns true.
     pub fn boundary_lemmas(&mut self, terms: &mut Terms, quantifier: Quantifier) -> Vec<Term> {
-        let counter = quantifier.counter;
-        let mut values = vec![terms.constant(counter.width(), 1), counter.term(terms)];
-        for &(left, right) in self
+        let counter = quantifier.counter.term(terms);
+        let counter = terms.zero_extend(counter, 32);
+        let (first, minus_one) = (terms.constant(32, 0), terms.constant(32, u64::MAX));
+        let mut lemmas = Vec::from(
+            [first, terms.add(counter, minus_one)]
+                .map(|skipped| instance(terms, quantifier, skipped, None)),
+        );
+        for &equation in self
             .anatomy(terms, quantifier.body)
             .equations
             .clone()
             .iter()
         {
-            let difference = terms.sub(left, right);
-            let zero = terms.constant(terms.width(left), 0);
-            values.extend(solve_for_bound(terms, quantifier, difference, zero));
+            lemmas.extend(self.instance_at_equation(terms, quantifier, equation));
         }
-        values
-            .into_iter()
-            .map(|value| quantifier.instance_at(terms, value))
-            .collect()
+        lemmas
+    }
+
+    /// Whether the body only denies an equation, whose boundary lemma then says all that it does.
+    pub fn is_one_exception(&mut self, terms: &mut Terms, quantifier: Quantifier) -> bool {
+        let denied = terms.not(quantifier.body);
+        self.instance_at_equation(terms, quantifier, denied)
+            .is_some()
+    }
+
+    fn instance_at_equation(
+        &mut self,
+        terms: &mut Terms,
+        quantifier: Quantifier,
+        equation: Term,
+    ) -> Option<Term> {
+        let Op::Equal(left, right) = terms.op(equation) else {
+            return None;
+        };
+        let (difference, zero, holds) = (
+            terms.sub(left, right),
+            terms.constant(terms.width(left), 0),
+            terms.boolean(true),
+        );
+        self.instance_where(terms, quantifier, difference, zero, (equation, holds))
+    }
+
+    /// The instance at which `term` is `wanted`, if `term` moves by a constant step. There the first of
+    /// `known` equals the second, which takes its place.
+    fn instance_where(
+        &mut self,
+        terms: &mut Terms,
+        quantifier: Quantifier,
+        term: Term,
+        wanted: Term,
+        known: (Term, Term),
+    ) -> Option<Term> {
+        let width = terms.width(term);
+        let (first, step) = (*self
+            .progressions
+            .entry((quantifier.counter, term))
+            .or_insert_with(|| progression(terms, quantifier.counter, term)))?;
+        let (distance, stride) = match step > mask(width) / 2 {
+            true => (terms.sub(first, wanted), step.wrapping_neg()),
+            false => (terms.sub(wanted, first), step),
+        };
+        let (stride, zero) = (terms.constant(width, stride), terms.constant(width, 0));
+        let (skipped, excess) = (
+            terms.binary(BinaryOp::UDiv, distance, stride),
+            terms.binary(BinaryOp::URem, distance, stride),
+        );
+        let is_hit = terms.equal(excess, zero);
+        let (is_missed, lemma) = (
+            terms.not(is_hit),
+            instance(terms, quantifier, skipped, Some(known)),
+        );
+        Some(terms.or(is_missed, lemma))
     }
 
     /// The reads of the first and the last instance. If two ranges overlap, one holds an end of the other.
@@ -134,7 +200,16 @@ impl Instances {
         let reads = self.reads(terms, quantifier.body);
         reads
             .iter()
-            .filter_map(|&read| lemma_at(terms, quantifier, read, anchor))
+            .filter_map(|&read| {
+                let (is_outside, index, position) = (
+                    is_outside_common_part(terms, read, anchor)?,
+                    position(terms, read)?,
+                    position(terms, anchor)?,
+                );
+                let lemma =
+                    self.instance_where(terms, quantifier, index, position, (read, anchor))?;
+                Some(terms.or(is_outside, lemma))
+            })
             .collect()
     }
 }
@@ -156,62 +231,90 @@ fn position(terms: &mut Terms, anchor: Term) -> Option<Term> {
     }
 }
 
-/// A condition under which `read`, moved to `index`, is `anchor`.
-pub(super) fn is_same_cell(terms: &mut Terms, read: Term, index: Term, anchor: Term) -> Option<Term> {
-    let Op::Read(array, _) = terms.op(read) else { return None };
-    // Arrays of one input agree wherever both have a cell.
-    let common_length = match (terms.op(anchor), terms.op(array)) {
-        _ if terms.width(read) != terms.width(anchor) => return None,
-        (Op::Read(other, _), _) if other == array => None,
-        (Op::Read(other, _), op @ Op::Input(_)) if terms.op(other) == op => Some(terms.width(array).min(terms.width(other))),
-        (Op::Byte(byte), _) if can_touch(terms, read, byte) => None,
-        _ => return None,
-    };
-    let position = position(terms, anchor)?;
-    let is_equal = terms.equal(index, position);
-    let Some(length) = common_length else { return Some(is_equal) };
-    let limit = terms.constant(32, (length + 1).saturating_sub(terms.width(read) / 8).into());
-    let is_inside = terms.compare(Comparison::Ult, position, limit);
-    Some(terms.and(is_equal, is_inside))
-}
-
-fn lemma_at(terms: &mut Terms, quantifier: Quantifier, read: Term, anchor: Term) -> Option<Term> {
-    let (bound, index, position) = (quantifier.counter.bound(), position(terms, read)?, position(terms, anchor)?);
-    let value = solve_for_bound(terms, quantifier, index, position)?;
-    let index = bound.substitute(terms, index, value);
-    let is_same_cell = is_same_cell(terms, read, index, anchor)?;
-    let body = terms.substitute(quantifier.body, &mut [(read, anchor)].into_iter().collect());
-    let body = bound.substitute(terms, body, value);
+/// For two reads of one array, or a read and a cell: that they agree if their indices do.
+pub(super) fn agreement(terms: &mut Terms, read: Term, anchor: Term) -> Option<Term> {
+    let (is_outside, index, position) = (
+        is_outside_common_part(terms, read, anchor)?,
+        position(terms, read)?,
+        position(terms, anchor)?,
+    );
+    let (is_same_cell, agree) = (terms.equal(index, position), terms.equal(read, anchor));
     let is_other_cell = terms.not(is_same_cell);
-    let consequence = terms.or(is_other_cell, body);
-    Some(quantifier.guard(terms, value, consequence))
+    let is_excused = terms.or(is_other_cell, is_outside);
+    Some(terms.or(is_excused, agree))
 }
 
-/// A value of the bound variable at which `term`, which moves by a constant step, is `wanted`.
-fn solve_for_bound(
+/// Arrays of one input agree wherever both have a cell. `None` if the two are not of one array.
+fn is_outside_common_part(terms: &mut Terms, read: Term, anchor: Term) -> Option<Term> {
+    let Op::Read(array, _) = terms.op(read) else {
+        return None;
+    };
+    match (terms.op(anchor), terms.op(array)) {
+        _ if terms.width(read) != terms.width(anchor) => None,
+        (Op::Read(other, _), _) if other == array => Some(terms.boolean(false)),
+        (Op::Byte(byte), _) if can_touch(terms, read, byte) => Some(terms.boolean(false)),
+        (Op::Read(other, position), op @ Op::Input(_)) if terms.op(other) == op => {
+            let common = terms.width(array).min(terms.width(other));
+            let limit = terms.constant(
+                32,
+                (common + 1).saturating_sub(terms.width(read) / 8).into(),
+            );
+            Some(terms.compare(Comparison::Ule, limit, position))
+        }
+        _ => None,
+    }
+}
+
+/// The term's first instance and its step, if each instance is that step from the one before.
+fn progression(terms: &mut Terms, counter: Counter, term: Term) -> Option<(Term, u64)> {
+    let (bound, width) = (
+        counter.bound(),
+        Some(terms.width(term)).filter(|width| (32..=64).contains(width))?,
+    );
+    let first = bound.instantiate(terms, term, 1);
+    let mut distance = |value| {
+        let instance = bound.instantiate(terms, term, value);
+        let distance = terms.sub(instance, first);
+        terms.as_u64(distance)
+    };
+    // The steps must not wrap, or two instances could meet the same value.
+    let step = distance(2)
+        .filter(|&step| (1..1 << 15).contains(&step.min(step.wrapping_neg() & mask(width))))?;
+    (3..=counter.max)
+        .all(|value| distance(value) == Some(step.wrapping_mul(u64::from(value) - 1) & mask(width)))
+        .then_some((first, step))
+}
+
+/// The instance after `skipped` others, under the guard that there is one. The variable's extensions
+/// are replaced whole, because a sum that was cut to its width and widened again would not simplify.
+fn instance(
     terms: &mut Terms,
     quantifier: Quantifier,
-    term: Term,
-    wanted: Term,
-) -> Option<Term> {
-    let (bound, width) = (quantifier.counter.bound(), terms.width(term));
-    let (first, second) = (
-        bound.instantiate(terms, term, 1),
-        bound.instantiate(terms, term, 2),
+    skipped: Term,
+    known: Option<(Term, Term)>,
+) -> Term {
+    let (bound, width) = (quantifier.counter.bound(), terms.width(skipped));
+    let (variable, one, counter) = (
+        bound.term(terms),
+        terms.constant(width, 1),
+        quantifier.counter.term(terms),
     );
-    let step = terms.sub(second, first);
-    let step = terms
-        .as_u64(step)
-        .filter(|&step| step != 0 && (bound.width()..=64).contains(&width))?;
-    let (distance, stride) = match step > mask(width) / 2 {
-        true => (terms.sub(first, wanted), step.wrapping_neg()),
-        false => (terms.sub(wanted, first), step),
-    };
-    let stride = terms.constant(width, stride);
-    let steps = terms.binary(BinaryOp::UDiv, distance, stride);
-    let (steps, one) = (
-        terms.extract(steps, 0, bound.width()),
-        terms.constant(bound.width(), 1),
+    let (value, counter) = (terms.add(skipped, one), terms.zero_extend(counter, width));
+    let mut replacements: FxHashMap<Term, Term> = known.into_iter().collect();
+    for wider in [32, 64] {
+        let value = if wider > width {
+            terms.sign_extend(value, wider)
+        } else {
+            terms.extract(value, 0, wider)
+        };
+        replacements.insert(terms.zero_extend(variable, wider), value);
+    }
+    for (index, byte) in (0..).zip(bound.bytes()) {
+        replacements.insert(terms.byte(byte), terms.extract(value, 8 * index, 8));
+    }
+    let (body, is_out_of_range) = (
+        terms.substitute(quantifier.body, &mut replacements),
+        terms.compare(Comparison::Ule, counter, skipped),
     );
-    Some(terms.add(steps, one))
+    terms.or(is_out_of_range, body)
 }

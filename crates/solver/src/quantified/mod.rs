@@ -91,11 +91,6 @@ impl Quantifier {
         let out_of_range = terms.compare(Comparison::Ule, counter, earlier);
         terms.or(out_of_range, body)
     }
-
-    pub(crate) fn instance_at(self, terms: &mut Terms, value: Term) -> Term {
-        let body = self.counter.bound().substitute(terms, self.body, value);
-        self.guard(terms, value, body)
-    }
 }
 
 /// What a path keeps out of its domains and relations.
@@ -209,7 +204,9 @@ impl Solver {
                 let anywhere = counter.bound().term(terms);
                 let holds = quantifier.guard(terms, anywhere, quantifier.body);
                 let fails = terms.not(holds);
-                if matches!(self.check(terms, &path.weakened(), fails), Answer::Unsat) {
+                if self.instances.is_one_exception(terms, quantifier)
+                    || matches!(self.check(terms, &path.weakened(), fails), Answer::Unsat)
+                {
                     return;
                 }
             }

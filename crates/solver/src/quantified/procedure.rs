@@ -18,6 +18,8 @@ const LAZY_ROUNDS: usize = 24;
 /// Stripping uses this many of the lemmas that a constraint has needed, and as many cells of a goal.
 const LEMMAS_REUSED: usize = 4;
 
+const PRUNING_ROUNDS: usize = 3;
+
 /// One query under way.
 struct Query<'a> {
     path: &'a Path,
@@ -72,14 +74,15 @@ impl Solver {
             } else {
                 Vec::new()
             };
-            if let Some((abstracted, goal)) = self.abstract_reads(terms, &query.stripped, &lemmas, goal)
-                && let Round::Settled(tier, answer @ (Answer::Sat(_) | Answer::Unsat)) = self.round(terms, &query, &abstracted, goal)
-            {
-                return self.settled(tier, answer);
+            if let Some((tier, answer)) = self.strip_reads_too(terms, &query, &lemmas) {
+                return if is_quantified || tier != Tier::Strip {
+                    self.settled(tier, answer)
+                } else {
+                    answer
+                };
             }
             self.add_lemmas(terms, &mut query, lemmas);
             match self.round(terms, &query, &query.stripped, goal) {
-                Round::Settled(Tier::Strip, answer) if !is_quantified => return answer,
                 Round::Settled(tier, answer) => return self.settled(tier, answer),
                 Round::Wrong(..) if stages.native => {}
                 Round::Wrong(model, clauses, cells) => {
@@ -93,6 +96,36 @@ impl Solver {
             self.fall_back(terms, query)
         };
         self.settled(Tier::FallBack, answer)
+    }
+
+    /// Strips with no array left. What the cells' domains say of the counters stands in for the reads.
+    fn strip_reads_too(
+        &mut self,
+        terms: &mut Terms,
+        query: &Query,
+        lemmas: &[Term],
+    ) -> Option<(Tier, Answer)> {
+        let (abstracted, mut goal) =
+            self.abstract_reads(terms, &query.stripped, lemmas, query.goal);
+        for _ in 0..PRUNING_ROUNDS {
+            let (model, clauses) = match self.round(terms, query, &abstracted, goal) {
+                Round::Settled(tier, answer) => return Some((tier, answer)),
+                Round::Wrong(model, clauses, _) => (model, clauses),
+            };
+            let before = goal;
+            for &clause in clauses.iter().rev().take(LEMMAS_REUSED) {
+                if let Some(limit) = self
+                    .prune(terms, &query.stripped, clause)
+                    .filter(|&limit| !self.holds(terms, &model, limit))
+                {
+                    goal = terms.and(goal, limit);
+                }
+            }
+            if goal == before {
+                break;
+            }
+        }
+        None
     }
 
     /// The consequences that are about the same cells as the goal, and those that were needed before.
@@ -150,7 +183,13 @@ impl Solver {
     }
 
     /// Solves a weaker query, and tries to make its model one of the whole query.
-    fn round(&mut self, terms: &mut Terms, query: &Query, weaker: &Path, weaker_goal: Term) -> Round {
+    fn round(
+        &mut self,
+        terms: &mut Terms,
+        query: &Query,
+        weaker: &Path,
+        weaker_goal: Term,
+    ) -> Round {
         let (
             &Query {
                 path,
@@ -169,7 +208,9 @@ impl Solver {
         let is_untouched = !witness
             .changed_bytes(path)
             .any(|byte| deferred.support.contains(byte));
-        if (weaker_goal == goal || self.holds(terms, &model, goal)) && (is_untouched || self.violated(terms, deferred, &model).is_empty()) {
+        if (weaker_goal == goal || self.holds(terms, &model, goal))
+            && (is_untouched || self.violated(terms, deferred, &model).is_empty())
+        {
             return Round::Settled(Tier::Strip, Answer::Sat(witness));
         }
         let found =

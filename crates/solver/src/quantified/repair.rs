@@ -6,7 +6,7 @@
 use super::{Deferred, Quantifier};
 use crate::path::{ByteSet, Path, Witness};
 use crate::solve::{Answer, Solver, conjuncts};
-use crate::term::{Byte, Op, Term, Terms};
+use crate::term::{Byte, Comparison, Op, Term, Terms};
 
 /// A ground part of a query, at the counters' present values.
 #[derive(Clone, Copy)]
@@ -164,6 +164,46 @@ impl Solver {
             }
         }
         Repair::Done(residual)
+    }
+
+    /// A condition on one counter that rules out the values at which the path's domains refute a clause.
+    pub(super) fn prune(
+        &mut self,
+        terms: &mut Terms,
+        weakened: &Path,
+        clause: Clause,
+    ) -> Option<Term> {
+        let is_refuted = |solver: &mut Solver, terms: &mut Terms, condition| {
+            solver.spend(100);
+            let reduced = solver.reduce(terms, weakened, condition);
+            terms.as_u64(reduced) == Some(0)
+        };
+        if let Source::Instance(quantifier, ..) = clause.source {
+            let first = self
+                .instances
+                .bodies(terms, quantifier)
+                .iter()
+                .position(|&body| is_refuted(self, terms, body))?;
+            let (counter, most) = (
+                quantifier.counter.term(terms),
+                terms.constant(quantifier.counter.width(), first as u64),
+            );
+            return Some(terms.compare(Comparison::Ule, counter, most));
+        }
+        let selectors = self.instances.selectors(terms, clause.term);
+        let mut counters = selectors
+            .iter()
+            .filter(|byte| !byte.is_input() && weakened.cell(**byte).domain.is_free());
+        let &byte = counters.next().filter(|_| counters.next().is_none())?;
+        let mut allowed = [0; 256];
+        for value in weakened.cell(byte).domain.values() {
+            let case = self.instances.case(terms, clause.term, byte, value);
+            allowed[usize::from(value)] = (!is_refuted(self, terms, case)).into();
+        }
+        let (table, counter) = (terms.table(&allowed), terms.byte(byte));
+        let index = terms.zero_extend(counter, 32);
+        let entry = terms.read(table, index, 1);
+        Some(terms.extract(entry, 0, 1))
     }
 
     /// The last of the pinned clauses, with the earlier ones that share a cell with it.

@@ -56,6 +56,15 @@ impl Terms {
         )
     }
 
+    /// As `read`, for an index that is known to keep the word inside the array, which spares a test.
+    pub fn read_inside(&mut self, array: Term, index: Term, bytes: u32) -> Term {
+        self.memoised(
+            Call::ReadInside,
+            [array.to_bits(), index.to_bits(), bytes],
+            move |terms| terms.read_through_writes(array, index, bytes),
+        )
+    }
+
     pub(super) fn offset(&mut self, index: Term, bytes: u32) -> Term {
         let bytes = self.constant(32, bytes.into());
         self.add(index, bytes)

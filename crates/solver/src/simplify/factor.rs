@@ -15,7 +15,11 @@ impl Terms {
             let chosen = parts.iter().filter(|part| other.contains(part) == shared);
             chosen.fold(terms.boolean(true), |all, &part| terms.and(all, part))
         };
-        let (shared, only_first, only_second) = (all(self, &first, true, &second), all(self, &first, false, &second), all(self, &second, false, &first));
+        let (shared, only_first, only_second) = (
+            all(self, &first, true, &second),
+            all(self, &first, false, &second),
+            all(self, &second, false, &first),
+        );
         let any = self.or(only_first, only_second);
         self.and(shared, any)
     }
@@ -25,7 +29,11 @@ impl Terms {
         let mut parts = self.flattened(conditions);
         for index in 0..parts.len() {
             let mut known = FxHashMap::default();
-            for (_, &other) in parts.iter().enumerate().filter(|&(other, _)| other != index) {
+            for (_, &other) in parts
+                .iter()
+                .enumerate()
+                .filter(|&(other, _)| other != index)
+            {
                 match self.op(other) {
                     Op::Not(inner) => known.insert(inner, self.boolean(false)),
                     _ => known.insert(other, self.boolean(true)),

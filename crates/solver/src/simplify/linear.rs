@@ -33,80 +33,163 @@ impl Sum {
     }
 
     fn range(&self, terms: &Terms) -> (i128, i128) {
-        self.atoms.iter().fold((self.constant, self.constant), |(least, most), &(atom, count)| {
-            let (low, high) = terms.range(atom);
-            let (a, b) = (count * i128::from(low), count * i128::from(high));
-            (least + a.min(b), most + a.max(b))
-        })
+        self.atoms.iter().fold(
+            (self.constant, self.constant),
+            |(least, most), &(atom, count)| {
+                let (low, high) = terms.range(atom);
+                let (a, b) = (count * i128::from(low), count * i128::from(high));
+                (least + a.min(b), most + a.max(b))
+            },
+        )
     }
 
-    fn is_small(&self, terms: &Terms) -> bool {
+    /// Whether it moves within a small range, wherever that lies.
+    fn is_narrow(&self, terms: &Terms) -> bool {
         let (least, most) = self.range(terms);
-        -SMALL < least && most < SMALL && self.atoms.iter().all(|(_, count)| count.abs() < SMALL)
+        most - least < SMALL
+            && self.constant.abs() < 1 << 64
+            && self.atoms.iter().all(|&(atom, count)| {
+                count.abs() < SMALL && i128::from(terms.range(atom).1) < SMALL
+            })
+    }
+
+    fn lies_in(&self, terms: &Terms, first: i128, width: u32) -> bool {
+        let (least, most) = self.range(terms);
+        first <= least && most < first + (1 << width)
     }
 }
 
 impl Terms {
     /// `None` unless it is a comparison of such sums, over two or more unknowns.
     pub(crate) fn as_bound_on_sum(&mut self, condition: Term) -> Option<Term> {
-        let (difference, is_equation) = match self.op(condition) {
+        let (left, right, signed) = match self.op(condition) {
             Op::Not(inner) => return self.as_bound_on_sum(inner).map(|bound| self.not(bound)),
-            Op::Equal(left, right) => {
-                let difference = self.sum(left, MOST_DEPTH)?.plus(&self.sum(right, MOST_DEPTH)?, -1);
-                let ((least, most), modulus) = (difference.range(self), 1i128 << self.width(left));
-                (Some(difference).filter(|_| -modulus < least && most < modulus)?, true)
-            }
-            Op::Less { signed, left, right } => (self.exact(left, signed, MOST_DEPTH)?.plus(&self.exact(right, signed, MOST_DEPTH)?, -1), false),
+            Op::Equal(left, right) => (left, right, None),
+            Op::Less {
+                signed,
+                left,
+                right,
+            } => (left, right, Some(signed)),
             _ => return None,
         };
-        let mut sum = Some(difference).filter(|sum| sum.atoms.len() > 1 && sum.is_small(self))?;
-        sum.atoms.sort_by(|a, b| if self.ordered(a.0, b.0).0 == a.0 { std::cmp::Ordering::Less } else { std::cmp::Ordering::Greater });
+        let (width, left, right) = (
+            self.width(left),
+            self.sum(left, MOST_DEPTH)?,
+            self.sum(right, MOST_DEPTH)?,
+        );
+        let difference = Some(left.clone().plus(&right, -1)).filter(|sum| sum.atoms.len() > 1)?;
+        let both_lie_in = |terms: &Terms, first| {
+            left.lies_in(terms, first, width) && right.lies_in(terms, first, width)
+        };
+        let (least_signed, (least, most)) = (-(1i128 << (width - 1)), difference.range(self));
+        match signed {
+            None if -(1 << width) < least && most < 1 << width => self.bound(difference, true),
+            Some(true) if both_lie_in(self, least_signed) => self.bound(difference, false),
+            Some(false) if both_lie_in(self, 0) => self.bound(difference, false),
+            // Unsigned, a negative sum is above all others.
+            Some(false) if both_lie_in(self, least_signed) => {
+                let (is_less, left_is_negative, right_is_negative) = (
+                    self.bound(difference, false)?,
+                    self.bound(left, false)?,
+                    self.bound(right, false)?,
+                );
+                let (left_is_natural, both) = (
+                    self.not(left_is_negative),
+                    self.and(is_less, right_is_negative),
+                );
+                let either = self.or(is_less, right_is_negative);
+                Some(self.ite(left_is_natural, either, both))
+            }
+            _ => None,
+        }
+    }
+
+    /// That the sum is zero, or else that it is negative.
+    fn bound(&mut self, mut sum: Sum, is_equation: bool) -> Option<Term> {
+        let (least, most) = sum.range(self);
+        if least > 0 || most < 0 || (least == 0 && (most == 0 || !is_equation)) {
+            return Some(self.boolean(if is_equation { least == 0 } else { most < 0 }));
+        }
+        sum = Some(sum).filter(|sum| sum.is_narrow(self) && sum.constant.abs() < SMALL)?;
+        sum.atoms.sort_by_key(|&(atom, _)| self.rank(atom));
         let sign = sum.atoms[0].1.signum();
         let mut form = self.zero(32);
         for (atom, count) in sum.atoms {
-            let atom = if self.width(atom) > 32 { self.extract(atom, 0, 32) } else { self.zero_extend(atom, 32) };
+            let atom = if self.width(atom) > 32 {
+                self.extract(atom, 0, 32)
+            } else {
+                self.zero_extend(atom, 32)
+            };
             let factor = self.constant(32, count.unsigned_abs() as u64);
             let product = self.binary(BinaryOp::Mul, atom, factor);
-            form = self.binary(if count * sign > 0 { BinaryOp::Add } else { BinaryOp::Sub }, form, product);
+            form = self.binary(
+                if count * sign > 0 {
+                    BinaryOp::Add
+                } else {
+                    BinaryOp::Sub
+                },
+                form,
+                product,
+            );
         }
         // The simplifier would take some of these apart again, so they are interned as they are.
         let limit = self.constant(32, (-sum.constant * sign) as u64);
         let op = match (is_equation, sign > 0) {
             (true, _) => Op::Equal(form, limit),
-            (false, true) => Op::Less { signed: true, left: form, right: limit },
-            (false, false) => Op::Less { signed: true, left: limit, right: form },
+            (false, true) => Op::Less {
+                signed: true,
+                left: form,
+                right: limit,
+            },
+            (false, false) => Op::Less {
+                signed: true,
+                left: limit,
+                right: form,
+            },
         };
         Some(self.intern(op, 1))
     }
 
     fn sum(&self, term: Term, depth: u32) -> Option<Sum> {
-        let (width, depth) = (Some(self.width(term)).filter(|&width| width <= 64)?, depth.checked_sub(1)?);
-        let signed = |value: u64| i128::from(value) - if value > mask(width) / 2 { 1 << width } else { 0 };
+        let (width, depth) = (
+            Some(self.width(term)).filter(|&width| width <= 64)?,
+            depth.checked_sub(1)?,
+        );
+        let signed = |value: u64| {
+            i128::from(value)
+                - if value > mask(width) / 2 {
+                    1 << width
+                } else {
+                    0
+                }
+        };
         let sum = match self.op(term) {
-            Op::Constant(value) => Sum { constant: signed(value), ..Sum::default() },
+            Op::Constant(value) => Sum {
+                constant: signed(value),
+                ..Sum::default()
+            },
             Op::Binary(BinaryOp::Add, a, b) => self.sum(a, depth)?.plus(&self.sum(b, depth)?, 1),
             Op::Binary(BinaryOp::Sub, a, b) => self.sum(a, depth)?.plus(&self.sum(b, depth)?, -1),
-            Op::Binary(BinaryOp::Mul, a, b) => Sum::default().plus(&self.sum(a, depth)?, signed(self.as_u64(b)?)),
-            Op::ZeroExtend(inner) => self.exact(inner, false, depth)?,
-            Op::SignExtend(inner) => self.exact(inner, true, depth)?,
+            Op::Binary(BinaryOp::Mul, a, b) => Sum::default().plus(
+                &self.sum(a, depth)?,
+                Some(signed(self.as_u64(b)?)).filter(|factor| factor.abs() < SMALL)?,
+            ),
+            Op::ZeroExtend(inner) => self
+                .sum(inner, depth)
+                .filter(|sum| sum.lies_in(self, 0, self.width(inner)))
+                .unwrap_or(atom(inner)),
+            Op::SignExtend(inner) => self.sum(inner, depth).filter(|sum| {
+                sum.lies_in(self, -(1 << (self.width(inner) - 1)), self.width(inner))
+            })?,
             _ => atom(term),
         };
-        sum.is_small(self).then_some(sum)
-    }
-
-    /// A sum that is the term's value, and not merely congruent to it.
-    fn exact(&self, term: Term, signed: bool, depth: u32) -> Option<Sum> {
-        let width = Some(self.width(term)).filter(|&width| width <= 64)?;
-        let first = if signed { -(1i128 << (width - 1)) } else { 0 };
-        let fits = |sum: &Sum| {
-            let (least, most) = sum.range(self);
-            first <= least && most < first + (1 << width)
-        };
-        let whole = || Some(self.as_u64(term).map_or(atom(term), |value| Sum { constant: value.into(), ..Sum::default() }));
-        self.sum(term, depth).filter(fits).or_else(|| whole().filter(|sum| fits(sum) && sum.is_small(self)))
+        sum.is_narrow(self).then_some(sum)
     }
 }
 
 fn atom(term: Term) -> Sum {
-    Sum { atoms: SmallVec::from_slice(&[(term, 1)]), constant: 0 }
+    Sum {
+        atoms: SmallVec::from_slice(&[(term, 1)]),
+        constant: 0,
+    }
 }

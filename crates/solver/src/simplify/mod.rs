@@ -119,10 +119,12 @@ impl Terms {
         mut apply: impl FnMut(&mut Terms, Term) -> Term,
     ) -> Option<Term> {
         let (condition, a, b) = self.as_ite(term)?;
-        ((self.is_constant(a) || self.is_constant(b)) && self.choices(term) <= MAPPED_CHOICES).then(|| {
-            let (a, b) = (apply(self, a), apply(self, b));
-            self.ite(condition, a, b)
-        })
+        ((self.is_constant(a) || self.is_constant(b)) && self.choices(term) <= MAPPED_CHOICES).then(
+            || {
+                let (a, b) = (apply(self, a), apply(self, b));
+                self.ite(condition, a, b)
+            },
+        )
     }
 
     /// The operands of `term`, if it is `op` with a constant on the right.

@@ -12,7 +12,7 @@ use crate::path::{ByteSet, Path, Support, Witness};
 use crate::term::{BinaryOp, Comparison, Op, Term, Terms};
 
 /// How many of a byte's latest relations are searched for a bound on the same term.
-const RECENT_BOUNDS: usize = 8;
+pub(super) const RECENT_BOUNDS: usize = 16;
 
 impl Solver {
     /// Adds a condition. The witness is from a `Sat` answer for it on an equal path.
@@ -77,11 +77,12 @@ impl Solver {
             return;
         };
         let mut recent = path.relations_of(first).take(RECENT_BOUNDS);
-        let (relation, implied) = match recent.find_map(|earlier| Some((merge(terms, earlier, condition)?, earlier))) {
-            Some((merged, earlier)) if merged == earlier => return,
-            Some((merged, earlier)) => (merged, Some(earlier)),
-            None => (condition, None),
-        };
+        let (relation, implied) =
+            match recent.find_map(|earlier| Some((merge(terms, earlier, condition)?, earlier))) {
+                Some((merged, earlier)) if merged == earlier => return,
+                Some((merged, earlier)) => (merged, Some(earlier)),
+                None => (condition, None),
+            };
         drop(recent);
         if let Some(Bound { term, interval }) = Bound::of(terms, relation)
             && matches!(

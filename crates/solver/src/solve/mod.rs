@@ -307,7 +307,12 @@ impl Solver {
 
     /// Whether a byte can take one of some values, unless that depends on its relations.
     #[inline]
-    pub(super) fn check_byte(&mut self, path: &Path, byte: Byte, wanted: ByteSet) -> Option<Answer> {
+    pub(super) fn check_byte(
+        &mut self,
+        path: &Path,
+        byte: Byte,
+        wanted: ByteSet,
+    ) -> Option<Answer> {
         let cell = path.cell(byte);
         if wanted.contains(cell.value) {
             return Some(self.settled(Tier::Model, Answer::ALREADY));

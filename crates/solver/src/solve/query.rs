@@ -43,7 +43,9 @@ impl Solver {
             return self.settled(Tier::ByteDomain, Answer::Unsat);
         }
         let on_one_byte = self.truth_table(terms, reduced).filter(|_| reduced != goal);
-        if let Some(answer) = on_one_byte.and_then(|(byte, truth)| self.check_byte(path, byte, truth)) {
+        if let Some(answer) =
+            on_one_byte.and_then(|(byte, truth)| self.check_byte(path, byte, truth))
+        {
             return answer;
         }
         let goal = reduced;

@@ -7,7 +7,9 @@
 use rustc_hash::FxHashMap;
 
 use super::Solver;
+use super::assume::RECENT_BOUNDS;
 use crate::deep;
+use crate::meaning::Bound;
 use crate::path::Path;
 use crate::term::{BinaryOp, Op, Term, Terms};
 
@@ -21,30 +23,92 @@ const MOST_CONNECTIVES: u32 = 64;
 pub(super) type Reductions = FxHashMap<(Term, u32, [u8; MOST_BYTES]), Term>;
 
 impl Solver {
-    pub(super) fn reduce(&mut self, terms: &mut Terms, path: &Path, condition: Term) -> Term {
+    pub(crate) fn reduce(&mut self, terms: &mut Terms, path: &Path, condition: Term) -> Term {
         match self.config.byte_domains {
             true => self.reduce_part(terms, path, condition, &mut { MOST_CONNECTIVES }),
             false => condition,
         }
     }
 
-    fn reduce_part(&mut self, terms: &mut Terms, path: &Path, condition: Term, fuel: &mut u32) -> Term {
+    fn reduce_part(
+        &mut self,
+        terms: &mut Terms,
+        path: &Path,
+        condition: Term,
+        fuel: &mut u32,
+    ) -> Term {
         let reduced = match terms.op(condition) {
             _ if terms.sole_byte(condition).is_some() => condition,
-            op @ (Op::Not(_) | Op::Ite(..) | Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor, ..)) if *fuel > 0 => {
+            op @ (Op::Not(_)
+            | Op::Ite(..)
+            | Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor, ..))
+                if *fuel > 0 =>
+            {
                 *fuel -= 1;
                 match op.map(|operand| deep(|| self.reduce_part(terms, path, operand, fuel))) {
                     same if same == op => condition,
                     changed => terms.rebuild(changed, 1),
                 }
             }
-            Op::Equal(..) | Op::Less { .. } => self.reduce_comparison(terms, path, condition),
+            Op::Equal(..) | Op::Less { .. } => match self.reduce_comparison(terms, path, condition)
+            {
+                same if same == condition || *fuel == 0 => {
+                    self.decided_by_bounds(terms, path, same)
+                }
+                changed => {
+                    *fuel -= 1;
+                    self.reduce_part(terms, path, changed, fuel)
+                }
+            },
             _ => condition,
         };
-        match self.truth_table(terms, reduced).map(|(byte, truth)| (path.cell(byte).domain, truth)) {
+        match self
+            .truth_table(terms, reduced)
+            .map(|(byte, truth)| (path.cell(byte).domain, truth))
+        {
             Some((domain, truth)) if (domain & truth).is_empty() => terms.boolean(false),
             Some((domain, truth)) if domain & truth == domain => terms.boolean(true),
             _ => reduced,
+        }
+    }
+
+    /// A constant, if the path has a recent bound on the same term that settles this one.
+    fn decided_by_bounds(&mut self, terms: &mut Terms, path: &Path, condition: Term) -> Term {
+        let Some(Bound { term, interval }) = Bound::of(terms, condition) else {
+            return condition;
+        };
+        let (support, width) = (self.slicer.support(terms, condition), terms.width(term));
+        let first = support
+            .bytes
+            .iter()
+            .find(|&byte| path.cell(byte).domain.is_free());
+        let recent = first
+            .into_iter()
+            .flat_map(|byte| path.relations_of(byte).take(RECENT_BOUNDS));
+        let mut known = recent
+            .filter_map(|relation| Bound::of(terms, relation))
+            .filter(|bound| bound.term == term);
+        let verdict = known.find_map(|known| match known.interval.intersect(interval, width) {
+            [None, None] => Some(false),
+            [Some(common), None] if common == known.interval => Some(true),
+            _ => None,
+        });
+        drop(known);
+        verdict.map_or(condition, |holds| terms.boolean(holds))
+    }
+
+    /// Keeps a bound that a query has just proved, where counters make the next proof likely to need it.
+    #[inline]
+    pub fn note_implied(&mut self, terms: &mut Terms, path: &mut Path, condition: Term) {
+        if path.deferred.is_some() {
+            let reduced = self.reduce(terms, path, condition);
+            for part in super::conjuncts(terms, reduced) {
+                if (terms.sole_byte(part).is_some() || Bound::of(terms, part).is_some())
+                    && self.instances.reads(terms, part).is_empty()
+                {
+                    self.assume_implied(terms, path, part);
+                }
+            }
         }
     }
 
@@ -64,12 +128,26 @@ impl Solver {
         if fixed == 0 && support.bytes.iter().all(|byte| byte.is_input()) {
             return comparison;
         }
-        *self.reductions.entry((comparison, fixed, values)).or_insert_with(|| {
-            let bytes = support.bytes.iter().enumerate().filter(|(position, _)| fixed >> position & 1 == 1);
-            let mut constants = bytes.map(|(position, byte)| (terms.byte(byte), terms.constant(8, values[position].into()))).collect();
-            let reduced = terms.substitute(comparison, &mut constants);
-            let has_counter = support.bytes.iter().any(|byte| !byte.is_input());
-            has_counter.then(|| terms.as_bound_on_sum(reduced)).flatten().unwrap_or(reduced)
-        })
+        *self
+            .reductions
+            .entry((comparison, fixed, values))
+            .or_insert_with(|| {
+                let bytes = support
+                    .bytes
+                    .iter()
+                    .enumerate()
+                    .filter(|(position, _)| fixed >> position & 1 == 1);
+                let mut constants = bytes
+                    .map(|(position, byte)| {
+                        (terms.byte(byte), terms.constant(8, values[position].into()))
+                    })
+                    .collect();
+                let reduced = terms.substitute(comparison, &mut constants);
+                let has_counter = support.bytes.iter().any(|byte| !byte.is_input());
+                has_counter
+                    .then(|| terms.as_bound_on_sum(reduced))
+                    .flatten()
+                    .unwrap_or(reduced)
+            })
     }
 }

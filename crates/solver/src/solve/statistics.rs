@@ -1,7 +1,7 @@
 //! Counts which tier settled each query. Each side of a branch is one query. The stages of the
 //! quantified procedure ask plain queries of their own, which count too.
 
-#[derive(Copy, Clone)]
+#[derive(Copy, Clone, PartialEq)]
 pub(crate) enum Tier {
     Simplifier,
     Model,

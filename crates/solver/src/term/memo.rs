@@ -16,6 +16,7 @@ pub(crate) enum Call {
     ZeroExtend,
     SignExtend,
     Read,
+    ReadInside,
 }
 
 impl Call {
@@ -30,6 +31,7 @@ impl Call {
             Call::ZeroExtend => 6,
             Call::SignExtend => 7,
             Call::Read => 8,
+            Call::ReadInside => 9,
             Call::Compare(comparison) => 16 + comparison as u32,
             Call::Binary(op) => 32 + op as u32,
         };

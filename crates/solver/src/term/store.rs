@@ -317,8 +317,15 @@ impl Terms {
 
     /// Orders commutative operands: a constant last, and otherwise by structure.
     pub(crate) fn ordered(&self, a: Term, b: Term) -> (Term, Term) {
-        let rank = |term| (self.is_constant(term), self.node(term).hash);
-        if rank(a) <= rank(b) { (a, b) } else { (b, a) }
+        if self.rank(a) <= self.rank(b) {
+            (a, b)
+        } else {
+            (b, a)
+        }
+    }
+
+    pub(crate) fn rank(&self, term: Term) -> (bool, u32) {
+        (self.is_constant(term), self.node(term).hash)
     }
 
     fn number_of(&self, id: BlobId) -> &BigUint {

@@ -1,6 +1,8 @@
 //! The procedure for quantified queries, against the plain solver on their finite expansions.
 
-use lodestone_solver::{Answer, Comparison, Config, Counter, Generaliser, Merged, Path, Shapes, Stages, Term, Terms};
+use lodestone_solver::{
+    Answer, Comparison, Config, Counter, Generaliser, Merged, Path, Shapes, Stages, Term, Terms,
+};
 
 use crate::{Session, seeds, z3_only};
 
@@ -37,13 +39,22 @@ fn isnt(terms: &mut Terms, term: Term, value: u64) -> Term {
 impl Session {
     /// Adds a quantifier whose counter is zero in the model, where it holds trivially.
     fn quantify(&mut self, counter: Counter, body: Term) {
-        let merged = Merged { counter: Some((counter, 0)), ground: Vec::new(), bodies: vec![body] };
-        self.path = self.solver.assume_merged(&mut self.terms, &self.path, &self.path, &merged);
+        let merged = Merged {
+            counter: Some((counter, 0)),
+            ground: Vec::new(),
+            bodies: vec![body],
+        };
+        self.path = self
+            .solver
+            .assume_merged(&mut self.terms, &self.path, &self.path, &merged);
     }
 
     /// `∀i. 1 ≤ i ≤ k → test(s[i - 1])`, and `k` as an index.
     fn scan(&mut self, test: impl Fn(&mut Terms, Term) -> Term) -> Term {
-        let counter = Counter { ordinal: 1, max: 10 };
+        let counter = Counter {
+            ordinal: 1,
+            max: 10,
+        };
         let i = widened(&mut self.terms, counter.bound());
         let byte = cell(&mut self.terms, i, -1);
         let body = test(&mut self.terms, byte);
@@ -52,7 +63,12 @@ impl Session {
     }
 
     fn count(&self, tier: &str) -> u64 {
-        self.solver.statistics().tiers().find(|(name, _)| *name == tier).unwrap().1
+        self.solver
+            .statistics()
+            .tiers()
+            .find(|(name, _)| *name == tier)
+            .unwrap()
+            .1
     }
 }
 
@@ -62,7 +78,11 @@ fn random_atom(terms: &mut Terms, random: &mut fastrand::Rng, index: Term) -> Te
     let atom = match random.u8(..6) {
         0 => {
             let length = length(terms);
-            terms.compare([Comparison::Eq, Comparison::Ult][random.usize(..2)], index, length)
+            terms.compare(
+                [Comparison::Eq, Comparison::Ult][random.usize(..2)],
+                index,
+                length,
+            )
         }
         1 => is(terms, index, random.u64(..6)),
         2 => {
@@ -75,7 +95,10 @@ fn random_atom(terms: &mut Terms, random: &mut fastrand::Rng, index: Term) -> Te
 }
 
 fn random_condition(terms: &mut Terms, random: &mut fastrand::Rng, index: Term) -> Term {
-    let (first, second) = (random_atom(terms, random, index), random_atom(terms, random, index));
+    let (first, second) = (
+        random_atom(terms, random, index),
+        random_atom(terms, random, index),
+    );
     [first, terms.and(first, second), terms.or(first, second)][random.usize(..3)]
 }
 
@@ -85,7 +108,13 @@ fn agrees_with_expansion(config: Config, seed: u64) {
     let mut position = session.terms.constant(32, 0);
     let mut indices = vec![length(&mut session.terms)];
     for ordinal in 1..=3 {
-        let (counter, terms) = (Counter { ordinal, max: random.u16(1..6) }, &mut session.terms);
+        let (counter, terms) = (
+            Counter {
+                ordinal,
+                max: random.u16(1..6),
+            },
+            &mut session.terms,
+        );
         let (i, k) = (widened(terms, counter.bound()), widened(terms, counter));
         let index = terms.add(position, i);
         let body = random_condition(terms, &mut random, index);
@@ -96,12 +125,22 @@ fn agrees_with_expansion(config: Config, seed: u64) {
         for _ in 0..6 {
             let index = indices[random.usize(..indices.len())];
             let goal = random_condition(&mut session.terms, &mut random, index);
-            let all = session.path.constraints().into_iter().fold(goal, |all, constraint| session.terms.and(all, constraint));
+            let all = session
+                .path
+                .constraints()
+                .into_iter()
+                .fold(goal, |all, constraint| session.terms.and(all, constraint));
             let expected = oracle.check(&mut session.terms, &Path::default(), all);
-            assert_eq!(session.can(goal), matches!(expected, Answer::Sat(_)), "seed {seed}");
+            assert_eq!(
+                session.can(goal),
+                matches!(expected, Answer::Sat(_)),
+                "seed {seed}"
+            );
             if matches!(expected, Answer::Sat(_)) {
                 session.assume(goal);
-                let holds = session.solver.evaluate(&mut session.terms, &session.path, all);
+                let holds = session
+                    .solver
+                    .evaluate(&mut session.terms, &session.path, all);
                 assert_eq!(session.terms.as_u64(holds), Some(1), "seed {seed}");
             }
         }
@@ -111,16 +150,39 @@ fn agrees_with_expansion(config: Config, seed: u64) {
 #[test]
 fn every_choice_of_stages_agrees_with_the_expansion() {
     for seed in seeds(240) {
-        let stages = Stages { strip: seed % 8 != 1, duplicate: seed % 4 != 2, repair: seed % 3 != 2, native: false };
-        agrees_with_expansion(Config { quantifiers: stages, ..Config::default() }, seed);
+        let stages = Stages {
+            strip: seed % 8 != 1,
+            duplicate: seed % 4 != 2,
+            repair: seed % 3 != 2,
+            native: false,
+        };
+        agrees_with_expansion(
+            Config {
+                quantifiers: stages,
+                ..Config::default()
+            },
+            seed,
+        );
     }
 }
 
 #[test]
 fn native_quantifiers_agree_with_the_expansion() {
     for seed in seeds(3) {
-        let stages = Stages { strip: false, duplicate: false, repair: false, native: true };
-        agrees_with_expansion(Config { quantifiers: stages, smt_solver: z3_only().smt_solver, ..Config::default() }, seed);
+        let stages = Stages {
+            strip: false,
+            duplicate: false,
+            repair: false,
+            native: true,
+        };
+        agrees_with_expansion(
+            Config {
+                quantifiers: stages,
+                smt_solver: z3_only().smt_solver,
+                ..Config::default()
+            },
+            seed,
+        );
     }
 }
 
@@ -131,11 +193,24 @@ fn the_papers_query_needs_repair_and_no_fall_back() {
     let terms = &mut session.terms;
     let n = length(terms);
     let (end, last) = (cell(terms, n, 0), cell(terms, k, -1));
-    let parts = [is(terms, end, 0), is(terms, k, 7), is(terms, last, 8), is(terms, n, 7)];
-    let goal = parts.into_iter().reduce(|all, part| terms.and(all, part)).unwrap();
+    let parts = [
+        is(terms, end, 0),
+        is(terms, k, 7),
+        is(terms, last, 8),
+        is(terms, n, 7),
+    ];
+    let goal = parts
+        .into_iter()
+        .reduce(|all, part| terms.and(all, part))
+        .unwrap();
     session.assume(goal);
-    let text = session.solver.input_bytes(&session.terms, &session.path, 0, 8);
-    assert!(text[..6].iter().all(|&byte| byte != 0) && text[6..] == [8, 0], "{text:?}");
+    let text = session
+        .solver
+        .input_bytes(&session.terms, &session.path, 0, 8);
+    assert!(
+        text[..6].iter().all(|&byte| byte != 0) && text[6..] == [8, 0],
+        "{text:?}"
+    );
     assert_eq!(session.count("quantified-fall-back"), 0);
 }
 
@@ -155,7 +230,12 @@ fn a_cell_may_equal_an_unknown_that_only_looks_different() {
 fn a_counter_never_exceeds_its_maximum() {
     let mut session = Session::new(Config::default());
     let k = session.scan(|terms, byte| is(terms, byte, 97));
-    assert_eq!(session.solver.greatest(&mut session.terms, &session.path, k), Some(10));
+    assert_eq!(
+        session
+            .solver
+            .greatest(&mut session.terms, &session.path, k),
+        Some(10)
+    );
 }
 
 #[test]
@@ -166,14 +246,27 @@ fn one_cell_is_tied_to_the_counter() {
     let byte = cell(&mut session.terms, five, 0);
     let differs = isnt(&mut session.terms, byte, 97);
     session.assume(differs);
-    assert_eq!(session.solver.greatest(&mut session.terms, &session.path, k), Some(5));
+    assert_eq!(
+        session
+            .solver
+            .greatest(&mut session.terms, &session.path, k),
+        Some(5)
+    );
 }
 
 fn generalise(samples: impl Fn(&mut Terms, u64) -> Term, counts: &[u16]) -> Option<String> {
     let (mut terms, mut shapes) = (Terms::new(), Shapes::default());
-    let samples: Vec<_> = counts.iter().map(|&count| (count, samples(&mut terms, count.into()))).collect();
+    let samples: Vec<_> = counts
+        .iter()
+        .map(|&count| (count, samples(&mut terms, count.into())))
+        .collect();
     let counter = Counter { ordinal: 1, max: 5 };
-    let template = Generaliser { terms: &mut terms, shapes: &mut shapes, counter }.generalise(&samples)?;
+    let template = Generaliser {
+        terms: &mut terms,
+        shapes: &mut shapes,
+        counter,
+    }
+    .generalise(&samples)?;
     Some(terms.display(template).to_string())
 }
 
@@ -188,8 +281,14 @@ fn holes_are_fitted_one_by_one() {
         let (near, far) = (at(terms, count), at(terms, 2 * count + 1));
         terms.compare(Comparison::Ult, near, far)
     };
-    assert_eq!(generalise(compared, &[0, 1, 2, 5]).unwrap(), "(read8(input0, zext32(k1)) < read8(input0, ((zext32(k1) * 2) + 1)))");
-    assert_eq!(generalise(|terms, _| at(terms, 3), &[0, 1, 2]).unwrap(), "input0[3]");
+    assert_eq!(
+        generalise(compared, &[0, 1, 2, 5]).unwrap(),
+        "(read8(input0, zext32(k1)) < read8(input0, ((zext32(k1) * 2) + 1)))"
+    );
+    assert_eq!(
+        generalise(|terms, _| at(terms, 3), &[0, 1, 2]).unwrap(),
+        "input0[3]"
+    );
     assert_eq!(generalise(at, &[4]).unwrap(), "input0[4]");
 }
 
@@ -197,8 +296,15 @@ fn holes_are_fitted_one_by_one() {
 fn a_sample_that_breaks_the_pattern_is_noticed() {
     let odd_one_out = |terms: &mut Terms, count: u64| {
         let byte = at(terms, count);
-        if count == 0 { isnt(terms, byte, 7) } else { is(terms, byte, 7) }
+        if count == 0 {
+            isnt(terms, byte, 7)
+        } else {
+            is(terms, byte, 7)
+        }
     };
     assert_eq!(generalise(odd_one_out, &[0, 1, 2, 3]), None);
-    assert_eq!(generalise(|terms, count| at(terms, count * count), &[0, 1, 2, 3]), None);
+    assert_eq!(
+        generalise(|terms, count| at(terms, count * count), &[0, 1, 2, 3]),
+        None
+    );
 }
