@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use crate::error::{Error, Result};
 use crate::isolate::with_llvm;
 use crate::llvm::{Builder, Context, Layout, Linkage, Module, Opcode, Ty, TypeKind, Value};
-use crate::lower::{checks, is_optimised};
+use crate::lower::{checks, is_optimised, object_size};
 use crate::toolchain::Toolchain;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -199,6 +199,11 @@ impl Instrumenter {
                         self.least(instruction.ty()),
                     );
                     self.fault_if(is_least, c"signed-overflow");
+                }
+                if name.starts_with("llvm.objectsize.") {
+                    // Later, the sanitizer has moved the variables, and their sizes are lost.
+                    let size = object_size(self.layout, instruction);
+                    instruction.replace_uses(instruction.ty().constant(size as u64));
                 }
                 let pointers = match name.split('.').collect::<Vec<_>>()[..] {
                     ["llvm", "memcpy" | "memmove", ..] => 2,

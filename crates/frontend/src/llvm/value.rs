@@ -78,6 +78,7 @@ methods!(Value {
     pub fn operand(index: u32) -> Value = LLVMGetOperand;
     pub fn operand_count() -> u32 = LLVMGetNumOperands;
     pub fn set_operand(index: u32, value: Value) = LLVMSetOperand;
+    pub fn replace_uses(with: Value) = LLVMReplaceAllUsesWith;
     pub fn alignment() -> u32 = LLVMGetAlignment;
     pub fn set_alignment(bytes: u32) = LLVMSetAlignment;
     fn first_use() -> Option<Use> = LLVMGetFirstUse;

@@ -4,6 +4,7 @@ use cranelift_entity::EntityRef;
 use lodestone_ir::{BlockId, Constant, FunctionId, Initialiser, Relocation, Symbol, Type};
 use num_bigint::{BigInt, BigUint};
 
+use super::offsets::offsets;
 use super::shape::is_packed;
 use super::{Lowering, ModuleLowerer, unsupported};
 use crate::llvm::{Opcode, TypeKind, Value};
@@ -94,7 +95,7 @@ impl ModuleLowerer {
                 }
             }
             GetElementPtr => {
-                let (constant, variable) = self.offsets(expression).ok()?;
+                let (constant, variable) = offsets(self.layout, expression).ok()?;
                 plus(first, Some(constant).filter(|_| variable.is_empty())?)
             }
             Add => match expression.operand(1).as_i64() {
@@ -113,35 +114,6 @@ impl ModuleLowerer {
             },
             _ => None,
         }
-    }
-
-    /// For a `getelementptr`: the constant part of the offset, and each other index with its stride.
-    pub fn offsets(&self, gep: Value) -> Lowering<(i64, Vec<(Value, i64)>)> {
-        let (mut constant, mut variable) = (0i64, Vec::new());
-        let mut ty = gep.indexed_type();
-        for (position, index) in gep.operands().skip(1).enumerate() {
-            if position > 0 && ty.kind() == TypeKind::Struct {
-                let field = match index.ty().kind() {
-                    TypeKind::Vector => index.element(0).map_or(0, Value::unsigned_value),
-                    _ => index.unsigned_value(),
-                } as u32;
-                constant = constant.wrapping_add(self.layout.offset_of(ty, field) as i64);
-                ty = ty.field(field);
-                continue;
-            }
-            if position > 0 {
-                ty = ty.element();
-            }
-            if ty.kind() == TypeKind::Other {
-                return unsupported(format!("the type `{}`", ty.to_text()));
-            }
-            let stride = self.layout.size_of(ty) as i64;
-            match index.as_i64() {
-                Some(index) => constant = constant.wrapping_add(index.wrapping_mul(stride)),
-                None => variable.push((index, stride)),
-            }
-        }
-        Ok((constant, variable))
     }
 
     pub fn initialiser(&self, contents: Value) -> Lowering<Initialiser> {

@@ -4,8 +4,8 @@ use lodestone_ir::{FloatOp, Operation, Trap, Type, VaList};
 
 use super::emit::Scalar;
 use super::function::FunctionLowerer;
-use super::{Lowering, Unsupported, checks};
-use crate::llvm::{Opcode, Value};
+use super::{Lowering, Unsupported, checks, object_size};
+use crate::llvm::Value;
 
 /// Hints for optimisers, debuggers and processors.
 const IGNORED: &[&str] = &[
@@ -84,10 +84,7 @@ impl FunctionLowerer<'_> {
         let &result = results.first().ok_or_else(unknown)?;
         let number = match name {
             "is.constant" => Some(call.operand(0).is_int().into()),
-            "objectsize" => {
-                let unknown = if call.operand(1).is_zero() { -1 } else { 0 };
-                Some(self.bytes_after(call.operand(0)).unwrap_or(unknown))
-            }
+            "objectsize" => Some(object_size(self.module.layout, call)),
             "invariant.start" | "returnaddress" => Some(0),
             "flt.rounds" | "get.rounding" | "allow.runtime.check" | "allow.ubsan.check" => Some(1),
             _ => None,
@@ -129,39 +126,6 @@ impl FunctionLowerer<'_> {
                 }),
             },
         }
-    }
-
-    /// The room after a pointer that is a constant distance into a variable, as code generators see it.
-    fn bytes_after(&self, mut pointer: Value) -> Option<i64> {
-        let mut offset = 0i64;
-        // Code that cannot be reached may compute a value from itself.
-        for _ in 0..64 {
-            if pointer.opcode() == Opcode::GetElementPtr {
-                let (step, variable_steps) = self.module.offsets(pointer).ok()?;
-                offset = offset
-                    .checked_add(step)
-                    .filter(|_| variable_steps.is_empty())?;
-            } else if pointer.opcode() != Opcode::BitCast {
-                break;
-            }
-            pointer = pointer.operand(0);
-        }
-        let size_of = |ty| self.module.layout.size_of(ty) as i64;
-        let size = if pointer.opcode() == Opcode::Alloca {
-            size_of(pointer.allocated_type()).checked_mul(pointer.operand(0).as_i64()?)?
-        } else if pointer.is_variable()
-            && !pointer.is_declaration()
-            && !pointer.linkage().is_replaceable()
-        {
-            size_of(pointer.value_type())
-        } else {
-            return None;
-        };
-        Some(if (0..=size).contains(&offset) {
-            size - offset
-        } else {
-            0
-        })
     }
 
     /// The intrinsics that are one operation without a result.

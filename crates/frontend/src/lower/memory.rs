@@ -4,6 +4,7 @@ use lodestone_ir::{BinaryOp, FloatOp, Index, Operation, Predicate, Type};
 
 use super::emit::Scalar;
 use super::function::FunctionLowerer;
+use super::offsets::offsets;
 use super::shape::is_packed;
 use super::{Lowering, unsupported};
 use crate::llvm::{Opcode, Ty, TypeKind, Value};
@@ -101,7 +102,7 @@ impl FunctionLowerer<'_> {
     }
 
     pub fn element_address(&mut self, gep: Value) -> Lowering<Vec<Scalar>> {
-        let (mut constant, mut indices) = self.module.offsets(gep)?;
+        let (mut constant, mut indices) = offsets(self.module.layout, gep)?;
         let mut base = gep.operand(0);
         // `a[i].b[j]` is a chain of these, and becomes one instruction.
         while let inner = base.without_casts()
@@ -112,7 +113,7 @@ impl FunctionLowerer<'_> {
             && inner.block() == gep.block()
             && inner.users().nth(1).is_none()
         {
-            let (more, more_indices) = self.module.offsets(inner)?;
+            let (more, more_indices) = offsets(self.module.layout, inner)?;
             constant = constant.wrapping_add(more);
             indices.splice(0..0, more_indices);
             base = inner.operand(0);

@@ -15,6 +15,7 @@ mod instruction;
 mod intrinsic;
 mod locations;
 mod memory;
+mod offsets;
 mod promote;
 mod shape;
 mod undefined;
@@ -30,6 +31,7 @@ use crate::llvm::{self, Context, Layout, Module, Value};
 use crate::load::encode;
 use crate::unit::{Contents, Definition, Item, Kind, Linkage, Unit, item_of};
 use locations::{Files, Locations};
+pub use offsets::object_size;
 pub use undefined::{checks, is_optimised, is_scalar_poison, mark_unoptimised};
 
 /// Something that we cannot execute, named for users.

@@ -320,6 +320,8 @@ fn the_size_of_an_object_is_what_a_code_generator_finds() {
           ret i32 %room
         }"#,
     );
+    sandbox.tool("clang-19", "p.ll -o native").exits(0);
+    sandbox.tool("sh", "-c ./native").exits(7);
     sandbox.lodestone("run p.ll -o out").exits(0);
     sandbox
         .lodestone("show out/test000001.ktest")
