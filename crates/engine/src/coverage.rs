@@ -4,7 +4,7 @@
 //! no test when it took them. They count as tested only once a test is written, so a path that an
 //! assumption later excludes takes no coverage with it.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use cranelift_entity::SecondaryMap;
 use lodestone_cases::Coverage;
@@ -35,6 +35,7 @@ pub struct Edges {
     /// A function's other edges follow its entry, in the order of its blocks.
     entries: SecondaryMap<FunctionId, EdgeId>,
     taken: Vec<AtomicU64>,
+    taken_count: AtomicU32,
     /// In any test.
     tested: Vec<AtomicU64>,
     /// In a test that ends normally. Any other may stop short of the code behind the edge.
@@ -79,7 +80,7 @@ impl Edges {
         };
         Edges {
             entries,
-            taken: set(),
+            taken: set(), taken_count: AtomicU32::new(2),
             tested: set(),
             passed: set(),
         }
@@ -107,9 +108,9 @@ impl Edges {
                 .0
                 .get_or_insert_with(|| Arc::new(vec![0; self.taken.len()])),
         )[word] |= bit;
-        if self.taken[word].load(Relaxed) & bit == 0 {
-            self.taken[word].fetch_or(bit, Relaxed);
-        }
+        if !self.is_taken(edge) && self.taken[word].fetch_or(bit, Relaxed) & bit == 0 {
+ self.taken_count.fetch_add(1, Relaxed);
+ }
     }
 
     /// Whether a test of this path would cover something that no test as good covers.
@@ -154,10 +155,7 @@ impl Edges {
     }
 
     pub fn taken_count(&self) -> u32 {
-        self.taken
-            .iter()
-            .map(|word| word.load(Relaxed).count_ones())
-            .sum()
+        self.taken_count.load(Relaxed)
     }
 
     fn is_taken(&self, edge: EdgeId) -> bool {

@@ -18,7 +18,7 @@ impl<'p> Parcel<'p> {
         Parcel { state, terms }
     }
 
-    pub fn unpack(self, to: &mut Terms) -> Waiting<'p> {
+    pub fn unpack(&self, to: &mut Terms) -> Waiting<'p> {
         Box::new(self.state.map_terms(&mut Transfer::new(&self.terms, to)))
     }
 }

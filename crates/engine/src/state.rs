@@ -29,6 +29,8 @@ pub struct State<'p> {
     pub weight: f64,
     /// The innermost merge behind it that may yet be called off.
     pub account: Option<std::sync::Arc<Account<'p>>>,
+    /// For a scout, which never merges or leaves its worker, the number of its party.
+    pub scouts_for: Option<u32>,
     history: Arc<History>,
 }
 
@@ -160,6 +162,7 @@ impl<'p> State<'p> {
             node: NodeId::ROOT,
             weight: 1.0,
             account: None,
+            scouts_for: None,
             history: Arc::default(),
         }
     }

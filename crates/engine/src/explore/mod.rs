@@ -1,5 +1,6 @@
 //! Runs a whole exploration: starts the workers, passes their results on, and stops them.
 
+mod frontier;
 mod pool;
 mod worker;
 

@@ -7,11 +7,11 @@ use std::sync::mpsc::SyncSender;
 use lodestone_cases::{GapReason, Paths, Statistics};
 use lodestone_solver::{Config, Roots, Solver, Stages};
 
+use super::frontier::Frontier;
 use super::{Pressure, Run};
 use crate::findings::{Event, Reporter};
 use crate::interpret::{Counts, Machine};
 use crate::parcel::Parcel;
-use crate::search::{self, Searcher, Waiting};
 use crate::{Error, Totals};
 
 /// How many instructions a state may run before another gets its turn.
@@ -31,9 +31,7 @@ pub struct Worker<'a, 'p> {
     run: &'a Run<'p>,
     index: usize,
     machine: Machine<'p>,
-    searcher: Box<dyn Searcher<'p> + 'p>,
-    /// States that a seed test leads to. They go before all others.
-    seeded: Vec<Waiting<'p>>,
+    frontier: Frontier<'p>,,
     next_collection: usize,
     turns_to_chore: u32,
     next_chore: u64,
@@ -63,8 +61,7 @@ impl<'a, 'p> Worker<'a, 'p> {
                 Solver::new(config),
                 Reporter::new(run.ledger, events),
             ),
-            searcher: search::new(options.search, options.seed.wrapping_add(index as u64)),
-            seeded: Vec::new(),
+            frontier: Frontier::new(options, options.seed.wrapping_add(index as u64)),,
             next_collection: FIRST_COLLECTION,
             turns_to_chore: 0,
             next_chore: 0,
@@ -74,25 +71,17 @@ impl<'a, 'p> Worker<'a, 'p> {
     pub fn work(mut self) -> Result<(), Error> {
         if self.index == 0 {
             let state = self.machine.initial_state()?;
-            self.file(Some(Box::new(state)));
+            self.frontier.add(&mut self.machine, Box::new(state));
         }
         while !self.machine.reporter.is_stopping() {
             self.do_chores();
-            match self.seeded.pop().or_else(|| self.searcher.select()) {
-                Some(state) => {
-                    let state = self.machine.advance(state, TURN);
-                    self.file(state);
-                    if let Some(refusal) = self.machine.merging.refusal.take() {
-                        return Err(Error::WrongMerge(refusal));
-                    }
-                }
-                None => {
-                    self.publish();
-                    let Some(parcel) = self.run.pool.take() else {
-                        break;
-                    };
-                    self.unpack(parcel);
-                }
+            if !self.frontier.run_one(&mut self.machine, TURN) {
+                self.publish();
+                let Some(parcel) = self.run.pool.take() else { break };
+                self.unpack(parcel);
+            }
+            if let Some(refusal) = self.machine.merging.refusal.take() {
+                return Err(Error::WrongMerge(refusal));
             }
         }
         while let Some(parcel) = self.run.pool.take_leftover() {
@@ -108,49 +97,20 @@ impl<'a, 'p> Worker<'a, 'p> {
     fn wind_up(&mut self) {
         self.machine.solver = Solver::default();
         self.machine.solver.limit_work(Some(WORK_TO_WIND_UP));
-        self.searcher
+        self.frontier
             .for_each(&mut |state| self.machine.leave_unfinished(state));
-        self.seeded
-            .iter()
-            .for_each(|state| self.machine.leave_unfinished(state));
+        
     }
 
     fn unpack(&mut self, parcel: Parcel<'p>) {
         let state = parcel.unpack(&mut self.machine.terms);
-        self.file(Some(state));
-    }
-
-    /// Puts the state that ran, and those that it forked off, where they wait.
-    fn file(&mut self, mut current: Option<Waiting<'p>>) {
-        let options = self.run.options;
-        if !options.seed_tests.is_empty() {
-            let is_seeded = |state: &mut Waiting| !state.history().seeds.is_empty();
-            self.seeded.extend(
-                self.machine
-                    .spawned
-                    .extract_if(.., is_seeded)
-                    .chain(current.take_if(is_seeded)),
-            );
-            if options.only_seed_tests {
-                for state in std::mem::take(&mut self.machine.spawned)
-                    .into_iter()
-                    .chain(current.take())
-                {
-                    self.machine.note_gap(
-                        &state,
-                        GapReason::Limit,
-                        "a path that no seed test takes",
-                    );
-                }
-            }
-        }
-        self.searcher.update(current, &mut self.machine.spawned);
+        self.frontier.add(&mut self.machine, state);
     }
 
     fn do_chores(&mut self) {
         if self.run.pool.is_hungry()
-            && self.searcher.len() > 1
-            && let Some(state) = self.searcher.give_away()
+            && self.frontier.len() > 1
+            && let Some(state) = self.frontier.give_away()
         {
             self.run.pool.put(Parcel::pack(&state, &self.machine.terms));
         }
@@ -168,29 +128,28 @@ impl<'a, 'p> Worker<'a, 'p> {
 
     fn collect_terms(&mut self) {
         let mut roots = Roots::new(&self.machine.terms);
-        self.searcher
+        self.frontier
             .for_each(&mut |state| drop(state.map_terms(&mut roots)));
-        self.seeded
-            .iter()
-            .for_each(|state| drop(state.map_terms(&mut roots)));
+        
         self.machine.terms.collect(roots);
         self.machine.forget_terms();
         // The walk costs more than a term for each state, so it must not come round much faster.
         self.next_collection =
-            FIRST_COLLECTION + 2 * self.machine.terms.len() + 64 * self.searcher.len();
+            FIRST_COLLECTION + 2 * self.machine.terms.len() + 64 * self.frontier.len();
     }
 
     fn relieve_memory(&mut self) {
         let pressure = &self.run.pressure;
-        self.searcher
+        self.frontier
             .set_frugal(pressure.load(Relaxed) != Pressure::None as u8);
         // Each measurement is acted on once.
         if pressure
             .compare_exchange(Pressure::Over as u8, Pressure::Near as u8, Relaxed, Relaxed)
             .is_ok()
         {
-            for _ in 0..self.searcher.len().div_ceil(4) {
-                if let Some(state) = self.searcher.give_away() {
+            self.frontier.drop_scouts();
+            for _ in 0..self.frontier.len().div_ceil(4) {
+                if let Some(state) = self.frontier.give_away() {
                     self.machine.counts += Counts {
                         lost: 1,
                         ..Counts::default()
@@ -205,7 +164,8 @@ impl<'a, 'p> Worker<'a, 'p> {
     }
 
     fn publish(&self) {
-        let (counts, solver) = (self.machine.counts, self.machine.solver.statistics());
+        let (mut counts, solver) = (self.machine.counts, self.machine.solver.statistics());
+        counts += self.frontier.scouted();
         let totals = Totals {
             paths: Paths {
                 completed: counts.completed,
@@ -214,7 +174,7 @@ impl<'a, 'p> Worker<'a, 'p> {
             statistics: Statistics {
                 instructions: counts.instructions,
                 forks: counts.forks,
-                unfinished_paths: (self.searcher.len() + self.seeded.len()) as u64,
+                unfinished_paths: self.frontier.len() as u64,
                 lost_paths: counts.lost,
                 excluded_paths: counts.excluded,
                 solver_seconds: solver.seconds,

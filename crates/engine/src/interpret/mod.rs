@@ -87,15 +87,19 @@ impl<'p> Machine<'p> {
         let deadline = self.counts.instructions + fuel;
         while self.run_concrete(state, deadline) {
             let jumped = self.step(state)?;
-            if !self.spawned.is_empty()
-                || self.reporter.is_stopping()
-                || self.merging.request.is_some()
+            if self.must_pause()
                 || (jumped && self.counts.instructions >= deadline)
             {
                 break;
             }
         }
         Ok(())
+    }
+
+    /// Whether something has happened that the caller of `run` must see to.
+    #[inline]
+    pub fn must_pause(&self) -> bool {
+        !self.spawned.is_empty() || self.reporter.is_stopping() || self.merging.request.is_some()
     }
 
     /// Drops everything that names a term, so that unused terms can be reclaimed.

@@ -20,6 +20,9 @@ use crate::state::State;
 const MAX_NODES: usize = 50_000;
 const MAX_INSTRUCTIONS: u64 = 5_000_000;
 
+/// In about nanoseconds. The worker's other states wait meanwhile.
+const MAX_WORK_UNDER_AUTO: u64 = 1_000_000_000;
+
 /// A loop whose paths repeat has few states under way at once, however long it runs. So a wide tree
 /// is given up early where there is something better to try.
 const MAX_RUNNING: usize = 1024;
@@ -43,6 +46,7 @@ pub struct Region<'p> {
     /// The state just before the region's first fork.
     pub root: State<'p>,
     pub counts_at_start: Counts,
+    work_at_start: u64,
     /// By the conditions behind them, so that paths which can join arrive at about the same time.
     running: BTreeMap<(u32, NodeId), Runner<'p>>,
     pub arrived: Vec<Waiting<'p>>,
@@ -88,11 +92,13 @@ impl<'p> Machine<'p> {
             outcome: 0,
             is_implied: true,
         };
+        let work_at_start = self.work();
         self.merging.region = Some(Box::new(Region {
             boundary,
             tree: Tree::new(condition, state.path.clone()),
             root: state.clone(),
             counts_at_start: self.counts,
+            work_at_start,
             running: BTreeMap::new(),
             arrived: Vec::new(),
             strays: Vec::new(),
@@ -174,12 +180,14 @@ impl<'p> Machine<'p> {
             let (spent, request) = (self.counts - before, self.merging.request.take());
             let (siblings, instructions) =
                 (std::mem::take(&mut self.spawned), self.counts.instructions);
+            let work = self.work();
             let region = self.region();
             region.tree[start].ended += spent.endings();
             region.has_losses |= outcome == Err(End::Over) || region.tree.has_loss_below(start);
 
             let depth = region.tree[start].depth;
             let is_over_budget = region.running.len() > max_running
+                || (is_auto && work - region.work_at_start > MAX_WORK_UNDER_AUTO)
                 || region.tree.len() > MAX_NODES
                 || instructions - region.counts_at_start.instructions > MAX_INSTRUCTIONS;
             for state in siblings {

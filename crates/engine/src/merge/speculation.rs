@@ -7,7 +7,9 @@
 //! without merging there. So no path is lost, and the loss of time is bounded by the first credit.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use lodestone_solver::Terms;
 
 use super::policy::LoopId;
 use super::region::Region;
@@ -17,22 +19,36 @@ use crate::search::Waiting;
 use crate::state::State;
 
 /// About what a symbolic decision costs on a path that was never merged, in nanoseconds.
-const WORK_PER_DECISION: f64 = 500.0;
+const WORK_PER_DECISION: u64 = 500;
 
 /// About what it costs to run a region and to keep its root.
 const WORK_PER_NODE: f64 = 1000.0;
 const WORK_PER_ACCOUNT: f64 = 100_000.0;
+
+const INSTRUCTIONS_PER_SETTLEMENT: u64 = 256;
 
 /// One region's bet, shared by all its descendants on all workers.
 pub struct Account<'p> {
     id: LoopId,
     outer: Option<Arc<Account<'p>>>,
     is_called_off: AtomicBool,
+    has_scouts: AtomicBool,
     /// The region's root, and the paths that have ended since. `None` once it is called off.
     stake: Mutex<Option<(Parcel<'p>, Counts)>>,
 }
 
 impl<'p> Account<'p> {
+    pub fn is_called_off(&self) -> bool {
+        self.is_called_off.load(Relaxed)
+    }
+
+    /// The outermost bet behind this one, and its root, which was never merged. It gives each only once.
+    pub fn root_for_scouts(account: &Arc<Self>, terms: &mut Terms) -> Option<(Weak<Self>, Waiting<'p>)> {
+        let outermost = std::iter::successors(Some(account), |account| account.outer.as_ref()).last()?;
+        let stake = (!outermost.has_scouts.swap(true, Relaxed)).then(|| outermost.stake())?;
+        Some((Arc::downgrade(outermost), stake.as_ref()?.0.unpack(terms)))
+    }
+
     fn stake(&self) -> MutexGuard<'_, Option<(Parcel<'p>, Counts)>> {
         self.stake.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -43,7 +59,19 @@ fn accounts<'a, 'p>(first: &'a Option<Arc<Account<'p>>>) -> impl Iterator<Item =
     std::iter::successors(first.as_deref(), |account| account.outer.as_deref())
 }
 
+impl Counts {
+    /// About how many nanoseconds this takes, apart from the solver's searches.
+    fn work(self) -> u64 {
+        self.instructions + WORK_PER_DECISION * self.decisions
+    }
+}
+
 impl<'p> Machine<'p> {
+    /// All the worker's work so far, in about nanoseconds. Unlike time, it is the same in every run.
+    pub fn work(&mut self) -> u64 {
+        self.counts.work() + self.solver.work()
+    }
+
     pub(super) fn open_account(
         &mut self,
         region: &Region<'p>,
@@ -63,7 +91,7 @@ impl<'p> Machine<'p> {
         let account = Arc::new(Account {
             id,
             outer: region.root.account.clone(),
-            is_called_off: AtomicBool::new(false),
+            is_called_off: AtomicBool::new(false), has_scouts: AtomicBool::new(false),
             stake: Mutex::new(Some(stake)),
         });
         for state in results {
@@ -77,6 +105,16 @@ impl<'p> Machine<'p> {
         if state.account.is_none() {
             return self.run(state, fuel);
         }
+        let deadline = self.counts.instructions + fuel;
+        loop {
+            self.run_and_settle(state, fuel.min(INSTRUCTIONS_PER_SETTLEMENT))?;
+            if self.counts.instructions >= deadline || self.must_pause() {
+                return Ok(());
+            }
+        }
+    }
+
+    fn run_and_settle(&mut self, state: &mut State<'p>, fuel: u64) -> Step {
         let credit = accounts(&state.account)
             .map(|account| self.merging.policy.record(account.id).credit)
             .fold(f64::INFINITY, f64::min);
@@ -90,7 +128,7 @@ impl<'p> Machine<'p> {
         self.solver.limit_work(None);
 
         let spent = self.counts - before;
-        let usual = spent.instructions as f64 + WORK_PER_DECISION * spent.decisions as f64;
+        let usual = spent.work() as f64;
         let gain = if was_cut_short {
             0.0
         } else {
@@ -125,7 +163,7 @@ impl<'p> Machine<'p> {
 
     /// Whether the state is to be dropped. If it is the first to find a bet lost, the root is spawned.
     pub(super) fn retreats(&mut self, state: &State<'p>) -> bool {
-        if accounts(&state.account).any(|account| account.is_called_off.load(Relaxed)) {
+        if accounts(&state.account).any(|account| account.is_called_off()) {
             return true;
         }
         let Some(lost) = accounts(&state.account)

@@ -1,0 +1,200 @@
+//! A worker's waiting states, in lanes that share its time.
+//!
+//! A merged state that `auto` has bet on may finish what no other could, but its turns are slow, and
+//! a run that will not finish is judged by what it covers. So such states get a lane of their own,
+//! and *scouts* explore the same paths one by one meanwhile. Scouts only add tests and bugs: they are
+//! dropped, and their paths uncounted, once the merged states have ended.
+
+use std::sync::{Arc, Weak};
+
+use lodestone_cases::GapReason;
+
+use crate::Options;
+use crate::interpret::{Counts, Machine};
+use crate::merge::Account;
+use crate::search::{self, Searcher, Waiting};
+use crate::state::State;
+
+/// The work, in about nanoseconds, that merged states may do before they have to share.
+const HEAD_START: f64 = 1e8;
+
+/// Merged work for each unit of other work, while the other lanes find new code and once they do not.
+const SHARE_WHILE_DISCOVERING: f64 = 0.25;
+const SHARE_AFTERWARDS: f64 = 4.0;
+
+/// The other lanes count as discovering until they have done this many times the work of their last find.
+const PATIENCE: f64 = 3.0;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Lane {
+    Plain,
+    Merged,
+    Scouts,
+}
+
+const LANES: [Lane; 3] = [Lane::Plain, Lane::Merged, Lane::Scouts];
+
+pub struct Frontier<'p> {
+    /// States that a seed test leads to. They go before all others.
+    seeded: Vec<Waiting<'p>>,
+    lanes: [Box<dyn Searcher<'p> + 'p>; 3],
+    /// By lane, since the first merged state.
+    work: [f64; 3],
+    work_at_last_find: f64,
+    /// What the merged lane may still do before another has a turn.
+    merged_allowance: f64,
+    /// For each party of scouts, the bet that it shadows and the paths that it has ended.
+    parties: Vec<(Weak<Account<'p>>, Counts)>,
+}
+
+fn lane_of(state: &State) -> Lane {
+    match (state.scouts_for, &state.account) {
+        (Some(_), _) => Lane::Scouts,
+        (None, Some(_)) => Lane::Merged,
+        (None, None) => Lane::Plain,
+    }
+}
+
+fn is_open(account: &Weak<Account>) -> bool {
+    account.upgrade().is_some_and(|account| !account.is_called_off())
+}
+
+impl<'p> Frontier<'p> {
+    pub fn new(options: &Options, seed: u64) -> Self {
+        Frontier {
+            seeded: Vec::new(),
+            lanes: LANES.map(|_| search::new(options.search, seed)),
+            work: [0.0; 3],
+            work_at_last_find: 0.0,
+            merged_allowance: HEAD_START,
+            parties: Vec::new(),
+        }
+    }
+
+    fn lane(&mut self, lane: Lane) -> &mut (dyn Searcher<'p> + 'p) {
+        &mut *self.lanes[lane as usize]
+    }
+
+    /// How many states the run still owes an answer for.
+    pub fn len(&self) -> usize {
+        self.seeded.len() + self.lanes[Lane::Plain as usize].len() + self.lanes[Lane::Merged as usize].len()
+    }
+
+    pub fn for_each(&self, visit: &mut dyn FnMut(&State<'p>)) {
+        self.seeded.iter().for_each(|state| visit(state));
+        self.lanes.iter().for_each(|lane| lane.for_each(visit));
+    }
+
+    pub fn set_frugal(&mut self, frugal: bool) {
+        self.lanes.iter_mut().for_each(|lane| lane.set_frugal(frugal));
+    }
+
+    pub fn give_away(&mut self) -> Option<Waiting<'p>> {
+        self.lane(Lane::Merged).give_away().or_else(|| self.lane(Lane::Plain).give_away())
+    }
+
+    pub fn drop_scouts(&mut self) {
+        while self.lane(Lane::Scouts).give_away().is_some() {}
+    }
+
+    /// The paths that scouts have ended for bets that are still open.
+    pub fn scouted(&self) -> Counts {
+        let mut total = Counts::default();
+        self.parties.iter().filter(|(account, _)| is_open(account)).for_each(|&(_, ended)| total += ended);
+        total
+    }
+
+    /// Gives one state a turn, and says whether there was any.
+    pub fn run_one(&mut self, machine: &mut Machine<'p>, fuel: u64) -> bool {
+        let (lane, state) = match self.seeded.pop() {
+            Some(state) => (Lane::Plain, Some(state)),
+            None => {
+                let lane = self.next_lane();
+                (lane, self.lane(lane).select())
+            }
+        };
+        let Some(state) = state else { return false };
+        let state = match lane == Lane::Plain && self.lanes[Lane::Merged as usize].len() == 0 {
+            true => machine.advance(state, fuel),
+            false => self.run_shared(machine, lane, state, fuel),
+        };
+        self.file(machine, lane, state);
+        true
+    }
+
+    fn next_lane(&self) -> Lane {
+        let has = |lane: Lane| self.lanes[lane as usize].len() > 0;
+        if !has(Lane::Merged) {
+            return Lane::Plain;
+        }
+        let others = [Lane::Plain, Lane::Scouts].into_iter().filter(|&lane| self.merged_allowance <= 0.0 && has(lane));
+        others.min_by(|&a, &b| self.work[a as usize].total_cmp(&self.work[b as usize])).unwrap_or(Lane::Merged)
+    }
+
+    fn run_shared(&mut self, machine: &mut Machine<'p>, lane: Lane, state: Waiting<'p>, fuel: u64) -> Option<Waiting<'p>> {
+        let party = state.scouts_for.map(|party| party as usize);
+        if party.is_some_and(|party| !is_open(&self.parties[party].0)) {
+            return None;
+        }
+        let account = state.account.clone();
+        let (counts, work, finds) = (machine.counts, machine.work(), machine.image.edges.taken_count());
+        let state = machine.advance(state, fuel);
+        if let Some(party) = party {
+            let ended = (machine.counts - counts).endings();
+            machine.counts = machine.counts - ended;
+            self.parties[party].1 += ended;
+        }
+
+        let work = (machine.work() - work) as f64;
+        self.work[lane as usize] += work;
+        if let Some(account) = account {
+            // A debt that nobody was there to collect is not kept.
+            self.merged_allowance = self.merged_allowance.max(0.0) - work;
+            if self.merged_allowance <= 0.0 {
+                self.send_scouts(machine, &account);
+            }
+        } else {
+            let unmerged = self.work[Lane::Plain as usize] + self.work[Lane::Scouts as usize];
+            if machine.image.edges.taken_count() > finds {
+                self.work_at_last_find = unmerged;
+            }
+            let is_discovering = unmerged <= PATIENCE * self.work_at_last_find;
+            self.merged_allowance += work * if is_discovering { SHARE_WHILE_DISCOVERING } else { SHARE_AFTERWARDS };
+        }
+        state
+    }
+
+    fn send_scouts(&mut self, machine: &mut Machine<'p>, account: &Arc<Account<'p>>) {
+        if let Some((outermost, mut root)) = Account::root_for_scouts(account, &mut machine.terms) {
+            root.scouts_for = Some(self.parties.len() as u32);
+            self.parties.push((outermost, Counts::default()));
+            machine.spawned.push(root);
+        }
+    }
+
+    pub fn add(&mut self, machine: &mut Machine<'p>, state: Waiting<'p>) {
+        machine.spawned.push(state);
+        self.file(machine, Lane::Plain, None);
+    }
+
+    /// Puts the state that ran in `lane`, and those that it forked off, where they wait.
+    fn file(&mut self, machine: &mut Machine<'p>, lane: Lane, mut current: Option<Waiting<'p>>) {
+        let options = machine.options;
+        if !options.seed_tests.is_empty() {
+            let is_seeded = |state: &mut Waiting| !state.history().seeds.is_empty();
+            self.seeded.extend(machine.spawned.extract_if(.., is_seeded).chain(current.take_if(is_seeded)));
+            if options.only_seed_tests {
+                for state in std::mem::take(&mut machine.spawned).into_iter().chain(current.take()) {
+                    machine.note_gap(&state, GapReason::Limit, "a path that no seed test takes");
+                }
+            }
+        }
+        if machine.spawned.iter().any(|state| lane_of(state) != lane) {
+            for other in LANES.into_iter().filter(|&other| other != lane) {
+                let mut states = machine.spawned.extract_if(.., |state| lane_of(state) == other).collect();
+                self.lane(other).update(None, &mut states);
+            }
+        }
+        self.lane(lane).update(current, &mut machine.spawned);
+    }
+}
