@@ -80,7 +80,8 @@ impl Edges {
         };
         Edges {
             entries,
-            taken: set(), taken_count: AtomicU32::new(2),
+            taken: set(),
+            taken_count: AtomicU32::new(2),
             tested: set(),
             passed: set(),
         }
@@ -109,8 +110,8 @@ impl Edges {
                 .get_or_insert_with(|| Arc::new(vec![0; self.taken.len()])),
         )[word] |= bit;
         if !self.is_taken(edge) && self.taken[word].fetch_or(bit, Relaxed) & bit == 0 {
- self.taken_count.fetch_add(1, Relaxed);
- }
+            self.taken_count.fetch_add(1, Relaxed);
+        }
     }
 
     /// Whether a test of this path would cover something that no test as good covers.

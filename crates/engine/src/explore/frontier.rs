@@ -56,7 +56,9 @@ fn lane_of(state: &State) -> Lane {
 }
 
 fn is_open(account: &Weak<Account>) -> bool {
-    account.upgrade().is_some_and(|account| !account.is_called_off())
+    account
+        .upgrade()
+        .is_some_and(|account| !account.is_called_off())
 }
 
 impl<'p> Frontier<'p> {
@@ -77,7 +79,9 @@ impl<'p> Frontier<'p> {
 
     /// How many states the run still owes an answer for.
     pub fn len(&self) -> usize {
-        self.seeded.len() + self.lanes[Lane::Plain as usize].len() + self.lanes[Lane::Merged as usize].len()
+        self.seeded.len()
+            + self.lanes[Lane::Plain as usize].len()
+            + self.lanes[Lane::Merged as usize].len()
     }
 
     pub fn for_each(&self, visit: &mut dyn FnMut(&State<'p>)) {
@@ -86,11 +90,15 @@ impl<'p> Frontier<'p> {
     }
 
     pub fn set_frugal(&mut self, frugal: bool) {
-        self.lanes.iter_mut().for_each(|lane| lane.set_frugal(frugal));
+        self.lanes
+            .iter_mut()
+            .for_each(|lane| lane.set_frugal(frugal));
     }
 
     pub fn give_away(&mut self) -> Option<Waiting<'p>> {
-        self.lane(Lane::Merged).give_away().or_else(|| self.lane(Lane::Plain).give_away())
+        self.lane(Lane::Merged)
+            .give_away()
+            .or_else(|| self.lane(Lane::Plain).give_away())
     }
 
     pub fn drop_scouts(&mut self) {
@@ -100,7 +108,10 @@ impl<'p> Frontier<'p> {
     /// The paths that scouts have ended for bets that are still open.
     pub fn scouted(&self) -> Counts {
         let mut total = Counts::default();
-        self.parties.iter().filter(|(account, _)| is_open(account)).for_each(|&(_, ended)| total += ended);
+        self.parties
+            .iter()
+            .filter(|(account, _)| is_open(account))
+            .for_each(|&(_, ended)| total += ended);
         total
     }
 
@@ -127,17 +138,31 @@ impl<'p> Frontier<'p> {
         if !has(Lane::Merged) {
             return Lane::Plain;
         }
-        let others = [Lane::Plain, Lane::Scouts].into_iter().filter(|&lane| self.merged_allowance <= 0.0 && has(lane));
-        others.min_by(|&a, &b| self.work[a as usize].total_cmp(&self.work[b as usize])).unwrap_or(Lane::Merged)
+        let others = [Lane::Plain, Lane::Scouts]
+            .into_iter()
+            .filter(|&lane| self.merged_allowance <= 0.0 && has(lane));
+        others
+            .min_by(|&a, &b| self.work[a as usize].total_cmp(&self.work[b as usize]))
+            .unwrap_or(Lane::Merged)
     }
 
-    fn run_shared(&mut self, machine: &mut Machine<'p>, lane: Lane, state: Waiting<'p>, fuel: u64) -> Option<Waiting<'p>> {
+    fn run_shared(
+        &mut self,
+        machine: &mut Machine<'p>,
+        lane: Lane,
+        state: Waiting<'p>,
+        fuel: u64,
+    ) -> Option<Waiting<'p>> {
         let party = state.scouts_for.map(|party| party as usize);
         if party.is_some_and(|party| !is_open(&self.parties[party].0)) {
             return None;
         }
         let account = state.account.clone();
-        let (counts, work, finds) = (machine.counts, machine.work(), machine.image.edges.taken_count());
+        let (counts, work, finds) = (
+            machine.counts,
+            machine.work(),
+            machine.image.edges.taken_count(),
+        );
         let state = machine.advance(state, fuel);
         if let Some(party) = party {
             let ended = (machine.counts - counts).endings();
@@ -159,7 +184,12 @@ impl<'p> Frontier<'p> {
                 self.work_at_last_find = unmerged;
             }
             let is_discovering = unmerged <= PATIENCE * self.work_at_last_find;
-            self.merged_allowance += work * if is_discovering { SHARE_WHILE_DISCOVERING } else { SHARE_AFTERWARDS };
+            self.merged_allowance += work
+                * if is_discovering {
+                    SHARE_WHILE_DISCOVERING
+                } else {
+                    SHARE_AFTERWARDS
+                };
         }
         state
     }
@@ -182,16 +212,27 @@ impl<'p> Frontier<'p> {
         let options = machine.options;
         if !options.seed_tests.is_empty() {
             let is_seeded = |state: &mut Waiting| !state.history().seeds.is_empty();
-            self.seeded.extend(machine.spawned.extract_if(.., is_seeded).chain(current.take_if(is_seeded)));
+            self.seeded.extend(
+                machine
+                    .spawned
+                    .extract_if(.., is_seeded)
+                    .chain(current.take_if(is_seeded)),
+            );
             if options.only_seed_tests {
-                for state in std::mem::take(&mut machine.spawned).into_iter().chain(current.take()) {
+                for state in std::mem::take(&mut machine.spawned)
+                    .into_iter()
+                    .chain(current.take())
+                {
                     machine.note_gap(&state, GapReason::Limit, "a path that no seed test takes");
                 }
             }
         }
         if machine.spawned.iter().any(|state| lane_of(state) != lane) {
             for other in LANES.into_iter().filter(|&other| other != lane) {
-                let mut states = machine.spawned.extract_if(.., |state| lane_of(state) == other).collect();
+                let mut states = machine
+                    .spawned
+                    .extract_if(.., |state| lane_of(state) == other)
+                    .collect();
                 self.lane(other).update(None, &mut states);
             }
         }

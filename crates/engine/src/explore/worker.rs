@@ -77,7 +77,9 @@ impl<'a, 'p> Worker<'a, 'p> {
             self.do_chores();
             if !self.frontier.run_one(&mut self.machine, TURN) {
                 self.publish();
-                let Some(parcel) = self.run.pool.take() else { break };
+                let Some(parcel) = self.run.pool.take() else {
+                    break;
+                };
                 self.unpack(parcel);
             }
             if let Some(refusal) = self.machine.merging.refusal.take() {
@@ -99,7 +101,6 @@ impl<'a, 'p> Worker<'a, 'p> {
         self.machine.solver.limit_work(Some(WORK_TO_WIND_UP));
         self.frontier
             .for_each(&mut |state| self.machine.leave_unfinished(state));
-        
     }
 
     fn unpack(&mut self, parcel: Parcel<'p>) {
@@ -130,7 +131,7 @@ impl<'a, 'p> Worker<'a, 'p> {
         let mut roots = Roots::new(&self.machine.terms);
         self.frontier
             .for_each(&mut |state| drop(state.map_terms(&mut roots)));
-        
+
         self.machine.terms.collect(roots);
         self.machine.forget_terms();
         // The walk costs more than a term for each state, so it must not come round much faster.

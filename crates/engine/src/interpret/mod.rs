@@ -87,9 +87,7 @@ impl<'p> Machine<'p> {
         let deadline = self.counts.instructions + fuel;
         while self.run_concrete(state, deadline) {
             let jumped = self.step(state)?;
-            if self.must_pause()
-                || (jumped && self.counts.instructions >= deadline)
-            {
+            if self.must_pause() || (jumped && self.counts.instructions >= deadline) {
                 break;
             }
         }

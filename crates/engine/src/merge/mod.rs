@@ -63,7 +63,8 @@ impl<'p> Machine<'p> {
     pub fn consider_merging(&mut self, state: &mut State<'p>) {
         if self.options.merge != Merge::None
             && self.options.merging.loops
-            && self.merging.region.is_none() && state.scouts_for.is_none()
+            && self.merging.region.is_none()
+            && state.scouts_for.is_none()
             && let Some(boundary) = self.loop_to_merge(state)
         {
             self.open_region(state, boundary);

@@ -21,7 +21,7 @@ const MAX_NODES: usize = 50_000;
 const MAX_INSTRUCTIONS: u64 = 5_000_000;
 
 /// In about nanoseconds. The worker's other states wait meanwhile.
-const MAX_WORK_UNDER_AUTO: u64 = 1_000_000_000;
+const MAX_WORK_UNDER_AUTO: u64 = 400_000_000;
 
 /// A loop whose paths repeat has few states under way at once, however long it runs. So a wide tree
 /// is given up early where there is something better to try.

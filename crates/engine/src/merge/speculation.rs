@@ -43,8 +43,12 @@ impl<'p> Account<'p> {
     }
 
     /// The outermost bet behind this one, and its root, which was never merged. It gives each only once.
-    pub fn root_for_scouts(account: &Arc<Self>, terms: &mut Terms) -> Option<(Weak<Self>, Waiting<'p>)> {
-        let outermost = std::iter::successors(Some(account), |account| account.outer.as_ref()).last()?;
+    pub fn root_for_scouts(
+        account: &Arc<Self>,
+        terms: &mut Terms,
+    ) -> Option<(Weak<Self>, Waiting<'p>)> {
+        let outermost =
+            std::iter::successors(Some(account), |account| account.outer.as_ref()).last()?;
         let stake = (!outermost.has_scouts.swap(true, Relaxed)).then(|| outermost.stake())?;
         Some((Arc::downgrade(outermost), stake.as_ref()?.0.unpack(terms)))
     }
@@ -91,7 +95,8 @@ impl<'p> Machine<'p> {
         let account = Arc::new(Account {
             id,
             outer: region.root.account.clone(),
-            is_called_off: AtomicBool::new(false), has_scouts: AtomicBool::new(false),
+            is_called_off: AtomicBool::new(false),
+            has_scouts: AtomicBool::new(false),
             stake: Mutex::new(Some(stake)),
         });
         for state in results {

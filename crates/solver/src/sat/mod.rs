@@ -106,11 +106,16 @@ impl SatSolver {
             .iter()
             .filter_map(|&goal| self.literal(goal))
             .collect();
-        deadline.spend(40 * self.variable_count as u64);
+        // Every step of the search costs more in a larger instance.
+        let size = self.variable_count as u64;
+        deadline.spend(100 * size);
         let watch = deadline.clone();
-        self.cadical.attach_terminator(move || match watch.check() {
-            Ok(()) => ControlSignal::Continue,
-            Err(_) => ControlSignal::Terminate,
+        self.cadical.attach_terminator(move || {
+            watch.spend(size / 4);
+            match watch.check() {
+                Ok(()) => ControlSignal::Continue,
+                Err(_) => ControlSignal::Terminate,
+            }
         });
         match self.cadical.solve_assumps(&assumptions).map_err(failed)? {
             SolverResult::Unsat => Ok(None),
@@ -193,7 +198,7 @@ impl SatSolver {
             } else {
                 self.variables[bit.gate()] = Some(Lit::positive(self.variable_count as u32));
                 self.variable_count += 1;
-                deadline.spend(500);
+                deadline.spend(1000);
                 self.add_gate(bit.negated_if(bit.is_negated()), gate)?;
                 if self.variable_count.is_multiple_of(1024) {
                     deadline.check()?;

@@ -125,7 +125,9 @@ impl Solver {
                 values[position] = cell.value;
             }
         }
-        if fixed == 0 && support.bytes.iter().all(|byte| byte.is_input()) {
+        // Short of one byte, a word that keeps its form lets its bounds be combined.
+        let has_counter = support.bytes.iter().any(|byte| !byte.is_input());
+        if !has_counter && support.bytes.len() > fixed.count_ones() as usize + 1 {
             return comparison;
         }
         *self
@@ -143,7 +145,6 @@ impl Solver {
                     })
                     .collect();
                 let reduced = terms.substitute(comparison, &mut constants);
-                let has_counter = support.bytes.iter().any(|byte| !byte.is_input());
                 has_counter
                     .then(|| terms.as_bound_on_sum(reduced))
                     .flatten()
