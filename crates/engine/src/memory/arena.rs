@@ -8,6 +8,9 @@ use std::ops::Range;
 use super::Object;
 use super::radix::Radix;
 
+/// AddressSanitizer aligns every object so, and a path that looks at an address must replay.
+const LEAST_ALIGN: u64 = 16;
+
 #[derive(Clone, Debug)]
 pub struct Arena {
     pub(super) objects: Radix<Object>,
@@ -43,6 +46,7 @@ impl Arena {
     }
 
     pub fn reserve(&mut self, extent: &Extent, size: u64, align: u64) -> Option<u64> {
+        let align = align.max(LEAST_ALIGN);
         let needed = size + align + extent.gap;
         if self.free.end - self.free.start < needed {
             self.free = self.next_hole(extent, needed)?;
