@@ -5,7 +5,7 @@ use lodestone_ir::{BinaryOp, OverflowOp, Owner, Predicate};
 
 use super::{Arguments, Reply, Table};
 use crate::findings::Fault;
-use crate::interpret::{Access, AccessKind, Machine, Offset, Step};
+use crate::interpret::{Access, AccessKind, Machine, Step};
 use crate::memory::{Allocation, Contents, Grave, MAX_OBJECT_SIZE, Source};
 use crate::state::State;
 use crate::value::{Origin, Value};
@@ -97,12 +97,7 @@ fn realloc<'p>(
         .as_mut()
         .zip(old.and_then(|old| state.memory.get(old)))
     {
-        machine.copy_contents(
-            &mut block.contents,
-            &old.contents,
-            &Offset::Known(0),
-            block.capacity.min(old.capacity),
-        );
+        machine.copy_object(state, &mut block.contents, old, block.capacity)?;
     }
     let reply = machine.place_block(state, block)?;
     if let Some(old) = old.filter(|_| reply.0 != Value::ZERO) {
@@ -148,6 +143,7 @@ impl<'p> Machine<'p> {
         align: u64,
     ) -> Step<Option<Allocation>> {
         let size = self.initialised(state, size, "a size")?;
+        let size = self.settle(state, size)?;
         let block = match size.bits() {
             Some(size) if size > MAX_OBJECT_SIZE => None,
             _ => Some(self.allocation(state, size, align)?),

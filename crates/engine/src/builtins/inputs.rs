@@ -124,10 +124,9 @@ fn make_symbolic<'p>(
     arguments: &Arguments,
 ) -> Step<Reply> {
     let [pointer, size, name] = [0, 1, 2].map(|index| arguments.word(machine, index));
-    let size = machine.initialised(state, size, "a size")?;
-    if size == Value::ZERO {
+    let Some(size) = machine.nonzero_length(state, &[pointer], size)? else {
         return Ok(Reply::NOTHING);
-    }
+    };
     if pointer.origin().segment() == Some(Segment::Constant) {
         return Err(machine.lose(
             state,

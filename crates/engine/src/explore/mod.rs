@@ -4,7 +4,7 @@ mod frontier;
 mod pool;
 mod worker;
 
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -33,16 +33,8 @@ struct Run<'p> {
     pool: Pool<'p>,
     /// Each worker's latest totals.
     totals: Vec<Mutex<Totals>>,
-    /// A `Pressure`.
-    pressure: AtomicU8,
-}
-
-/// How close the process is to its memory limit.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Pressure {
-    None,
-    Near,
-    Over,
+    /// Whether the process has used three quarters of its memory limit.
+    is_short_of_memory: AtomicBool,
 }
 
 /// Explores the program's paths until none is left or the run is stopped.
@@ -61,7 +53,7 @@ pub fn explore(
         ledger: &ledger,
         pool: Pool::new(jobs),
         totals: (0..jobs).map(|_| Mutex::default()).collect(),
-        pressure: AtomicU8::new(Pressure::None as u8),
+        is_short_of_memory: AtomicBool::new(false),
     };
     let mut watch = Watch {
         run: &run,
@@ -164,13 +156,11 @@ impl Watch<'_, '_> {
         let Some(limit) = self.run.options.max_memory else {
             return;
         };
-        let pressure =
-            match memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64) {
-                used if used > limit => Pressure::Over,
-                used if used > limit / 4 * 3 => Pressure::Near,
-                _ => Pressure::None,
-            };
-        self.run.pressure.store(pressure as u8, Relaxed);
+        let used = memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64);
+        self.run
+            .is_short_of_memory
+            .store(used > limit / 4 * 3, Relaxed);
+        self.run.ledger.is_over_memory.store(used > limit, Relaxed);
     }
 
     fn totals(&mut self) -> Totals {

@@ -7,8 +7,8 @@ use std::sync::mpsc::SyncSender;
 use lodestone_cases::{GapReason, Paths, Statistics};
 use lodestone_solver::{Config, Roots, Solver, Stages};
 
+use super::Run;
 use super::frontier::Frontier;
-use super::{Pressure, Run};
 use crate::findings::{Event, Reporter};
 use crate::interpret::{Counts, Machine};
 use crate::parcel::Parcel;
@@ -118,7 +118,10 @@ impl<'a, 'p> Worker<'a, 'p> {
         if self.machine.terms.len() >= self.next_collection {
             self.collect_terms();
         }
-        if self.turns_to_chore == 0 || self.machine.counts.instructions >= self.next_chore {
+        if self.turns_to_chore == 0
+            || self.machine.counts.instructions >= self.next_chore
+            || self.machine.reporter.is_over_memory()
+        {
             self.turns_to_chore = TURNS_PER_CHORE;
             self.next_chore = self.machine.counts.instructions + INSTRUCTIONS_PER_CHORE;
             self.publish();
@@ -140,14 +143,10 @@ impl<'a, 'p> Worker<'a, 'p> {
     }
 
     fn relieve_memory(&mut self) {
-        let pressure = &self.run.pressure;
         self.frontier
-            .set_frugal(pressure.load(Relaxed) != Pressure::None as u8);
+            .set_frugal(self.run.is_short_of_memory.load(Relaxed));
         // Each measurement is acted on once.
-        if pressure
-            .compare_exchange(Pressure::Over as u8, Pressure::Near as u8, Relaxed, Relaxed)
-            .is_ok()
-        {
+        if self.run.ledger.is_over_memory.swap(false, Relaxed) {
             self.frontier.drop_scouts();
             for _ in 0..self.frontier.len().div_ceil(4) {
                 if let Some(state) = self.frontier.give_away() {

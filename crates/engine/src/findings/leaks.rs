@@ -3,20 +3,18 @@
 //! Like LeakSanitizer it is conservative: any aligned word that is an address in a block keeps it.
 
 use lodestone_cases::{Bug, BugKind};
-use lodestone_ir::Owner;
-use rustc_hash::FxHashSet;
+use lodestone_ir::{BinaryOp, Owner, Predicate};
+use rustc_hash::FxHashMap;
 
 use super::fault::bytes;
 use crate::code::Site;
-use crate::interpret::Machine;
-use crate::memory::{Object, Source};
+use crate::interpret::{Machine, Step};
+use crate::memory::{Source, UNINITIALISED_BYTE};
 use crate::state::State;
 use crate::value::{Origin, Value};
 
 impl<'p> Machine<'p> {
-    /// Says whether the path has a leak.
-    pub(super) fn report_leaks(&mut self, state: &State<'p>) -> bool {
-        let leaks = self.leaks(state);
+    pub(super) fn report_leaks(&mut self, state: &State<'p>, leaks: &[(Origin, Site)]) {
         let mut is_tested = false;
         for (number, &(origin, site)) in leaks.iter().enumerate() {
             let is_last_chance = number + 1 == leaks.len() && !is_tested;
@@ -47,52 +45,93 @@ impl<'p> Machine<'p> {
                 is_tested = true;
             }
         }
-        !leaks.is_empty()
     }
 
-    fn leaks(&mut self, state: &State<'p>) -> Vec<(Origin, Site)> {
-        let mut blocks = Vec::new();
+    /// The leaked blocks and their sites. It forks where the inputs decide what a pointer keeps.
+    pub(super) fn leaks(&mut self, state: &mut State<'p>) -> Step<Vec<(Origin, Site)>> {
+        let mut blocks = FxHashMap::default();
         let mut words: Vec<Value> = state.registers.clone();
-        let word_length = self.pointer_bits / 8;
-        let scan = |object: &Object, words: &mut Vec<Value>| {
-            object
-                .contents
-                .for_each_word(word_length, |word| words.push(word))
-        };
+        let length = self.pointer_bits / 8;
         state.memory.for_each_object(|object| match object.source {
             Source::Malloc(site)
                 if self.image.program.functions[site.function].owner == Owner::User =>
             {
-                blocks.push((object.origin, site))
+                blocks.insert(object.origin, site);
             }
-            _ => scan(object, &mut words),
+            _ => object.contents.words(&mut self.terms, length, &mut words),
         });
-        if blocks.is_empty() {
-            return blocks;
-        }
 
-        // A symbolic word is taken as the model has it, which is also what the test will do.
-        let mut reached = FxHashSet::default();
-        while let Some(word) = words.pop() {
-            let origin = match word.origin().choice() {
-                Some(choice) => Origin::from_bits(
-                    self.evaluate(&state.path, Value::symbolic(choice))
-                        .bits()
-                        .unwrap_or_default(),
-                ),
-                None => word.origin(),
+        // Words that may fork come last, since the others often reach every block.
+        let mut undecided = Vec::new();
+        while !blocks.is_empty() {
+            let origin = match words.pop() {
+                Some(word) if word.origin().segment().is_some() => word.origin(),
+                Some(word) => match word.bits().filter(|_| word.origin().choice().is_none()) {
+                    Some(address) => state
+                        .memory
+                        .at(address)
+                        .map_or(Origin::NONE, |object| object.origin),
+                    None => {
+                        undecided.push(word);
+                        continue;
+                    }
+                },
+                None => match undecided.pop() {
+                    Some(word) => self.decide_target(state, word, &blocks)?,
+                    None => break,
+                },
             };
-            let object = state
-                .memory
-                .get(origin)
-                .or_else(|| state.memory.at(self.evaluate(&state.path, word).bits()?));
-            if let Some(object) = object.filter(|object| {
-                matches!(object.source, Source::Malloc(_)) && reached.insert(object.origin)
-            }) {
-                scan(object, &mut words);
+            if blocks.remove(&origin).is_some() {
+                state
+                    .contents(origin)
+                    .words(&mut self.terms, length, &mut words);
             }
         }
-        blocks.retain(|(origin, _)| !reached.contains(origin));
-        blocks
+        let mut leaks: Vec<_> = blocks.into_iter().collect();
+        leaks.sort_unstable_by_key(|&(origin, _)| origin);
+        Ok(leaks)
+    }
+
+    /// The object that a symbolic word points to. Afterwards, if that is one of `blocks`, it is so
+    /// for all of the state's inputs.
+    fn decide_target(
+        &mut self,
+        state: &mut State<'p>,
+        word: Value,
+        blocks: &FxHashMap<Origin, Site>,
+    ) -> Step<Origin> {
+        if let Some(choice) = word.origin().choice() {
+            let choice = self.terms.fill_garbage(choice, UNINITIALISED_BYTE);
+            let origin = Origin::from_bits(self.enumerate(state, self.value(choice))?);
+            if origin.segment().is_some() {
+                return Ok(origin);
+            }
+        }
+        let bits = self.pointer_bits;
+        // A register may be of any width.
+        let word = match word.term() {
+            Some(term) if self.terms.width(term) != bits => return Ok(Origin::NONE),
+            Some(term) => {
+                let filled = self.terms.fill_garbage(term, UNINITIALISED_BYTE);
+                self.value(filled)
+            }
+            None => word,
+        };
+        let address = self.evaluate(&state.path, word).bits().unwrap_or_default();
+        let Some(block) = state
+            .memory
+            .at(address)
+            .filter(|object| blocks.contains_key(&object.origin))
+        else {
+            return Ok(Origin::NONE);
+        };
+        let (origin, capacity) = (block.origin, Value::concrete(block.capacity.into()));
+        let offset = self.binary(BinaryOp::Sub, bits, word, block.pointer());
+        let is_inside = self.compare(Predicate::Ule, bits, offset, capacity);
+        Ok(if self.split(state, is_inside)? {
+            origin
+        } else {
+            Origin::NONE
+        })
     }
 }

@@ -26,6 +26,8 @@ pub struct Ledger {
     stop: OnceLock<Stop>,
     /// Set with `stop`. The solvers watch it too.
     pub stopping: Arc<AtomicBool>,
+    /// Set by each measurement that is above the memory limit, until a worker has acted on it.
+    pub is_over_memory: AtomicBool,
 }
 
 impl Ledger {
@@ -72,6 +74,11 @@ impl<'p> Reporter<'p> {
     #[inline]
     pub fn is_stopping(&self) -> bool {
         self.ledger.stopping.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn is_over_memory(&self) -> bool {
+        self.ledger.is_over_memory.load(Relaxed)
     }
 
     pub fn send(&self, event: Event) {

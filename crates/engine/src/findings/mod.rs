@@ -24,7 +24,18 @@ impl<'p> Machine<'p> {
             Ok(status) => status,
             Err(end) => return end,
         };
-        if self.options.checks.leak && self.report_leaks(state) {
+        let leaks = match self
+            .options
+            .checks
+            .leak
+            .then(|| self.leaks(state))
+            .transpose()
+        {
+            Ok(leaks) => leaks.unwrap_or_default(),
+            Err(end) => return end,
+        };
+        if !leaks.is_empty() {
+            self.report_leaks(state, &leaks);
             self.counts += Counts {
                 failed: 1,
                 ..Counts::default()

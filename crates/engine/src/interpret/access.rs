@@ -20,6 +20,9 @@ const MAX_SHARED_TABLE: usize = 4096;
 const LOOSE_READ_WINDOW: usize = 1024;
 const LOOSE_WRITE_WINDOW: usize = 64;
 
+/// A window that is neither concrete nor one array takes a term for each byte, in one step.
+const MAX_MIXED_WINDOW: usize = 4 << 20;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Access {
     pub pointer: Value,
@@ -229,6 +232,16 @@ impl<'p> Machine<'p> {
         }
         if starts.0 >= starts.1.min(last_start) {
             return Ok(Offset::Known(starts.0 as u32));
+        }
+        if window(starts).len() > MAX_MIXED_WINDOW
+            && !contents.is_table(window(starts))
+            && !contents.is_backed(window(starts))
+        {
+            return Err(self.lose(
+                state,
+                GapReason::Limit,
+                "a symbolic offset that ranges over more than 4 MiB of mixed contents",
+            ));
         }
         Ok(Offset::Unknown(Index {
             offset: self.terms.extract(offset, 0, 32),

@@ -1,9 +1,10 @@
 //! Copying and filling memory, at any offsets and of any length.
 
+use lodestone_cases::GapReason;
 use lodestone_ir::Predicate;
 
-use super::{Access, Machine, Offset, Step};
-use crate::memory::{Contents, Index};
+use super::{Access, End, Machine, Offset, Step};
+use crate::memory::{Contents, Index, Object};
 use crate::state::State;
 use crate::value::{Origin, Value};
 
@@ -13,6 +14,12 @@ const MAX_CONDITIONAL_LENGTH: u64 = 4096;
 /// At a symbolic offset, a copy up to this long is made of symbolic reads and writes. A longer one
 /// forks over the offset.
 const MAX_INDEXED_LENGTH: u64 = 1024;
+
+/// A copy looks at the run's limits after each stretch of this many bytes.
+const STRETCH: u32 = 1 << 16;
+
+/// A copy that was left half done, because the run has met one of its limits.
+struct Abandoned;
 
 /// A checked range of memory.
 struct Span {
@@ -54,24 +61,58 @@ impl<'p> Machine<'p> {
             &old,
             &source.offset,
             length,
-        );
-        Ok(())
+        )
+        .map_err(|Abandoned| self.abandon(state))
+    }
+
+    fn abandon(&mut self, state: &State<'p>) -> End {
+        if self.reporter.is_stopping() {
+            return End::Interrupted;
+        }
+        self.lose(state, GapReason::Limit, "the memory limit")
+    }
+
+    /// Copies as much of an object as fits in `room` bytes, and nothing from beyond a symbolic size.
+    pub fn copy_object(
+        &mut self,
+        state: &State<'p>,
+        target: &mut Contents,
+        source: &Object,
+        room: u32,
+    ) -> Step {
+        let (value, most) = (source.size(), source.capacity.min(room));
+        // Conditional bytes would cost pointers their origins.
+        let least = match value.term().is_none() || source.contents.has_any_origin() {
+            true => most,
+            false => most.min(self.least(state, value)? as u32),
+        };
+        let start = Offset::Known(0);
+        self.transfer(
+            target,
+            &start,
+            &source.contents,
+            &start,
+            Length { value, least, most },
+        )
+        .map_err(|Abandoned| self.abandon(state))
     }
 
     /// Copies bytes that are known to be in bounds to the start of `target`.
     pub fn copy_contents(
         &mut self,
+        state: &State<'p>,
         target: &mut Contents,
         source: &Contents,
         from: &Offset,
         length: u32,
-    ) {
+    ) -> Step {
         let length = Length {
             value: Value::concrete(length.into()),
             least: length,
             most: length,
         };
-        self.transfer(target, &Offset::Known(0), source, from, length);
+        self.transfer(target, &Offset::Known(0), source, from, length)
+            .map_err(|Abandoned| self.abandon(state))
     }
 
     fn transfer(
@@ -81,11 +122,20 @@ impl<'p> Machine<'p> {
         source: &Contents,
         from: &Offset,
         length: Length,
-    ) {
+    ) -> Result<(), Abandoned> {
         let mut done = 0;
         if let (Offset::Known(to), Offset::Known(from)) = (to, from) {
-            done = length.least;
-            target.copy_from(&mut self.terms, *to, source, *from..from + done);
+            while done < length.least {
+                if done > 0 && (self.reporter.is_stopping() || self.reporter.is_over_memory()) {
+                    return Err(Abandoned);
+                }
+                // Stretches end with the source's pages, so that none cuts a pointer in two.
+                let end = (from + done + 1)
+                    .next_multiple_of(STRETCH)
+                    .min(from + length.least);
+                target.copy_from(&mut self.terms, to + done, source, from + done..end);
+                done = end - from;
+            }
         }
         // Whole words carry their origins along.
         let word = self.pointer_bits / 8;
@@ -96,6 +146,7 @@ impl<'p> Machine<'p> {
             self.write_part(target, to, length, done, step, value);
             done += step;
         }
+        Ok(())
     }
 
     pub fn fill_memory(
@@ -124,7 +175,7 @@ impl<'p> Machine<'p> {
 
     /// A length of zero touches nothing, whatever the pointers are. It is split off only when they
     /// might not pass the checks.
-    fn nonzero_length(
+    pub fn nonzero_length(
         &mut self,
         state: &mut State<'p>,
         pointers: &[Value],

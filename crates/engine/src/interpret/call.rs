@@ -71,7 +71,13 @@ impl<'p> Machine<'p> {
         if size > 0 {
             let (origin, offset) =
                 self.locate(state, Access::read(pointer, Value::concrete(size)))?;
-            self.copy_contents(&mut copy, state.contents(origin), &offset, size as u32);
+            self.copy_contents(
+                state,
+                &mut copy,
+                state.contents(origin),
+                &offset,
+                size as u32,
+            )?;
         }
         Ok(copy)
     }

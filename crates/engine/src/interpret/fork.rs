@@ -17,6 +17,9 @@ use crate::value::{Form, Value};
 /// A term with more values than this is halved by its range before they are listed.
 const MAX_LISTED_VALUES: usize = 32;
 
+/// Each value of a merged state costs a query to find.
+const MAX_MERGED_VALUES: usize = 256;
+
 const SETTLED_KEPT: usize = 8;
 
 impl<'p> Machine<'p> {
@@ -267,7 +270,7 @@ impl<'p> Machine<'p> {
         }
         let width = self.terms.width(term);
         let values = loop {
-            if let Some(values) = self.list_values(state, term)? {
+            if let Some(values) = self.list_values(state, term, MAX_LISTED_VALUES)? {
                 break values;
             }
             let (least, greatest) = (self.least(state, value)?, self.greatest(state, value)?);
@@ -294,11 +297,16 @@ impl<'p> Machine<'p> {
         })?])
     }
 
-    /// All the values of a term in rising order, unless there are many.
-    fn list_values(&mut self, state: &State<'p>, term: Term) -> Step<Option<Vec<u64>>> {
+    /// All the values of a term in rising order, unless there are more than `most`.
+    fn list_values(
+        &mut self,
+        state: &State<'p>,
+        term: Term,
+        most: usize,
+    ) -> Step<Option<Vec<u64>>> {
         let mut remaining = state.path.clone();
         let mut values = Vec::new();
-        while values.len() < MAX_LISTED_VALUES {
+        while values.len() < most {
             let constant = self.solver.evaluate(&mut self.terms, &remaining, term);
             values.extend(self.terms.as_u64(constant));
             let same = self.terms.equal(term, constant);
@@ -318,6 +326,21 @@ impl<'p> Machine<'p> {
         Ok(None)
     }
 
+    /// The values in rising order, if there are no more than the state has paths. Merging alone may
+    /// then have made it symbolic, and cutting it would lose paths that had it concrete.
+    pub(super) fn merged_values(
+        &mut self,
+        state: &State<'p>,
+        value: Value,
+    ) -> Step<Option<Vec<u64>>> {
+        match value.term().filter(|_| state.weight > 1.0) {
+            Some(term) => {
+                self.list_values(state, term, MAX_MERGED_VALUES.min(state.weight as usize))
+            }
+            None => Ok(None),
+        }
+    }
+
     /// Fixes a value of up to 64 bits to its seed's, or else its least. Any others are a gap.
     pub fn pin(&mut self, state: &mut State<'p>, value: Value, what: &str) -> Step<u64> {
         let value = self.initialised(state, value, what)?;
@@ -326,6 +349,9 @@ impl<'p> Machine<'p> {
             Form::Bits(bits) => return Ok(bits),
             Form::Term(term) => term,
         };
+        if self.merged_values(state, value)?.is_some() {
+            return self.enumerate(state, value);
+        }
         let chosen = if state.history().seeds.is_empty() {
             value
         } else {

@@ -54,8 +54,8 @@ pub struct Machine<'p> {
 pub enum End {
     /// Its path is over, and has been counted and reported.
     Over,
-    /// A query was cut short, because the run is stopping or a merge has cost too much.
-    /// The state is as it was before the operation.
+    /// The turn was cut short, because the run is stopping, memory is short or a merge has cost too
+    /// much. Unless the run is stopping, the state can go on from where it stands.
     Interrupted,
 }
 
@@ -87,6 +87,9 @@ impl<'p> Machine<'p> {
         let deadline = self.counts.instructions + fuel;
         while self.run_concrete(state, deadline) {
             let jumped = self.step(state)?;
+            if self.reporter.is_over_memory() {
+                return Err(End::Interrupted);
+            }
             if self.must_pause() || (jumped && self.counts.instructions >= deadline) {
                 break;
             }

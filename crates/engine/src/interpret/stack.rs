@@ -13,15 +13,14 @@ use crate::value::{Value, mask};
 const MAX_RAISED_CAPACITY: u64 = 1 << 20;
 
 impl<'p> Machine<'p> {
-    /// An uninitialised object of a size that is concrete and allowed, or symbolic. Symbolic sizes
-    /// above the capacity are cut off, as a gap.
+    /// An uninitialised object of a size that has been settled. Symbolic sizes above the capacity
+    /// are cut off, as a gap.
     pub fn allocation(
         &mut self,
         state: &mut State<'p>,
         size: Value,
         align: u64,
     ) -> Step<Allocation> {
-        let size = self.settle(state, size)?;
         let capacity = match size.bits() {
             Some(size) if size > MAX_OBJECT_SIZE => {
                 return Err(self.lose(state, GapReason::Limit, "an object of more than 1 GiB"));
@@ -67,6 +66,13 @@ impl<'p> Machine<'p> {
             Value::concrete(capacity),
         );
         if self.is_possible(state, exceeds)? {
+            if let Some(greatest) = self
+                .merged_values(state, size)?
+                .and_then(|mut sizes| sizes.pop())
+                && greatest <= MAX_OBJECT_SIZE
+            {
+                return Ok(greatest);
+            }
             let fits = self.not(exceeds);
             self.restrict(state, fits)?;
             self.note_gap(
@@ -89,6 +95,7 @@ impl<'p> Machine<'p> {
         let product = self.binary(BinaryOp::Mul, bits, count, element_size);
         let wraps = self.overflows(OverflowOp::UnsignedMul, bits, count, element_size);
         let size = self.select(wraps, bits, Value::concrete(mask(bits)), product);
+        let size = self.settle(state, size)?;
         let allocation = self.allocation(state, size, allocate.align.into())?;
         self.push(state, allocate.variable, allocation)
     }

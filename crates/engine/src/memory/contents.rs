@@ -268,6 +268,14 @@ impl Contents {
     }
 
     pub(super) fn fill_cells(&mut self, range: Range<u32>, cell: Cell) {
+        let whole = range.start.div_ceil(PAGE)..range.end / PAGE;
+        if whole.len() > 1 && cell != self.blank {
+            self.fill_cells(range.start..whole.start * PAGE, cell);
+            self.fill_cells(whole.end * PAGE..range.end, cell);
+            return self
+                .pages
+                .fill(whole.start.into()..whole.end.into(), Page::filled(cell));
+        }
         for (offset, length) in pieces(range) {
             if cell != self.blank || self.page(offset).is_some() {
                 self.page_mut(offset).fill(offset % PAGE, length, cell);
@@ -325,14 +333,13 @@ impl Contents {
         }
     }
 
-    /// Visits the aligned words that were ever written and are concrete or have an origin.
-    pub fn for_each_word(&self, length: u32, mut visit: impl FnMut(Value)) {
-        self.pages.for_each(|_, page| {
+    /// Appends the aligned words that were ever written, other than those with uninitialised starts.
+    pub fn words(&self, terms: &mut Terms, length: u32, out: &mut Vec<Value>) {
+        self.pages.for_each(|index, page| {
             for at in (0..PAGE).step_by(length as usize) {
-                visit(
-                    page.load(at, length)
-                        .unwrap_or(Value::ZERO.with_origin(page.origin(at, length))),
-                );
+                if page.cell(at) != Cell::Garbage {
+                    out.push(self.read(terms, index as u32 * PAGE + at, length));
+                }
             }
         });
     }

@@ -107,6 +107,14 @@ impl<T: Clone> Radix<T> {
         *self.node_mut(index) = Node::Leaf(Arc::new(value));
     }
 
+    /// Gives each index the same entry, which is not copied until it is written.
+    pub fn fill(&mut self, indices: std::ops::Range<u64>, value: T) {
+        let leaf = Arc::new(value);
+        for index in indices {
+            *self.node_mut(index) = Node::Leaf(leaf.clone());
+        }
+    }
+
     #[inline]
     fn node_mut(&mut self, index: u64) -> &mut Node<T> {
         while index >> self.bits != 0 {
