@@ -9,6 +9,7 @@ use crate::Note;
 use crate::code::Call;
 use crate::findings::Event;
 use crate::interpret::{Access, Machine, Step};
+use crate::memory::MAX_SPLIT_BYTES;
 use crate::merge::Request;
 use crate::state::{Input, InputBytes, State};
 use crate::value::{Segment, Value};
@@ -144,6 +145,15 @@ fn make_symbolic<'p>(
             machine.greatest(state, size)? as u32,
         ),
     };
+    if (least..capacity).len() + object.contents.backed_outside(offset..offset + capacity)
+        > MAX_SPLIT_BYTES
+    {
+        return Err(machine.lose(
+            state,
+            GapReason::Limit,
+            "an input among more than 4 MiB of mixed contents",
+        ));
+    }
     let name = machine.input_name(state, name);
     let array = machine.next_input(state, &name, capacity);
     machine.add_input(state, &name, InputBytes::Symbolic { capacity, size });

@@ -8,7 +8,7 @@ use lodestone_solver::Term;
 
 use super::{Machine, Step};
 use crate::findings::Fault;
-use crate::memory::{Contents, Index, Source};
+use crate::memory::{Contents, Index, MAX_SPLIT_BYTES, Source};
 use crate::state::State;
 use crate::value::{Form, Origin, Segment, Value};
 
@@ -19,9 +19,6 @@ const MAX_SHARED_TABLE: usize = 4096;
 /// window symbolic, so a loose one costs more.
 const LOOSE_READ_WINDOW: usize = 1024;
 const LOOSE_WRITE_WINDOW: usize = 64;
-
-/// A window that is neither concrete nor one array takes a term for each byte, in one step.
-const MAX_MIXED_WINDOW: usize = 4 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Access {
@@ -233,19 +230,25 @@ impl<'p> Machine<'p> {
         if starts.0 >= starts.1.min(last_start) {
             return Ok(Offset::Known(starts.0 as u32));
         }
-        if window(starts).len() > MAX_MIXED_WINDOW
-            && !contents.is_table(window(starts))
-            && !contents.is_backed(window(starts))
+        let window = window(starts);
+        let taken_over = if is_read {
+            0
+        } else {
+            contents.backed_outside(window.clone())
+        };
+        if window.len() + taken_over > MAX_SPLIT_BYTES
+            && !contents.is_backed(window.clone())
+            && (taken_over > 0 || !contents.is_table(window.clone()))
         {
             return Err(self.lose(
                 state,
                 GapReason::Limit,
-                "a symbolic offset that ranges over more than 4 MiB of mixed contents",
+                "a symbolic offset among more than 4 MiB of mixed contents",
             ));
         }
         Ok(Offset::Unknown(Index {
             offset: self.terms.extract(offset, 0, 32),
-            window: window(starts),
+            window,
         }))
     }
 }

@@ -140,6 +140,9 @@ impl<'p> Machine<'p> {
         // Whole words carry their origins along.
         let word = self.pointer_bits / 8;
         while done < length.most {
+            if self.reporter.is_stopping() {
+                return Err(Abandoned);
+            }
             let step = if done + word <= length.least { word } else { 1 };
             let offset = self.part(from, length, done, step);
             let value = self.read(source, &offset, step);
@@ -168,6 +171,9 @@ impl<'p> Machine<'p> {
             contents.fill(offset..offset + done, byte);
         }
         for position in done..length.most {
+            if self.reporter.is_stopping() {
+                return Err(End::Interrupted);
+            }
             self.write_part(contents, &target.offset, length, position, 1, byte);
         }
         Ok(())

@@ -14,6 +14,12 @@ use crate::value::{Origin, Value};
 /// With more overwritten bytes than this, a new array is cheaper than writes on top of the old one.
 const MAX_OVERLAY: usize = 16;
 
+/// One array spans two stretches of an object only if no more bytes than this lie between them.
+const MAX_BRIDGE: usize = 4096;
+
+/// The most bytes that one operation may give a term each, since it cannot be stopped halfway.
+pub const MAX_SPLIT_BYTES: usize = 4 << 20;
+
 /// A symbolic offset of 32 bits, and the bytes that an access there can touch.
 #[derive(Clone, Debug)]
 pub struct Index {
@@ -46,8 +52,28 @@ impl Index {
 impl Contents {
     /// Makes `range` hold the bytes of `array`.
     pub fn back_with(&mut self, terms: &mut Terms, range: Range<u32>, array: Term) {
+        self.release_backing(terms, &range);
+        self.backing = Some(Backing {
+            array,
+            start: range.start,
+            end: range.end,
+        });
+        self.fill_cells(range, Cell::Backed);
+    }
+
+    /// How many bytes a new backing array would have to take over from the present one.
+    pub fn backed_outside(&self, range: Range<u32>) -> usize {
+        self.backing.map_or(0, |old| {
+            (old.start..old.end).len() - (old.start.max(range.start)..old.end.min(range.end)).len()
+        })
+    }
+
+    /// Gives each backed byte outside `range` a term of its own.
+    fn release_backing(&mut self, terms: &mut Terms, range: &Range<u32>) {
         if let Some(old) = self.backing {
-            for offset in (old.start..old.end).filter(|offset| !range.contains(offset)) {
+            for offset in
+                (old.start..old.end.min(range.start)).chain(old.start.max(range.end)..old.end)
+            {
                 if self.cell(offset) == Cell::Backed {
                     let byte = self.read(terms, offset, 1);
                     let word = offset - offset % POINTER_ALIGN;
@@ -58,12 +84,6 @@ impl Contents {
                 }
             }
         }
-        self.backing = Some(Backing {
-            array,
-            start: range.start,
-            end: range.end,
-        });
-        self.fill_cells(range, Cell::Backed);
     }
 
     /// Whether an access in `window` would use the backing array as it is.
@@ -167,11 +187,16 @@ impl Contents {
             self.origins_after_write(terms, index, length, value.origin(), pointer_length);
         let window = &index.window;
         let mut backing = self.overlaid(terms, window).unwrap_or_else(|| {
-            // The bytes that the old array backs must be in the new one too.
+            // The bytes that the old array backs must be in the new one too, unless they are far away.
             let (start, end) = self
                 .backing
                 .map_or((window.start, window.end), |old| (old.start, old.end));
-            self.snapshot(terms, start.min(window.start)..end.max(window.end))
+            let hull = start.min(window.start)..end.max(window.end);
+            if hull.len() <= window.len() + (start..end).len() + MAX_BRIDGE {
+                return self.snapshot(terms, hull);
+            }
+            self.release_backing(terms, window);
+            self.snapshot(terms, window.clone())
         });
         let (position, word) = (
             index.within(terms, backing),

@@ -14,7 +14,7 @@ mod radix;
 
 pub use arena::Arena;
 pub use contents::Contents;
-pub use indexed::Index;
+pub use indexed::{Index, MAX_SPLIT_BYTES};
 pub use layout::{Layout, NULL_PAGE};
 pub use object::{MAX_OBJECT_SIZE, Object, Source};
 
