@@ -2,12 +2,13 @@
 //!
 //! A merged state that `auto` has bet on may finish what no other could, but its turns are slow, and
 //! a run that will not finish is judged by what it covers. So such states get a lane of their own,
-//! and *scouts* explore the same paths one by one meanwhile. Scouts only add tests and bugs: they are
-//! dropped, and their paths uncounted, once the merged states have ended.
+//! and *scouts* explore the same paths one by one meanwhile. Whichever side ends first has its
+//! paths counted, and the other is dropped.
 
 use std::sync::{Arc, Weak};
 
 use lodestone_cases::GapReason;
+use rustc_hash::FxHashSet;
 
 use crate::Options;
 use crate::interpret::{Counts, Machine};
@@ -18,9 +19,10 @@ use crate::state::State;
 /// The work, in about nanoseconds, that merged states may do before they have to share.
 const HEAD_START: f64 = 1e8;
 
-/// Merged work for each unit of other work, while the other lanes find new code and once they do not.
-const SHARE_WHILE_DISCOVERING: f64 = 0.25;
-const SHARE_AFTERWARDS: f64 = 4.0;
+/// Merged work for each unit of other work: while merging seems to lose or the other lanes find new
+/// code, and otherwise.
+const SMALL_SHARE: f64 = 0.25;
+const LARGE_SHARE: f64 = 4.0;
 
 /// The other lanes count as discovering until they have done this many times the work of their last find.
 const PATIENCE: f64 = 3.0;
@@ -43,8 +45,10 @@ pub struct Frontier<'p> {
     work_at_last_find: f64,
     /// What the merged lane may still do before another has a turn.
     merged_allowance: f64,
-    /// For each party of scouts, the bet that it shadows and the paths that it has ended.
-    parties: Vec<(Weak<Account<'p>>, Counts)>,
+    merged_is_in_debt: bool,
+    parties: Vec<Party<'p>>,
+    /// The bets that have a party. Its weak pointer keeps the address from being used again.
+    shadowed: FxHashSet<*const Account<'p>>,
 }
 
 fn lane_of(state: &State) -> Lane {
@@ -55,10 +59,22 @@ fn lane_of(state: &State) -> Lane {
     }
 }
 
-fn is_open(account: &Weak<Account>) -> bool {
-    account
-        .upgrade()
-        .is_some_and(|account| !account.is_called_off())
+/// The scouts that explore what one bet's merged states do.
+struct Party<'p> {
+    account: Weak<Account<'p>>,
+    scouts: usize,
+    ended: Counts,
+    /// Several workers may have a party for one bet. Only the first one's paths show in the totals.
+    is_counted: bool,
+}
+
+impl<'p> Party<'p> {
+    /// The bet, while it is on.
+    fn rival(&self) -> Option<Arc<Account<'p>>> {
+        self.account
+            .upgrade()
+            .filter(|account| !account.is_called_off() && self.scouts > 0)
+    }
 }
 
 impl<'p> Frontier<'p> {
@@ -69,7 +85,9 @@ impl<'p> Frontier<'p> {
             work: [0.0; 3],
             work_at_last_find: 0.0,
             merged_allowance: HEAD_START,
+            merged_is_in_debt: false,
             parties: Vec::new(),
+            shadowed: FxHashSet::default(),
         }
     }
 
@@ -103,6 +121,7 @@ impl<'p> Frontier<'p> {
 
     pub fn drop_scouts(&mut self) {
         while self.lane(Lane::Scouts).give_away().is_some() {}
+        self.parties.iter_mut().for_each(|party| party.scouts = 0);
     }
 
     /// The paths that scouts have ended for bets that are still open.
@@ -110,8 +129,8 @@ impl<'p> Frontier<'p> {
         let mut total = Counts::default();
         self.parties
             .iter()
-            .filter(|(account, _)| is_open(account))
-            .for_each(|&(_, ended)| total += ended);
+            .filter(|party| party.is_counted && party.rival().is_some())
+            .for_each(|party| total += party.ended);
         total
     }
 
@@ -154,7 +173,7 @@ impl<'p> Frontier<'p> {
         fuel: u64,
     ) -> Option<Waiting<'p>> {
         let party = state.scouts_for.map(|party| party as usize);
-        if party.is_some_and(|party| !is_open(&self.parties[party].0)) {
+        if party.is_some_and(|party| self.parties[party].rival().is_none()) {
             return None;
         }
         let account = state.account.clone();
@@ -167,14 +186,24 @@ impl<'p> Frontier<'p> {
         if let Some(party) = party {
             let ended = (machine.counts - counts).endings();
             machine.counts = machine.counts - ended;
-            self.parties[party].1 += ended;
+            let party = &mut self.parties[party];
+            let rival = party.rival();
+            party.ended += ended;
+            party.scouts = party.scouts + machine.spawned.len() - usize::from(state.is_none());
+            if let Some(rival) = rival.filter(|_| party.scouts == 0) {
+                machine.concede_to_scouts(&rival, party.ended);
+            }
         }
 
         let work = (machine.work() - work) as f64;
         self.work[lane as usize] += work;
         if let Some(account) = account {
-            // A debt that nobody was there to collect is not kept.
+            self.merged_is_in_debt = machine.is_in_debt(&account);
+            // Time that no other state was there to use is not owed.
             self.merged_allowance = self.merged_allowance.max(0.0) - work;
+            if self.merged_is_in_debt {
+                self.merged_allowance = self.merged_allowance.min(-work);
+            }
             if self.merged_allowance <= 0.0 {
                 self.send_scouts(machine, &account);
             }
@@ -185,19 +214,27 @@ impl<'p> Frontier<'p> {
             }
             let is_discovering = unmerged <= PATIENCE * self.work_at_last_find;
             self.merged_allowance += work
-                * if is_discovering {
-                    SHARE_WHILE_DISCOVERING
+                * if is_discovering || self.merged_is_in_debt {
+                    SMALL_SHARE
                 } else {
-                    SHARE_AFTERWARDS
+                    LARGE_SHARE
                 };
         }
         state
     }
 
     fn send_scouts(&mut self, machine: &mut Machine<'p>, account: &Arc<Account<'p>>) {
-        if let Some((outermost, mut root)) = Account::root_for_scouts(account, &mut machine.terms) {
+        let outermost = Account::outermost(account);
+        if self.shadowed.insert(Arc::as_ptr(outermost))
+            && let Some((mut root, is_counted)) = outermost.root_for_scouts(&mut machine.terms)
+        {
             root.scouts_for = Some(self.parties.len() as u32);
-            self.parties.push((outermost, Counts::default()));
+            self.parties.push(Party {
+                account: Arc::downgrade(outermost),
+                scouts: 1,
+                ended: Counts::default(),
+                is_counted,
+            });
             machine.spawned.push(root);
         }
     }

@@ -96,6 +96,7 @@ impl<'p> Machine<'p> {
         if self.merging.request.take() == Some(Request::Open)
             && self.options.merge != Merge::None
             && state.history().seeds.is_empty()
+            && state.scouts_for.is_none()
         {
             self.open_region(&mut state, Boundary::ByHand);
         }

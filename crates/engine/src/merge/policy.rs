@@ -59,11 +59,13 @@ impl Record {
         self.pause = u64::MAX;
     }
 
-    fn allows_region(&mut self) -> bool {
+    /// A state that is merged already goes on merging, since that is where the first merge pays.
+    fn allows_region(&mut self, is_merged: bool) -> bool {
         self.pause
             .checked_sub(1)
             .map(|left| self.pause = left)
             .is_none()
+            && (is_merged || self.credit > 0.0)
     }
 }
 
@@ -90,7 +92,7 @@ impl<'p> Machine<'p> {
             self.merging
                 .policy
                 .record((code.function, found.header))
-                .allows_region()
+                .allows_region(state.account.is_some())
         })?;
         state.history().seeds.is_empty().then(|| Boundary::Loop {
             frame_count: depth + 1,

@@ -21,7 +21,7 @@ const MAX_NODES: usize = 50_000;
 const MAX_INSTRUCTIONS: u64 = 5_000_000;
 
 /// In about nanoseconds. The worker's other states wait meanwhile.
-const MAX_WORK_UNDER_AUTO: u64 = 400_000_000;
+const MAX_WORK_UNDER_AUTO: u64 = 1_000_000_000;
 
 /// A loop whose paths repeat has few states under way at once, however long it runs. So a wide tree
 /// is given up early where there is something better to try.
@@ -125,7 +125,7 @@ impl<'p> Machine<'p> {
                 nesting: 0,
             });
         }
-        let is_finished = self.run_to_the_boundary();
+        let is_mergeable = self.run_to_the_boundary();
 
         let Some(mut region) = self.merging.region.take() else {
             return;
@@ -143,7 +143,7 @@ impl<'p> Machine<'p> {
             .collect();
         region.has_losses |= !results.is_empty();
         let before = arrived.len();
-        let merged = if is_finished {
+        let merged = if is_mergeable {
             self.merge_arrivals(&region, arrived)
         } else {
             arrived
@@ -153,7 +153,7 @@ impl<'p> Machine<'p> {
         self.merging.counts.incremental += region.joins;
 
         if let Some(id) = region.boundary.loop_id() {
-            let is_useless = !is_finished || (self.options.merge == Merge::Auto && !has_merged);
+            let is_useless = !is_mergeable || (self.options.merge == Merge::Auto && !has_merged);
             self.merging.policy.record(id).note_region(!is_useless);
             if self.options.merge == Merge::Auto && has_merged {
                 self.open_account(&region, id, &mut results);
@@ -162,7 +162,8 @@ impl<'p> Machine<'p> {
         self.spawned = results;
     }
 
-    /// Says whether every state has left.
+    /// Says whether the states that have arrived are worth merging. They are when all have, and when
+    /// a tree of a good shape has merely been slow.
     fn run_to_the_boundary(&mut self) -> bool {
         let is_auto = self.options.merge == Merge::Auto;
         let max_running = match self.region().boundary {
@@ -186,8 +187,8 @@ impl<'p> Machine<'p> {
             region.has_losses |= outcome == Err(End::Over) || region.tree.has_loss_below(start);
 
             let depth = region.tree[start].depth;
+            let is_slow = is_auto && work - region.work_at_start > MAX_WORK_UNDER_AUTO;
             let is_over_budget = region.running.len() > max_running
-                || (is_auto && work - region.work_at_start > MAX_WORK_UNDER_AUTO)
                 || region.tree.len() > MAX_NODES
                 || instructions - region.counts_at_start.instructions > MAX_INSTRUCTIONS;
             for state in siblings {
@@ -215,8 +216,10 @@ impl<'p> Machine<'p> {
                     self.place(runner);
                 }
             }
-            if is_over_budget || outcome == Err(End::Interrupted) || self.reporter.is_stopping() {
+            if is_over_budget || self.reporter.is_stopping() {
                 return false;
+            } else if is_slow || outcome == Err(End::Interrupted) {
+                break;
             }
         }
         true

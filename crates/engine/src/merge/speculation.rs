@@ -1,19 +1,20 @@
-//! Under `auto` a merge is a bet, which is called off when it has cost more than it saved.
+//! Under `auto` a merge is a bet, which can be called off.
 //!
 //! A merged state does the work of many, but each of its queries is dearer. Every turn of a state
 //! that descends from a merge is charged to that merge's loop, and credited with what the paths that
-//! it stands for would have cost one by one. When a loop's credit runs out, all the descendants of
-//! the region are dropped, their paths are taken off the counts, and the region's root runs again
-//! without merging there. So no path is lost, and the loss of time is bounded by the first credit.
+//! it stands for would have cost one by one. A loop in debt opens no more regions, and its states get
+//! less of the worker's time. A bet is called off when scouts have explored the same paths one by one
+//! first, or when the debt is deep, and then the region's root runs again. Either way its descendants
+//! are dropped and their paths are taken off the counts, so no path is lost or counted twice.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use lodestone_solver::Terms;
 
 use super::policy::LoopId;
 use super::region::Region;
-use crate::interpret::{Counts, End, Machine, Step};
+use crate::interpret::{Counts, Machine, Step};
 use crate::parcel::Parcel;
 use crate::search::Waiting;
 use crate::state::State;
@@ -25,6 +26,9 @@ const WORK_PER_DECISION: u64 = 500;
 const WORK_PER_NODE: f64 = 1000.0;
 const WORK_PER_ACCOUNT: f64 = 100_000.0;
 
+const FIRST_PATIENCE: u64 = 100_000_000;
+const DEEPEST_DEBT: f64 = 1e10;
+
 const INSTRUCTIONS_PER_SETTLEMENT: u64 = 256;
 
 /// One region's bet, shared by all its descendants on all workers.
@@ -33,6 +37,8 @@ pub struct Account<'p> {
     outer: Option<Arc<Account<'p>>>,
     is_called_off: AtomicBool,
     has_scouts: AtomicBool,
+    /// The most work that one of its queries may take.
+    patience: AtomicU64,
     /// The region's root, and the paths that have ended since. `None` once it is called off.
     stake: Mutex<Option<(Parcel<'p>, Counts)>>,
 }
@@ -42,15 +48,19 @@ impl<'p> Account<'p> {
         self.is_called_off.load(Relaxed)
     }
 
-    /// The outermost bet behind this one, and its root, which was never merged. It gives each only once.
-    pub fn root_for_scouts(
-        account: &Arc<Self>,
-        terms: &mut Terms,
-    ) -> Option<(Weak<Self>, Waiting<'p>)> {
-        let outermost =
-            std::iter::successors(Some(account), |account| account.outer.as_ref()).last()?;
-        let stake = (!outermost.has_scouts.swap(true, Relaxed)).then(|| outermost.stake())?;
-        Some((Arc::downgrade(outermost), stake.as_ref()?.0.unpack(terms)))
+    /// The outermost bet behind this one. Its root was never merged.
+    pub fn outermost(account: &Arc<Self>) -> &Arc<Self> {
+        std::iter::successors(Some(account), |account| account.outer.as_ref())
+            .last()
+            .unwrap_or(account)
+    }
+
+    /// A copy of the root, and whether it is the first that scouts have asked for.
+    pub fn root_for_scouts(&self, terms: &mut Terms) -> Option<(Waiting<'p>, bool)> {
+        Some((
+            self.stake().as_ref()?.0.unpack(terms),
+            !self.has_scouts.swap(true, Relaxed),
+        ))
     }
 
     fn stake(&self) -> MutexGuard<'_, Option<(Parcel<'p>, Counts)>> {
@@ -97,6 +107,7 @@ impl<'p> Machine<'p> {
             outer: region.root.account.clone(),
             is_called_off: AtomicBool::new(false),
             has_scouts: AtomicBool::new(false),
+            patience: AtomicU64::new(FIRST_PATIENCE),
             stake: Mutex::new(Some(stake)),
         });
         for state in results {
@@ -119,34 +130,40 @@ impl<'p> Machine<'p> {
         }
     }
 
+    /// A query that outlasts the bet's patience is cut short, so that other states get their turns.
+    /// That puts its loop in debt. It is asked again later, with twice the patience.
     fn run_and_settle(&mut self, state: &mut State<'p>, fuel: u64) -> Step {
-        let credit = accounts(&state.account)
-            .map(|account| self.merging.policy.record(account.id).credit)
-            .fold(f64::INFINITY, f64::min);
-        if credit <= 0.0 {
-            return Err(End::Interrupted);
-        }
+        let patience = state
+            .account
+            .as_ref()
+            .map(|account| account.patience.load(Relaxed));
         let (before, work) = (self.counts, self.solver.work());
-        self.solver.limit_work(Some(credit as u64));
+        self.solver.limit_work(patience);
         let outcome = self.run(state, fuel);
         let was_cut_short = self.solver.is_over_work_limit();
+        if let Some(account) = state.account.as_ref().filter(|_| was_cut_short) {
+            account
+                .patience
+                .store(patience.unwrap_or_default().saturating_mul(2), Relaxed);
+        }
         self.solver.limit_work(None);
 
         let spent = self.counts - before;
-        let usual = spent.work() as f64;
-        let gain = if was_cut_short {
-            0.0
-        } else {
-            (state.weight - 1.0) * usual
-        } - (self.solver.work() - work) as f64;
+        let gain = (state.weight - 1.0) * spent.work() as f64 - (self.solver.work() - work) as f64;
         for account in accounts(&state.account) {
             let record = self.merging.policy.record(account.id);
-            record.credit = (record.credit + gain).min(f64::MAX);
+            record.credit = (record.credit + gain).min(if was_cut_short { -1.0 } else { f64::MAX });
         }
         if spent.endings() != Counts::default() {
             self.enter(&state.account, spent.endings());
         }
         outcome
+    }
+
+    /// Whether the merges behind a state have cost more than they saved, as far as can be told.
+    pub fn is_in_debt(&mut self, account: &Account<'p>) -> bool {
+        std::iter::successors(Some(account), |account| account.outer.as_deref())
+            .any(|account| self.merging.policy.record(account.id).credit < 0.0)
     }
 
     /// Adds paths that were just counted to each bet, or uncounts them if one is already off.
@@ -166,21 +183,32 @@ impl<'p> Machine<'p> {
         self.enter(&state.account, negated);
     }
 
-    /// Whether the state is to be dropped. If it is the first to find a bet lost, the root is spawned.
+    /// Gives the root and the paths that had ended since, unless the bet was off already.
+    fn call_off(&mut self, account: &Account<'p>) -> Option<(Parcel<'p>, Counts)> {
+        self.merging.policy.record(account.id).ban();
+        account.is_called_off.store(true, Relaxed);
+        account.stake().take()
+    }
+
+    /// Counts the paths of scouts that have all ended, in place of the merged states'.
+    pub fn concede_to_scouts(&mut self, account: &Account<'p>, scouted: Counts) {
+        if let Some((_, ended)) = self.call_off(account) {
+            self.counts += scouted - ended;
+        }
+    }
+
+    /// Whether the state is to be dropped. If it is the first to find a debt too deep, the root is spawned.
     pub(super) fn retreats(&mut self, state: &State<'p>) -> bool {
         if accounts(&state.account).any(|account| account.is_called_off()) {
             return true;
         }
         let Some(lost) = accounts(&state.account)
-            .filter(|account| self.merging.policy.record(account.id).credit <= 0.0)
+            .filter(|account| self.merging.policy.record(account.id).credit < -DEEPEST_DEBT)
             .last()
         else {
             return false;
         };
-        self.merging.policy.record(lost.id).ban();
-        lost.is_called_off.store(true, Relaxed);
-        let stake = lost.stake().take();
-        if let Some((root, ended)) = stake {
+        if let Some((root, ended)) = self.call_off(lost) {
             let root = root.unpack(&mut self.terms);
             self.take_back(&root, ended);
             self.spawned.push(root);

@@ -243,6 +243,15 @@ impl Path {
         }
     }
 
+    /// Takes a relation that the domains imply off the lists where it is the latest.
+    pub(crate) fn unrelate(&mut self, relation: Term, support: &Support) {
+        let relations = Arc::make_mut(self.relations.get_or_insert_default());
+        support
+            .bytes
+            .iter()
+            .for_each(|byte| relations.by_byte.get_mut(byte).pop_if(relation));
+    }
+
     pub(crate) fn is_broad(support: &Support) -> bool {
         !support.vast.is_empty() || support.bytes.len() > BROAD
     }

@@ -1,7 +1,7 @@
 //! Stands a new unknown in for each symbolic read.
 //!
 //! That weakens a query further, but spares the solver a multiplexer over the whole array. What is
-//! known of the unknowns is only that reads at equal indices agree.
+//! known of the unknowns is only that reads at equal indices agree, also with the goal's own cells.
 
 use rustc_hash::FxHashMap;
 
@@ -24,6 +24,7 @@ impl Solver {
         weakened: &Path,
         lemmas: &[Term],
         goal: Term,
+        anchors: &[Term],
     ) -> (Path, Term) {
         let mut reads: Vec<Term> = Vec::new();
         for &condition in [goal].iter().chain(lemmas) {
@@ -52,6 +53,7 @@ impl Solver {
             facts.extend(
                 reads[..index]
                     .iter()
+                    .chain(anchors.iter().filter(|anchor| !reads.contains(anchor)))
                     .filter_map(|&second| agreement(terms, first, second)),
             );
         }

@@ -25,6 +25,8 @@ struct Query<'a> {
     path: &'a Path,
     deferred: &'a Deferred,
     goal: Term,
+    /// The goal's reads, or else those of its bytes that deferred constraints can read.
+    anchors: SmallVec<[Term; 4]>,
     /// The weakened path with the lemmas so far. Its model is still the path's.
     stripped: Path,
     lemmas: Vec<Term>,
@@ -46,20 +48,29 @@ impl Solver {
         goal: Term,
     ) -> Answer {
         let stages = self.config().quantifiers;
+        let (reads, support) = (self.instances.reads(terms, goal), self.support(terms, goal));
+        let mut shared = support
+            .bytes
+            .iter()
+            .filter(|&byte| deferred.support.contains(byte))
+            .peekable();
+        let is_quantified = !reads.is_empty() || shared.peek().is_some();
+        let anchors = match reads.is_empty() {
+            true => shared
+                .filter(|byte| !deferred.selectors.contains(byte))
+                .take(LEMMAS_REUSED)
+                .map(|byte| terms.byte(byte))
+                .collect(),
+            false => reads.iter().copied().take(LEMMAS_REUSED).collect(),
+        };
         let mut query = Query {
             path,
             deferred,
             goal,
+            anchors,
             stripped: path.weakened(),
             lemmas: Vec::new(),
         };
-        let reads = self.instances.reads(terms, goal);
-        let support = self.support(terms, goal);
-        let is_quantified = !reads.is_empty()
-            || support
-                .bytes
-                .iter()
-                .any(|byte| deferred.support.contains(byte));
 
         // The next iteration of a loop seldom needs other counters than this one had.
         if stages.repair
@@ -106,7 +117,7 @@ impl Solver {
         lemmas: &[Term],
     ) -> Option<(Tier, Answer)> {
         let (abstracted, mut goal) =
-            self.abstract_reads(terms, &query.stripped, lemmas, query.goal);
+            self.abstract_reads(terms, &query.stripped, lemmas, query.goal, &query.anchors);
         for _ in 0..PRUNING_ROUNDS {
             let (model, clauses) = match self.round(terms, query, &abstracted, goal) {
                 Round::Settled(tier, answer) => return Some((tier, answer)),
@@ -131,17 +142,9 @@ impl Solver {
     /// The consequences that are about the same cells as the goal, and those that were needed before.
     fn first_lemmas(&mut self, terms: &mut Terms, query: &Query) -> Vec<Term> {
         let reads = self.instances.reads(terms, query.goal);
-        let mut anchors: SmallVec<[Term; 8]> = reads.iter().copied().take(LEMMAS_REUSED).collect();
-        if reads.is_empty() {
-            let support = self.support(terms, query.goal);
-            let cells = support.bytes.iter().filter(|byte| {
-                query.deferred.support.contains(*byte) && !query.deferred.selectors.contains(byte)
-            });
-            anchors.extend(cells.take(LEMMAS_REUSED).map(|byte| terms.byte(byte)));
-        }
         let mut lemmas = Vec::new();
         for &(quantifier, expansion) in &query.deferred.quantifiers {
-            for &anchor in &anchors {
+            for &anchor in &query.anchors {
                 lemmas.extend(self.instances.lemmas_at(terms, quantifier, anchor));
             }
             lemmas.extend(

@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 use super::{Solver, sweep};
 use crate::meaning::{Bound, mask};
 use crate::path::{ByteSet, Path, Support, Witness};
-use crate::term::{BinaryOp, Comparison, Op, Term, Terms};
+use crate::term::{BinaryOp, Byte, Comparison, Op, Term, Terms};
 
 /// How many of a byte's latest relations are searched for a bound on the same term.
 pub(super) const RECENT_BOUNDS: usize = 16;
@@ -35,8 +35,40 @@ impl Solver {
     #[inline]
     pub(crate) fn assume_implied(&mut self, terms: &mut Terms, path: &mut Path, condition: Term) {
         match self.truth_table(terms, condition) {
-            Some((byte, truth)) => path.restrict(byte, truth),
+            Some((byte, truth)) => self.restrict(terms, path, byte, truth),
             None => self.assume_compound(terms, path, condition),
+        }
+    }
+
+    #[inline]
+    fn restrict(&mut self, terms: &mut Terms, path: &mut Path, byte: Byte, allowed: ByteSet) {
+        path.restrict(byte, allowed);
+        let latest = path.relations_of(byte).next();
+        if let Some(latest) = latest {
+            self.reconsider(terms, path, latest);
+        }
+    }
+
+    /// A narrower domain may decide part of a disjunction, and leave a condition on one byte. A scan
+    /// that tests a cell before it tests for the end would otherwise tie every cell to the length.
+    #[inline(never)]
+    fn reconsider(&mut self, terms: &mut Terms, path: &mut Path, relation: Term) {
+        let inner = if let Op::Not(inner) = terms.op(relation) {
+            inner
+        } else {
+            relation
+        };
+        if matches!(
+            terms.op(inner),
+            Op::Binary(BinaryOp::And | BinaryOp::Or, ..)
+        ) {
+            let reduced = self.reduce(terms, path, relation);
+            if terms.is_constant(reduced) || terms.sole_byte(reduced).is_some() {
+                path.unrelate(relation, &self.slicer.support(terms, relation));
+                if let Some((byte, truth)) = self.truth_table(terms, reduced) {
+                    path.restrict(byte, truth);
+                }
+            }
         }
     }
 
@@ -49,7 +81,7 @@ impl Solver {
         let condition = self.reduce(terms, path, condition);
         for part in conjuncts(terms, condition) {
             if let Some((byte, truth)) = self.truth_table(terms, part) {
-                path.restrict(byte, truth);
+                self.restrict(terms, path, byte, truth);
                 continue;
             }
             if terms.is_constant(part) || (path.deferred.is_some() && self.defer(terms, path, part))

@@ -246,7 +246,8 @@ impl Solver {
         if self.config.bit_blasting && !problem.vast {
             let sat = self.sat.get_or_insert_default();
             let result = sat.solve(terms, problem, deadline);
-            if sat.is_spent() {
+            // What made a query too dear would slow the next ones down too.
+            if sat.is_spent() || matches!(result, Err(Failure::OverBudget)) {
                 self.sat = None;
             }
             if !matches!(result, Err(Failure::TooLarge | Failure::NeedsSmt))
