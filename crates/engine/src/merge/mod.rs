@@ -26,9 +26,9 @@ pub use tree::{Condition, NodeId};
 use lodestone_cases::Merges;
 use lodestone_solver::Shapes;
 
-use crate::Merge;
 use crate::interpret::Machine;
 use crate::state::State;
+use crate::{Merge, Options, Tests};
 use policy::Policy;
 use region::{Boundary, Region};
 
@@ -51,6 +51,15 @@ pub enum Request {
     Close,
 }
 
+impl Options {
+    /// Under `auto`, whoever asks for a test of every path gets every path.
+    fn merges_loops(&self) -> bool {
+        self.merging.loops
+            && self.merge != Merge::None
+            && (self.merge, self.tests) != (Merge::Auto, Tests::All)
+    }
+}
+
 impl Merging<'_> {
     pub fn forget_terms(&mut self) {
         self.shapes = Shapes::default();
@@ -61,8 +70,7 @@ impl<'p> Machine<'p> {
     /// Called when a branch is about to fork. It opens a region if the state is in a suitable loop.
     #[inline]
     pub fn consider_merging(&mut self, state: &mut State<'p>) {
-        if self.options.merge != Merge::None
-            && self.options.merging.loops
+        if self.options.merges_loops()
             && self.merging.region.is_none()
             && state.scouts_for.is_none()
             && let Some(boundary) = self.loop_to_merge(state)

@@ -26,8 +26,10 @@ const WORK_PER_DECISION: u64 = 500;
 const WORK_PER_NODE: f64 = 1000.0;
 const WORK_PER_ACCOUNT: f64 = 100_000.0;
 
+/// These amounts of work are in about nanoseconds too.
 const FIRST_PATIENCE: u64 = 100_000_000;
 const DEEPEST_DEBT: f64 = 1e10;
+const WORK_PER_TURN: u64 = 10_000_000;
 
 const INSTRUCTIONS_PER_SETTLEMENT: u64 = 256;
 
@@ -121,10 +123,13 @@ impl<'p> Machine<'p> {
         if state.account.is_none() {
             return self.run(state, fuel);
         }
-        let deadline = self.counts.instructions + fuel;
+        let (deadline, start) = (self.counts.instructions + fuel, self.work());
         loop {
             self.run_and_settle(state, fuel.min(INSTRUCTIONS_PER_SETTLEMENT))?;
-            if self.counts.instructions >= deadline || self.must_pause() {
+            if self.counts.instructions >= deadline
+                || self.must_pause()
+                || self.work() - start > WORK_PER_TURN
+            {
                 return Ok(());
             }
         }

@@ -180,3 +180,12 @@ fn auto_calls_off_a_merge_that_does_not_pay_and_loses_no_path() {
         (Some(1), 13)
     );
 }
+
+#[test]
+fn auto_keeps_every_path_when_each_is_to_have_a_test() {
+    let run = explore(&subject("merging/memspn.c"), "-DCAP=20 --tests=all");
+    assert_eq!(
+        (run.completed(), run.summary["tests"].as_u64()),
+        (41, Some(41))
+    );
+}

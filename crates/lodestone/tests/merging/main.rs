@@ -26,7 +26,7 @@ fn explore(source: &str, options: &str) -> Run {
         .arg(&program)
         .arg("-o")
         .arg(&folder)
-        .args(["-j1", "--max-time=120s"])
+        .args(["-j1", "--max-time=60s"])
         .args(options.split(' '));
     let output = command.output().unwrap();
     let messages = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
