@@ -105,7 +105,7 @@ impl<'p> Machine<'p> {
     pub(super) fn describe(&mut self, state: &State<'p>, path: &Path, fault: &Fault) -> Bug {
         let mut bug = Bug {
             kind: fault.kind(),
-            place: self.image.place(state.user_site()),
+            place: self.image.user_place(state),
             message: String::new(),
             stack: self.image.stack(state),
             object: None,

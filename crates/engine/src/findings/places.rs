@@ -12,6 +12,16 @@ impl Image<'_> {
         self.place_in(site.function, self.location(site))
     }
 
+    /// The innermost place in the user's code. What goes wrong after `main` has returned is its doing.
+    pub fn user_place(&self, state: &State) -> Place {
+        let (place, entry) = (self.place(state.user_site()), self.program.entry);
+        if place.library {
+            self.place_in(entry, self.program.functions[entry].location)
+        } else {
+            place
+        }
+    }
+
     fn location(&self, site: Site) -> Option<LocationId> {
         let location = self
             .code(site.function)

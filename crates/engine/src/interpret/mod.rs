@@ -5,6 +5,7 @@
 //! operation comes before its first write.
 
 mod access;
+mod allocation;
 mod arithmetic;
 mod bulk;
 mod call;
@@ -15,8 +16,9 @@ mod float;
 mod fork;
 mod integers;
 mod pointers;
-mod stack;
 mod step;
+mod uninitialised;
+mod values;
 mod varargs;
 
 pub use access::{Access, AccessKind, Offset};

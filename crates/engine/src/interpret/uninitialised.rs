@@ -1,0 +1,53 @@
+//! The check for uses of uninitialised memory, whose bytes are unknowns called *garbage*.
+
+use lodestone_cases::{BugKind, GapReason};
+use lodestone_solver::Term;
+
+use super::{Machine, Step};
+use crate::findings::Fault;
+use crate::memory::UNINITIALISED_BYTE;
+use crate::state::State;
+use crate::value::Value;
+
+const MAX_ROUNDS: usize = 32;
+
+impl<'p> Machine<'p> {
+    /// Reports a use of uninitialised memory if it can change `value`, and gives the value free of it.
+    #[inline]
+    pub fn initialised(&mut self, state: &mut State<'p>, value: Value, what: &str) -> Step<Value> {
+        match value.term() {
+            Some(term) if self.terms.has_garbage(term) => self
+                .check_garbage(state, term, what)
+                .map(|clean| clean.with_origin(value.origin())),
+            _ => Ok(value),
+        }
+    }
+
+    /// Each round finds garbage that changes the value, and fails the inputs for which it does. So
+    /// the path's constraints never mention garbage, and the inputs that do not use it go on.
+    #[cold]
+    fn check_garbage(&mut self, state: &mut State<'p>, term: Term, what: &str) -> Step<Value> {
+        let fault = Fault::Plain(
+            BugKind::Uninitialised,
+            format!("{what} depends on an uninitialised value").into(),
+        );
+        let usual = self.terms.fill_garbage(term, UNINITIALISED_BYTE);
+        let same = self.terms.equal(term, usual);
+        let differs = self.terms.not(same);
+        for _ in 0..MAX_ROUNDS {
+            let Some(witness) = self.witness(state, differs)? else {
+                return Ok(self.value(usual));
+            };
+            let mut example = state.path.clone();
+            self.solver
+                .assume(&mut self.terms, &mut example, differs, &witness);
+            let unaffected = self.solver.fix_garbage(&mut self.terms, &example, same);
+            self.require(state, self.value(unaffected), &fault)?;
+        }
+        Err(self.lose(
+            state,
+            GapReason::Limit,
+            "a value that depends on uninitialised memory in many ways",
+        ))
+    }
+}
