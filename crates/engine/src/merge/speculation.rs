@@ -28,6 +28,7 @@ const WORK_PER_ACCOUNT: f64 = 100_000.0;
 
 /// These amounts of work are in about nanoseconds too.
 const FIRST_PATIENCE: u64 = 100_000_000;
+const MOST_A_QUERY_IS_WORTH: f64 = 2e9;
 const DEEPEST_DEBT: f64 = 1e10;
 const WORK_PER_TURN: u64 = 10_000_000;
 
@@ -135,13 +136,15 @@ impl<'p> Machine<'p> {
         }
     }
 
-    /// A query that outlasts the bet's patience is cut short, so that other states get their turns.
+    /// A query that outlasts both the bet's patience and what it would cost path by path is cut
+    /// short, so that other states get their turns.
     /// That puts its loop in debt. It is asked again later, with twice the patience.
     fn run_and_settle(&mut self, state: &mut State<'p>, fuel: u64) -> Step {
+        let worth = (state.weight * WORK_PER_DECISION as f64).min(MOST_A_QUERY_IS_WORTH) as u64;
         let patience = state
             .account
             .as_ref()
-            .map(|account| account.patience.load(Relaxed));
+            .map(|account| account.patience.load(Relaxed).max(worth));
         let (before, work) = (self.counts, self.solver.work());
         self.solver.limit_work(patience);
         let outcome = self.run(state, fuel);

@@ -16,6 +16,8 @@ pub(crate) struct Instances {
     bodies: FxHashMap<Quantifier, Arc<[Term]>>,
     cases: FxHashMap<(Term, Byte, u8), Term>,
     progressions: FxHashMap<(Counter, Term), Option<(Term, u64)>>,
+    /// How many queries in a row have found no model in a corner.
+    pub fruitless_corners: u32,
     anatomies: FxHashMap<Term, Anatomy>,
     /// For a deferred constraint, its consequences that earlier queries needed.
     pub learned: FxHashMap<Term, Vec<Term>>,

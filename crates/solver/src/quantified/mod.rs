@@ -9,6 +9,7 @@
 //! "State Merging with Quantifiers in Symbolic Execution" (2023).
 
 mod abstraction;
+mod corners;
 mod generalise;
 mod instances;
 mod procedure;

@@ -7,6 +7,7 @@
 use smallvec::SmallVec;
 
 use super::Deferred;
+use super::corners::Corner;
 use super::repair::{Clause, Repair, Source};
 use crate::path::{Path, Witness};
 use crate::solve::{Answer, Solver, Tier, conjuncts};
@@ -134,6 +135,25 @@ impl Solver {
             }
             if goal == before {
                 break;
+            }
+        }
+        // Queries that only the cells can refute come in runs, and corners are no use to those.
+        self.instances.fruitless_corners += 1;
+        if self.config().quantifiers.repair
+            && (self.instances.fruitless_corners < 4
+                || self.instances.fruitless_corners.is_multiple_of(8))
+        {
+            for corner in Corner::ALL {
+                let model = self.corner(terms, &abstracted, query.deferred, goal, corner)?;
+                if let Repair::Done(model) =
+                    self.repair(terms, query.path, query.deferred, query.goal, &model)
+                {
+                    self.instances.fruitless_corners = 0;
+                    return Some((
+                        Tier::Repair,
+                        Answer::Sat(Witness::between(query.path, &model)),
+                    ));
+                }
             }
         }
         None

@@ -63,7 +63,8 @@ pub struct Solver {
     extremes: FxHashMap<(Term, ByteSet), (u64, u64)>,
     verdicts: query::Verdicts,
     reductions: reduce::Reductions,
-    sat: Option<Box<SatSolver>>,
+    /// For problems of few bytes, and for the rest. A model costs time in proportion to its whole instance.
+    sat: [Option<Box<SatSolver>>; 2],
     smt: SmtSolver,
     pub(crate) instances: Instances,
     meter: Arc<config::Meter>,

@@ -19,6 +19,9 @@ use crate::term::{Term, Terms};
 /// The cache of verdicts starts afresh when its keys have this many words.
 const CACHE_WORDS: usize = 4 << 20;
 
+/// Problems of up to this many bytes have a SAT instance to themselves.
+const FEW_BYTES: usize = 32;
+
 /// What came of earlier problems. `Unknown` means that the search alone could not tell.
 #[derive(Default)]
 pub(super) struct Verdicts {
@@ -244,11 +247,12 @@ impl Solver {
         deadline: &Deadline,
     ) -> Result<(Tier, Option<Model>), Failure> {
         if self.config.bit_blasting && !problem.vast {
-            let sat = self.sat.get_or_insert_default();
+            let slot = &mut self.sat[usize::from(problem.variables.len() > FEW_BYTES)];
+            let sat = slot.get_or_insert_default();
             let result = sat.solve(terms, problem, deadline);
             // What made a query too dear would slow the next ones down too.
             if sat.is_spent() || matches!(result, Err(Failure::OverBudget)) {
-                self.sat = None;
+                *slot = None;
             }
             if !matches!(result, Err(Failure::TooLarge | Failure::NeedsSmt))
                 || self.config.smt_solver.is_none()
