@@ -76,7 +76,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--drivers", action="store_true", help="leave out the subjects that are not drivers")
     add("--modes", default=",".join(MODES), help="default: %(default)s")
     add("--ablations", action="store_true", help="also run quantified without each of its parts")
-    add("--seconds", type=float, default=10, help="the limit for each run (default: 10)")
+    add("--seconds", type=float, default=20, help="the limit for each run (default: 20)")
     add("--jobs", type=int, default=1, help="how many runs at once (default: 1)")
     add("--lodestone", type=Path, help="the binary (default: a release build)")
     add("--save", type=Path, metavar="FILE", help="write the raw results as JSON")
