@@ -3,11 +3,13 @@
 //! This crate is internal to Lodestone: its interface may change in any release.
 
 mod bug;
+mod case;
 mod error;
 mod folder;
 mod gap;
 mod ktest;
 mod manifest;
+mod markers;
 mod place;
 mod record;
 mod scene;
@@ -18,11 +20,16 @@ mod test;
 mod writer;
 
 pub use bug::{Bug, BugIdentity, BugKind, ObjectKind, ObjectReport};
+pub use case::{
+    Case, CaseEnding, Contents, Data, Fragment, GlobalData, Local, Object, Output, Piece, Pointer,
+    Referent, Start, Strategy, StubCall, Word,
+};
 pub use error::Error;
 pub use folder::Folder;
 pub use gap::{Gap, GapReason};
 pub use ktest::KTest;
 pub use manifest::{Check, Manifest, Scalar, Text, UnknownFunction};
+pub use markers::{MarkedFunction, MarkedPath, Markers, PathStatus};
 pub use place::Place;
 pub use record::{Quote, Quotes, Record};
 pub use scene::{Failures, Scene, SymbolicFile};

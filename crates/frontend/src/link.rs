@@ -131,6 +131,7 @@ impl<'a> Linker<'a, '_> {
             constructors,
             destructors,
             sources: self.sources,
+            types: Default::default(),
         })
     }
 

@@ -3,7 +3,7 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 use serde::{Deserialize, Serialize};
 
-use crate::{ByValue, Instruction, LocationId, Operand, Type};
+use crate::{ByValue, Instruction, LocationId, Operand, Type, Variable};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Reg(u32);
@@ -19,6 +19,8 @@ pub struct Body {
     pub parameters: Vec<Parameter>,
     pub variadic: bool,
     pub registers: PrimaryMap<Reg, Register>,
+    /// In the order of their slots. One that lowering found unused may be missing.
+    pub variables: Vec<Variable>,
     /// The compiler's blocks, in its order. The first is the entry, and no edge leads to it.
     pub blocks: PrimaryMap<BlockId, Block>,
 }
@@ -45,6 +47,8 @@ pub struct Block {
     /// How many instructions the compiler's block had, without debug intrinsics. Instruction counts
     /// use this, so that they do not depend on how well we lower.
     pub original_length: u32,
+    /// Whether the source has a label here.
+    pub labelled: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

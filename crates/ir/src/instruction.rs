@@ -283,6 +283,9 @@ pub struct Call {
     pub callee: Operand,
     pub arguments: Vec<Argument>,
     pub results: Vec<Reg>,
+    /// Which of the compiler's calls in the block this is, counted from zero and without calls to
+    /// intrinsics. `None` for a call that lowering made.
+    pub site: Option<u32>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

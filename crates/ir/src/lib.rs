@@ -6,25 +6,31 @@
 
 mod assigned;
 mod body;
+mod debug;
 mod instruction;
 mod liveness;
 mod loops;
+mod markers;
 mod print;
 mod program;
 mod rewrite;
 mod source;
+mod splitter;
 mod types;
 mod verify;
 
 pub use body::{Block, BlockId, Body, Edge, Parameter, Reg, Register, Terminator};
+pub use debug::{Home, Member, Signature, SourceType, SourceTypes, TypeId, TypeKind, Variable};
 pub use instruction::{
     Argument, BinaryOp, ByValue, Call, Checks, Constant, Extension, FloatOp, FloatPredicate, Index,
     Instruction, Operand, Operation, OverflowOp, Predicate, Rounding, Trap, UnaryOp,
 };
 pub use liveness::Liveness;
 pub use loops::Loop;
+pub use markers::{MarkerPath, Point};
 pub use program::{
     Function, FunctionId, Global, GlobalId, Initialiser, Owner, Program, Relocation, Symbol,
 };
 pub use source::{FileId, Location, LocationId, SourceFile, SourceMap};
+pub use splitter::{Cursor, Splitter};
 pub use types::{FloatFormat, Target, Type, VaList};

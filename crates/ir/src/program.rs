@@ -3,7 +3,7 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 use serde::{Deserialize, Serialize};
 
-use crate::{BlockId, Body, LocationId, SourceMap, Target, Type};
+use crate::{BlockId, Body, LocationId, SourceMap, SourceTypes, Target, Type, TypeId};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct FunctionId(u32);
@@ -18,7 +18,7 @@ pub struct Program {
     pub target: Target,
     pub functions: PrimaryMap<FunctionId, Function>,
     pub globals: PrimaryMap<GlobalId, Global>,
-    /// The function under test, usually `main`.
+    /// The function under test, usually `main`. A library has none, and then this has no body.
     pub entry: FunctionId,
     /// The C runtime's start-up code, which takes `argc`, `argv` and `envp` and calls `entry`.
     pub start: FunctionId,
@@ -27,6 +27,7 @@ pub struct Program {
     /// In the order in which they run.
     pub destructors: Vec<FunctionId>,
     pub sources: SourceMap,
+    pub types: SourceTypes,
 }
 
 /// Whose code a function or variable is. Bugs are placed, and coverage is counted, in the user's.
@@ -40,6 +41,12 @@ pub enum Owner {
 pub struct Function {
     /// The name in the source. Static functions of different files may share one.
     pub name: String,
+    /// The name in the linked module, which no other function of its owner has.
+    pub symbol: String,
+    /// Whether other files can call it.
+    pub exported: bool,
+    /// A `TypeKind::Function`.
+    pub ty: Option<TypeId>,
     pub owner: Owner,
     pub location: Option<LocationId>,
     pub results: Vec<Type>,
@@ -51,6 +58,9 @@ pub struct Function {
 pub struct Global {
     /// The name in the source; empty for a string literal or another unnamed constant.
     pub name: String,
+    /// The name in the linked module, which no other variable of its owner has.
+    pub symbol: String,
+    pub ty: Option<TypeId>,
     pub owner: Owner,
     pub location: Option<LocationId>,
     pub size: u64,

@@ -19,6 +19,7 @@ impl Emitter {
             callee,
             arguments,
             results,
+            site: None,
         })));
         scalars
     }

@@ -67,6 +67,7 @@ pub fn lower_body(
         parameters,
         variadic: function.value_type().is_variadic(),
         registers: lowerer.emit.registers,
+        variables: Vec::new(),
         blocks,
     };
     coalesce(&mut body, lowerer.variables.into_values(), location);
@@ -153,6 +154,7 @@ impl FunctionLowerer<'_> {
             terminator,
             terminator_location: self.emit.location,
             original_length: instructions.len() as u32,
+            labelled: false,
         }
     }
 

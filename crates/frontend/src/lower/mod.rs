@@ -166,6 +166,9 @@ impl ModuleLowerer {
 
     fn bodiless(&self, name: String, results: Vec<Type>) -> Vec<u8> {
         let function = Function {
+            symbol: name.clone(),
+            exported: true,
+            ty: None,
             name,
             owner: self.owner,
             location: None,
@@ -198,6 +201,9 @@ impl ModuleLowerer {
             .unwrap_or_default();
         let function = Function {
             name,
+            symbol: function.name(),
+            exported: true,
+            ty: None,
             owner: self.owner,
             location,
             results,
@@ -236,6 +242,8 @@ impl ModuleLowerer {
         });
         let global = Global {
             name,
+            symbol: variable.name(),
+            ty: None,
             owner: self.owner,
             location: described.and_then(|d| {
                 locations.line(&mut self.files, d.variable_file(), d.variable_line())
