@@ -57,21 +57,27 @@ pub enum Start {
 
 /// One call of a function. No constructor has run, and the C library is as a process finds it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Fragment {
     /// The function's symbol.
     pub function: String,
     /// Where it starts. In any block but the first, nothing is live but the function's stack slots.
     pub block: u32,
     /// One for each parameter of the compiled function. A struct passed in memory is a pointer.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub arguments: Vec<Word>,
     /// For a start inside the function. Bytes that are not given are uninitialised.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub locals: Vec<Local>,
     /// Bytes that are not given have their initial values.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub globals: Vec<GlobalData>,
     /// Blocks from `malloc`, which the fragment may free. Bytes that are not given are zero.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub objects: Vec<Object>,
     /// Every call to a stub, in order. A function that is named here never runs, except as the
     /// fragment itself.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stubs: Vec<StubCall>,
 }
 
@@ -80,7 +86,7 @@ pub struct Fragment {
 #[serde(rename_all = "kebab-case")]
 pub enum Word {
     /// Little-endian, and as many as the type needs. A null pointer is an integer.
-    Bytes(Scalar, Vec<u8>),
+    Bytes(Scalar, #[serde(with = "crate::json::hex")] Vec<u8>),
     Pointer(Pointer),
 }
 
@@ -119,7 +125,7 @@ pub struct Piece {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Contents {
-    Bytes(Vec<u8>),
+    Bytes(#[serde(with = "crate::json::hex")] Vec<u8>),
     Pointer(Pointer),
 }
 
@@ -150,13 +156,17 @@ pub struct Object {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct StubCall {
     /// The symbol of a function, or the name in a `Referent::Stub`.
     pub callee: String,
     /// One for each scalar that the call expects.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub results: Vec<Word>,
     /// What it stores through its arguments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<Output>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub globals: Vec<GlobalData>,
 }
 

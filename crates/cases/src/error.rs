@@ -45,6 +45,10 @@ impl Error {
         }
     }
 
+    pub fn damaged(path: &Path) -> impl FnOnce(String) -> Self {
+        move |cause| Error::invalid(path, format!("is damaged: {cause}"))
+    }
+
     /// Whether the user can mend this by naming another path.
     pub fn is_bad_input(&self) -> bool {
         !matches!(self, Error::Write { .. })

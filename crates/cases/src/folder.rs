@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Manifest, Record, Summary};
+use crate::{Case, Error, Manifest, Markers, Record, Summary};
 
 /// The version of `summary.json`, and of `run.json` with the files that it describes.
 pub(crate) const FORMAT: u32 = 1;
@@ -15,6 +15,7 @@ pub(crate) const MANIFEST: &str = "run.json";
 pub(crate) const PROGRAM: &str = "program.bc";
 pub(crate) const RECORDS: &str = "tests.jsonl";
 pub(crate) const SUMMARY: &str = "summary.json";
+pub(crate) const MARKERS: &str = "markers.json";
 pub(crate) const FILES: &str = "files";
 
 #[derive(Serialize, Deserialize)]
@@ -91,6 +92,43 @@ impl Folder {
             }
         }
         Ok(records)
+    }
+
+    /// Whether `cover` wrote the folder.
+    pub fn has_markers(&self) -> bool {
+        self.path.join(MARKERS).exists()
+    }
+
+    pub fn markers(&self) -> Result<Markers, Error> {
+        let path = self.path.join(MARKERS);
+        let markers: Markers = read_versioned(&path)?.ok_or_else(|| {
+            let problem = format!("is not a folder of `lodestone cover`: it has no {MARKERS}");
+            Error::invalid(&self.path, problem)
+        })?;
+        markers.check().map_err(Error::damaged(&path))?;
+        Ok(markers)
+    }
+
+    /// The cases with the names of their files, in the order in which they were written.
+    pub fn cases(&self, markers: &Markers) -> Result<Vec<(String, Case)>, Error> {
+        let mut names = Vec::new();
+        for entry in fs::read_dir(&self.path).map_err(Error::read(&self.path))? {
+            let name = entry.map_err(Error::read(&self.path))?.file_name();
+            let is_case = |name: &String| name.starts_with("case") && name.ends_with(".json");
+            names.extend(name.into_string().ok().filter(is_case));
+        }
+        names.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+        let read = |name: String| Ok((name.clone(), self.case(&self.path.join(name), markers)?));
+        names.into_iter().map(read).collect()
+    }
+
+    /// Reads a case of this folder's program. All that it refers to in itself and in `markers` exists.
+    pub fn case(&self, path: &Path, markers: &Markers) -> Result<Case, Error> {
+        let case: Case =
+            read_versioned(path)?.ok_or_else(|| Error::read(path)(ErrorKind::NotFound.into()))?;
+        let pointer_size = u64::from(self.manifest.pointer_bits / 8);
+        (case.check(markers, pointer_size)).map_err(Error::damaged(path))?;
+        Ok(case)
     }
 
     /// The user's code, linked, as LLVM bitcode.

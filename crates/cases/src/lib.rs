@@ -4,9 +4,11 @@
 
 mod bug;
 mod case;
+mod consistency;
 mod error;
 mod folder;
 mod gap;
+mod json;
 mod ktest;
 mod manifest;
 mod markers;

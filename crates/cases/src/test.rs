@@ -14,6 +14,7 @@ pub struct Test {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Input {
     pub name: String,
+    #[serde(with = "crate::json::hex")]
     pub bytes: Vec<u8>,
 }
 

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::folder::{FILES, FORMAT, MANIFEST, PROGRAM, RECORDS, SUMMARY, Versioned};
-use crate::{Error, KTest, Manifest, Quotes, Record, Summary, Test};
+use crate::folder::{FILES, FORMAT, MANIFEST, MARKERS, PROGRAM, RECORDS, SUMMARY, Versioned};
+use crate::{Case, Error, KTest, Manifest, Markers, Quotes, Record, Summary, Test, json};
 
 #[derive(Clone, Debug)]
 pub enum Destination {
@@ -70,6 +70,7 @@ pub struct FolderWriter {
     arguments: Vec<Vec<u8>>,
     records: File,
     tests: u64,
+    cases: u64,
 }
 
 impl FolderWriter {
@@ -101,6 +102,7 @@ impl FolderWriter {
             arguments,
             records,
             tests: 0,
+            cases: 0,
         };
         writer.write(PROGRAM, program)?;
         for (index, contents) in files.iter().enumerate() {
@@ -137,6 +139,19 @@ impl FolderWriter {
         Ok(record)
     }
 
+    /// Gives the name of the case's file.
+    pub fn add_case(&mut self, case: &Case) -> Result<String, Error> {
+        let name = format!("case{:06}.json", self.cases + 1);
+        self.write_dense(&name, case)?;
+        self.cases += 1;
+        Ok(name)
+    }
+
+    /// A later call replaces what an earlier one wrote.
+    pub fn write_markers(&self, markers: &Markers) -> Result<(), Error> {
+        self.write_dense(MARKERS, markers)
+    }
+
     pub fn finish(&self, summary: &Summary) -> Result<(), Error> {
         self.write_versioned(SUMMARY, summary)
     }
@@ -154,13 +169,21 @@ impl FolderWriter {
 
     /// Takes back what `create` wrote, unless there are results to keep.
     pub fn discard(&self) {
-        if self.tests == 0 {
+        if self.tests == 0 && self.cases == 0 {
             let _ = fs::remove_dir_all(self.path.join(FILES));
-            for name in [MANIFEST, PROGRAM, RECORDS] {
+            for name in [MANIFEST, MARKERS, PROGRAM, RECORDS] {
                 let _ = fs::remove_file(self.path.join(name));
             }
             let _ = fs::remove_dir(&self.path);
         }
+    }
+
+    fn write_dense(&self, name: &str, contents: &impl Serialize) -> Result<(), Error> {
+        let format = FORMAT;
+        self.write(
+            name,
+            json::dense(&Versioned { format, contents }).as_bytes(),
+        )
     }
 
     fn write_versioned(&self, name: &str, contents: &impl Serialize) -> Result<(), Error> {

@@ -6,7 +6,7 @@
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use lodestone_ir::{
-    Constant, FileId, Function, FunctionId, Global, GlobalId, Location, LocationId, Operand,
+    Constant, FileId, Function, FunctionId, Global, GlobalId, Location, LocationId, Operand, Owner,
     Program, SourceFile, SourceMap, Symbol,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -99,7 +99,10 @@ impl<'a> Linker<'a, '_> {
                 self.resolve(Place { unit: USER, item })?;
             }
         }
-        let entry = self.named_function(USER, entry)?;
+        let defined_entry = match self.units[USER].function(entry) {
+            Some(_) => Some(self.named_function(USER, entry)?),
+            None => None,
+        };
         let start = self.named_function(RUNTIME, START)?;
         let constructors = self.listed([RUNTIME, USER], |unit| &unit.constructors)?;
         let destructors = self.listed([USER, RUNTIME], |unit| &unit.destructors)?;
@@ -122,6 +125,18 @@ impl<'a> Linker<'a, '_> {
                 }
             }
         }
+        let entry = defined_entry.unwrap_or_else(|| {
+            functions.push(Function {
+                name: entry.to_owned(),
+                symbol: entry.to_owned(),
+                exported: true,
+                ty: None,
+                owner: Owner::User,
+                location: None,
+                results: Vec::new(),
+                body: None,
+            })
+        });
         Ok(Program {
             target: self.units[USER].target.clone(),
             functions,
@@ -131,7 +146,7 @@ impl<'a> Linker<'a, '_> {
             constructors,
             destructors,
             sources: self.sources,
-            types: Default::default(),
+            types: std::mem::take(&mut self.units[USER].types),
         })
     }
 

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::cache::Entry;
 use crate::error::{Error, Result};
-use crate::input::{self, Object, combine};
+use crate::input::combine::{Recipe, combine};
+use crate::input::{self, Object};
 use crate::isolate::with_llvm;
 use crate::link::{Libraries, link};
 use crate::toolchain::Toolchain;
@@ -29,6 +30,11 @@ pub struct Request {
     pub entry: Option<String>,
     /// The functions that the engine provides, which are therefore not taken from musl.
     pub builtins: Vec<String>,
+    /// Any function may be started, at any block. So the entry need not exist, archives give all
+    /// their members, unused static functions stay, and optimised code keeps its values in slots.
+    pub library: bool,
+    /// Run LLVM's optimiser on the linked module.
+    pub optimise: bool,
 }
 
 #[derive(Debug)]
@@ -46,17 +52,23 @@ pub fn load(toolchain: &Toolchain, request: &Request) -> Result<Loaded> {
 
     let contents = encode(&objects);
     let clang = toolchain.fingerprint();
+    let recipe = Recipe {
+        entry: Some(entry).filter(|_| !request.library),
+        library: request.library,
+        optimise: request.optimise,
+    };
     let key = [
         LOWERING_HASH.as_bytes(),
         clang.as_bytes(),
         entry.as_bytes(),
+        &[request.library.into(), request.optimise.into()],
         &contents,
     ];
     let lowered: Lowered = decode(&Entry::new(key).get_or_make(|| {
         Ok(encode(&lower_objects(
             toolchain,
             &objects,
-            Some(entry),
+            recipe,
             Owner::User,
         )?))
     })?)?;
@@ -64,7 +76,7 @@ pub fn load(toolchain: &Toolchain, request: &Request) -> Result<Loaded> {
     warnings.extend(lowered.warnings);
 
     let user: Unit = decode(&lowered.unit)?;
-    if user.function(entry).is_none() {
+    if !request.library && user.function(entry).is_none() {
         return Err(Error::Input(format!(
             "the program has no function `{entry}`. Add the file that defines it, or start from \
              another function with --entry-point"
@@ -105,11 +117,10 @@ pub(crate) struct Lowered {
     warnings: Vec<String>,
 }
 
-/// With an `entry`, takes from archives only what the program needs; without one, everything.
 pub(crate) fn lower_objects(
     toolchain: &Toolchain,
     objects: &[Object],
-    entry: Option<&str>,
+    recipe: Recipe,
     owner: Owner,
 ) -> Result<Lowered> {
     let mut reader = toolchain.clone();
@@ -119,7 +130,7 @@ pub(crate) fn lower_objects(
         }
     }
     with_llvm(&reader, |context| {
-        let module = combine::combine(context, objects, entry)?;
+        let module = combine(context, objects, recipe)?;
         let bitcode = match owner {
             Owner::User => module.to_bitcode(),
             Owner::Runtime => Vec::new(),

@@ -9,6 +9,7 @@ use lodestone_ir::{Owner, Target};
 
 use crate::cache::{self, Entry};
 use crate::error::{Error, Result};
+use crate::input::combine::Recipe;
 use crate::input::{self, Object, Part, compile};
 use crate::load::{LOWERING_HASH, lower_objects};
 use crate::parallel;
@@ -110,7 +111,7 @@ pub fn runtime_unit(toolchain: &Toolchain, target: &Target) -> Result<Vec<u8>> {
     let key = [LOWERING_HASH, RUNTIME_HASH, &clang, &target.triple];
     Entry::new(key.map(str::as_bytes)).get_or_make_once(|| {
         let objects = compile_runtime(toolchain, target)?;
-        let lowered = lower_objects(toolchain, &objects, None, Owner::Runtime);
+        let lowered = lower_objects(toolchain, &objects, Recipe::default(), Owner::Runtime);
         lowered
             .map(|lowered| lowered.unit)
             .map_err(|error| match error {
@@ -164,7 +165,7 @@ pub fn musl_unit(toolchain: &Toolchain, target: &Target) -> Result<Option<Vec<u8
     let stamp = cache::stamp(&archive);
     let unit = Entry::new([LOWERING_HASH, &stamp].map(str::as_bytes)).get_or_make_once(|| {
         let objects = input::read_binary(&archive, &mut Vec::new())?;
-        Ok(lower_objects(toolchain, &objects, None, Owner::Runtime)?.unit)
+        Ok(lower_objects(toolchain, &objects, Recipe::default(), Owner::Runtime)?.unit)
     });
     unit.map(Some)
 }

@@ -6,7 +6,8 @@
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use lodestone_ir::{
-    FileId, Function, Global, GlobalId, Location, LocationId, SourceFile, Symbol, Target,
+    FileId, Function, Global, GlobalId, Location, LocationId, SourceFile, SourceTypes, Symbol,
+    Target, TypeId,
 };
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,8 @@ pub struct Unit<'a> {
     pub constructors: Vec<usize>,
     pub destructors: Vec<usize>,
     pub files: PrimaryMap<FileId, SourceFile>,
+    /// Empty but for the user's code.
+    pub types: SourceTypes,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -58,6 +61,19 @@ pub struct Definition {
 pub enum Contents {
     Function(Function),
     Variable(Global),
+}
+
+impl Contents {
+    pub fn for_each_type(&mut self, visit: impl Fn(&mut Option<TypeId>)) {
+        match self {
+            Contents::Variable(global) => visit(&mut global.ty),
+            Contents::Function(function) => {
+                visit(&mut function.ty);
+                let variables = function.body.iter_mut().flat_map(|b| &mut b.variables);
+                variables.for_each(|variable| visit(&mut variable.ty));
+            }
+        }
+    }
 }
 
 impl Item<'_> {

@@ -34,15 +34,11 @@ impl Program {
                     .map_err(|rule| format!("{}: {rule}", function.name))?;
             }
         }
-        let mut roots = [&self.entry, &self.start].into_iter();
-        let defined = |&id| {
-            self.functions
-                .get(id)
-                .is_some_and(|f: &Function| f.body.is_some())
-        };
+        require(self.functions.is_valid(self.entry), "the entry must exist")?;
+        let start = self.functions.get(self.start);
         require(
-            roots.all(defined),
-            "the entry and the start must be defined",
+            start.is_some_and(|start| start.body.is_some()),
+            "the start must be defined",
         )
     }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Object, architecture, folded};
+use super::{Object, architecture, folded, library};
 use crate::error::{Error, Result};
 use crate::isolate::blame;
 use crate::llvm::{Context, Linkage, Module};
@@ -25,8 +25,33 @@ impl Parsed<'_> {
     }
 }
 
-/// With an `entry`, takes from archives only what the program needs; without one, everything.
-pub fn combine(context: Context, objects: &[Object], entry: Option<&str>) -> Result<Module> {
+#[derive(Clone, Copy, Default)]
+pub struct Recipe<'a> {
+    /// With one, archives give only what the program needs; without one, everything.
+    pub entry: Option<&'a str>,
+    /// See `Request::library`.
+    pub library: bool,
+    pub optimise: bool,
+}
+
+pub fn combine(context: Context, objects: &[Object], recipe: Recipe) -> Result<Module> {
+    let module = link_objects(context, objects, recipe)?;
+    if recipe.optimise {
+        library::optimise(module)?;
+    }
+    if recipe.library {
+        library::unpin_statics(module);
+        library::demote_optimised(module);
+    }
+    // Results name functions and variables by their symbols.
+    for symbol in module.symbols().filter(|symbol| symbol.name().is_empty()) {
+        symbol.set_name(".unnamed");
+    }
+    Ok(module)
+}
+
+fn link_objects(context: Context, objects: &[Object], recipe: Recipe) -> Result<Module> {
+    let mut pins = 0;
     let mut parsed = Vec::new();
     for object in objects {
         let mut modules = Vec::new();
@@ -36,11 +61,14 @@ pub fn combine(context: Context, objects: &[Object], entry: Option<&str>) -> Res
             if let Some(checked) = &part.checked {
                 folded::restore(module, context.parse(&object.name, checked)?);
             }
+            if recipe.library {
+                library::pin_statics(module, &mut pins)?;
+            }
             modules.push(module);
         }
         parsed.push(Parsed { object, modules });
     }
-    if let Some(entry) = entry {
+    if let Some(entry) = recipe.entry {
         parsed = choose(parsed, entry);
     }
     check_targets(&parsed)?;

@@ -16,16 +16,62 @@ const DIALECT: [&str; 2] = ["-std=gnu17", "-fcommon"];
 /// Unlike `-w`, this also silences the warnings that newer clangs treat as errors.
 const QUIET: [&str; 2] = ["-Wno-everything", "-Qunused-arguments"];
 
-pub fn compile(toolchain: &Toolchain, request: &Request, path: &Path) -> Result<Part> {
+/// Old programs have their own `getline` and the like, which the headers declare only outside ISO C.
+const OLD_DIALECT: [&str; 2] = ["-std=gnu89", "-D__STRICT_ANSI__"];
+
+/// Compiles the static functions that nothing calls, too.
+const EVERYTHING: &str = "-femit-all-decls";
+
+pub fn compile(
+    toolchain: &Toolchain,
+    request: &Request,
+    path: &Path,
+    warnings: &mut Vec<String>,
+) -> Result<Part> {
     // Clang would take such a name for an option or for a file of options.
     let misleading = matches!(
         path.as_os_str().as_encoded_bytes().first(),
         Some(b'-' | b'@')
     );
     let path = Path::new(if misleading { "." } else { "" }).join(path);
-    to_part(toolchain, &path, || {
+    let in_dialect = |dialect: &[&str]| {
+        let attempt = |extra: Option<&str>| {
+            with_options(
+                toolchain,
+                request,
+                &path,
+                &[dialect, extra.as_slice()].concat(),
+            )
+        };
+        match request.library {
+            // An unused function of a header may not compile for this processor.
+            true => attempt(Some(EVERYTHING)).or_else(|_| attempt(None)),
+            false => attempt(None),
+        }
+    };
+    in_dialect(&[]).or_else(|error| {
+        let is_chosen = request.clang_args.iter().any(|a| a.starts_with("-std="));
+        if is_chosen {
+            return Err(error);
+        }
+        let part = in_dialect(&OLD_DIALECT).map_err(|_| error)?;
+        warnings.push(format!(
+            "{} is not valid as C17 with POSIX's names, so it was compiled as C89 without them",
+            path.display()
+        ));
+        Ok(part)
+    })
+}
+
+fn with_options(
+    toolchain: &Toolchain,
+    request: &Request,
+    path: &Path,
+    options: &[&str],
+) -> Result<Part> {
+    to_part(toolchain, path, || {
         let mut command = toolchain.command();
-        command.arg("-O0").args(DIALECT);
+        command.arg("-O0").args(DIALECT).args(options);
         for folder in &request.include_dirs {
             command.arg("-I").arg(folder);
         }

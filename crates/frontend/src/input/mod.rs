@@ -4,6 +4,7 @@ pub mod bitcode;
 pub mod combine;
 pub mod compile;
 mod folded;
+pub mod library;
 pub mod section;
 
 use std::ffi::OsStr;
@@ -81,7 +82,7 @@ pub fn read_all(
         let mut warnings = Vec::new();
         let objects = if path.extension().is_some_and(|e| e == "c" || e == "i") {
             read_file(path)?;
-            let part = compile::compile(toolchain, request, path)?;
+            let part = compile::compile(toolchain, request, path, &mut warnings)?;
             vec![Object::required(path.display().to_string(), vec![part])]
         } else {
             read_binary(path, &mut warnings)?

@@ -91,6 +91,12 @@ handles!(
     Attribute, Block, Buffer, Builder, Context, Layout, Metadata, Module, Record, Ty, Use, Value
 );
 
+impl Metadata {
+    pub(super) fn address(self) -> usize {
+        self.0.addr().get()
+    }
+}
+
 /// Copies `length` bytes that LLVM owns.
 pub fn bytes(start: *const c_char, length: usize) -> Vec<u8> {
     if start.is_null() {

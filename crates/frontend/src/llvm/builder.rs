@@ -20,6 +20,8 @@ methods!(Builder {
     fn compare_raw(predicate: u32, lhs: Value, rhs: Value, name: Name) -> Value = LLVMBuildICmp;
     fn cast_raw(opcode: u32, value: Value, ty: Ty, name: Name) -> Value = LLVMBuildCast;
     fn resize_raw(value: Value, ty: Ty, signed: i32, name: Name) -> Value = LLVMBuildIntCast2;
+    fn allocate_raw(ty: Ty, name: Name) -> Value = LLVMBuildAlloca;
+    fn load_raw(ty: Ty, address: Value, name: Name) -> Value = LLVMBuildLoad2;
     fn freeze_raw(value: Value, name: Name) -> Value = LLVMBuildFreeze;
     fn string_raw(text: *const c_char, name: Name) -> Value = LLVMBuildGlobalStringPtr;
     fn call_raw(ty: Ty, callee: Value, arguments: *const Value, count: u32, name: Name) -> Value = LLVMBuildCall2;
@@ -44,6 +46,14 @@ impl Builder {
 
     pub fn resize(self, value: Value, ty: Ty, signed: bool) -> Value {
         self.resize_raw(value, ty, signed.into(), UNNAMED)
+    }
+
+    pub fn allocate(self, ty: Ty) -> Value {
+        self.allocate_raw(ty, UNNAMED)
+    }
+
+    pub fn load(self, ty: Ty, address: Value) -> Value {
+        self.load_raw(ty, address, UNNAMED)
     }
 
     pub fn freeze(self, value: Value) -> Value {

@@ -45,7 +45,8 @@ methods!(Record {
 
 methods!(Context {
     pub fn location(line: u32, column: u32, scope: Metadata, inlined_at: Option<Metadata>) -> Metadata = LLVMDIBuilderCreateDebugLocation;
-    fn as_value(metadata: Metadata) -> Value = LLVMMetadataAsValue;
+    fn node_raw(operands: *const Metadata, count: usize) -> Metadata = LLVMMDNodeInContext2;
+    pub(super) fn as_value(metadata: Metadata) -> Value = LLVMMetadataAsValue;
 });
 
 /// Says that a variable of the source lives at an address.
@@ -53,6 +54,12 @@ pub struct Declaration {
     pub address: Value,
     pub variable: Metadata,
     pub location: Option<Metadata>,
+}
+
+impl Context {
+    pub(super) fn empty_node(self) -> Metadata {
+        self.node_raw(std::ptr::null(), 0)
+    }
 }
 
 impl Module {
@@ -96,6 +103,16 @@ impl Value {
         }))
     }
 
+    /// Whether a label of the source stands at this instruction.
+    pub fn has_label(self) -> bool {
+        const LABEL: u32 = 0;
+        if has!(LLVMDbgVariableRecordGetValue) {
+            let mut records = successors(self.first_record(), |record| record.next());
+            return records.any(|record| record.kind() == LABEL);
+        }
+        self.called_name().as_deref() == Some("llvm.dbg.label")
+    }
+
     /// The description of a global variable.
     pub fn debug_variable(self) -> Option<Metadata> {
         const DEBUG_ATTACHMENT: u32 = 0;
@@ -110,9 +127,13 @@ impl Value {
     }
 
     fn node_operand(self, index: usize) -> Option<Value> {
+        *self.node_operands().get(index)?
+    }
+
+    fn node_operands(self) -> Vec<Option<Value>> {
         let mut operands = vec![None; self.node_length() as usize];
         self.node_operands_raw(operands.as_mut_ptr());
-        *operands.get(index)?
+        operands
     }
 }
 
@@ -121,6 +142,12 @@ impl Metadata {
     pub fn path(self) -> (String, String) {
         let name = counted_text(|length| self.file_name_raw(length));
         (name, counted_text(|length| self.directory_raw(length)))
+    }
+
+    /// The operands of a node.
+    pub fn elements(self, context: Context) -> Vec<Option<Metadata>> {
+        let operands = context.as_value(self).node_operands().into_iter();
+        operands.map(|node| node.map(Value::as_metadata)).collect()
     }
 
     pub fn variable_name(self, context: Context) -> Option<String> {

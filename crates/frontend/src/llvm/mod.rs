@@ -10,10 +10,12 @@
 mod binding;
 mod builder;
 mod debug;
+mod description;
 mod module;
 mod types;
 mod value;
 
 pub use binding::{Block, Builder, Context, Layout, Metadata, Module, Ty, Value};
+pub use description::Description;
 pub use types::TypeKind;
 pub use value::{Linkage, Opcode};

@@ -1,11 +1,11 @@
 //! Contexts and modules: reading, checking, linking and writing.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_void};
 use std::iter::successors;
 use std::path::Path;
 
 use super::binding::{self, Buffer, counted_text, text};
-use super::{Context, Layout, Module, Value};
+use super::{Context, Layout, Module, Ty, Value};
 use crate::error::{Error, Result};
 use crate::input::bitcode::is_bitcode;
 use crate::isolate::blame;
@@ -27,6 +27,8 @@ methods!(Module {
     fn link_raw(other: Module) -> i32 = LLVMLinkModules2;
     fn print_raw() -> *const c_char = LLVMPrintModuleToString;
     fn write_raw() -> Buffer = LLVMWriteBitcodeToMemoryBuffer;
+    fn add_variable_raw(ty: Ty, name: *const c_char) -> Value = LLVMAddGlobal;
+    fn run_passes_raw(passes: *const c_char, machine: *mut c_void, options: *mut c_void) -> *mut c_void = LLVMRunPasses;
     fn named_function_raw(name: *const c_char) -> Option<Value> = LLVMGetNamedFunction;
 });
 
@@ -91,6 +93,24 @@ impl Module {
     /// Links `other` in, and destroys it. On a conflict LLVM says why and ends the process.
     pub fn absorb(self, other: Module) {
         assert_eq!(self.link_raw(other), 0, "LLVM could not link the modules");
+    }
+
+    /// Runs a pipeline, written as for `opt -passes`.
+    pub fn run_passes(self, passes: &CStr) -> Result<()> {
+        let options = call!(LLVMCreatePassBuilderOptions() -> *mut c_void);
+        let error = self.run_passes_raw(passes.as_ptr(), std::ptr::null_mut(), options);
+        if error.is_null() {
+            return Ok(());
+        }
+        let cause = text(call!(LLVMGetErrorMessage(error => *mut c_void) -> *const c_char));
+        Err(Error::Internal(format!("LLVM's optimiser failed: {cause}")))
+    }
+
+    /// A declaration, until it is given an initialiser.
+    pub fn add_variable(self, ty: Ty, name: &str) -> Value {
+        let variable = self.add_variable_raw(ty, c"".as_ptr());
+        variable.set_name(name);
+        variable
     }
 
     pub fn triple(self) -> String {

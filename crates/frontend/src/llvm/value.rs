@@ -83,6 +83,7 @@ methods!(Value {
     pub fn set_alignment(bytes: u32) = LLVMSetAlignment;
     fn first_use() -> Option<Use> = LLVMGetFirstUse;
     fn name_raw(length: *mut usize) -> *const c_char = LLVMGetValueName2;
+    fn set_name_raw(name: *const u8, length: usize) = LLVMSetValueName2;
     fn print_raw() -> *const c_char = LLVMPrintValueToString;
 
     pub fn linkage() -> Linkage = LLVMGetLinkage;
@@ -92,6 +93,11 @@ methods!(Value {
     pub fn initialiser() -> Option<Value> = LLVMGetInitializer;
     pub fn aliasee() -> Value = LLVMAliasGetAliasee;
     pub fn delete_function() = LLVMDeleteFunction;
+    pub fn set_initialiser(contents: Value) = LLVMSetInitializer;
+    pub fn delete_variable() = LLVMDeleteGlobal;
+    pub fn entry_block() -> Block = LLVMGetEntryBasicBlock;
+    fn remove_attribute_raw(index: u32, kind: u32) = LLVMRemoveEnumAttributeAtIndex;
+    fn mark_raw(index: u32, name: *const u8, length: u32) -> Option<Attribute> = LLVMGetStringAttributeAtIndex;
     fn first_block() -> Option<Block> = LLVMGetFirstBasicBlock;
     fn first_parameter() -> Option<Value> = LLVMGetFirstParam;
     fn next_parameter() -> Option<Value> = LLVMGetNextParam;
@@ -180,6 +186,7 @@ methods!(Attribute {
 
 methods!(Context {
     fn attribute(kind: u32, value: u64) -> Attribute = LLVMCreateEnumAttribute;
+    fn mark(name: *const u8, length: u32, value: *const u8, value_length: u32) -> Attribute = LLVMCreateStringAttribute;
 });
 
 fn attribute_kind(name: &str) -> u32 {
@@ -187,6 +194,10 @@ fn attribute_kind(name: &str) -> u32 {
 }
 
 impl Block {
+    pub fn first(self) -> Value {
+        self.first_instruction().expect("a block is never empty")
+    }
+
     pub fn instructions(self) -> impl Iterator<Item = Value> {
         successors(self.first_instruction(), |value| value.next_instruction())
     }
@@ -199,6 +210,25 @@ impl Value {
         name.strip_prefix('\u{1}')
             .map(str::to_owned)
             .unwrap_or(name)
+    }
+
+    /// LLVM adds a suffix if the name is taken.
+    pub fn set_name(self, name: &str) {
+        self.set_name_raw(name.as_ptr(), name.len());
+    }
+
+    /// Whether it is an `alloca` that runs once for each call, with a size that never changes.
+    pub fn is_fixed_slot(self) -> bool {
+        self.opcode() == Opcode::Alloca
+            && self.operand(0).is_int()
+            && self.block().function().entry_block() == self.block()
+    }
+
+    /// Whether it is a call that `Call::site` counts: one to neither an intrinsic nor assembly.
+    pub fn is_call_site(self) -> bool {
+        self.opcode() == Opcode::Call
+            && !self.callee().is_assembly()
+            && !self.called_name().is_some_and(|n| n.starts_with("llvm."))
     }
 
     /// Slow for what belongs to a module, all of which LLVM numbers first.
@@ -337,6 +367,21 @@ impl Value {
     pub fn add_attribute(self, name: &str) {
         let attribute = self.ty().context().attribute(attribute_kind(name), 0);
         self.add_attribute_raw(FUNCTION_INDEX, attribute);
+    }
+
+    pub fn remove_attribute(self, name: &str) {
+        self.remove_attribute_raw(FUNCTION_INDEX, attribute_kind(name));
+    }
+
+    /// Marks are attributes of functions that mean nothing to LLVM.
+    pub fn add_mark(self, name: &str) {
+        let context = self.ty().context();
+        let mark = context.mark(name.as_ptr(), name.len() as u32, name.as_ptr(), 0);
+        self.add_attribute_raw(FUNCTION_INDEX, mark);
+    }
+
+    pub fn has_mark(self, name: &str) -> bool {
+        (self.mark_raw(FUNCTION_INDEX, name.as_ptr(), name.len() as u32)).is_some()
     }
 
     /// For a function or a call: the struct that a parameter passes by value, and its alignment.

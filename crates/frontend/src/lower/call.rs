@@ -12,14 +12,20 @@ use crate::llvm::{TypeKind, Value};
 use crate::unit::symbol_of;
 
 impl Emitter {
-    fn call(&mut self, callee: Operand, arguments: Vec<Argument>, results: &[Type]) -> Vec<Scalar> {
+    fn call(
+        &mut self,
+        callee: Operand,
+        arguments: Vec<Argument>,
+        results: &[Type],
+        site: Option<u32>,
+    ) -> Vec<Scalar> {
         let results: Vec<_> = results.iter().map(|&ty| self.register(ty)).collect();
         let scalars = results.iter().map(|&reg| self.read(reg)).collect();
         self.push(Operation::Call(Box::new(Call {
             callee,
             arguments,
             results,
-            site: None,
+            site,
         })));
         scalars
     }
@@ -99,7 +105,9 @@ impl FunctionLowerer<'_> {
             }));
         }
         let (callee, results) = (self.scalar(callee)?, self.module.scalar_types(call.ty())?);
-        Ok(self.emit.call(callee.operand, arguments, &results))
+        Ok(self
+            .emit
+            .call(callee.operand, arguments, &results, self.site))
     }
 
     /// Calls the C function of that name, in its variant for the type of the first argument.
@@ -132,7 +140,12 @@ impl FunctionLowerer<'_> {
         };
         Ok(self
             .emit
-            .call(callee, arguments.iter().map(pass).collect(), &[result])
+            .call(
+                callee,
+                arguments.iter().map(pass).collect(),
+                &[result],
+                None,
+            )
             .remove(0))
     }
 

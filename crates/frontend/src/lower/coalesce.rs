@@ -4,7 +4,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use lodestone_ir::{
-    Block, BlockId, Body, Constant, Instruction, LocationId, Operand, Operation, Reg,
+    Block, BlockId, Body, Constant, Home, Instruction, LocationId, Operand, Operation, Reg,
 };
 use rustc_hash::FxHashMap;
 
@@ -92,6 +92,8 @@ fn assign_directly(block: &mut Block, is_variable: &Flags) {
         let (producer, copy) = (&mut before[index - 1].operation, &mut after[0].operation);
         if let Some((variable, temporary)) = as_copy(copy)
             && is_variable[variable]
+            // A slot's address keeps a register of its own, which is the slot's `Home`.
+            && !matches!(producer, Operation::Allocate { .. })
             && let [dst] = producer.destinations_mut()
             && *dst == temporary
         {
@@ -189,4 +191,8 @@ fn renumber(body: &mut Body) {
             }
         });
     }
+    body.variables.retain_mut(|variable| {
+        let (Home::Register(reg) | Home::Memory(reg)) = &mut variable.home;
+        new[*reg].map(|renamed| *reg = renamed).is_some()
+    });
 }

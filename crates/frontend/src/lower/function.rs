@@ -5,8 +5,8 @@
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use lodestone_ir::{
-    Block, BlockId, Body, ByValue, Constant, LocationId, Operation, Parameter, Reg, Terminator,
-    Trap, Type,
+    Block, BlockId, Body, ByValue, Constant, Home, LocationId, Operation, Owner, Parameter, Reg,
+    Terminator, Trap, Type, Variable,
 };
 use rustc_hash::FxHashMap;
 
@@ -15,7 +15,7 @@ use super::emit::{Emitter, Scalar};
 use super::locations::Locations;
 use super::promote::promotable;
 use super::{Lowering, ModuleLowerer, Unsupported, is_optimised, unsupported};
-use crate::llvm::{self, Metadata, Opcode, Value};
+use crate::llvm::{self, Description, Metadata, Opcode, Value};
 
 pub struct FunctionLowerer<'a> {
     pub module: &'a mut ModuleLowerer,
@@ -23,8 +23,10 @@ pub struct FunctionLowerer<'a> {
     pub blocks: FxHashMap<llvm::Block, BlockId>,
     /// The register that stands for each promoted `alloca`.
     pub variables: FxHashMap<Value, Reg>,
-    /// The name and the place of the variable that an `alloca` holds.
-    pub declared: FxHashMap<Value, (Option<String>, Option<LocationId>)>,
+    /// The variable that an `alloca` holds, and where it is declared.
+    pub declared: FxHashMap<Value, (Metadata, Option<LocationId>)>,
+    /// The `Call::site` of the instruction that is being lowered.
+    pub site: Option<u32>,
     pub optimised: bool,
     values: FxHashMap<Value, Vec<Scalar>>,
     locations: &'a mut Locations,
@@ -47,6 +49,7 @@ pub fn lower_body(
         blocks: function.blocks().zip((0..).map(BlockId::new)).collect(),
         variables: FxHashMap::default(),
         declared: FxHashMap::default(),
+        site: None,
         optimised: is_optimised(function),
         values: FxHashMap::default(),
         locations,
@@ -63,11 +66,15 @@ pub fn lower_body(
         .blocks()
         .map(|block| lowerer.block(block))
         .collect();
+    let variables = match lowerer.module.owner {
+        Owner::User => lowerer.slots(function),
+        Owner::Runtime => Vec::new(),
+    };
     let mut body = Body {
         parameters,
         variadic: function.value_type().is_variadic(),
         registers: lowerer.emit.registers,
-        variables: Vec::new(),
+        variables,
         blocks,
     };
     coalesce(&mut body, lowerer.variables.into_values(), location);
@@ -97,20 +104,48 @@ impl FunctionLowerer<'_> {
 
     fn find_variables(&mut self, function: Value) {
         for declaration in function.instructions().flat_map(Value::declarations) {
-            let name = declaration.variable.variable_name(self.module.context);
             let location = self.locate(declaration.location);
             self.declared
                 .entry(declaration.address.without_casts())
-                .or_insert((name, location));
+                .or_insert((declaration.variable, location));
         }
         for alloca in promotable(function) {
             if let Ok(ty) = self.module.scalar_type(alloca.allocated_type()) {
                 let reg = self.emit.register(ty);
-                self.emit.registers[reg].name =
-                    self.declared.get(&alloca).and_then(|d| d.0.clone());
+                self.emit.registers[reg].name = self.name_of(alloca);
                 self.variables.insert(alloca, reg);
             }
         }
+    }
+
+    pub fn name_of(&self, alloca: Value) -> Option<String> {
+        let (variable, _) = self.declared.get(&alloca)?;
+        variable.variable_name(self.module.context)
+    }
+
+    fn slots(&mut self, function: Value) -> Vec<Variable> {
+        let allocas = (function.entry_block().instructions())
+            .filter(|instruction| instruction.opcode() == Opcode::Alloca);
+        let variable = |(slot, alloca): (u32, Value)| {
+            let count = alloca.operand(0).as_i64()? as u64;
+            let home = match self.variables.get(&alloca) {
+                Some(&reg) => Home::Register(reg),
+                None => Home::Memory(self.values.get(&alloca)?.first()?.operand.reg()?),
+            };
+            let described = (self.declared.get(&alloca)).map(|d| d.0.describe(self.module.context));
+            // The parameters of an inlined function are not this one's.
+            let is_own = |d: &&Description| d.node("scope") == function.subprogram();
+            let position = (described.as_ref().filter(is_own)).and_then(|d| d.number("arg"));
+            Some(Variable {
+                name: self.name_of(alloca).unwrap_or_default(),
+                ty: described.and_then(|d| self.module.types.type_of(&d)),
+                slot,
+                size: count.saturating_mul(self.module.layout.size_of(alloca.allocated_type())),
+                parameter: position.map(|position| position as u32 - 1),
+                home,
+            })
+        };
+        (0..).zip(allocas).filter_map(variable).collect()
     }
 
     fn locate(&mut self, location: Option<Metadata>) -> Option<LocationId> {
@@ -131,7 +166,9 @@ impl FunctionLowerer<'_> {
             self.emit.location = first.or(self.emit.location);
         }
         let mut terminator = Terminator::Unreachable;
+        let mut sites = 0..;
         for &instruction in &instructions {
+            self.site = instruction.is_call_site().then(|| sites.next()).flatten();
             self.emit.location = self.locate(instruction.location()).or(self.emit.location);
             let outcome =
                 self.reject_poison(instruction)
@@ -154,7 +191,7 @@ impl FunctionLowerer<'_> {
             terminator,
             terminator_location: self.emit.location,
             original_length: instructions.len() as u32,
-            labelled: false,
+            labelled: block.instructions().any(Value::has_label),
         }
     }
 

@@ -28,7 +28,8 @@ impl FunctionLowerer<'_> {
         }
         let count = self.scalar(alloca.operand(0))?;
         let count = self.emit.convert(&count, self.emit.word()).operand;
-        let (name, declared_at) = self.declared.get(&alloca).cloned().unwrap_or_default();
+        let name = self.name_of(alloca);
+        let declared_at = self.declared.get(&alloca).and_then(|declared| declared.1);
         let (element_size, align) = (self.module.layout.size_of(ty), alloca.alignment().max(1));
         let surrounding = self.emit.location;
         self.emit.location = declared_at.or(surrounding);

@@ -18,21 +18,23 @@ mod memory;
 mod offsets;
 mod promote;
 mod shape;
+mod source_types;
 mod undefined;
 mod vector;
 
 use cranelift_entity::PrimaryMap;
-use lodestone_ir::{Constant, Function, Global, Owner, Target, Type, VaList};
+use lodestone_ir::{Constant, Function, Global, Owner, Target, Type, TypeId, VaList};
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result};
 use crate::input::architecture;
-use crate::llvm::{self, Context, Layout, Module, Value};
+use crate::llvm::{self, Context, Layout, Metadata, Module, Value};
 use crate::load::encode;
 use crate::unit::{Contents, Definition, Item, Kind, Linkage, Unit, item_of};
 use locations::{Files, Locations};
 pub use offsets::object_size;
-pub use undefined::{checks, is_optimised, is_scalar_poison, mark_unoptimised};
+use source_types::TypeReader;
+pub use undefined::{DEMOTED, checks, is_optimised, is_scalar_poison, mark_unoptimised};
 
 /// Something that we cannot execute, named for users.
 struct Unsupported(String);
@@ -53,6 +55,7 @@ struct ModuleLowerer {
     /// The C functions that intrinsics turned into. As items, they follow the module's symbols.
     library_calls: Vec<(String, Vec<Type>)>,
     files: Files,
+    types: TypeReader,
     warnings: Vec<String>,
 }
 
@@ -69,27 +72,40 @@ pub fn lower(module: Module, owner: Owner) -> Result<(Vec<u8>, Vec<String>)> {
         indices: symbols.iter().copied().zip(0..).collect(),
         library_calls: Vec::new(),
         files: Files::default(),
+        types: TypeReader::new(module.context(), module.layout().pointer_size().into()),
         warnings: Vec::new(),
     };
     let mut items = Vec::new();
     for &symbol in &symbols {
-        let (kind, encoded) = lowerer.item(symbol);
-        items.push((symbol.name(), kind, linkage(symbol), encoded));
+        let (kind, definition) = lowerer.item(symbol);
+        items.push((symbol.name(), kind, linkage(symbol), definition));
     }
     for (name, results) in std::mem::take(&mut lowerer.library_calls) {
-        let encoded = lowerer.bodiless(name.clone(), results);
-        items.push((name, Kind::Function, Linkage::Imported, encoded));
+        let definition = lowerer.bodiless(name.clone(), results);
+        items.push((name, Kind::Function, Linkage::Imported, Some(definition)));
     }
 
     let list = |name: &str| match lists.iter().find(|list| list.name() == name) {
         Some(&list) => lowerer.by_priority(list),
         None => Vec::new(),
     };
+    let constructors = list("llvm.global_ctors");
+    let destructors = list("llvm.global_dtors").into_iter().rev().collect();
+    let (types, renumber) = lowerer.types.finish();
+    let encoded: Vec<Vec<u8>> = (items.iter_mut())
+        .map(|(.., definition)| {
+            definition.take().map_or(Vec::new(), |mut definition| {
+                definition.contents.for_each_type(&renumber);
+                encode(&definition)
+            })
+        })
+        .collect();
     let unit = Unit {
-        constructors: list("llvm.global_ctors"),
-        destructors: list("llvm.global_dtors").into_iter().rev().collect(),
-        items: (items.iter())
-            .map(|&(ref name, kind, linkage, ref encoded)| Item {
+        constructors,
+        destructors,
+        types,
+        items: (items.iter().zip(&encoded))
+            .map(|(&(ref name, kind, linkage, _), encoded)| Item {
                 name,
                 kind,
                 linkage,
@@ -144,12 +160,12 @@ fn linkage(symbol: Value) -> Linkage {
 }
 
 impl ModuleLowerer {
-    fn item(&mut self, symbol: Value) -> (Kind, Vec<u8>) {
+    fn item(&mut self, symbol: Value) -> (Kind, Option<Definition>) {
         if symbol.is_function() {
-            return (Kind::Function, encode(&self.function(symbol)));
+            return (Kind::Function, Some(self.function(symbol)));
         }
         if symbol.is_variable() {
-            return (Kind::Variable, encode(&self.variable(symbol)));
+            return (Kind::Variable, Some(self.variable(symbol)));
         }
         match symbol.is_alias().then(|| self.evaluate(symbol.aliasee())) {
             Some(Some(Constant::Address { symbol, offset })) => (
@@ -157,14 +173,17 @@ impl ModuleLowerer {
                     item: item_of(symbol),
                     offset,
                 },
-                Vec::new(),
+                None,
             ),
             // An `ifunc`, whose resolver asks the processor what it can do.
-            _ => (Kind::Function, self.bodiless(symbol.name(), Vec::new())),
+            _ => (
+                Kind::Function,
+                Some(self.bodiless(symbol.name(), Vec::new())),
+            ),
         }
     }
 
-    fn bodiless(&self, name: String, results: Vec<Type>) -> Vec<u8> {
+    fn bodiless(&self, name: String, results: Vec<Type>) -> Definition {
         let function = Function {
             symbol: name.clone(),
             exported: true,
@@ -175,10 +194,15 @@ impl ModuleLowerer {
             results,
             body: None,
         };
-        encode(&Definition {
+        Definition {
             contents: Contents::Function(function),
             locations: PrimaryMap::new(),
-        })
+        }
+    }
+
+    fn source_type(&mut self, described: Option<Metadata>) -> Option<TypeId> {
+        let described = described.filter(|_| self.owner == Owner::User)?;
+        self.types.type_of(&described.describe(self.context))
     }
 
     fn function(&mut self, function: Value) -> Definition {
@@ -202,8 +226,8 @@ impl ModuleLowerer {
         let function = Function {
             name,
             symbol: function.name(),
-            exported: true,
-            ty: None,
+            exported: !function.linkage().is_local(),
+            ty: self.source_type(function.subprogram()),
             owner: self.owner,
             location,
             results,
@@ -243,7 +267,7 @@ impl ModuleLowerer {
         let global = Global {
             name,
             symbol: variable.name(),
-            ty: None,
+            ty: self.source_type(described),
             owner: self.owner,
             location: described.and_then(|d| {
                 locations.line(&mut self.files, d.variable_file(), d.variable_line())

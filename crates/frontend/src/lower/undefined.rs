@@ -14,8 +14,14 @@ use crate::llvm::{Module, Opcode, TypeKind, Value};
 /// How many operations a result is followed through.
 const DEPTH: u32 = 6;
 
+/// Marks an optimised function whose values we moved to stack slots, as if it were unoptimised.
+pub const DEMOTED: &str = "lodestone-demoted";
+
 /// Errs towards yes, which loses checks but invents no bug.
 pub fn is_optimised(function: Value) -> bool {
+    if function.has_mark(DEMOTED) {
+        return true;
+    }
     if function.has_attribute("optnone") || private_scalars(function).next().is_some() {
         return false;
     }
@@ -89,6 +95,8 @@ fn is_used(value: Value, depth: u32) -> bool {
         .users()
         .filter(|user| user.block() == value.block())
         .any(|user| match user.opcode() {
+            // A demoted value may still be discarded in another block.
+            Store if user.block().function().has_mark(DEMOTED) => !user.operand(1).is_fixed_slot(),
             Store | Load | Ret | Br | Switch => true,
             Call => !user
                 .called_name()

@@ -77,6 +77,22 @@ impl Project {
         loaded
     }
 
+    pub fn library(&self, words: &str) -> Loaded {
+        self.prepared(words, false)
+    }
+
+    /// Loads as `cover` does.
+    pub fn prepared(&self, words: &str, optimise: bool) -> Loaded {
+        let request = Request {
+            library: true,
+            optimise,
+            ..self.request(words)
+        };
+        let loaded = load(&self.toolchain, &request).unwrap();
+        loaded.program.verify().unwrap();
+        loaded
+    }
+
     /// The message for inputs that must be refused as the user's fault.
     pub fn refusal(&self, words: &str) -> String {
         let error = load(&self.toolchain, &self.request(words))
