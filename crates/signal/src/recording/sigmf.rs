@@ -1,0 +1,240 @@
+//! SigMF, which is also the format that Lodestone writes: `NAME.sigmf-meta` and `NAME.sigmf-data`.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::binary::{Datatype, Layout};
+use super::{Annotation, Recording, Source};
+use crate::{Error, Result};
+
+/// Of the `lodestone:` keys.
+const EXTENSION_VERSION: &str = "1.0.0";
+
+/// Which program a recording or a model is of. It says nothing of the path.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProgramIdentity {
+    pub name: String,
+    /// A hash of the machine code.
+    pub firmware: String,
+    /// The names of the user's functions, by which a changed program is told from another one.
+    pub functions: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Description {
+    /// In hertz. Zero when it is not known.
+    pub sample_rate: f64,
+    /// The device's nominal clock, in hertz.
+    pub clock_rate: Option<f64>,
+    pub program: Option<ProgramIdentity>,
+    pub description: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Samples<'a> {
+    Real(&'a [f32]),
+    Complex(&'a [[f32; 2]]),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Meta {
+    global: Global,
+    #[serde(default)]
+    captures: Vec<Capture>,
+    #[serde(default)]
+    annotations: Vec<Segment>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Global {
+    #[serde(rename = "core:datatype")]
+    datatype: String,
+    #[serde(rename = "core:version")]
+    version: String,
+    #[serde(rename = "core:sample_rate", skip_serializing_if = "Option::is_none")]
+    sample_rate: Option<f64>,
+    #[serde(rename = "core:description", skip_serializing_if = "String::is_empty")]
+    description: String,
+    #[serde(rename = "core:num_channels", skip_serializing)]
+    channels: Option<usize>,
+    #[serde(rename = "core:dataset", skip_serializing)]
+    dataset: Option<PathBuf>,
+    #[serde(rename = "core:offset", skip_serializing)]
+    first_index: u64,
+    #[serde(rename = "core:trailing_bytes", skip_serializing)]
+    trailing_bytes: u64,
+    #[serde(rename = "core:extensions")]
+    extensions: Vec<serde_json::Value>,
+    #[serde(rename = "lodestone:samples", skip_serializing_if = "Option::is_none")]
+    samples: Option<u64>,
+    #[serde(rename = "lodestone:clock_rate")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    clock_rate: Option<f64>,
+    #[serde(rename = "lodestone:program", skip_serializing_if = "Option::is_none")]
+    program: Option<ProgramIdentity>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Capture {
+    #[serde(rename = "core:sample_start")]
+    start: u64,
+    #[serde(rename = "core:header_bytes", skip_serializing)]
+    header_bytes: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Segment {
+    #[serde(rename = "core:sample_start")]
+    start: u64,
+    #[serde(rename = "core:sample_count")]
+    count: Option<u64>,
+    #[serde(rename = "core:label")]
+    label: Option<String>,
+}
+
+/// The metadata and the data of the recording that `name` is, or is one file of.
+pub fn files(name: &Path) -> [PathBuf; 2] {
+    let stem = match name.extension().and_then(|extension| extension.to_str()) {
+        Some("sigmf-meta" | "sigmf-data") => name.with_extension(""),
+        _ => name.into(),
+    };
+    ["sigmf-meta", "sigmf-data"].map(|extension| stem.with_added_extension(extension))
+}
+
+/// Writes a recording that is in memory, without labels.
+pub fn write(name: &Path, samples: Samples, description: &Description) -> Result<()> {
+    let (values, complex) = match samples {
+        Samples::Real(values) => (values, false),
+        Samples::Complex(pairs) => (pairs.as_flattened(), true),
+    };
+    let mut writer = Writer::create(name, complex)?;
+    writer.append(values)?;
+    writer.finish(description, &[])
+}
+
+/// Writes a recording of any length. The metadata comes last, so a half-written one does not open.
+pub struct Writer {
+    files: [PathBuf; 2],
+    data: BufWriter<File>,
+    complex: bool,
+    values: u64,
+}
+
+impl Writer {
+    pub fn create(name: &Path, complex: bool) -> Result<Self> {
+        let files = files(name);
+        let data = File::create(&files[1]).map_err(Error::write(&files[1]))?;
+        Ok(Writer {
+            files,
+            data: BufWriter::new(data),
+            complex,
+            values: 0,
+        })
+    }
+
+    /// In a complex recording, I and Q alternate.
+    pub fn append(&mut self, values: &[f32]) -> Result<()> {
+        self.values += values.len() as u64;
+        (values.iter())
+            .try_for_each(|value| self.data.write_all(&value.to_le_bytes()))
+            .map_err(Error::write(&self.files[1]))
+    }
+
+    pub fn finish(mut self, description: &Description, annotations: &[Annotation]) -> Result<()> {
+        let [meta_file, data_file] = &self.files;
+        self.data.flush().map_err(Error::write(data_file))?;
+        let extension = serde_json::json!({
+            "name": "lodestone", "version": EXTENSION_VERSION, "optional": true
+        });
+        let segment = |annotation: &Annotation| Segment {
+            start: annotation.start,
+            count: Some(annotation.end - annotation.start),
+            label: Some(annotation.label.clone()),
+        };
+        let meta = Meta {
+            global: Global {
+                datatype: if self.complex { "cf32_le" } else { "rf32_le" }.into(),
+                version: "1.2.0".into(),
+                sample_rate: Some(description.sample_rate).filter(|&rate| rate > 0.0),
+                description: description.description.clone(),
+                extensions: vec![extension],
+                samples: Some(self.values >> u32::from(self.complex)),
+                clock_rate: description.clock_rate,
+                program: description.program.clone(),
+                ..Global::default()
+            },
+            captures: vec![Capture::default()],
+            annotations: annotations.iter().map(segment).collect(),
+        };
+        let text = serde_json::to_string_pretty(&meta).expect("metadata is plain data");
+        std::fs::write(meta_file, text + "\n").map_err(Error::write(meta_file))
+    }
+}
+
+pub(super) fn open(name: &Path) -> Result<Recording> {
+    let [meta_file, data_file] = files(name);
+    let invalid = |problem: String| Error::invalid(&meta_file, problem);
+    let text = crate::text::read(&meta_file)?;
+    let meta: Meta = serde_json::from_str(&text).map_err(|error| match error.is_eof() {
+        true if text.trim().is_empty() => invalid("is empty".into()),
+        true => invalid(format!("is cut off: {error}")),
+        false => invalid(format!("is not SigMF metadata: {error}")),
+    })?;
+    let global = meta.global;
+    let datatype = Datatype::parse(&global.datatype).ok_or_else(|| {
+        let name = &global.datatype;
+        invalid(format!("has the core:datatype {name:?}, which SigMF does not define"))
+    })?;
+    let channels = global.channels.unwrap_or(1);
+    if channels == 0 {
+        return Err(invalid("says that it has no channels".into()));
+    }
+    if (meta.captures.iter().skip(1)).any(|capture| capture.header_bytes > 0) {
+        return Err(invalid("has headers among its samples, which cannot be read".into()));
+    }
+    let data_file = match global.dataset.as_deref().and_then(Path::file_name) {
+        Some(dataset) => meta_file.with_file_name(dataset),
+        None => data_file,
+    };
+    let header = meta.captures.first().map_or(0, |first| first.header_bytes);
+    let layout = Layout::filling(&data_file, datatype, channels, [header, global.trailing_bytes])?;
+
+    let mut segments = meta.annotations;
+    segments.sort_by_key(|segment| segment.start);
+    let index = |absolute: u64| absolute.saturating_sub(global.first_index);
+    let annotated = (segments.iter())
+        .map(|segment| index(segment.start).saturating_add(segment.count.unwrap_or(0)))
+        .max();
+    let promised = global.samples.max(annotated).unwrap_or(0);
+    if (1..promised).contains(&layout.samples) {
+        let problem = format!(
+            "is cut off: its metadata describes {promised} samples, and it holds {}",
+            layout.samples
+        );
+        return Err(Error::invalid(&data_file, problem));
+    }
+    segments.retain(|segment| segment.label.is_some());
+    let annotations = (segments.iter().enumerate())
+        .map(|(position, segment)| Annotation {
+            start: index(segment.start),
+            end: match (segment.count, segments.get(position + 1)) {
+                (Some(count @ 1..), _) => index(segment.start).saturating_add(count),
+                (_, Some(next)) => index(next.start),
+                (_, None) => layout.samples,
+            },
+            label: segment.label.clone().unwrap_or_default(),
+        })
+        .collect();
+    Ok(Recording {
+        sample_rate: global.sample_rate,
+        clock_rate: global.clock_rate,
+        program: global.program,
+        annotations,
+        ..Recording::new(&data_file, "SigMF", Source::Binary(layout))
+    })
+}
