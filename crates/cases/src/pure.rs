@@ -1,0 +1,54 @@
+//! The library functions that a fragment calls for real. Every other one is a stub.
+//!
+//! None of these touches anything but the process's memory, and none calls back into the program.
+
+const MEMORY: &str = "malloc calloc realloc reallocarray free aligned_alloc memalign posix_memalign \
+    memcpy memmove memset memcmp memchr memrchr rawmemchr memmem mempcpy memccpy bcopy bzero bcmp \
+    explicit_bzero errno_location setjmp sigsetjmp longjmp siglongjmp";
+
+const TEXT: &str = "strlen strnlen strcmp strncmp strcasecmp strncasecmp strcoll strcpy strncpy \
+    stpcpy stpncpy strcat strncat strlcpy strlcat strdup strndup strchr strchrnul strrchr index \
+    rindex strspn strcspn strpbrk strstr strcasestr strtok strtok_r strsep sprintf snprintf \
+    vsprintf vsnprintf sscanf vsscanf ctype_b_loc ctype_tolower_loc ctype_toupper_loc tolower \
+    toupper toascii isascii isalnum isalpha isblank iscntrl isdigit isgraph islower isprint \
+    ispunct isspace isupper isxdigit localeconv";
+
+const NUMBERS: &str = "atoi atol atoll atof strtol strtoll strtoul strtoull strtoimax strtoumax \
+    strtof strtod strtold abs labs llabs div ldiv lldiv ffs ffsl ffsll htonl htons ntohl ntohs \
+    klee_assume";
+
+/// Each also with `f` and `l` at its end.
+const MATHS: &str = "sqrt cbrt fmod remainder fma fmin fmax floor ceil trunc round lround llround \
+    rint lrint llrint nearbyint fabs copysign frexp ldexp scalbn modf sin cos tan asin acos atan \
+    atan2 sinh cosh tanh asinh acosh atanh exp exp2 exp10 expm1 log log2 log10 log1p pow hypot erf \
+    erfc lgamma tgamma isnan isinf finite fpclassify signbit";
+
+const EXITS: &str = "exit _exit _Exit quick_exit";
+const FAILURES: &str = "abort __assert_fail klee_abort klee_assert_fail klee_report_error";
+
+fn lists(list: &str, name: &str) -> bool {
+    list.split(' ').any(|listed| listed == name)
+}
+
+/// Whether the function only computes. glibc's other names for it count too.
+pub fn is_pure(name: &str) -> bool {
+    let name = name.trim_start_matches('_');
+    let name = (["isoc99_", "isoc23_"].iter())
+        .find_map(|prefix| name.strip_prefix(prefix))
+        .unwrap_or(name);
+    let name = name.strip_suffix("_chk").unwrap_or(name);
+    [MEMORY, TEXT, NUMBERS, MATHS]
+        .iter()
+        .any(|list| lists(list, name))
+        || (name.strip_suffix(['f', 'l'])).is_some_and(|name| lists(MATHS, name))
+}
+
+/// Whether the function ends the process with the status that it is given.
+pub fn is_exit(name: &str) -> bool {
+    lists(EXITS, name)
+}
+
+/// Whether the function ends the process and does no more, by an exit or with a bug.
+pub fn is_ending(name: &str) -> bool {
+    is_exit(name) || lists(FAILURES, name)
+}
