@@ -72,6 +72,12 @@ impl From<lodestone_frontend::Error> for Failure {
     }
 }
 
+impl From<lodestone_signal::Error> for Failure {
+    fn from(error: lodestone_signal::Error) -> Self {
+        Failure::new(error.is_bad_input(), error)
+    }
+}
+
 /// Makes a panic on any thread end the process. Tests are written as they come, so none is lost.
 pub fn exit_on_panic() {
     std::panic::set_hook(Box::new(|panic| {

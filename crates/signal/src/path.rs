@@ -11,5 +11,8 @@ pub const UNKNOWN: &str = "(unknown)";
 pub fn read(file: &Path) -> Result<Vec<String>> {
     let text = text::read(file)?;
     let labels = text.split(['\r', '\n']).map(str::trim);
-    Ok(labels.filter(|label| !label.is_empty()).map(String::from).collect())
+    Ok(labels
+        .filter(|label| !label.is_empty())
+        .map(String::from)
+        .collect())
 }

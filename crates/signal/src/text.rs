@@ -10,7 +10,10 @@ use crate::{Error, Result};
 
 pub fn open(path: &Path) -> Result<impl Read + use<>> {
     let file = File::open(path).map_err(Error::read(path))?;
-    Ok((DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true)).build(file))
+    Ok((DecodeReaderBytesBuilder::new()
+        .strip_bom(true)
+        .utf8_passthru(true))
+    .build(file))
 }
 
 pub fn read(path: &Path) -> Result<String> {
@@ -44,7 +47,10 @@ pub(crate) fn separator(text: &str) -> u8 {
         line.split_whitespace().filter(is_number).count() > 1 && !line.contains(" ,")
     };
     let commas = |line: &str| line.contains(',') && (line.contains(", ") || !spaced(line));
-    match (*b";\t|").into_iter().find(|&mark| most(&|line| line.contains(char::from(mark)))) {
+    match (*b";\t|")
+        .into_iter()
+        .find(|&mark| most(&|line| line.contains(char::from(mark))))
+    {
         Some(mark) => mark,
         None if most(&commas) => b',',
         None if most(&|line| crate::recording::number(line).is_some()) => b';',
@@ -52,7 +58,11 @@ pub(crate) fn separator(text: &str) -> u8 {
     }
 }
 
-pub(crate) fn rows(path: &Path, text: impl Read, separator: u8) -> impl Iterator<Item = Result<Row>> {
+pub(crate) fn rows(
+    path: &Path,
+    text: impl Read,
+    separator: u8,
+) -> impl Iterator<Item = Result<Row>> {
     let reader = (csv::ReaderBuilder::new().has_headers(false).flexible(true))
         .delimiter(separator)
         .from_reader(text);

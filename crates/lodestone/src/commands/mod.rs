@@ -6,6 +6,7 @@ mod klee;
 mod replay;
 mod run;
 mod show;
+mod trace;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -24,6 +25,9 @@ enum Command {
     Replay(replay::Arguments),
     /// Print a run's results, or one test's inputs
     Show(show::Arguments),
+    /// Recover the path that a program took from a recording of the device's emissions
+    #[command(subcommand)]
+    Trace(trace::Command),
     /// Explore a program with KLEE's command line, output folder and exit status
     Klee(klee::Arguments),
     /// Compile C into objects and executables that are also inputs: make CC="lodestone cc"
@@ -49,5 +53,6 @@ pub fn execute() -> Result<ExitCode> {
         Command::Run(arguments) => run::execute(*arguments),
         Command::Replay(arguments) => replay::execute(arguments),
         Command::Show(arguments) => show::execute(arguments),
+        Command::Trace(command) => trace::execute(command),
     }
 }

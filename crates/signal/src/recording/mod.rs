@@ -88,7 +88,11 @@ impl Recording {
         };
         Recording {
             sample_rate: Some(sample_rate),
-            ..Recording::new(Path::new(name), "memory", Source::Memory { values, complex })
+            ..Recording::new(
+                Path::new(name),
+                "memory",
+                Source::Memory { values, complex },
+            )
         }
     }
 
@@ -97,14 +101,22 @@ impl Recording {
         if recording.samples() == 0 {
             return Err(recording.invalid("is empty: it holds no samples"));
         }
-        let stated = [recording.sample_rate, options.sample_rate, recording.clock_rate];
-        if let Some(rate) = (stated.into_iter().flatten()).find(|rate| !(1e-3..1e15).contains(rate)) {
-            return Err(recording.invalid(format!("cannot have a sample rate or clock of {rate} Hz")));
+        let stated = [
+            recording.sample_rate,
+            options.sample_rate,
+            recording.clock_rate,
+        ];
+        if let Some(rate) = (stated.into_iter().flatten()).find(|rate| !(1e-3..1e15).contains(rate))
+        {
+            return Err(
+                recording.invalid(format!("cannot have a sample rate or clock of {rate} Hz"))
+            );
         }
         if let (Some(own), Some(given)) = (recording.sample_rate, options.sample_rate)
             && (own / given - 1.0).abs() > RATE_TOLERANCE
         {
-            let problem = format!("has a sample rate of {own} Hz, but --sample-rate says {given} Hz");
+            let problem =
+                format!("has a sample rate of {own} Hz, but --sample-rate says {given} Hz");
             return Err(recording.invalid(problem));
         }
         recording.sample_rate = recording.sample_rate.or(options.sample_rate);
@@ -144,7 +156,8 @@ impl Recording {
 
     /// The sample rate, for work that cannot do without it.
     pub fn rate(&self) -> Result<f64> {
-        (self.sample_rate).ok_or_else(|| self.invalid("has no sample rate; give it with --sample-rate"))
+        (self.sample_rate)
+            .ok_or_else(|| self.invalid("has no sample rate; give it with --sample-rate"))
     }
 
     /// The same recording, read from another of its channels.
@@ -160,7 +173,11 @@ impl Recording {
         let mut passed = 0;
         let mut checked = |values: &[f32]| {
             if let Some(at) = values.iter().position(|value| !value.is_finite()) {
-                let kind = if values[at].is_nan() { "NaN" } else { "an infinity" };
+                let kind = if values[at].is_nan() {
+                    "NaN"
+                } else {
+                    "an infinity"
+                };
                 let sample = (passed + at) >> u32::from(self.is_complex());
                 return Err(self.invalid(format!("holds {kind} at sample {sample}")));
             }
@@ -183,7 +200,9 @@ impl Recording {
         let numbered = name.parse().ok().filter(|&number| number < self.channels());
         numbered.or(named).ok_or_else(|| {
             let last = self.channels() - 1;
-            self.invalid(format!("has no channel {name}: its channels are numbered 0 to {last}"))
+            self.invalid(format!(
+                "has no channel {name}: its channels are numbered 0 to {last}"
+            ))
         })
     }
 
@@ -205,12 +224,19 @@ impl Recording {
 fn open_by_format(path: &Path, options: &ReadOptions) -> Result<Recording> {
     let headerless = |name: &str| {
         let datatype = Datatype::parse(name).ok_or_else(|| {
-            Error::invalid(path, format!("cannot be read as {name:?}; try cf32, cu8, cs8 or ri16"))
+            Error::invalid(
+                path,
+                format!("cannot be read as {name:?}; try cf32, cu8, cs8 or ri16"),
+            )
         })?;
         let layout = Layout::filling(path, datatype, 1, [0, 0])?;
         Ok(Recording::new(path, "headerless", Source::Binary(layout)))
     };
-    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let extension = path
+        .extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
     if let Some(datatype) = &options.datatype {
         return headerless(datatype);
     }

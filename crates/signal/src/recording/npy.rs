@@ -31,7 +31,11 @@ pub(super) fn open(path: &Path) -> Result<Recording> {
         (TypeChar::Complex, 8 | 16) => (true, Number::Float, size / 2),
         (TypeChar::Int, _) => (false, Number::Signed, size),
         (TypeChar::Uint | TypeChar::Bool, _) => (false, Number::Unsigned, size),
-        _ => return Err(invalid(&format!("holds the type {name}; save it as float32"))),
+        _ => {
+            return Err(invalid(&format!(
+                "holds the type {name}; save it as float32"
+            )));
+        }
     };
     let axes: Vec<u64> = (header.shape().iter().copied())
         .filter(|&length| length != 1)
@@ -43,7 +47,11 @@ pub(super) fn open(path: &Path) -> Result<Recording> {
         [samples] => (samples, 1, false),
         [rows, columns] if rows >= columns => (rows, columns, !by_rows),
         [rows, columns] => (columns, rows, by_rows),
-        _ => return Err(invalid("has more than two axes; save one recording to a file")),
+        _ => {
+            return Err(invalid(
+                "has more than two axes; save one recording to a file",
+            ));
+        }
     };
     let layout = Layout {
         file: path.into(),
@@ -58,5 +66,9 @@ pub(super) fn open(path: &Path) -> Result<Recording> {
         samples,
         planar,
     };
-    Ok(Recording::new(path, "NumPy", Source::Binary(layout.checked()?)))
+    Ok(Recording::new(
+        path,
+        "NumPy",
+        Source::Binary(layout.checked()?),
+    ))
 }

@@ -188,21 +188,30 @@ pub(super) fn open(name: &Path) -> Result<Recording> {
     let global = meta.global;
     let datatype = Datatype::parse(&global.datatype).ok_or_else(|| {
         let name = &global.datatype;
-        invalid(format!("has the core:datatype {name:?}, which SigMF does not define"))
+        invalid(format!(
+            "has the core:datatype {name:?}, which SigMF does not define"
+        ))
     })?;
     let channels = global.channels.unwrap_or(1);
     if channels == 0 {
         return Err(invalid("says that it has no channels".into()));
     }
     if (meta.captures.iter().skip(1)).any(|capture| capture.header_bytes > 0) {
-        return Err(invalid("has headers among its samples, which cannot be read".into()));
+        return Err(invalid(
+            "has headers among its samples, which cannot be read".into(),
+        ));
     }
     let data_file = match global.dataset.as_deref().and_then(Path::file_name) {
         Some(dataset) => meta_file.with_file_name(dataset),
         None => data_file,
     };
     let header = meta.captures.first().map_or(0, |first| first.header_bytes);
-    let layout = Layout::filling(&data_file, datatype, channels, [header, global.trailing_bytes])?;
+    let layout = Layout::filling(
+        &data_file,
+        datatype,
+        channels,
+        [header, global.trailing_bytes],
+    )?;
 
     let mut segments = meta.annotations;
     segments.sort_by_key(|segment| segment.start);

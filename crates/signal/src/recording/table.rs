@@ -40,19 +40,30 @@ pub(super) fn open(path: &Path, separator: Option<u8>) -> Result<Recording> {
     let columns = numeric_columns(&rows);
     let is_data = |row: &Row| columns.iter().all(|&at| number(row.cell(at)).is_some());
     let (Some(mut preamble), false) = (rows.iter().position(is_data), columns.is_empty()) else {
-        return Err(Error::invalid(path, "holds no samples: it has no column of numbers"));
+        return Err(Error::invalid(
+            path,
+            "holds no samples: it has no column of numbers",
+        ));
     };
     // Some instruments number their channels in one heading, and give the units in the next.
     let is_heading = |row: &Row| row.cells.iter().all(|cell| number(cell).is_none());
-    if rows.get(preamble + 1).is_some_and(is_heading) && rows.get(preamble + 2).is_some_and(is_data) {
+    if rows.get(preamble + 1).is_some_and(is_heading) && rows.get(preamble + 2).is_some_and(is_data)
+    {
         preamble += 2;
     }
     let (above, data) = rows.split_at(preamble);
     let headings = |column: usize| {
-        let widest = above.iter().rev().take(2).filter(|row| row.cells.len() >= columns.len());
+        let widest = above
+            .iter()
+            .rev()
+            .take(2)
+            .filter(|row| row.cells.len() >= columns.len());
         widest.map(move |row| row.cell(column))
     };
-    let first: Vec<f64> = data.iter().filter_map(|row| number(row.cell(columns[0]))).collect();
+    let first: Vec<f64> = data
+        .iter()
+        .filter_map(|row| number(row.cell(columns[0])))
+        .collect();
     let step = usual_step(&first).filter(|_| columns.len() > 1);
     let mut table = Table {
         file: path.into(),
@@ -193,7 +204,9 @@ fn choose_separator(path: &Path, head: &str) -> Result<u8> {
     if !lines[start..].iter().all(|line| number(line).is_some()) {
         return Ok(separator);
     }
-    let wholes = lines[start..].iter().filter_map(|line| line.split(',').next()?.parse().ok());
+    let wholes = lines[start..]
+        .iter()
+        .filter_map(|line| line.split(',').next()?.parse().ok());
     let wholes: Vec<f64> = wholes.collect();
     match lines[..start].iter().rfind(|line| number(line).is_none()) {
         _ if wholes.windows(2).all(|pair| pair[1] > pair[0]) => Ok(b','),
@@ -215,8 +228,15 @@ fn numeric_columns(rows: &[Row]) -> Vec<usize> {
     let rows: Vec<&Row> = rows.iter().filter(has_number).collect();
     let lower = &rows[rows.len() / 2..];
     let width = lower.iter().map(|row| row.cells.len()).max().unwrap_or(0);
-    let numbers = |column| lower.iter().filter(|row| number(row.cell(column)).is_some()).count();
-    (0..width).filter(|&column| 3 * numbers(column) >= 2 * lower.len()).collect()
+    let numbers = |column| {
+        lower
+            .iter()
+            .filter(|row| number(row.cell(column)).is_some())
+            .count()
+    };
+    (0..width)
+        .filter(|&column| 3 * numbers(column) >= 2 * lower.len())
+        .collect()
 }
 
 /// The step of a column that rises evenly, as time does, even when it is printed with few digits.
@@ -225,7 +245,10 @@ fn usual_step(values: &[f64]) -> Option<f64> {
     let mut rises: Vec<f64> = steps.iter().copied().filter(|&step| step > 0.0).collect();
     rises.sort_by(f64::total_cmp);
     let usual = *rises.get(rises.len() / 2)?;
-    let even = steps.iter().filter(|&&step| (0.0..=2.5 * usual).contains(&step)).count();
+    let even = steps
+        .iter()
+        .filter(|&&step| (0.0..=2.5 * usual).contains(&step))
+        .count();
     (10 * even >= 9 * steps.len() && 10 * rises.len() >= steps.len()).then_some(usual)
 }
 
