@@ -34,6 +34,8 @@ pub enum GapReason {
     Limit,
     /// A call into `klee.h` that makes no sense, such as an empty range.
     Misuse,
+    /// Marker paths that `cover` neither covered nor proved infeasible.
+    NotReached,
 }
 
 impl GapReason {
@@ -48,6 +50,7 @@ impl GapReason {
             Self::Capacity => "capacity",
             Self::Limit => "limit",
             Self::Misuse => "misuse",
+            Self::NotReached => "not-reached",
         }
     }
 }

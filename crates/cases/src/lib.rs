@@ -32,7 +32,7 @@ pub use folder::Folder;
 pub use gap::{Gap, GapReason};
 pub use ktest::KTest;
 pub use manifest::{Check, Manifest, Scalar, Text, UnknownFunction};
-pub use markers::{MarkedFunction, MarkedPath, Markers, PathStatus};
+pub use markers::{MarkedFunction, MarkedPath, MarkerPaths, Markers, PathStatus};
 pub use place::Place;
 pub use pure::{is_ending, is_exit, is_pure};
 pub use record::{Quote, Quotes, Record};

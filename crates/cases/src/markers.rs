@@ -1,5 +1,7 @@
 //! `markers.json`: the program's marker paths, and what became of each.
 
+use std::collections::BTreeMap;
+
 use lodestone_ir::Point;
 use serde::{Deserialize, Serialize};
 
@@ -41,4 +43,47 @@ pub enum PathStatus {
     /// The solver proved that no state can take it.
     Infeasible,
     NotReached,
+}
+
+/// How many marker paths there are of each status.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MarkerPaths {
+    pub covered: u64,
+    /// The infeasible ones included.
+    pub total: u64,
+    pub infeasible: u64,
+    pub by_strategy: BTreeMap<Strategy, u64>,
+}
+
+impl MarkerPaths {
+    pub fn not_reached(&self) -> u64 {
+        self.total
+            .saturating_sub(self.covered)
+            .saturating_sub(self.infeasible)
+    }
+}
+
+impl FromIterator<PathStatus> for MarkerPaths {
+    fn from_iter<I: IntoIterator<Item = PathStatus>>(statuses: I) -> Self {
+        let mut counts = MarkerPaths::default();
+        for status in statuses {
+            counts.total += 1;
+            counts.infeasible += u64::from(status == PathStatus::Infeasible);
+            if let PathStatus::Covered(strategy) = status {
+                counts.covered += 1;
+                *counts.by_strategy.entry(strategy).or_default() += 1;
+            }
+        }
+        counts
+    }
+}
+
+impl Markers {
+    pub fn wanted_paths(&self) -> impl Iterator<Item = &MarkedPath> {
+        (self.paths.iter()).filter(|path| self.functions[path.function as usize].wanted)
+    }
+
+    pub fn counts(&self) -> MarkerPaths {
+        self.wanted_paths().map(|path| path.status).collect()
+    }
 }

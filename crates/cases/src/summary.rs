@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bug, Gap};
+use crate::{Bug, Gap, MarkerPaths};
 
 /// The contents of `summary.json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,6 +15,9 @@ pub struct Summary {
     pub tests: u64,
     pub bugs: Vec<ListedBug>,
     pub merges: Merges,
+    /// Only `cover` gives these.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub marker_paths: Option<MarkerPaths>,
     pub coverage: Coverage,
     pub statistics: Statistics,
 }
@@ -27,6 +30,9 @@ pub struct ListedBug {
     /// The name of the file whose inputs lead to it.
     pub test: String,
     pub reached_from: ReachedFrom,
+    /// For a fragment, the values on which the way to the bug depends, as C conditions.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assumptions: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +40,8 @@ pub struct ListedBug {
 pub enum ReachedFrom {
     /// On a path from the program's entry point.
     Entry,
+    /// Only under unconstrained state, which the program may never produce.
+    Fragment,
 }
 
 /// Why a run stopped.

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use cranelift_entity::SecondaryMap;
 use lodestone_cases::Coverage;
-use lodestone_ir::{BlockId, Body, FunctionId, Owner, Program, Terminator};
+use lodestone_ir::{BlockId, FunctionId, Program, Terminator};
 use triomphe::Arc;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,14 +46,6 @@ pub struct Edges {
 #[derive(Clone, Debug, Default)]
 pub struct Trail(Option<Arc<Vec<u64>>>);
 
-fn user_bodies(program: &Program) -> impl Iterator<Item = (FunctionId, &Body)> {
-    let functions = program
-        .functions
-        .iter()
-        .filter(|(_, function)| function.owner == Owner::User);
-    functions.filter_map(|(id, function)| Some((id, function.body.as_ref()?)))
-}
-
 fn outcomes(terminator: &Terminator) -> impl Iterator<Item = BlockId> {
     terminator
         .edges()
@@ -65,7 +57,7 @@ impl Edges {
     pub fn new(program: &Program) -> Edges {
         let mut entries = SecondaryMap::new();
         let mut count = 2;
-        for (id, body) in user_bodies(program) {
+        for (id, body) in program.user_bodies() {
             entries[id] = EdgeId(count);
             count += 1 + body
                 .blocks
@@ -166,7 +158,7 @@ impl Edges {
 
     pub fn summary(&self, program: &Program) -> Coverage {
         let mut coverage = Coverage::default();
-        for (function, body) in user_bodies(program) {
+        for (function, body) in program.user_bodies() {
             let mut edge = self.entry(function);
             let mut entered: Vec<BlockId> = body
                 .blocks

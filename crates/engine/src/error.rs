@@ -8,6 +8,10 @@ pub enum Error {
     GlobalTooLarge { name: String, size: u64 },
     #[error("the program's arguments do not fit in its memory")]
     ArgumentsTooLarge,
+    #[error("the program defines no functions")]
+    NoFunctions,
+    #[error("the program defines no function `{0}`")]
+    NoSuchFunction(String),
     #[error("the C runtime's start-up code is missing")]
     NoStart,
     #[error("the checker refused a merge: {0}")]
@@ -21,7 +25,10 @@ impl Error {
     pub fn is_bad_input(&self) -> bool {
         matches!(
             self,
-            Error::GlobalTooLarge { .. } | Error::ArgumentsTooLarge
+            Error::GlobalTooLarge { .. }
+                | Error::ArgumentsTooLarge
+                | Error::NoFunctions
+                | Error::NoSuchFunction(_)
         )
     }
 }

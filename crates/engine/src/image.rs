@@ -18,6 +18,8 @@ pub struct Image<'p> {
     pub program: &'p Program,
     pub checks: Checks,
     pub edges: Edges,
+    /// Whether the user's code stops at each point at which a marker can stand, and at each call.
+    pub has_probes: bool,
     fixed: Fixed,
     globals: Arena,
     global_addresses: PrimaryMap<GlobalId, (u64, Origin)>,
@@ -48,6 +50,7 @@ impl<'p> Image<'p> {
             program,
             checks,
             edges: Edges::new(program),
+            has_probes: false,
             globals: Arena::new(&layout.globals),
             fixed: Fixed {
                 constants: Arena::new(&layout.constants),
@@ -83,6 +86,13 @@ impl<'p> Image<'p> {
         image.place_globals()?;
         image.initialise_globals();
         Ok(image)
+    }
+
+    pub fn with_probes(self) -> Self {
+        Image {
+            has_probes: true,
+            ..self
+        }
     }
 
     fn place_globals(&mut self) -> Result<(), Error> {

@@ -18,6 +18,7 @@ mod merge;
 mod observer;
 mod options;
 mod parcel;
+mod progressive;
 mod search;
 mod state;
 mod unknown;
@@ -30,4 +31,5 @@ pub use observer::{Note, Observer, Outcome, Totals};
 pub use options::{
     Checks, HostFile, Merge, MergeOptions, Options, Search, Tests, UnknownFunctions,
 };
+pub use progressive::{CoverBug, CoverOptions, CoverProgress, Covered, Preset, cover};
 pub use unknown::unknown_functions;

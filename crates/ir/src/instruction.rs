@@ -104,6 +104,8 @@ pub enum Operation {
     Load {
         dst: Reg,
         address: Operand,
+        /// Whether something else may change the bytes: the access is volatile or atomic.
+        volatile: bool,
     },
     Store {
         address: Operand,

@@ -6,6 +6,7 @@
 
 mod assigned;
 mod body;
+mod calls;
 mod debug;
 mod instruction;
 mod liveness;
@@ -20,6 +21,7 @@ mod types;
 mod verify;
 
 pub use body::{Block, BlockId, Body, Edge, Parameter, Reg, Register, Terminator};
+pub use calls::CallGraph;
 pub use debug::{Home, Member, Signature, SourceType, SourceTypes, TypeId, TypeKind, Variable};
 pub use instruction::{
     Argument, BinaryOp, ByValue, Call, Checks, Constant, Extension, FloatOp, FloatPredicate, Index,

@@ -1,13 +1,13 @@
 //! Splits the points that a run passes into marker paths.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use crate::Point;
 
 /// The marker paths of one function, as a tree of their prefixes.
 #[derive(Clone, Debug, Default)]
 pub struct Splitter {
-    steps: HashMap<(Cursor, Point), Step>,
+    steps: FxHashMap<(Cursor, Point), Step>,
 }
 
 /// How far one call of a function has got along a marker path. The default is on none.
@@ -23,7 +23,7 @@ enum Step {
 impl Splitter {
     /// Takes each path with the number that it is known by.
     pub fn new<'a>(paths: impl IntoIterator<Item = (u32, &'a [Point])>) -> Self {
-        let mut steps = HashMap::new();
+        let mut steps = FxHashMap::default();
         for (number, points) in paths {
             let Some((&last, prefix)) = points.split_last() else {
                 continue;

@@ -7,6 +7,8 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::sync::OnceLock;
 
+use indicatif::{ProgressBar, ProgressStyle};
+
 use crate::failure::{Failure, Result};
 
 static LOST_OUTPUT: OnceLock<io::Error> = OnceLock::new();
@@ -53,4 +55,11 @@ pub fn check_output() -> Result<()> {
         ))),
         _ => Ok(()),
     }
+}
+
+/// A line on standard error that is redrawn, if that is a terminal.
+pub fn progress_line() -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}")
+        .expect("the template is valid");
+    ProgressBar::new_spinner().with_style(style)
 }

@@ -13,7 +13,7 @@ use lodestone_cases::{
     Quotes, ReachedFrom, Record, Scalar, Stop, Summary, SymbolicArguments, Test, Text,
     UnknownFunction,
 };
-use lodestone_engine::{Note, Observer, Options, Totals, UnknownFunctions};
+use lodestone_engine::{CoverOptions, Note, Observer, Options, Totals, UnknownFunctions};
 use lodestone_frontend::{Request, Toolchain};
 use lodestone_ir::{Program, Type};
 
@@ -38,9 +38,9 @@ pub struct Exploration {
     pub manifest: Manifest,
     pub folder: FolderWriter,
     pub options: Options,
-    program: Program,
+    pub program: Program,
     started: Instant,
-    interrupt: Interrupt,
+    pub interrupt: Interrupt,
 }
 
 /// Shows a run as it goes. An error stops the run.
@@ -71,6 +71,11 @@ pub trait Presenter {
 
 impl Plan {
     pub fn load(self) -> Result<Exploration> {
+        self.load_for(None)
+    }
+
+    /// With `cover`, the program needs no entry point.
+    pub fn load_for(self, cover: Option<&CoverOptions>) -> Result<Exploration> {
         let started = Instant::now();
         let Plan {
             clang,
@@ -87,11 +92,17 @@ impl Plan {
         request.builtins = lodestone_engine::builtin_names()
             .map(String::from)
             .collect();
+        request.library = cover.is_some();
         let loaded = lodestone_frontend::load(&toolchain, &request)?;
         loaded
             .warnings
             .iter()
             .for_each(|warning| console::warn(warning.trim_end()));
+
+        if let Some(cover) = cover {
+            cover.check(&loaded.program)?;
+            crate::covering::default_to_symbolic_inputs(&loaded.program, &mut options);
+        }
 
         let interrupt = Interrupt::watch()?;
         let manifest = Manifest {
@@ -124,11 +135,15 @@ impl Plan {
 }
 
 impl Exploration {
-    pub fn run(&mut self, presenter: &mut dyn Presenter) -> Result<Summary> {
-        // The time limit is for the whole command, so loading counts.
+    /// The time limit is for the whole command, so loading counts.
+    pub fn start_clock(&mut self) {
         if let Some(limit) = &mut self.options.max_time {
             *limit = limit.saturating_sub(self.started.elapsed());
         }
+    }
+
+    pub fn run(&mut self, presenter: &mut dyn Presenter) -> Result<Summary> {
+        self.start_clock();
         let mut recorder = Recorder {
             folder: &mut self.folder,
             presenter,
@@ -156,6 +171,7 @@ impl Exploration {
             tests: self.folder.tests(),
             bugs,
             merges: outcome.totals.merges,
+            marker_paths: None,
             coverage: outcome.totals.coverage,
             statistics: outcome.totals.statistics,
         };
@@ -188,6 +204,7 @@ impl Recorder<'_> {
             bug: bug.clone(),
             test: record.test.clone(),
             reached_from: ReachedFrom::Entry,
+            assumptions: Vec::new(),
         }));
         self.presenter
             .test(self.folder, &record, &test.inputs, new_bug.is_some())

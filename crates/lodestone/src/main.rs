@@ -4,6 +4,7 @@
 
 mod commands;
 mod console;
+mod covering;
 mod exploration;
 mod failure;
 mod interrupt;

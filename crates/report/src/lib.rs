@@ -6,12 +6,14 @@
 //! This crate is internal to Lodestone: its interface may change in any release.
 
 mod bug;
+mod cover;
 mod inputs;
 mod quote;
 mod summary;
 mod text;
 
 pub use bug::bug_report;
+pub use cover::{fragment_bugs, function_table};
 pub use inputs::{Detail, input_lines};
 pub use quote::quote_sources;
 pub use summary::{closing_lines, ending_phrase, gap_line};

@@ -10,6 +10,9 @@ use crate::text::{count, grouped, place_phrase, printable};
 const GAPS: usize = 20;
 
 pub fn closing_lines(summary: &Summary, folder: &Path) -> String {
+    if let Some(paths) = &summary.marker_paths {
+        return crate::cover::closing_lines(summary, paths, folder);
+    }
     let Summary {
         paths,
         coverage,

@@ -1,7 +1,8 @@
 //! The operations of decoded code. Every width is in bits, and every jump target is an index.
 
 use lodestone_ir::{
-    BinaryOp, ByValue, FloatFormat, FloatOp, FunctionId, OverflowOp, Predicate, Trap, Type, UnaryOp,
+    BinaryOp, ByValue, FloatFormat, FloatOp, FunctionId, OverflowOp, Point, Predicate, Trap, Type,
+    UnaryOp,
 };
 
 use crate::coverage::EdgeId;
@@ -142,6 +143,8 @@ pub enum Op {
         list: Src,
     },
     Trap(Box<Trap>),
+    /// Only progressive execution has these, and it steps over them itself.
+    Probe(Point),
     /// With the bug's message.
     Unreachable(&'static str),
     Jump {

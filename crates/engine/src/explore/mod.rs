@@ -1,6 +1,7 @@
 //! Runs a whole exploration: starts the workers, passes their results on, and stops them.
 
 mod frontier;
+mod machine;
 mod pool;
 mod worker;
 
@@ -15,6 +16,7 @@ use lodestone_ir::Program;
 use crate::findings::{Event, Ledger};
 use crate::image::Image;
 use crate::{Error, Observer, Options, Outcome, Totals};
+pub use machine::new_machine;
 use pool::Pool;
 use worker::Worker;
 
@@ -23,7 +25,7 @@ const TICK: Duration = Duration::from_millis(50);
 /// Workers wait when the observer is this many results behind.
 const EVENT_BACKLOG: usize = 256;
 
-const WORKER_STACK: usize = 64 << 20;
+pub const WORKER_STACK: usize = 64 << 20;
 
 /// What the workers share.
 struct Run<'p> {
@@ -182,7 +184,7 @@ impl Watch<'_, '_> {
 }
 
 impl Totals {
-    fn add(&mut self, other: &Totals) {
+    pub(crate) fn add(&mut self, other: &Totals) {
         // A worker may have taken off paths that another counted.
         self.paths.completed = self.paths.completed.wrapping_add(other.paths.completed);
         self.paths.failed = self.paths.failed.wrapping_add(other.paths.failed);

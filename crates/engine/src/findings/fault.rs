@@ -102,7 +102,7 @@ impl<'p> Machine<'p> {
         .collect()
     }
 
-    pub(super) fn describe(&mut self, state: &State<'p>, path: &Path, fault: &Fault) -> Bug {
+    pub fn describe(&mut self, state: &State<'p>, path: &Path, fault: &Fault) -> Bug {
         let mut bug = Bug {
             kind: fault.kind(),
             place: self.image.user_place(state),

@@ -18,6 +18,13 @@ use crate::interpret::{Counts, End, Machine, Step};
 use crate::state::{InputBytes, State};
 use crate::value::Value;
 
+/// The end of a path, for a caller that makes its own use of it.
+pub enum Diverted {
+    Exit(Value),
+    /// On the inputs of this path.
+    Fault(Path, Fault),
+}
+
 impl<'p> Machine<'p> {
     pub fn exit(&mut self, state: &mut State<'p>, status: Value) -> End {
         let status = match self.initialised(state, status, "the exit status") {
@@ -46,6 +53,9 @@ impl<'p> Machine<'p> {
             completed: 1,
             ..Counts::default()
         };
+        if let Some(diverted) = &mut self.diverted {
+            diverted.push(Diverted::Exit(status));
+        }
         let ending = |machine: &mut Self, path: &Path| {
             Ending::Exit(machine.evaluate(path, status).bits().unwrap_or_default() as u8)
         };
@@ -125,17 +135,26 @@ impl<'p> Machine<'p> {
     }
 
     fn wants_bug_test(&mut self, state: &State<'p>, kind: BugKind) -> bool {
-        self.reporter.claim_bug(self.image, kind, state.user_site())
+        self.diverted.is_some()
+            || self.reporter.claim_bug(self.image, kind, state.user_site())
             || self.options.test_every_failure
             || self.wants_test(state, false)
     }
 
-    fn write_bug(&mut self, state: &State<'p>, mut path: Path, fault: &Fault) {
+    /// Narrows a path that meets the fault to the inputs on which that is plainest to see.
+    pub fn make_clear(&mut self, state: &State<'p>, path: &mut Path, fault: &Fault) {
         for condition in self.clearest_cases(state, fault) {
-            if self.try_assume(&mut path, condition) {
+            if self.try_assume(path, condition) {
                 break;
             }
         }
+    }
+
+    fn write_bug(&mut self, state: &State<'p>, mut path: Path, fault: &Fault) {
+        if let Some(diverted) = &mut self.diverted {
+            return diverted.push(Diverted::Fault(path, fault.clone()));
+        }
+        self.make_clear(state, &mut path, fault);
         let path = self.preferred(state, path);
         let bug = self.describe(state, &path, fault);
         self.report_bug(state, &path, bug);
@@ -231,7 +250,7 @@ impl<'p> Machine<'p> {
     }
 
     /// The path with as many of the program's preferences as it allows.
-    fn preferred(&mut self, state: &State<'p>, mut path: Path) -> Path {
+    pub fn preferred(&mut self, state: &State<'p>, mut path: Path) -> Path {
         if state.history().seeds.is_empty() {
             for &preference in &state.history().preferences {
                 self.try_assume(&mut path, preference);
@@ -258,7 +277,8 @@ impl<'p> Machine<'p> {
         self.value(constant)
     }
 
-    fn write_test(&mut self, state: &State<'p>, path: &Path, ending: Ending) {
+    /// The path's inputs under a model.
+    pub fn inputs(&mut self, state: &State<'p>, path: &Path) -> Vec<Input> {
         let mut inputs = Vec::new();
         for (ordinal, input) in (0..).zip(&state.history().inputs) {
             let bytes = match &input.bytes {
@@ -278,6 +298,11 @@ impl<'p> Machine<'p> {
                 });
             }
         }
+        inputs
+    }
+
+    fn write_test(&mut self, state: &State<'p>, path: &Path, ending: Ending) {
+        let inputs = self.inputs(state, path);
         let mut trail = state.trail.clone();
         for &(edge, condition) in &state.history().obligations {
             let holds = self.solver.evaluate(&mut self.terms, path, condition);

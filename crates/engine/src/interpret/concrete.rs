@@ -9,7 +9,7 @@ use crate::value::{Value, mask, sign_extend};
 
 impl<'p> Machine<'p> {
     /// Gives true at an operation that it declines, and false at the first jump past `deadline`.
-    pub(super) fn run_concrete(&mut self, state: &mut State<'p>, deadline: u64) -> bool {
+    pub fn run_concrete(&mut self, state: &mut State<'p>, deadline: u64) -> bool {
         loop {
             let Some(op) = self.run_frame(state, deadline) else {
                 return false;

@@ -31,7 +31,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Options;
 use crate::code::Site;
-use crate::findings::Reporter;
+use crate::findings::{Diverted, Reporter};
 use crate::image::Image;
 use crate::merge::Merging;
 use crate::state::State;
@@ -45,6 +45,8 @@ pub struct Machine<'p> {
     pub reporter: Reporter<'p>,
     /// The other sides of the forks since the caller last emptied this.
     pub spawned: Vec<Box<State<'p>>>,
+    /// If this is set, exits and faults are put here, and not reported.
+    pub diverted: Option<Vec<Diverted>>,
     pub counts: Counts,
     pub merging: Merging<'p>,
     pub pointer_bits: u32,
@@ -77,6 +79,7 @@ impl<'p> Machine<'p> {
             solver,
             reporter,
             spawned: Vec::new(),
+            diverted: None,
             counts: Counts::default(),
             merging: Merging::default(),
             pointer_bits: image.layout().pointer_bits,

@@ -11,7 +11,7 @@ use crate::value::Value;
 
 impl<'p> Machine<'p> {
     /// Says whether the operation was a jump.
-    pub(super) fn step(&mut self, state: &mut State<'p>) -> Step<bool> {
+    pub fn step(&mut self, state: &mut State<'p>) -> Step<bool> {
         let frame = *state.frame();
         let (dst, value) = match frame.code.ops[frame.pc as usize] {
             Op::Copy { dst, src } => (dst, state.read(src)),

@@ -246,9 +246,14 @@ impl Emitter {
     }
 
     pub fn load(&mut self, address: &Scalar, ty: Type) -> Scalar {
+        self.load_as(address, ty, false)
+    }
+
+    pub fn load_as(&mut self, address: &Scalar, ty: Type, volatile: bool) -> Scalar {
         self.compute(ty, |dst| Operation::Load {
             dst,
             address: address.operand(),
+            volatile,
         })
     }
 

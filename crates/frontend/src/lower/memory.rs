@@ -56,7 +56,11 @@ impl FunctionLowerer<'_> {
         let mut scalars = Vec::new();
         for piece in self.pieces(load.ty(), 0)? {
             let address = self.emit.offset(&base, piece.offset as i64);
-            let whole = self.emit.load(&address, piece.whole);
+            let whole = self.emit.load_as(
+                &address,
+                piece.whole,
+                load.is_volatile() || load.is_atomic(),
+            );
             scalars.extend(self.emit.reinterpret(&[whole], &piece.scalars));
         }
         Ok(scalars)
@@ -152,7 +156,7 @@ impl FunctionLowerer<'_> {
         let address = self.scalar(atomic.operand(0))?;
         let value = self.scalar(atomic.operand(1))?;
         let emit = &mut self.emit;
-        let old = emit.load(&address, value.ty);
+        let old = emit.load_as(&address, value.ty, true);
         let new = match atomic.atomic_operation() {
             0 => value,
             1 => emit.binary(BinaryOp::Add, &old, &value),
@@ -184,7 +188,7 @@ impl FunctionLowerer<'_> {
             self.scalar(atomic.operand(1))?,
             self.scalar(atomic.operand(2))?,
         );
-        let old = self.emit.load(&address, expected.ty);
+        let old = self.emit.load_as(&address, expected.ty, true);
         let equal = self.emit.compare(Predicate::Eq, &old, &expected);
         let new = self.emit.select(&equal, &desired, &old);
         self.emit.store(&address, &new);

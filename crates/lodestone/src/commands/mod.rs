@@ -1,6 +1,7 @@
 //! The commands, one a module. Each has its `Arguments` and an `execute` that gives the exit status.
 
 mod cc;
+mod cover;
 mod doctor;
 mod klee;
 mod replay;
@@ -21,6 +22,11 @@ use crate::failure::Result;
 enum Command {
     /// Explore a program's paths, report its bugs and write tests
     Run(Box<run::Arguments>),
+    /// Reach every path of every function, with no driver, and write cases that run natively
+    ///
+    /// Without ARGS, main gets --sym-args 0 3 6 --sym-stdin 16. --entry-point takes a list with
+    /// commas, and is by default main, or else every function that other files can call.
+    Cover(Box<cover::Arguments>),
     /// Build the program natively and check that each test ends as recorded
     Replay(replay::Arguments),
     /// Print a run's results, or one test's inputs
@@ -48,6 +54,7 @@ pub fn execute() -> Result<ExitCode> {
     }
     match Command::parse() {
         Command::Cc(arguments) => cc::execute(arguments),
+        Command::Cover(arguments) => cover::execute(*arguments),
         Command::Doctor(arguments) => doctor::execute(arguments),
         Command::Klee(arguments) => klee::execute(arguments),
         Command::Run(arguments) => run::execute(*arguments),

@@ -26,8 +26,8 @@ pub fn execute(Arguments { path }: Arguments) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn show_folder(folder: &Folder) -> Result<()> {
-    let summary = folder.summary()?;
+/// Prints the first test of each bug, and says how many bugs and tests there are.
+pub fn print_bugs(folder: &Folder) -> Result<(usize, usize)> {
     let records = folder.records()?;
     let mut seen = HashSet::new();
     for record in &records {
@@ -45,12 +45,18 @@ fn show_folder(folder: &Folder) -> Result<()> {
             console::print(bug_report(bug, &record.quotes, &inputs, &path) + "\n");
         }
     }
+    Ok((seen.len(), records.len()))
+}
+
+fn show_folder(folder: &Folder) -> Result<()> {
+    let summary = folder.summary()?;
+    let (bugs, tests) = print_bugs(folder)?;
     console::print(match summary {
         Some(summary) => closing_lines(&summary, folder.path()),
         None => format!(
             "Not complete: the run is still going or was killed, with {} and {} so far.\n",
-            count(seen.len() as u64, "bug"),
-            count(records.len() as u64, "test"),
+            count(bugs as u64, "bug"),
+            count(tests as u64, "test"),
         ),
     });
     Ok(())

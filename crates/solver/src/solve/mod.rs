@@ -6,6 +6,7 @@
 mod assume;
 mod config;
 mod extremes;
+mod mentions;
 mod native;
 mod order;
 mod problem;

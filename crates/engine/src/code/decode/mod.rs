@@ -5,7 +5,7 @@ mod control;
 use cranelift_entity::SecondaryMap;
 use lodestone_ir::{
     self as ir, BinaryOp, BlockId, Body, Constant, Extension, FloatOp, FunctionId, Liveness,
-    Operand, Operation, OverflowOp, Owner, Reg, Symbol,
+    Operand, Operation, OverflowOp, Owner, Point, Reg, Symbol, Terminator,
 };
 use rustc_hash::FxHashMap;
 
@@ -42,11 +42,21 @@ pub fn decode(image: &Image, function: FunctionId, body: &Body) -> Code {
     for (id, block) in &body.blocks {
         block_starts[id] = decoder.ops.len() as u32;
         decoder.labels[id.as_u32() as usize] = block_starts[id];
+        decoder.start(id, 0);
+        decoder.probe(Point::Enter(id));
         for (index, instruction) in (0..).zip(&block.instructions) {
             decoder.start(id, index);
             decoder.operation(&instruction.operation);
+            if let Operation::Call(call) = &instruction.operation
+                && let Some(site) = call.site
+            {
+                decoder.probe(Point::AfterCall(id, site));
+            }
         }
         decoder.start(id, block.instructions.len() as u32);
+        if let Terminator::Return(_) = block.terminator {
+            decoder.probe(Point::Return(id));
+        }
         decoder.terminator(&block.terminator, block.original_length);
     }
     decoder.resolve_labels();
@@ -119,6 +129,16 @@ impl Decoder<'_> {
     fn emit(&mut self, op: Op) {
         self.ops.push(op);
         self.positions.push(self.position);
+    }
+
+    fn has_probes(&self) -> bool {
+        self.image.has_probes && self.image.program.functions[self.function].owner == Owner::User
+    }
+
+    fn probe(&mut self, point: Point) {
+        if self.has_probes() {
+            self.emit(Op::Probe(point));
+        }
     }
 
     fn scratch(&mut self) -> Slot {
@@ -407,6 +427,7 @@ impl Decoder<'_> {
                     .body
                     .as_ref()
                     .is_some_and(is_simple)
+                    && !self.has_probes()
                 {
                     Callee::Simple(function)
                 } else {

@@ -95,7 +95,10 @@ impl<'a> KleeError<'a> {
             GapReason::Limit if gap.detail.contains("stack") => {
                 ("Maximum stack size reached: ", "exec.err")
             }
-            GapReason::PinnedValue | GapReason::Capacity | GapReason::Limit => return None,
+            GapReason::PinnedValue
+            | GapReason::Capacity
+            | GapReason::Limit
+            | GapReason::NotReached => return None,
         };
         Some(KleeError {
             message: printable(&format!("{prefix}{}", gap.detail)),

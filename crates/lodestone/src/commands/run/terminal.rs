@@ -1,7 +1,7 @@
 //! Shows a run as it goes: bugs on standard output, and progress on standard error if that is a
 //! terminal. The progress line is cleared before anything else is printed.
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use lodestone_cases::{Ending, FolderWriter, Gap, Input, Manifest, Record, Stop};
 use lodestone_engine::{Note, Totals};
 use lodestone_report::{Detail, bug_report, count, grouped, input_lines, place_phrase, printable};
@@ -17,11 +17,9 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn new(manifest: &Manifest) -> Self {
-        let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}")
-            .expect("the template is valid");
         Terminal {
             arguments: manifest.argument_bytes(),
-            progress: ProgressBar::new_spinner().with_style(style),
+            progress: console::progress_line(),
         }
     }
 }

@@ -1,0 +1,200 @@
+//! What the workers have found so far, and the final choice among their cases.
+//!
+//! A path counts for the first of the four strategies that has a confirmed case of it, and the chosen
+//! cases include one of that strategy.
+
+use std::cmp::Reverse;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use cranelift_entity::PrimaryMap;
+use lodestone_cases::{Bug, BugIdentity, BugKind, Case, CaseEnding, PathStatus, Start, Stop};
+use lodestone_ir::FunctionId;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::atlas::Atlas;
+use super::{CoverBug, CoverProgress, Covered};
+use crate::code::Site;
+use crate::{Tests, Totals};
+
+pub struct Board {
+    /// Whether each path is wanted, and neither covered nor infeasible.
+    open: Vec<AtomicBool>,
+    open_in: PrimaryMap<FunctionId, AtomicU32>,
+    is_short_of_memory: AtomicBool,
+    results: Mutex<Results>,
+}
+
+#[derive(Default)]
+struct Results {
+    statuses: Vec<PathStatus>,
+    cases: Vec<Case>,
+    bugs: Vec<CoverBug>,
+    bug_positions: FxHashMap<BugIdentity, usize>,
+    /// The faults that have a case, and whether the whole program reaches them.
+    faults: FxHashSet<(BugKind, Site, bool)>,
+    totals: Totals,
+}
+
+fn is_whole_program(case: &Case) -> bool {
+    matches!(case.start, Start::Program(_))
+}
+
+impl Board {
+    pub fn new(atlas: &Atlas) -> Board {
+        let numbers = 0..atlas.paths.len() as u32;
+        let board = Board {
+            open: numbers.map(|path| atlas.is_wanted(path).into()).collect(),
+            open_in: (atlas.program.functions.keys().map(|_| 0.into())).collect(),
+            is_short_of_memory: false.into(),
+            results: Mutex::new(Results {
+                statuses: vec![PathStatus::NotReached; atlas.paths.len()],
+                ..Results::default()
+            }),
+        };
+        for ((function, _), open) in atlas.paths.iter().zip(&board.open) {
+            board.open_in[*function].fetch_add(open.load(Relaxed).into(), Relaxed);
+        }
+        board
+    }
+
+    fn results(&self) -> MutexGuard<'_, Results> {
+        self.results.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn is_open(&self, path: u32) -> bool {
+        self.open[path as usize].load(Relaxed)
+    }
+
+    pub fn open_in(&self, function: FunctionId) -> u32 {
+        self.open_in[function].load(Relaxed)
+    }
+
+    pub fn has_open_paths(&self) -> bool {
+        self.open_in.keys().any(|id| self.open_in(id) > 0)
+    }
+
+    pub fn set_short_of_memory(&self, is_short: bool) {
+        self.is_short_of_memory.store(is_short, Relaxed);
+    }
+
+    pub fn is_short_of_memory(&self) -> bool {
+        self.is_short_of_memory.load(Relaxed)
+    }
+
+    fn close(&self, atlas: &Atlas, path: u32) {
+        if self.open[path as usize].swap(false, Relaxed) {
+            self.open_in[atlas.paths[path as usize].0].fetch_sub(1, Relaxed);
+        }
+    }
+
+    pub fn rule_out(&self, atlas: &Atlas, path: u32) {
+        let status = &mut self.results().statuses[path as usize];
+        if *status == PathStatus::NotReached {
+            *status = PathStatus::Infeasible;
+            self.close(atlas, path);
+        }
+    }
+
+    /// Whether a case of this fault would say nothing new.
+    pub fn has_fault(&self, kind: BugKind, site: Site, from_entry: bool) -> bool {
+        let faults = &self.results().faults;
+        faults.contains(&(kind, site, true)) || faults.contains(&(kind, site, from_entry))
+    }
+
+    /// Keeps a confirmed case if it adds anything, and says whether it did. The bug comes with its
+    /// site and its assumptions.
+    pub fn add(&self, atlas: &Atlas, case: Case, bug: Option<(Bug, Site, Vec<String>)>) -> bool {
+        let results = &mut *self.results();
+        let mut adds = false;
+        for &path in &case.markers {
+            let status = &mut results.statuses[path as usize];
+            if !matches!(*status, PathStatus::Covered(by) if by <= case.strategy)
+                && atlas.is_wanted(path)
+            {
+                debug_assert_ne!(*status, PathStatus::Infeasible, "a proof was wrong");
+                *status = PathStatus::Covered(case.strategy);
+                self.close(atlas, path);
+                adds = true;
+            }
+        }
+        if let Some((bug, site, assumptions)) = bug {
+            let from_entry = is_whole_program(&case);
+            results.faults.insert((bug.kind, site, from_entry));
+            let next = results.bugs.len();
+            let position = *results.bug_positions.entry(bug.identity()).or_insert(next);
+            let found = CoverBug {
+                bug,
+                case: results.cases.len(),
+                assumptions,
+            };
+            let replaces =
+                |old: &CoverBug| from_entry && !is_whole_program(&results.cases[old.case]);
+            if position == next {
+                results.bugs.push(found);
+                adds = true;
+            } else if replaces(&results.bugs[position]) {
+                results.bugs[position] = found;
+                adds = true;
+            }
+        }
+        if adds {
+            results.cases.push(case);
+        }
+        adds
+    }
+
+    pub fn count(&self, totals: &Totals) {
+        self.results().totals.add(totals);
+    }
+
+    pub fn progress(&self, atlas: &Atlas) -> CoverProgress {
+        let results = self.results();
+        let mut progress = CoverProgress {
+            bugs: results.bugs.len() as u64,
+            ..CoverProgress::default()
+        };
+        for (_, status) in (0..)
+            .zip(&results.statuses)
+            .filter(|(path, _)| atlas.is_wanted(*path))
+        {
+            progress.total += 1;
+            progress.covered += u64::from(matches!(status, PathStatus::Covered(_)));
+            progress.infeasible += u64::from(*status == PathStatus::Infeasible);
+        }
+        progress
+    }
+
+    /// Chooses greedily, for each strategy in turn: cases that run to their end before those that
+    /// are cut off, and then the longest, which keep the most of the processor's context.
+    pub fn finish(&self, atlas: &Atlas, tests: Tests, stop: Stop) -> Covered {
+        let mut results = std::mem::take(&mut *self.results());
+        let mut cases: Vec<(usize, Case)> = results.cases.into_iter().enumerate().collect();
+        cases.sort_by_key(|(_, case)| {
+            let is_cut = matches!(case.ending, CaseEnding::Stop | CaseEnding::Bug(_));
+            (case.strategy, is_cut, Reverse(case.markers.len()))
+        });
+        let with_bugs: FxHashSet<usize> = results.bugs.iter().map(|bug| bug.case).collect();
+        let mut remains: Vec<bool> = (0..atlas.paths.len() as u32)
+            .map(|p| atlas.is_wanted(p))
+            .collect();
+        cases.retain(|(index, case)| {
+            let mut adds = false;
+            for &path in &case.markers {
+                adds |= std::mem::take(&mut remains[path as usize]);
+            }
+            with_bugs.contains(index) || tests == Tests::All || (adds && tests != Tests::None)
+        });
+        let positions: FxHashMap<usize, usize> =
+            cases.iter().map(|(old, _)| *old).zip(0..).collect();
+        (results.bugs.iter_mut()).for_each(|bug| bug.case = positions[&bug.case]);
+        results.totals.coverage = atlas.coverage(&results.statuses);
+        Covered {
+            stop,
+            markers: atlas.markers(&results.statuses),
+            cases: cases.into_iter().map(|(_, case)| case).collect(),
+            bugs: results.bugs,
+            totals: results.totals,
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Decides which calls of a fragment run and which become stubs.
+//!
+//! A fragment runs natively when it is replayed, on state that nobody set up. So of the C library it
+//! may run only what touches nothing but its arguments and the heap.
+
+use cranelift_entity::EntityRef;
+use lodestone_cases::is_pure;
+use lodestone_ir::{self as ir, FunctionId, Operation, Owner, Program, Terminator};
+
+use super::advance::{Explorer, Origin, Walk};
+use super::lazy::Use;
+use crate::code::{Call, Callee};
+use crate::interpret::{AccessKind, End, Machine, Step};
+use crate::state::State;
+use crate::value::Value;
+
+/// The callee of every unconstrained function pointer that is bound to no real function.
+pub const ANY_FUNCTION: &str = "unknown_function";
+
+/// These run under every strategy: their stubs would be nonsense, or would hide a bug.
+const ALWAYS_RUN: &str =
+    "__assert_fail __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc abort";
+
+/// The pure functions with these in their names are stubs all the same: they fork without end, keep
+/// state of their own, or reach into memory unseen.
+const TOO_COSTLY: &str = "printf scanf jmp strtod strtof strtold atof strtok frexp modf localeconv";
+
+pub fn is_listed(list: &str, name: &str) -> bool {
+    list.split_ascii_whitespace().any(|listed| listed == name)
+}
+
+fn is_cheap(name: &str) -> bool {
+    is_pure(name) && !TOO_COSTLY.split(' ').any(|part| name.contains(part))
+}
+
+/// What a call in a fragment comes to.
+pub enum Route<'p> {
+    Run,
+    /// `None` is `ANY_FUNCTION`.
+    Stub(Option<FunctionId>, &'p ir::Call),
+    /// It would be a stub, but never returns.
+    Stop,
+}
+
+pub fn symbol(program: &Program, callee: Option<FunctionId>) -> &str {
+    callee.map_or(ANY_FUNCTION, |callee| &program.functions[callee].symbol)
+}
+
+impl<'p> Machine<'p> {
+    /// The address of `ANY_FUNCTION`, which follows the program's own.
+    pub(super) fn stub_pointer(&self) -> Value {
+        let after_last = FunctionId::new(self.image.program.functions.len());
+        Value::concrete(self.image.layout().function_address(after_last))
+    }
+
+    /// For the call at which the state stands.
+    pub(super) fn route(&self, state: &State<'p>, call: &Call, origin: Origin) -> Route<'p> {
+        let (program, frame) = (self.image.program, state.frame());
+        let (Some(Operation::Call(source)), body) = self.instruction(state) else {
+            return Route::Run;
+        };
+        let Some(site) = source.site.filter(|_| frame.code.owner == Owner::User) else {
+            return Route::Run;
+        };
+        let callee = match call.callee {
+            Callee::Simple(function) | Callee::Direct(function) => Some(function),
+            Callee::Pointer(src) if state.read(src) == self.stub_pointer() => None,
+            Callee::Pointer(src) => {
+                let at = |address| {
+                    self.image
+                        .layout()
+                        .function_at(address, program.functions.len())
+                };
+                match state.read(src).bits().and_then(at) {
+                    None => return Route::Run,
+                    function => function,
+                }
+            }
+        };
+        let runs = callee.is_some_and(|callee| {
+            let function = &program.functions[callee];
+            let is_there = function.body.is_some() || self.image.builtin(callee).is_some();
+            match program.user_body(callee) {
+                Some(_) => origin.runs_callees(),
+                None if is_listed(ALWAYS_RUN, &function.symbol) => is_there,
+                None => is_there && origin.runs_callees() && is_cheap(&function.symbol),
+            }
+        });
+        let block = &body.blocks[frame.code.positions[frame.pc as usize].block];
+        let may_return = !matches!(block.terminator, Terminator::Unreachable)
+            || block.returning_calls().contains(&site);
+        match (runs, may_return) {
+            (true, _) => Route::Run,
+            (false, true) => Route::Stub(callee, source),
+            (false, false) => Route::Stop,
+        }
+    }
+}
+
+impl<'p> Explorer<'_, 'p> {
+    pub fn stub_pointer(&self) -> Value {
+        self.machine.stub_pointer()
+    }
+
+    /// How many addresses of functions there are.
+    pub fn callable_count(&self) -> usize {
+        self.campaign.atlas.program.functions.len() + 1
+    }
+
+    pub fn call(&mut self, walk: &mut Walk<'p>, call: &'p Call) -> Step {
+        let callee = match call.callee {
+            Callee::Simple(function) | Callee::Direct(function) => Some(function),
+            Callee::Pointer(src) => {
+                let address = self.point(walk, src, Use::Call)?.bits();
+                let count = self.campaign.atlas.program.functions.len();
+                address.and_then(|address| self.machine.image.layout().function_at(address, count))
+            }
+        };
+        for (argument, by_value) in &call.arguments {
+            if let Some(by_value) = by_value {
+                self.admit(
+                    walk,
+                    argument.src,
+                    by_value.size as u32,
+                    AccessKind::Read,
+                    true,
+                )?;
+            }
+        }
+        match self.machine.route(&walk.state, call, self.origin) {
+            Route::Stop => Err(End::Over),
+            Route::Stub(callee, source) => {
+                self.stub(walk, call, source, callee);
+                Ok(())
+            }
+            Route::Run => {
+                if let Some(builtin) = callee.filter(|&id| self.machine.image.builtin(id).is_some())
+                {
+                    self.prepare_builtin(walk, call, builtin)?;
+                }
+                self.machine.step(&mut walk.state).map(drop)
+            }
+        }
+    }
+
+    /// Built-ins reach into memory without the loads and stores that bind lazy pointers.
+    fn prepare_builtin(&mut self, walk: &mut Walk<'p>, call: &Call, builtin: FunctionId) -> Step {
+        let sources: Vec<_> = call
+            .arguments
+            .iter()
+            .map(|(argument, _)| argument.src)
+            .collect();
+        let is_wide = |index: usize| call.arguments[index].0.width == self.machine.pointer_bits;
+        match (
+            &*self.campaign.atlas.program.functions[builtin].name,
+            &sources[..],
+        ) {
+            ("memcpy" | "memmove", &[to, from, length]) if (0..3).all(is_wide) => {
+                self.admit_bulk(walk, to, Some(from), length)
+            }
+            ("memset", &[to, _, length]) if is_wide(0) && is_wide(2) => {
+                self.admit_bulk(walk, to, None, length)
+            }
+            ("free" | "realloc", &[block, ..]) if is_wide(0) => {
+                let pointer = self.point(walk, block, Use::Harmless)?;
+                // Only its start can be freed, and where that lies is our guess.
+                let lazy = walk
+                    .history
+                    .objects
+                    .iter()
+                    .find(|lazy| lazy.origin == pointer.origin());
+                match lazy.map(|lazy| lazy.address) {
+                    Some(start) if !self.assume(walk, pointer, ir::Predicate::Eq, start)? => {
+                        Err(End::Over)
+                    }
+                    _ => Ok(()),
+                }
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,323 @@
+//! Turns a walk's model into the start of a case, with only the bytes that its constraints mention.
+
+use lodestone_cases::{
+    self as cases, Contents, Data, Fragment, GlobalData, Local, Object, Output, Piece, Pointer,
+    Referent, Scalar, Start, StubCall,
+};
+use lodestone_ir::{Owner, Type, TypeKind};
+
+use super::advance::{Explorer, Walk};
+use super::calls::{ANY_FUNCTION, symbol};
+use super::lazy::binding;
+use super::unknowns::{Field, Role, Word, kind_of};
+use crate::memory::Source;
+use crate::value::{Segment, sign_extend};
+
+/// A scalar on which the walk depends, with its value.
+struct Finding {
+    region: u32,
+    field: Field,
+    contents: Contents,
+}
+
+impl<'p> Explorer<'_, 'p> {
+    /// The start, and the values that it assumes, as C.
+    pub fn extract(&mut self, mut walk: Walk<'p>) -> (Start, Vec<String>) {
+        if self.is_whole_program {
+            let path = self.machine.preferred(&walk.state, walk.state.path.clone());
+            return (
+                Start::Program(self.machine.inputs(&walk.state, &path)),
+                Vec::new(),
+            );
+        }
+        for word in self.loose_words(&walk, &walk.state.path.constraints()) {
+            let length = self.machine.pointer_bits / 8;
+            if bytes(&walk, word, length).iter().any(|&byte| byte != 0) {
+                // If this fails the pointer stays a number, and the concrete run shows what comes of it.
+                let _ = self.bind_plainly(&mut walk, word);
+            }
+        }
+        let findings = self.findings(&walk);
+        let assumptions = findings
+            .iter()
+            .filter_map(|found| self.assumption(&walk, found))
+            .collect();
+        (Start::Fragment(self.fragment(&walk, findings)), assumptions)
+    }
+
+    fn findings(&mut self, walk: &Walk<'p>) -> Vec<Finding> {
+        let constraints = walk.state.path.constraints();
+        let mentioned = self
+            .machine
+            .solver
+            .mentioned_bytes(&self.machine.terms, &constraints);
+        let (types, length) = (
+            &self.campaign.atlas.program.types,
+            self.machine.pointer_bits / 8,
+        );
+        let mut findings: Vec<Finding> = Vec::new();
+        for word in mentioned.into_iter().filter_map(Word::of) {
+            let last = findings.last().filter(|last| last.region == word.region);
+            let free_from = last.map_or(0, |last| last.field.offset + last.field.size);
+            if word.offset < free_from {
+                continue;
+            }
+            let mut field = self.regions.field(types, word);
+            let is_pointer = self.regions.pointers.contains(&word);
+            let overlaps_pointer = || {
+                (word.offset + 1..field.offset + field.size)
+                    .any(|offset| self.regions.pointers.contains(&Word { offset, ..word }))
+            };
+            if is_pointer {
+                (field.offset, field.size) = (word.offset, length);
+            } else if field.offset < free_from || overlaps_pointer() {
+                (field.ty, field.offset, field.size) = (None, word.offset, 1);
+            }
+            let start = Word {
+                offset: field.offset,
+                ..word
+            };
+            let contents = match is_pointer.then(|| self.pointer(walk, start)).flatten() {
+                Some(pointer) => Contents::Pointer(pointer),
+                None => Contents::Bytes(bytes(walk, start, field.size)),
+            };
+            findings.push(Finding {
+                region: word.region,
+                field,
+                contents,
+            });
+        }
+        findings
+    }
+
+    fn pointer(&self, walk: &Walk<'p>, word: Word) -> Option<Pointer> {
+        let (program, bits) = (self.campaign.atlas.program, self.machine.pointer_bits);
+        let address = number(&bytes(walk, word, bits / 8));
+        let whole = |to| Some(Pointer { to, offset: 0 });
+        if Some(address) == self.stub_pointer().bits() {
+            return whole(Referent::Stub(ANY_FUNCTION.into()));
+        }
+        if let Some(id) = self
+            .machine
+            .image
+            .layout()
+            .function_at(address, program.functions.len())
+        {
+            return whole(Referent::Function(program.functions[id].symbol.clone()));
+        }
+        let bound = binding(walk, word).map(|pointer| pointer.origin());
+        let origin = bound
+            .filter(|origin| origin.segment().is_some())
+            .or_else(|| self.owner(walk, address))?;
+        let lazy = (0..)
+            .zip(&walk.history.objects)
+            .find(|(_, lazy)| lazy.origin == origin);
+        let (to, start) = match lazy {
+            Some((index, lazy)) => (Referent::Object(index), lazy.address),
+            None => {
+                let object = walk.state.memory.get(origin)?;
+                let to = match object.source {
+                    Source::Global(id) if program.globals[id].owner == Owner::User => {
+                        Referent::Global(program.globals[id].symbol.clone())
+                    }
+                    _ if origin.segment() == Some(Segment::Stack) => {
+                        Referent::Local(self.local_slot(origin)?)
+                    }
+                    _ => return None,
+                };
+                (to, object.address)
+            }
+        };
+        let offset = sign_extend(address.wrapping_sub(start), bits);
+        Some(Pointer { to, offset })
+    }
+
+    fn fragment(&self, walk: &Walk<'p>, findings: Vec<Finding>) -> Fragment {
+        let program = self.campaign.atlas.program;
+        let body = program
+            .user_body(self.origin.function)
+            .expect("a fragment has a body");
+        let zero = |ty: Type| {
+            let bits = ty.bits(&program.target);
+            let scalar = if matches!(ty, Type::Float(_)) {
+                Scalar::Float(bits)
+            } else {
+                Scalar::Integer(bits)
+            };
+            cases::Word::Bytes(scalar, vec![0; bits.div_ceil(8) as usize])
+        };
+        let mut fragment = Fragment {
+            function: program.functions[self.origin.function].symbol.clone(),
+            block: self.origin.block.as_u32(),
+            arguments: (body.parameters.iter())
+                .map(|p| zero(body.registers[p.reg].ty))
+                .collect(),
+            objects: (walk.history.objects.iter())
+                .map(|lazy| {
+                    let region = &self.regions[lazy.contents.region];
+                    Object {
+                        name: region.name.clone(),
+                        ty: region.ty.map(|ty| program.types.declare(Some(ty), "")),
+                        size: lazy.visible.into(),
+                        data: Data::new(),
+                    }
+                })
+                .collect(),
+            stubs: (walk.history.calls.iter())
+                .map(|call| StubCall {
+                    callee: symbol(program, call.callee).to_owned(),
+                    results: call.results.iter().map(|&(_, ty)| zero(ty)).collect(),
+                    outputs: Vec::new(),
+                    globals: Vec::new(),
+                })
+                .collect(),
+            ..Fragment::default()
+        };
+        for group in findings.chunk_by(|a, b| a.region == b.region) {
+            let data = pieces(group);
+            let of_global = |id, data| {
+                let global: &lodestone_ir::Global = &program.globals[id];
+                GlobalData {
+                    symbol: global.symbol.clone(),
+                    data,
+                }
+            };
+            match self.regions[group[0].region].role {
+                Role::Argument(index) => fill(&mut fragment.arguments[index], data),
+                Role::Result { call, index } => {
+                    fill(&mut fragment.stubs[call].results[index], data)
+                }
+                Role::Local(index) => fragment.locals.push(Local {
+                    slot: body.variables[index].slot,
+                    name: body.variables[index].name.clone(),
+                    data,
+                }),
+                Role::Global(id) => fragment.globals.push(of_global(id, data)),
+                Role::StubGlobal { call, global } => {
+                    fragment.stubs[call].globals.push(of_global(global, data))
+                }
+                Role::Object(index) => fragment.objects[index].data = data,
+                Role::Output { call, argument } => {
+                    fragment.stubs[call].outputs.push(Output { argument, data })
+                }
+            }
+        }
+        fragment
+    }
+
+    /// That a pointer is valid goes without saying, unless it shares its object.
+    fn assumption(&self, walk: &Walk<'p>, found: &Finding) -> Option<String> {
+        let Field {
+            name,
+            ty,
+            offset,
+            size,
+        } = &found.field;
+        let word = Word {
+            region: found.region,
+            offset: *offset,
+        };
+        let value = match &found.contents {
+            _ if name.is_empty() => return None,
+            Contents::Pointer(Pointer { to, offset }) => {
+                let start = match to {
+                    Referent::Object(index) => {
+                        let lazy = &walk.history.objects[*index as usize];
+                        Some(self.regions[lazy.contents.region].name.clone())
+                            .filter(|own| own != name)?
+                    }
+                    Referent::Global(symbol) => format!("&{symbol}"),
+                    Referent::Function(symbol) => symbol.clone(),
+                    Referent::Local(_) | Referent::Stub(_) => return None,
+                };
+                if *offset == 0 {
+                    start
+                } else {
+                    format!("(char *){start} + {offset}")
+                }
+            }
+            Contents::Bytes(bytes) => match (
+                number(bytes),
+                kind_of(&self.campaign.atlas.program.types, *ty),
+            ) {
+                (0, _) if self.regions.pointers.contains(&word) => "NULL".into(),
+                (bits, Some(TypeKind::Float)) if *size == 4 => {
+                    f32::from_bits(bits as u32).to_string()
+                }
+                (bits, Some(TypeKind::Float)) if *size == 8 => f64::from_bits(bits).to_string(),
+                _ if *size > 8 => format!(
+                    "0x{}",
+                    bytes
+                        .iter()
+                        .rev()
+                        .map(|b| format!("{b:02x}"))
+                        .collect::<String>()
+                ),
+                (
+                    bits,
+                    Some(TypeKind::Integer { signed: true } | TypeKind::Character { signed: true }),
+                ) => sign_extend(bits, 8 * size).to_string(),
+                (bits, _) => bits.to_string(),
+            },
+        };
+        Some(format!("{name} == {value}"))
+    }
+}
+
+fn bytes(walk: &Walk, word: Word, length: u32) -> Vec<u8> {
+    let offsets = word.offset..word.offset + length;
+    offsets
+        .map(|offset| walk.state.path.input_byte(word.ordinal(), offset))
+        .collect()
+}
+
+/// The low 64 bits of little-endian bytes.
+pub fn number(bytes: &[u8]) -> u64 {
+    bytes
+        .iter()
+        .take(8)
+        .rev()
+        .fold(0, |word, &byte| word << 8 | u64::from(byte))
+}
+
+/// Joins neighbouring bytes.
+fn pieces(findings: &[Finding]) -> Data {
+    let mut data = Data::new();
+    for Finding {
+        field, contents, ..
+    } in findings
+    {
+        let offset = u64::from(field.offset);
+        match (data.last_mut(), contents) {
+            (
+                Some(Piece {
+                    offset: start,
+                    contents: Contents::Bytes(earlier),
+                }),
+                Contents::Bytes(bytes),
+            ) if *start + earlier.len() as u64 == offset => {
+                earlier.extend(bytes);
+            }
+            _ => data.push(Piece {
+                offset,
+                contents: contents.clone(),
+            }),
+        }
+    }
+    data
+}
+
+fn fill(word: &mut cases::Word, data: Data) {
+    for Piece { offset, contents } in data {
+        match (contents, &mut *word) {
+            (Contents::Pointer(pointer), _) => *word = cases::Word::Pointer(pointer),
+            (Contents::Bytes(new), cases::Word::Bytes(scalar, bytes)) => {
+                bytes[offset as usize..][..new.len()].copy_from_slice(&new);
+                if let (Scalar::Integer(bits), Some(last)) = (*scalar, bytes.last_mut()) {
+                    *last &= u8::MAX >> (bits.next_multiple_of(8) - bits);
+                }
+            }
+            (Contents::Bytes(_), cases::Word::Pointer(_)) => {}
+        }
+    }
+}

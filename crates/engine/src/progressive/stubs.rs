@@ -1,0 +1,215 @@
+//! Symbolic stubs: a call that returns anything, and may have written anything to its output
+//! parameters and to the variables that its callee names.
+
+use std::rc::Rc;
+
+use lodestone_ir::{self as ir, FunctionId, Symbol, Type, TypeId, TypeKind};
+
+use super::advance::{Explorer, Walk};
+use super::calls::{is_listed, symbol};
+use super::unknowns::{Region, Role, Word, kind_of, size_of};
+use crate::code::Call;
+use crate::value::{Segment, Value};
+
+/// Of an output that is only part of an object, so many bytes are unconstrained.
+const LARGEST_PART: u32 = 256;
+
+/// A declaration has no debug information to say which of its pointers are to `const`.
+const WRITE_NOTHING: &str = "atof atoi atol atoll fclose fflush fopen fprintf fputc fputs free fwrite \
+    getenv memchr memcmp open perror printf putc puts realloc strcasecmp strchr strcmp strcspn strdup \
+    strlen strncasecmp strncmp strndup strnlen strpbrk strrchr strspn strstr syslog vfprintf write";
+const WRITE_FIRST: &str =
+    "memcpy memmove memset snprintf sprintf strcat strcpy strncat strncpy vsnprintf vsprintf";
+
+pub struct StubbedCall {
+    pub callee: Option<FunctionId>,
+    pub results: Vec<(Word, Type)>,
+}
+
+impl<'p> Explorer<'_, 'p> {
+    pub fn stub(
+        &mut self,
+        walk: &mut Walk<'p>,
+        call: &Call,
+        source: &ir::Call,
+        callee: Option<FunctionId>,
+    ) {
+        let (program, number) = (self.campaign.atlas.program, walk.history.calls.len());
+        let name = symbol(program, callee);
+        let declared = callee.and_then(|callee| program.functions[callee].ty);
+        let signature = match kind_of(&program.types, declared) {
+            Some(TypeKind::Function(signature)) => Some(signature),
+            _ => None,
+        };
+        // Structs that are passed or returned by value put the compiled arguments out of step.
+        let parameters = (signature
+            .filter(|s| s.variadic || s.parameters.len() == call.arguments.len()))
+        .map_or(&[][..], |signature| &signature.parameters);
+        for (index, (argument, by_value)) in call.arguments.iter().enumerate() {
+            let pointee = program
+                .types
+                .pointee(parameters.get(index).copied().flatten());
+            let is_known_input = callee.is_some_and(|callee| program.user_body(callee).is_none())
+                && (is_listed(WRITE_NOTHING, name) || (index > 0 && is_listed(WRITE_FIRST, name)));
+            if source.arguments[index].ty == Type::Pointer
+                && by_value.is_none()
+                && !is_known_input
+                && !self.is_const(pointee)
+            {
+                let role = Role::Output {
+                    call: number,
+                    argument: index as u32,
+                };
+                let name = format!("(argument {} after {name}())", index + 1);
+                let region = Region::new(role, name, program.types.resolve(pointee), 0);
+                let pointer = self.recognise(walk, walk.state.read(argument.src));
+                self.overwrite(walk, pointer, region);
+            }
+        }
+        if let Some(callee) = callee.filter(|&callee| program.user_body(callee).is_some()) {
+            self.overwrite_globals(walk, callee);
+        }
+
+        let (_, body) = self.machine.instruction(&walk.state);
+        let mut results = Vec::new();
+        for (index, (&(slot, width), &reg)) in call.results.iter().zip(&source.results).enumerate()
+        {
+            let variable = body
+                .variables
+                .iter()
+                .find(|variable| variable.home.reg() == reg);
+            let returned = signature.and_then(|signature| signature.result);
+            // The variable that takes the result of `malloc` says more than `void *` does.
+            let ty = variable.and_then(|variable| variable.ty).or(returned);
+            let role = Role::Result {
+                call: number,
+                index,
+            };
+            let ty = ty.filter(|_| call.results.len() == 1);
+            let region = Region::new(role, format!("{name}()"), ty, width.div_ceil(8));
+            let (word, value) = self.unknown_scalar(region, body.registers[reg].ty);
+            walk.state.write(slot, value);
+            results.push((word, body.registers[reg].ty));
+        }
+        walk.history
+            .calls
+            .push(Rc::new(StubbedCall { callee, results }));
+        walk.state.frame_mut().pc += 1;
+    }
+
+    fn is_const(&self, ty: Option<TypeId>) -> bool {
+        match ty.map(|ty| &self.campaign.atlas.program.types[ty].kind) {
+            Some(TypeKind::Const(_)) => true,
+            Some(&TypeKind::Typedef(inner)) => self.is_const(inner),
+            _ => false,
+        }
+    }
+
+    pub fn unknown_scalar(&mut self, region: Region, ty: Type) -> (Word, Value) {
+        let (size, word) = (region.size, self.regions.add(region));
+        if ty == Type::Pointer {
+            self.regions.pointers.insert(word);
+        }
+        let terms = &mut self.machine.terms;
+        let bytes = Value::symbolic(self.regions.read(terms, word, size));
+        let width = ty.bits(&self.campaign.atlas.program.target);
+        (word, bytes.resize(terms, 8 * size, width))
+    }
+
+    /// Unconstrains what an output parameter points to. `region` lacks only its size.
+    fn overwrite(&mut self, walk: &mut Walk<'p>, pointer: Value, mut region: Region) {
+        let (origin, types) = (pointer.origin(), &self.campaign.atlas.program.types);
+        let (Some(address), Some((start, room))) = (pointer.bits(), self.extent(walk, origin))
+        else {
+            return;
+        };
+        let offset = address.wrapping_sub(start);
+        let object = walk.state.memory.get(origin).expect("it has an extent");
+        if origin.segment() == Some(Segment::Constant)
+            || offset >= room.into()
+            || !self.is_users(object)
+        {
+            return;
+        }
+        let (offset, stride) = (offset as u32, size_of(types, region.ty));
+        let lazy = walk
+            .history
+            .objects
+            .iter()
+            .position(|lazy| lazy.origin == origin);
+        let element = lazy.map(|lazy| &self.regions[walk.history.objects[lazy].contents.region]);
+        let is_member =
+            element.is_some_and(|element| (2..size_of(types, element.ty)).contains(&stride));
+        region.is_pointee = true;
+        region.depth = element.map_or(0, |element| element.depth);
+        if offset == 0 && !is_member {
+            region.ty = element.and_then(|element| element.ty).or(region.ty);
+            region.size = room;
+            let word = self.regions.add(region);
+            *walk.state.contents_mut(origin) = self.unknown_contents(word);
+            return;
+        }
+        // Characters come in strings, of which the start will do.
+        let wanted = if stride > 1 {
+            stride
+        } else {
+            self.machine.pointer_bits / 8
+        };
+        region.size = wanted
+            .min(LARGEST_PART)
+            .min(object.capacity.saturating_sub(offset));
+        let (size, word) = (region.size, self.regions.add(region));
+        for at in 0..size {
+            let terms = &mut self.machine.terms;
+            let byte = self.regions.read(terms, Word { offset: at, ..word }, 1);
+            (walk.state.contents_mut(origin)).write(terms, offset + at, 1, Value::symbolic(byte));
+        }
+    }
+
+    /// Whether the object is the same in a native run: of a fixed size, and not the C library's.
+    fn is_users(&self, object: &crate::memory::Object) -> bool {
+        use crate::memory::Source;
+        let globals = &self.campaign.atlas.program.globals;
+        object.symbolic_size.is_none()
+            && !matches!(object.source, Source::Global(id) if globals[id].owner == ir::Owner::Runtime)
+    }
+
+    /// Only those that the fragment can look at are worth a region.
+    fn overwrite_globals(&mut self, walk: &mut Walk<'p>, callee: FunctionId) {
+        let (atlas, call) = (&self.campaign.atlas, walk.history.calls.len());
+        let written = &atlas.chart(callee).reached_globals;
+        for &global in self.visible_globals() {
+            if written.binary_search(&global).is_ok() {
+                let (name, after) = (
+                    &atlas.program.globals[global].name,
+                    &atlas.program.functions[callee].name,
+                );
+                let name = format!("({name} after {after}())");
+                self.unconstrain_global(walk, global, Role::StubGlobal { call, global }, name);
+            }
+        }
+    }
+
+    pub fn visible_globals(&self) -> &'p [ir::GlobalId] {
+        let chart = self.campaign.atlas.chart(self.origin.function);
+        match self.origin.runs_callees() {
+            true => &chart.reached_globals,
+            false => &chart.own_globals,
+        }
+    }
+
+    pub fn unconstrain_global(
+        &mut self,
+        walk: &mut Walk<'p>,
+        id: ir::GlobalId,
+        role: Role,
+        name: String,
+    ) {
+        let global = &self.campaign.atlas.program.globals[id];
+        let word = self
+            .regions
+            .add(Region::new(role, name, global.ty, global.size as u32));
+        let origin = self.machine.image.address(Symbol::Global(id), 0).origin();
+        *walk.state.contents_mut(origin) = self.unknown_contents(word);
+    }
+}
