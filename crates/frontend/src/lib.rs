@@ -9,6 +9,7 @@
 mod cache;
 mod cc;
 mod error;
+mod firmware;
 mod input;
 mod isolate;
 mod link;
@@ -21,9 +22,12 @@ mod runtime;
 mod toolchain;
 mod unit;
 
+pub use cache::{Entry as CacheEntry, root as cache_root};
 pub use cc::cc;
 pub use error::Error;
+pub use firmware::{FirmwareFunction, FirmwareModule, FirmwarePlan, prepare_firmware};
 pub use load::{Loaded, Request, load, to_assembly};
+pub use parallel::map as parallel_map;
 pub use replay::{ReplayChecks, instrument_for_replay};
-pub use runtime::{include_dir, musl_archive};
+pub use runtime::{include_dir, musl_archive, runtime_dir, unpack_files};
 pub use toolchain::Toolchain;

@@ -54,9 +54,19 @@ pub fn musl_archive(architecture: &str) -> Option<PathBuf> {
     named.map(PathBuf::from).or_else(cached)
 }
 
-/// Writes out the files whose names start with `prefix`, and repairs any that were changed.
+/// The folder that holds the C runtime's `src`, `headers` and `include`.
+pub fn runtime_dir() -> Result<PathBuf> {
+    unpack("")
+}
+
 fn unpack(prefix: &str) -> Result<PathBuf> {
-    let files = || FILES.iter().filter(|(name, _)| name.starts_with(prefix));
+    unpack_files(FILES, prefix)
+}
+
+/// Writes out the files whose names start with `prefix`, and repairs any that were changed. The
+/// folder's name changes with their contents.
+pub fn unpack_files(all: &[(&str, &[u8])], prefix: &str) -> Result<PathBuf> {
+    let files = || all.iter().filter(|(name, _)| name.starts_with(prefix));
     let mut hasher = blake3::Hasher::new();
     for (name, contents) in files() {
         hasher.update(name.as_bytes()).update(contents);

@@ -120,7 +120,7 @@ impl Toolchain {
     }
 
     /// Changes whenever another compiler takes this one's place.
-    pub(crate) fn fingerprint(&self) -> String {
+    pub fn fingerprint(&self) -> String {
         let resources = self.resources.display();
         format!("{resources} {}", crate::cache::stamp(&self.clang))
     }

@@ -9,7 +9,7 @@ use crate::console;
 const BAD_INPUT: u8 = 2;
 const INTERNAL: u8 = 3;
 
-pub type Result<T> = std::result::Result<T, Failure>;
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 #[derive(Debug)]
 pub struct Failure {
@@ -57,6 +57,12 @@ impl Failure {
 impl From<lodestone_cases::Error> for Failure {
     fn from(error: lodestone_cases::Error) -> Self {
         Failure::new(error.is_bad_input(), error)
+    }
+}
+
+impl From<lodestone_device::Error> for Failure {
+    fn from(error: lodestone_device::Error) -> Self {
+        Failure::new(!error.is_internal(), error)
     }
 }
 

@@ -12,10 +12,12 @@ mod builder;
 mod debug;
 mod description;
 mod module;
+mod rewrite;
 mod types;
 mod value;
 
 pub use binding::{Block, Builder, Context, Layout, Metadata, Module, Ty, Value};
 pub use description::Description;
+pub use rewrite::Describer;
 pub use types::TypeKind;
 pub use value::{Linkage, Opcode};

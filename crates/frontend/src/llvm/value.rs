@@ -364,6 +364,11 @@ impl Value {
         self.attribute(FUNCTION_INDEX, name).is_some()
     }
 
+    /// Of a function: whether its result (0) or a parameter (from 1) is widened with its sign.
+    pub fn extends_sign(self, index: u32) -> bool {
+        self.attribute(index, "signext").is_some()
+    }
+
     pub fn add_attribute(self, name: &str) {
         let attribute = self.ty().context().attribute(attribute_kind(name), 0);
         self.add_attribute_raw(FUNCTION_INDEX, attribute);

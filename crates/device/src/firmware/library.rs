@@ -1,0 +1,126 @@
+//! The device's C library: the engine's own, with `runtime/` in the place of its built-ins.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use lodestone_frontend::{CacheEntry, Toolchain, parallel_map, runtime_dir, unpack_files};
+
+use crate::error::{Error, Result};
+use crate::tools;
+
+macro_rules! embed {
+    ($($name:literal),*) => { &[$(($name, include_bytes!(concat!("../../runtime/", $name)))),*] };
+}
+
+const FILES: &[(&str, &[u8])] = embed![
+    "board/board.h",
+    "concrete.h",
+    "include/alloca.h",
+    "include/inttypes.h",
+    "include/malloc.h",
+    "include/memory.h",
+    "include/setjmp.h",
+    "include/strings.h",
+    "include/time.h",
+    "src/advice.c",
+    "src/bulk.c",
+    "src/heap.c",
+    "src/machine.S",
+    "src/start.c"
+];
+
+/// The engine's files that have no use on a device.
+const LEFT_OUT: [&str; 4] = [
+    "start/start.c",
+    "start/arguments.c",
+    "support/musl.c",
+    "support/sanitizer.c",
+];
+
+pub const TARGET: [&str; 3] = [
+    "--target=riscv32-unknown-elf",
+    "-march=rv32im",
+    "-mabi=ilp32",
+];
+
+/// Calls stay calls, so that each has its return.
+pub const OPTIONS: [&str; 8] = [
+    "-c",
+    "-Os",
+    "-std=gnu11",
+    "-ffreestanding",
+    "-nostdlibinc",
+    "-fno-optimize-sibling-calls",
+    "-ffunction-sections",
+    "-fdata-sections",
+];
+
+/// The folders with the headers of the device's C library.
+pub fn include_dirs() -> Result<[PathBuf; 3]> {
+    let (shared, own) = (runtime_dir()?, unpack_files(FILES, "")?);
+    Ok([
+        shared.join("headers"),
+        shared.join("include"),
+        own.join("include"),
+    ])
+}
+
+/// The object files.
+pub fn objects(toolchain: &Toolchain) -> Result<Vec<Vec<u8>>> {
+    // These folders are named after their contents.
+    let (shared, own) = (runtime_dir()?, unpack_files(FILES, "")?);
+    let version = |folder: &Path| folder.file_name().unwrap_or_default().to_owned();
+    let key = format!(
+        "{} {:?} {:?} {TARGET:?} {OPTIONS:?} {LEFT_OUT:?}",
+        toolchain.fingerprint(),
+        version(&shared),
+        version(&own)
+    );
+    let encoded = CacheEntry::new([key.as_bytes()]).get_or_make_once(|| {
+        let objects = compile(toolchain, &shared, &own)?;
+        Ok(postcard::to_stdvec(&objects).expect("plain data can be written to memory"))
+    })?;
+    postcard::from_bytes(&encoded)
+        .map_err(|error| Error::Internal(format!("cannot decode the device's C library: {error}")))
+}
+
+fn compile(toolchain: &Toolchain, shared: &Path, own: &Path) -> Result<Vec<Vec<u8>>> {
+    let mut sources = files_in(&own.join("src"))?;
+    for topic in files_in(&shared.join("src"))? {
+        sources.extend(files_in(&topic)?);
+    }
+    sources.retain(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "c" || extension == "S")
+            && !LEFT_OUT.iter().any(|name| path.ends_with(name))
+    });
+    let includes = include_dirs()?;
+    let compile_one = |source: &PathBuf| {
+        let mut command = Command::new(toolchain.clang());
+        command
+            .args(TARGET)
+            .args(OPTIONS)
+            .args(["-w", "-o", "-"])
+            .arg(source);
+        for folder in includes.iter().chain([&own.join("board")]) {
+            command.arg("-I").arg(folder);
+        }
+        if source.starts_with(shared) {
+            command.arg("-include").arg(own.join("concrete.h"));
+        }
+        tools::run(&mut command, |said| {
+            Error::Internal(format!("the device's C library does not compile:\n{said}"))
+        })
+    };
+    parallel_map(&sources, compile_one).into_iter().collect()
+}
+
+/// Sorted, so that the firmware is the same on every machine.
+fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let paths =
+        fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = paths.map_err(Error::cannot("read", folder))?;
+    paths.sort();
+    Ok(paths)
+}

@@ -1,0 +1,34 @@
+//! The traced device: RV32IM firmware, the cores that run it, and the channel that records them.
+//!
+//! This crate is internal to Lodestone and has no stable interface.
+//!
+//! A [`Firmware`] is the user's program as machine code without probes, and its [`Graph`] says which
+//! block an address belongs to. A [`Device`] runs an input or a replay case on it, which gives a
+//! [`Run`]: the instructions, and the bits that toggled in each cycle. A [`Channel`] turns those into
+//! samples. Neither a core nor the channel can see the graph, so the emission knows no labels.
+
+mod board;
+mod channel;
+mod device;
+mod error;
+mod firmware;
+mod graph;
+mod input;
+mod isa;
+mod memory;
+mod processor;
+mod replay;
+mod run;
+mod session;
+mod tools;
+
+pub use board::Board;
+pub use channel::{Channel, Recording};
+pub use device::{Core, Device};
+pub use error::Error;
+pub use firmware::{Firmware, Marker, for_device};
+pub use graph::{Block, Exit, Function, Graph, Segment};
+pub use input::Input;
+pub use replay::Replay;
+pub use run::{Ending, Probe, Run, Step};
+pub use tools::{libgcc, linker, picorv32_verilog, verilator};

@@ -1,0 +1,167 @@
+//! Giving a module debug information of our own, and the other rewrites that firmware needs.
+
+use std::ffi::{c_char, c_void};
+use std::ptr::null;
+
+use super::{Block, Builder, Metadata, Module, Ty, Value};
+
+type Opaque = *const c_void;
+type Text = *const u8;
+type Optional = Option<Metadata>;
+
+/// Describes one made-up source file, in which every variable is a word.
+pub struct Describer {
+    builder: Opaque,
+    file: Metadata,
+    word: Metadata,
+}
+
+impl Describer {
+    pub fn new(module: Module, file_name: &str) -> Describer {
+        const C99: u32 = 11;
+        const FULL: u32 = 1;
+        const UNSIGNED: u32 = 8;
+        module.require_debug_version();
+        let none: Text = c"".as_ptr().cast();
+        let builder = call!(LLVMCreateDIBuilder(module => Module) -> Opaque);
+        let file = call!(LLVMDIBuilderCreateFile(
+            builder => Opaque, file_name.as_ptr() => Text, file_name.len() => usize, none => Text, 0 => usize
+        ) -> Metadata);
+        call!(LLVMDIBuilderCreateCompileUnit(
+            builder => Opaque, C99 => u32, file => Metadata, none => Text, 0 => usize, 1 => i32,
+            none => Text, 0 => usize, 0 => u32, none => Text, 0 => usize, FULL => u32, 0 => u32,
+            0 => i32, 0 => i32, none => Text, 0 => usize, none => Text, 0 => usize
+        ) -> Metadata);
+        let word = call!(LLVMDIBuilderCreateBasicType(
+            builder => Opaque, b"word".as_ptr() => Text, 4 => usize, 32 => u64, UNSIGNED => u32, 0 => u32
+        ) -> Metadata);
+        Describer {
+            builder,
+            file,
+            word,
+        }
+    }
+
+    /// Gives the scope of the function's locations.
+    pub fn function(&self, function: Value, line: u32) -> Metadata {
+        let name = function.name();
+        let ty = call!(LLVMDIBuilderCreateSubroutineType(
+            self.builder => Opaque, self.file => Metadata, null() => Opaque, 0 => u32, 0 => u32
+        ) -> Metadata);
+        let scope = call!(LLVMDIBuilderCreateFunction(
+            self.builder => Opaque, self.file => Metadata, name.as_ptr() => Text, name.len() => usize,
+            name.as_ptr() => Text, 0 => usize, self.file => Metadata, line => u32, ty => Metadata,
+            0 => i32, 1 => i32, line => u32, 0 => u32, 1 => i32
+        ) -> Metadata);
+        call!(LLVMSetSubprogram(function => Value, scope => Metadata));
+        scope
+    }
+
+    /// Says that a variable lives in the `alloca`, and that `line` declares it.
+    pub fn variable(&self, alloca: Value, line: u32, location: Metadata) {
+        let name = format!("v{line}");
+        let variable = call!(LLVMDIBuilderCreateAutoVariable(
+            self.builder => Opaque, location.scope() => Metadata, name.as_ptr() => Text, name.len() => usize,
+            self.file => Metadata, line => u32, self.word_of_size(alloca) => Metadata, 0 => i32, 0 => u32, 0 => u32
+        ) -> Metadata);
+        let whole = call!(LLVMDIBuilderCreateExpression(
+            self.builder => Opaque, null() => Opaque, 0 => usize
+        ) -> Metadata);
+        let next = alloca
+            .next_instruction()
+            .expect("a block ends with a terminator");
+        if has!(LLVMDIBuilderInsertDeclareRecordBefore) {
+            call!(LLVMDIBuilderInsertDeclareRecordBefore(
+                self.builder => Opaque, alloca => Value, variable => Metadata, whole => Metadata,
+                location => Metadata, next => Value
+            ) -> Opaque);
+        } else {
+            call!(LLVMDIBuilderInsertDeclareBefore(
+                self.builder => Opaque, alloca => Value, variable => Metadata, whole => Metadata,
+                location => Metadata, next => Value
+            ) -> Opaque);
+        }
+    }
+
+    /// LLVM follows a promoted variable only if its type has the size of the value.
+    fn word_of_size(&self, alloca: Value) -> Metadata {
+        const UNSIGNED: u32 = 8;
+        let module = alloca.block().function().parent();
+        match 8 * module.layout().size_of(alloca.allocated_type()) {
+            32 => self.word,
+            bits => call!(LLVMDIBuilderCreateBasicType(
+                self.builder => Opaque, b"bits".as_ptr() => Text, 4 => usize, bits => u64, UNSIGNED => u32, 0 => u32
+            ) -> Metadata),
+        }
+    }
+
+    pub fn finish(self) {
+        call!(LLVMDIBuilderFinalize(self.builder => Opaque));
+    }
+}
+
+impl Module {
+    pub fn strip_descriptions(self) {
+        call!(LLVMStripModuleDebugInfo(self => Module) -> i32);
+    }
+
+    /// Without this flag LLVM drops all debug information.
+    fn require_debug_version(self) {
+        const KEY: &str = "Debug Info Version";
+        const WARN_ON_CONFLICT: u32 = 1;
+        let flag = call!(LLVMGetModuleFlag(self => Module, KEY.as_ptr() => Text, KEY.len() => usize) -> Optional);
+        if flag.is_none() {
+            let version = call!(LLVMDebugMetadataVersion() -> u32);
+            let version = self.context().int_type(32).constant(version.into());
+            let version = call!(LLVMValueAsMetadata(version => Value) -> Metadata);
+            call!(LLVMAddModuleFlag(
+                self => Module, WARN_ON_CONFLICT => u32, KEY.as_ptr() => Text, KEY.len() => usize, version => Metadata
+            ));
+        }
+    }
+
+    pub fn rename_source(self, name: &str) {
+        call!(LLVMSetSourceFileName(self => Module, name.as_ptr() => Text, name.len() => usize));
+    }
+}
+
+impl Value {
+    fn parent(self) -> Module {
+        call!(LLVMGetGlobalParent(self => Value) -> Module)
+    }
+
+    /// Makes a symbol private to its object file, but leaves its name in the symbol table.
+    pub fn make_local(self) {
+        call!(LLVMSetVisibility(self => Value, 0 => u32));
+        self.set_linkage(super::Linkage::INTERNAL);
+    }
+
+    pub fn share_between_threads(self) {
+        call!(LLVMSetThreadLocal(self => Value, 0 => i32));
+    }
+
+    pub fn set_option(self, name: &std::ffi::CStr, value: &std::ffi::CStr) {
+        call!(LLVMAddTargetDependentFunctionAttr(
+            self => Value, name.as_ptr() => *const c_char, value.as_ptr() => *const c_char
+        ));
+    }
+}
+
+impl Builder {
+    pub fn jump_to(self, target: Block) -> Value {
+        call!(LLVMBuildBr(self => Builder, target => Block) -> Value)
+    }
+
+    /// Assembly that has no operands and changes no register that the compiler uses.
+    pub fn assembly(self, module: Module, code: &str) -> Value {
+        let void = call!(LLVMVoidTypeInContext(module.context() => super::Context) -> Ty);
+        let ty = call!(LLVMFunctionType(void => Ty, null() => Opaque, 0 => u32, 0 => i32) -> Ty);
+        let callee = call!(LLVMGetInlineAsm(
+            ty => Ty, code.as_ptr() => Text, code.len() => usize, code.as_ptr() => Text, 0 => usize,
+            1 => i32, 0 => i32, 0 => u32, 0 => i32
+        ) -> Value);
+        call!(LLVMBuildCall2(
+            self => Builder, ty => Ty, callee => Value, null() => Opaque, 0 => u32, c"".as_ptr() => *const c_char
+        ) -> Value)
+    }
+}

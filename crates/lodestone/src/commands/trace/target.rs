@@ -1,0 +1,122 @@
+//! The options that say which program is traced, and on which simulated device.
+
+use std::path::PathBuf;
+
+use lodestone_device::{Channel, Core, Device, Firmware, for_device};
+use lodestone_frontend::{Loaded, Request, Toolchain};
+use lodestone_signal::sigmf::ProgramIdentity;
+
+use crate::console;
+use crate::failure::Result;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Compiling")]
+pub struct Source {
+    /// C sources, or bitcode for riscv32
+    #[arg(required = true, value_name = "INPUT", help_heading = None)]
+    pub inputs: Vec<PathBuf>,
+    /// Search DIR for headers
+    #[arg(short = 'I', value_name = "DIR")]
+    include_dirs: Vec<PathBuf>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+    /// The clang to use
+    #[arg(long, value_name = "PATH")]
+    clang: Option<PathBuf>,
+    /// Pass ARG to clang
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
+    clang_arg: Vec<String>,
+    /// Optimise the program first. A model fits only firmware that was built in the same way
+    #[arg(long, alias = "optimize")]
+    optimise: bool,
+}
+
+impl Source {
+    pub fn request(&self) -> Result<Request> {
+        Ok(for_device(Request {
+            inputs: self.inputs.clone(),
+            include_dirs: self.include_dirs.clone(),
+            defines: self.defines.clone(),
+            clang_args: self.clang_arg.clone(),
+            builtins: lodestone_engine::builtin_names()
+                .map(String::from)
+                .collect(),
+            optimise: self.optimise,
+            ..Request::default()
+        })?)
+    }
+
+    /// The one module that both `cover` and the firmware must be given.
+    pub fn load(&self) -> Result<(Toolchain, Loaded)> {
+        let toolchain = Toolchain::find(self.clang.as_deref())?;
+        let loaded = lodestone_frontend::load(&toolchain, &self.request()?)?;
+        loaded.warnings.iter().for_each(console::warn);
+        Ok((toolchain, loaded))
+    }
+
+    /// The program's `argv[0]`, which does not depend on where its sources are.
+    pub fn name(&self) -> String {
+        let stem = self.inputs.first().and_then(|path| path.file_stem());
+        stem.map_or("program".into(), |stem| stem.to_string_lossy().into_owned())
+    }
+
+    pub fn identity(&self, firmware: &Firmware) -> ProgramIdentity {
+        let functions = firmware
+            .graph()
+            .functions
+            .iter()
+            .filter(|function| !function.library);
+        ProgramIdentity {
+            name: self.name(),
+            firmware: firmware.graph().fingerprint.clone(),
+            functions: functions.map(|function| function.symbol.clone()).collect(),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The simulated device")]
+pub struct Bench {
+    /// The core that runs the firmware
+    #[arg(long, value_enum, default_value = "builtin")]
+    device: CoreName,
+    /// The ratio of signal to noise, in place of the default channel's
+    #[arg(long, value_name = "DB", value_parser = decibels, allow_negative_numbers = true)]
+    snr: Option<f64>,
+    /// Give up on a run that takes longer
+    #[arg(long, value_name = "N", default_value_t = 50_000_000, value_parser = clap::value_parser!(u32).range(1..))]
+    pub max_cycles: u32,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum CoreName {
+    /// Our own cycle-level model
+    Builtin,
+    /// PicoRV32's Verilog under Verilator
+    Picorv32,
+}
+
+impl Bench {
+    pub fn device(&self) -> Result<Device> {
+        Ok(Device::open(match self.device {
+            CoreName::Builtin => Core::BuiltIn,
+            CoreName::Picorv32 => Core::PicoRv32,
+        })?)
+    }
+
+    pub fn channel(&self) -> Channel {
+        let usual = Channel::default();
+        Channel {
+            snr_db: self.snr.unwrap_or(usual.snr_db),
+            ..usual
+        }
+    }
+}
+
+fn decibels(text: &str) -> std::result::Result<f64, String> {
+    let number = text.trim_end_matches("dB").trim().parse().ok();
+    number
+        .filter(|number: &f64| number.abs() <= 200.0)
+        .ok_or_else(|| "expected a number from -200 to 200".into())
+}
