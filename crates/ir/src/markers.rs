@@ -7,11 +7,16 @@
 use cranelift_entity::{EntityRef, SecondaryMap};
 use serde::{Deserialize, Serialize};
 
-use crate::{Block, BlockId, Body, Constant, Edge, Operand, Operation, Terminator};
+use crate::{
+    BinaryOp, Block, BlockId, Body, Constant, Edge, Extension, Operand, Operation, Predicate, Reg,
+    Terminator,
+};
 
-/// A block at which more paths than this arrive gets a marker.
-const MOST_ARRIVING: u32 = 8;
-/// So does one at which a path has run this many of the compiler's instructions.
+/// Where paths join and then part again, their numbers multiply. A join at which that would make
+/// more paths than this gets a marker.
+const MOST_THROUGH_JOIN: u32 = 4;
+/// So does any block at which more paths than this arrive, or one of more instructions than this.
+const MOST_ARRIVING: u32 = 16;
 const LONGEST: u32 = 128;
 
 /// A place in a function at which a marker can stand.
@@ -52,24 +57,79 @@ impl Block {
         sites
     }
 
-    /// The edges by which the block can be left after it was entered by `arrival`. They are fewer
-    /// than all only where the compiler joins the halves of `&&` or `||` and branches again.
-    fn exits_after(&self, arrival: Option<&Edge>) -> Vec<&Edge> {
+    /// One edge for each block that can come next. Clang branches on a constant for `c ? 1 : 0`.
+    fn exits(&self) -> Vec<&Edge> {
         if let Terminator::Branch {
-            condition: Operand::Reg(condition),
+            condition: Operand::Constant(Constant::Bits(holds)),
             then,
             otherwise,
         } = &self.terminator
-            && self.instructions.is_empty()
-            && let Some((_, Operand::Constant(Constant::Bits(known)))) =
-                arrival.and_then(|edge| edge.moves.iter().find(|(reg, _)| reg == condition))
         {
-            return vec![if *known != 0 { then } else { otherwise }];
+            return vec![if *holds != 0 { then } else { otherwise }];
         }
         let mut edges: Vec<&Edge> = self.terminator.edges().collect();
         edges.sort_by_key(|edge| edge.target);
         edges.dedup_by_key(|edge| edge.target);
         edges
+    }
+
+    /// The only edge that can follow `arrival`, where the compiler joins the halves of `&&` or `||`
+    /// and branches again. The other edge is no path of the source.
+    fn forced_exit(&self, arrival: &Edge) -> Option<&Edge> {
+        let Terminator::Branch {
+            condition,
+            then,
+            otherwise,
+        } = &self.terminator
+        else {
+            return None;
+        };
+        let mut truths: Vec<(Reg, bool)> = (arrival.moves.iter())
+            .filter_map(|(reg, value)| match value {
+                Operand::Constant(Constant::Bits(bits @ (0 | 1))) => Some((*reg, *bits == 1)),
+                _ => None,
+            })
+            .collect();
+        let truth = |truths: &[(Reg, bool)], operand: &Operand| match *operand {
+            Operand::Reg(reg) => truths
+                .iter()
+                .rfind(|known| known.0 == reg)
+                .map(|known| known.1),
+            Operand::Constant(Constant::Bits(bits @ (0 | 1))) => Some(bits == 1),
+            Operand::Constant(_) => None,
+        };
+        // What `!` and `__builtin_expect` put between the join and the branch.
+        for instruction in &self.instructions {
+            let differ = |lhs, rhs| Some(truth(&truths, lhs)? != truth(&truths, rhs)?);
+            let value = match &instruction.operation {
+                Operation::Resize {
+                    src,
+                    from: 1,
+                    extension: Extension::Sign,
+                    ..
+                } => truth(&truths, src).filter(|&is_set| !is_set)?,
+                Operation::Copy { src, .. } | Operation::Resize { src, .. } => truth(&truths, src)?,
+                Operation::Binary {
+                    op: BinaryOp::Xor,
+                    lhs,
+                    rhs,
+                    ..
+                }
+                | Operation::Compare {
+                    predicate: Predicate::Ne,
+                    lhs,
+                    rhs,
+                    ..
+                } => differ(lhs, rhs)?,
+                _ => return None,
+            };
+            truths.push((instruction.operation.destinations()[0], value));
+        }
+        Some(if truth(&truths, condition)? {
+            then
+        } else {
+            otherwise
+        })
     }
 }
 
@@ -108,7 +168,8 @@ impl Body {
         if let Some(end) = later_calls.next().or(returns.then_some(Point::Return(id))) {
             return paths.push([&path[..], &[end]].concat());
         }
-        for edge in block.exits_after(arrival) {
+        let forced = arrival.and_then(|edge| block.forced_exit(edge));
+        for edge in forced.map_or_else(|| block.exits(), |edge| vec![edge]) {
             path.push(Point::Enter(edge.target));
             match marked[edge.target] {
                 true => paths.push(path.clone()),
@@ -123,47 +184,72 @@ impl Body {
         let order = self.reverse_postorder();
         let mut marked = SecondaryMap::<BlockId, bool>::new();
         let mut passed = marked.clone();
+        let mut entrances = SecondaryMap::<BlockId, Vec<&Edge>>::new();
+        for &id in &order {
+            passed[id] = true;
+            let block = &self.blocks[id];
+            let is_dead_end = matches!(block.terminator, Terminator::Unreachable)
+                && block.returning_calls().is_empty();
+            marked[id] |= id.index() == 0 || block.labelled || is_dead_end;
+            for edge in block.exits() {
+                marked[edge.target] |= passed[edge.target];
+                entrances[edge.target].push(edge);
+            }
+        }
+        // A join that only finishes a condition is part of that condition.
+        let is_join = |id: BlockId| {
+            let is_open = |edge: &&&Edge| self.blocks[id].forced_exit(edge).is_none();
+            entrances[id].iter().filter(is_open).count() > 1
+        };
+        // Into how many paths one parts, from a block to the next joins or markers.
+        let mut parting = SecondaryMap::<BlockId, u32>::new();
+        for &id in order.iter().rev() {
+            let onward = |edge: &Edge| {
+                if marked[edge.target] || entrances[edge.target].len() > 1 {
+                    1
+                } else {
+                    parting[edge.target]
+                }
+            };
+            parting[id] = match self.blocks[id].returning_calls().is_empty() {
+                true => self.blocks[id]
+                    .exits()
+                    .into_iter()
+                    .map(onward)
+                    .sum::<u32>()
+                    .max(1),
+                false => 1,
+            };
+        }
         // How many paths arrive at a block, and the length of the longest.
         let mut arriving = SecondaryMap::<BlockId, (u32, u32)>::new();
         for &id in &order {
-            passed[id] = true;
-            for edge in self.blocks[id].terminator.edges() {
-                marked[edge.target] |= passed[edge.target];
-            }
-        }
-        for &id in &order {
-            let block = &self.blocks[id];
-            let (count, length) = arriving[id];
-            let has_calls = !block.returning_calls().is_empty();
-            let is_dead_end = matches!(block.terminator, Terminator::Unreachable) && !has_calls;
-            marked[id] |= id.index() == 0
-                || block.labelled
-                || is_dead_end
-                || count > MOST_ARRIVING
-                || length > LONGEST;
-            let (count, length) = match marked[id] || has_calls {
-                true => (1, block.original_length),
-                false => (count, length + block.original_length),
-            };
-            for edge in block.exits_after(None) {
+            let (block, (count, length)) = (&self.blocks[id], arriving[id]);
+            let multiplies = is_join(id)
+                && parting[id] > 1
+                && count.saturating_mul(parting[id]) > MOST_THROUGH_JOIN;
+            marked[id] |= multiplies || count > MOST_ARRIVING || length > LONGEST;
+            let restarts = marked[id] || !block.returning_calls().is_empty();
+            let (count, length) = if restarts { (1, 0) } else { (count, length) };
+            for edge in block.exits() {
                 let next = &mut arriving[edge.target];
-                *next = (next.0 + count, next.1.max(length));
+                *next = (next.0 + count, next.1.max(length + block.original_length));
             }
         }
         (order, marked)
     }
 
     /// The blocks that the entry can reach. An edge goes backwards only if it closes a cycle.
-    pub fn reverse_postorder(&self) -> Vec<BlockId> {
+    fn reverse_postorder(&self) -> Vec<BlockId> {
         let entry = BlockId::new(0);
         let mut seen = SecondaryMap::<BlockId, bool>::new();
         let mut order = Vec::new();
-        let mut stack = vec![(entry, self.blocks[entry].terminator.edges())];
+        let mut stack = vec![(entry, self.blocks[entry].exits().into_iter())];
         while let Some((block, edges)) = stack.last_mut() {
             match edges.next() {
                 Some(edge) if std::mem::replace(&mut seen[edge.target], true) => {}
                 Some(edge) => {
-                    stack.push((edge.target, self.blocks[edge.target].terminator.edges()))
+                    stack.push((edge.target, self.blocks[edge.target].exits().into_iter()))
                 }
                 None => {
                     order.push(*block);
