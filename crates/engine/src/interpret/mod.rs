@@ -26,6 +26,7 @@ pub use counts::Counts;
 
 use std::rc::Rc;
 
+use lodestone_ir::{Body, Operation};
 use lodestone_solver::{Solver, Term, Terms};
 use rustc_hash::FxHashMap;
 
@@ -106,6 +107,17 @@ impl<'p> Machine<'p> {
     #[inline]
     pub fn must_pause(&self) -> bool {
         !self.spawned.is_empty() || self.reporter.is_stopping() || self.merging.request.is_some()
+    }
+
+    /// The instruction that the state stands at, unless that is a terminator, and its function.
+    pub fn instruction(&self, state: &State<'p>) -> (Option<&'p Operation>, &'p Body) {
+        let frame = state.frame();
+        let (body, at) = (
+            self.image.body_of(frame.code),
+            frame.code.positions[frame.pc as usize],
+        );
+        let instruction = body.blocks[at.block].instructions.get(at.index as usize);
+        (instruction.map(|instruction| &instruction.operation), body)
     }
 
     /// Drops everything that names a term, so that unused terms can be reclaimed.

@@ -1,9 +1,13 @@
 //! The unnamed arguments of variadic functions.
 //!
 //! Compiled code walks `va_list` itself. So the arguments are laid out as the target's ABI lays out
-//! those that do not fit in registers, and the list says that the registers are used up.
+//! those that do not fit in registers, and the list says that the registers are used up. That makes a
+//! read past the last argument a bug.
+//!
+//! The walk has branches of its own, though, which marker paths see. So with probes, x86-64's first
+//! arguments lie in a register save area, as they do natively.
 
-use lodestone_ir::VaList;
+use lodestone_ir::{FloatFormat, Operation, Type, VaList};
 
 use super::{Access, Machine, Offset, Step};
 use crate::code::Call;
@@ -14,7 +18,42 @@ use crate::value::Value;
 /// `gp_offset` and `fp_offset` when every register has been taken.
 const X86_64_REGISTERS_USED: u64 = 176 << 32 | 48;
 
+/// The offsets in x86-64's register save area of the next general and the next vector register.
+#[derive(Clone, Copy)]
+struct SaveArea(u32, u32);
+
+impl SaveArea {
+    const VECTORS: u32 = 48;
+    const SIZE: u32 = 176;
+
+    fn after(named: impl Iterator<Item = (Type, bool)>) -> SaveArea {
+        let mut area = SaveArea(0, SaveArea::VECTORS);
+        named.for_each(|(ty, is_in_memory)| _ = area.place(ty, is_in_memory));
+        area
+    }
+
+    /// Where the next argument lies, unless that is on the stack.
+    fn place(&mut self, ty: Type, is_in_memory: bool) -> Option<u32> {
+        let (next, size, end) = match ty {
+            _ if is_in_memory => return None,
+            Type::Float(FloatFormat::Extended) => return None,
+            Type::Float(_) => (&mut self.1, 16, SaveArea::SIZE),
+            Type::Int(width) => (
+                &mut self.0,
+                width.next_multiple_of(64) / 8,
+                SaveArea::VECTORS,
+            ),
+            Type::Pointer => (&mut self.0, 8, SaveArea::VECTORS),
+        };
+        (*next + size <= end).then(|| std::mem::replace(next, *next + size))
+    }
+}
+
 impl<'p> Machine<'p> {
+    fn saves_registers(&self) -> bool {
+        self.image.has_probes && self.image.program.target.va_list == VaList::X86_64
+    }
+
     pub(super) fn pack_varargs(
         &mut self,
         state: &mut State<'p>,
@@ -28,9 +67,27 @@ impl<'p> Machine<'p> {
             2 * word
         };
         let (mut contents, mut end) = (Contents::filled(0), 0u32);
-        for (argument, by_value) in call.arguments.iter().skip(named) {
+        let mut in_registers = Vec::new();
+        if let (true, Some(Operation::Call(source))) =
+            (self.saves_registers(), self.instruction(state).0)
+        {
+            let mut area = SaveArea::after(std::iter::empty());
+            in_registers.extend(
+                source
+                    .arguments
+                    .iter()
+                    .map(|a| area.place(a.ty, a.by_value.is_some())),
+            );
+            end = SaveArea::SIZE;
+        }
+        for (index, (argument, by_value)) in call.arguments.iter().enumerate().skip(named) {
             let value = state.read(argument.src);
             let length = argument.width.div_ceil(8);
+            if let Some(&Some(start)) = in_registers.get(index) {
+                let value = value.resize(&mut self.terms, argument.width, 8 * length);
+                contents.write(&mut self.terms, start, length, value);
+                continue;
+            }
             let (size, align) = by_value.map_or((length, length.next_power_of_two()), |by_value| {
                 (by_value.size as u32, by_value.align)
             });
@@ -58,6 +115,20 @@ impl<'p> Machine<'p> {
             .stack_object(state.frame().stack_depth)
             .map_or(Value::ZERO, |object| object.pointer());
         let words: &[Value] = match self.image.program.target.va_list {
+            VaList::X86_64 if self.saves_registers() => {
+                let body = self.image.body_of(state.frame().code);
+                let named = body
+                    .parameters
+                    .iter()
+                    .map(|p| (body.registers[p.reg].ty, p.by_value.is_some()));
+                let SaveArea(general, vector) = SaveArea::after(named);
+                let offsets = Value::concrete(u64::from(vector) << 32 | u64::from(general));
+                &[
+                    offsets,
+                    self.displace(arguments, SaveArea::SIZE.into()),
+                    arguments,
+                ]
+            }
             VaList::X86_64 => &[
                 Value::concrete(X86_64_REGISTERS_USED),
                 arguments,

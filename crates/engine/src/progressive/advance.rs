@@ -11,7 +11,7 @@ use super::lazy::{LazyObject, Use};
 use super::stubs::StubbedCall;
 use super::unknowns::{Regions, Word};
 use crate::code::{Op, Site};
-use crate::findings::Diverted;
+use crate::findings::{Diverted, Fault};
 use crate::interpret::{AccessKind, End, Machine, Step};
 use crate::state::State;
 use crate::value::Value;
@@ -127,22 +127,6 @@ impl<'p> State<'p> {
     }
 }
 
-impl<'p> Machine<'p> {
-    /// The instruction that the state stands at, unless that is a terminator, and its function.
-    pub(super) fn instruction(
-        &self,
-        state: &State<'p>,
-    ) -> (Option<&'p ir::Operation>, &'p ir::Body) {
-        let frame = state.frame();
-        let (body, at) = (
-            self.image.body_of(frame.code),
-            frame.code.positions[frame.pc as usize],
-        );
-        let instruction = body.blocks[at.block].instructions.get(at.index as usize);
-        (instruction.map(|instruction| &instruction.operation), body)
-    }
-}
-
 impl<'p> Explorer<'_, 'p> {
     /// Runs until the walk has forked or seen a fault, or for about `fuel` instructions.
     pub fn advance(&mut self, walk: &mut Walk<'p>, fuel: u64) -> Step {
@@ -178,6 +162,7 @@ impl<'p> Explorer<'_, 'p> {
             };
             let (kind, site) = (fault.kind(), walk.state.user_site());
             if self.origin.reports_bugs()
+                && !self.reads_unnamed_argument(walk, &fault)
                 && !self
                     .campaign
                     .board
@@ -187,6 +172,16 @@ impl<'p> Explorer<'_, 'p> {
                 self.sightings.push(Sighting { kind, site, path });
             }
         }
+    }
+
+    /// A case gives a variadic function no unnamed arguments, and that is no fault of the program's.
+    fn reads_unnamed_argument(&self, walk: &Walk<'p>, fault: &Fault) -> bool {
+        let arguments = walk
+            .state
+            .memory
+            .stack_object(0)
+            .filter(|_| walk.state.frames[0].code.variadic);
+        matches!((fault, arguments), (Fault::Memory(_, access), Some(object)) if access.pointer.origin() == object.origin)
     }
 
     fn step(&mut self, walk: &mut Walk<'p>) -> Step {
@@ -214,12 +209,8 @@ impl<'p> Explorer<'_, 'p> {
                 dst,
                 address,
             } => {
-                let (_, body) = self.machine.instruction(&walk.state);
-                let loaded = self
-                    .machine
-                    .instruction(&walk.state)
-                    .0
-                    .map(|i| i.destinations());
+                let (load, body) = self.machine.instruction(&walk.state);
+                let loaded = load.map(ir::Operation::destinations);
                 let is_pointer =
                     matches!(loaded, Some(&[reg]) if body.registers[reg].ty == Type::Pointer);
                 self.admit(

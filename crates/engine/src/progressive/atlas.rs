@@ -6,7 +6,7 @@ use cranelift_entity::SecondaryMap;
 use lodestone_cases::{Coverage, MarkedFunction, MarkedPath, Markers, PathStatus};
 use lodestone_ir::{
     BlockId, Body, CallGraph, Cursor, Edge, FunctionId, GlobalId, MarkerPath, Operation, Owner,
-    Point, Program, Splitter,
+    Point, Program, Splitter, TypeKind,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -17,6 +17,8 @@ pub struct Atlas<'p> {
     pub graph: CallGraph,
     pub functions: FxHashMap<&'p str, FunctionId>,
     pub globals: FxHashMap<&'p str, GlobalId>,
+    /// The size of the largest struct.
+    pub largest_type: u32,
     charts: FxHashMap<FunctionId, Chart>,
 }
 
@@ -47,6 +49,14 @@ impl<'p> Atlas<'p> {
             graph: CallGraph::new(program),
             functions: FxHashMap::default(),
             globals: FxHashMap::default(),
+            largest_type: (program
+                .types
+                .0
+                .values()
+                .filter(|ty| matches!(ty.kind, TypeKind::Struct(_))))
+            .fold(0, |most, ty| {
+                most.max(ty.size.try_into().unwrap_or(u32::MAX))
+            }),
             charts: FxHashMap::default(),
         };
         // The user's symbols come last, and so win over the library's private ones.

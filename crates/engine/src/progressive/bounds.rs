@@ -17,6 +17,7 @@ use crate::value::{Segment, Value};
 
 /// A symbolic index into an object of up to this many bytes costs little to keep.
 const SMALL_OBJECT: u32 = 64;
+const FARTHEST_GUESS: u64 = 4096;
 const LONGEST_COPY: u64 = 1024;
 
 /// The guesses for a value, as steps above the one that comes naturally. The last is its greatest.
@@ -141,6 +142,8 @@ impl<'p> Explorer<'_, 'p> {
             let steps = GUESSES[(index + explorer.tactics.first_value) % GUESSES.len()];
             let floor = natural.saturating_add(steps.saturating_mul(step));
             let chosen = if steps == u64::MAX {
+                // Far enough to differ, without making a case of megabytes.
+                explorer.assume(walk, value, Predicate::Ule, natural + FARTHEST_GUESS)?;
                 explorer.machine.greatest(&walk.state, value)?
             } else if floor <= most && explorer.assume(walk, value, Predicate::Eq, floor)? {
                 return Ok(Some(floor));

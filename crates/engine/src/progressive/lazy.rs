@@ -4,7 +4,7 @@
 //! new object, to an existing one of its type, or to whatever the path has already made it.
 
 use lodestone_cases::BugKind;
-use lodestone_ir::{BinaryOp, FunctionId, Owner, Predicate, TypeId, TypeKind};
+use lodestone_ir::{BinaryOp, FunctionId, Home, Owner, Predicate, Reg, TypeId, TypeKind};
 use lodestone_solver::Term;
 
 use super::advance::{Explorer, Walk};
@@ -84,7 +84,10 @@ impl<'p> Explorer<'_, 'p> {
             };
             let known = self.recognise(walk, pointer);
             let resolved = match self.loose(walk, known) {
-                Some(word) => self.bind(walk, word, usage)?,
+                Some(word) => {
+                    self.note_cast(walk, word);
+                    self.bind(walk, word, usage)?
+                }
                 None if known != pointer => known,
                 None => self.follow_computed(walk, term)?,
             };
@@ -158,7 +161,31 @@ impl<'p> Explorer<'_, 'p> {
 
     fn pointee(&self, word: Word) -> Option<TypeId> {
         let types = &self.campaign.atlas.program.types;
-        types.resolve(types.pointee(self.regions.field(types, word).ty))
+        let declared = || types.resolve(types.pointee(self.regions.field(types, word).ty));
+        self.regions.casts.get(&word).copied().or_else(declared)
+    }
+
+    /// There are no casts to watch, but a variable that holds the pointer has a type.
+    fn note_cast(&mut self, walk: &Walk<'p>, word: Word) {
+        let (types, unknown) = (&self.campaign.atlas.program.types, self.unknown(word));
+        let (Some(operation), body) = self.machine.instruction(&walk.state) else {
+            return;
+        };
+        operation.for_each_operand(|operand| {
+            let holds =
+                |&reg: &Reg| walk.state.read(walk.state.frame().code.slots[reg].into()) == unknown;
+            let home = operand.reg().filter(holds).map(Home::Register);
+            let variable = body
+                .variables
+                .iter()
+                .find(|variable| Some(variable.home) == home);
+            if let Some(ty) =
+                variable.and_then(|variable| types.resolve(types.pointee(variable.ty)))
+                && size_of(types, Some(ty)) > size_of(types, self.pointee(word))
+            {
+                self.regions.casts.insert(word, ty);
+            }
+        });
     }
 
     fn bind(&mut self, walk: &mut Walk<'p>, word: Word, usage: Use) -> Step<Value> {
@@ -307,9 +334,13 @@ impl<'p> Explorer<'_, 'p> {
     ) -> Step<Option<Value>> {
         let (types, ty) = (&self.campaign.atlas.program.types, self.pointee(word));
         let (parent, stride) = (&self.regions[word.region], size_of(types, ty).max(least));
-        let growth = stride
-            .saturating_mul(ELEMENTS - 1)
-            .clamp(LEAST_CAPACITY, MOST_GROWTH);
+        // What has no type may yet be cast to any.
+        let room = if ty.is_some() {
+            stride.saturating_mul(ELEMENTS - 1)
+        } else {
+            self.campaign.atlas.largest_type
+        };
+        let growth = room.clamp(LEAST_CAPACITY, MOST_GROWTH);
         let lead = self.tactics.lead.min(LEAST_CAPACITY / stride) * stride;
         let region = Region {
             role: Role::Object(walk.history.objects.len()),

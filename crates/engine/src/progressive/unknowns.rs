@@ -3,7 +3,7 @@
 
 use lodestone_ir::{GlobalId, Member, SourceTypes, TypeId, TypeKind};
 use lodestone_solver::{Term, Terms};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The program's own inputs have the ordinals below this.
 const FIRST_ORDINAL: u32 = 1 << 24;
@@ -14,6 +14,8 @@ pub struct Regions {
     regions: Vec<Region>,
     /// The words that the program has used as pointers.
     pub pointers: FxHashSet<Word>,
+    /// What the variables that they were assigned to point to, where that is larger than they say.
+    pub casts: FxHashMap<Word, TypeId>,
 }
 
 pub struct Region {

@@ -96,7 +96,13 @@ impl FunctionLowerer<'_> {
                 && index >= call.called_type().parameter_count()
             {
                 let width = scalars.iter().map(|lane| self.emit.width(lane.ty)).sum();
-                scalars = self.emit.reinterpret(&scalars, &[Type::Int(width)]);
+                // It travels in a vector register, as a float does.
+                let whole = match width {
+                    64 => Type::Float(FloatFormat::Double),
+                    128 => Type::Float(FloatFormat::Quad),
+                    _ => Type::Int(width),
+                };
+                scalars = self.emit.reinterpret(&scalars, &[whole]);
             }
             arguments.extend(scalars.into_iter().map(|s| Argument {
                 value: s.operand,
