@@ -190,3 +190,46 @@ pub enum CaseEnding {
     /// The bug happens before the next marker.
     Bug(Box<Bug>),
 }
+
+impl Fragment {
+    /// The data for variables, at the start and from stubs.
+    pub fn all_globals(&self) -> impl Iterator<Item = &GlobalData> {
+        (self.globals.iter()).chain(self.stubs.iter().flat_map(|stub| &stub.globals))
+    }
+
+    pub fn all_pointers(&self) -> impl Iterator<Item = &Pointer> {
+        let stubs = || self.stubs.iter();
+        let stored = (self.objects.iter().map(|object| &object.data))
+            .chain(self.locals.iter().map(|local| &local.data))
+            .chain(self.all_globals().map(|global| &global.data))
+            .chain(
+                stubs()
+                    .flat_map(|stub| &stub.outputs)
+                    .map(|output| &output.data),
+            )
+            .flatten()
+            .filter_map(|piece| match &piece.contents {
+                Contents::Pointer(pointer) => Some(pointer),
+                Contents::Bytes(_) => None,
+            });
+        let passed = (self
+            .arguments
+            .iter()
+            .chain(stubs().flat_map(|stub| &stub.results)))
+        .filter_map(|word| match word {
+            Word::Pointer(pointer) => Some(pointer),
+            Word::Bytes(..) => None,
+        });
+        stored.chain(passed)
+    }
+}
+
+/// The offset behind the last byte that is given.
+pub fn end_of(data: &[Piece], pointer_size: u64) -> u64 {
+    data.last().map_or(0, |piece| {
+        piece.offset.saturating_add(match &piece.contents {
+            Contents::Bytes(bytes) => bytes.len() as u64,
+            Contents::Pointer(_) => pointer_size,
+        })
+    })
+}

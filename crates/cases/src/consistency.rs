@@ -69,11 +69,7 @@ impl Checker<'_> {
             self.data(&local.data, LARGEST_OBJECT, &local.name)?;
         }
         let stubs = || fragment.stubs.iter();
-        for global in fragment
-            .globals
-            .iter()
-            .chain(stubs().flat_map(|s| &s.globals))
-        {
+        for global in fragment.all_globals() {
             self.data(&global.data, LARGEST_OBJECT, &global.symbol)?;
         }
         for stub in stubs() {

@@ -48,10 +48,7 @@ impl Folder {
 
     /// The folder that a test's file lies in, with its record there, if it has one.
     pub fn of_test(test: &Path) -> Result<Option<(Self, Record)>, Error> {
-        let parent = match test.parent() {
-            Some(parent) if !parent.as_os_str().is_empty() => parent,
-            _ => Path::new("."),
-        };
+        let parent = parent_of(test);
         if !parent.join(RECORDS).exists() {
             return Ok(None);
         }
@@ -59,6 +56,27 @@ impl Folder {
         let mut records = folder.records()?.into_iter();
         let record = records.find(|record| test.file_name() == Some(record.test.as_ref()));
         Ok(record.map(|record| (folder, record)))
+    }
+
+    /// Whether the path is meant as that of a case, rather than of a folder or a test.
+    pub fn is_case(path: &Path) -> bool {
+        path.extension()
+            .is_some_and(|extension| extension == "json")
+            && !path.is_dir()
+    }
+
+    /// The folder that a case's file lies in, its markers, and the case with the file's name.
+    pub fn of_case(path: &Path) -> Result<(Self, Markers, (String, Case)), Error> {
+        fs::metadata(path).map_err(Error::read(path))?;
+        let folder = Folder::open(parent_of(path))?;
+        let markers = folder.markers()?;
+        let case = folder.case(path, &markers)?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        Ok((folder, markers, (name.into(), case)))
+    }
+
+    pub fn program_path(&self) -> PathBuf {
+        self.path.join(PROGRAM)
     }
 
     pub fn path(&self) -> &Path {
@@ -133,7 +151,7 @@ impl Folder {
 
     /// The user's code, linked, as LLVM bitcode.
     pub fn program(&self) -> Result<Vec<u8>, Error> {
-        let path = self.path.join(PROGRAM);
+        let path = self.program_path();
         fs::read(&path).map_err(Error::read(&path))
     }
 
@@ -145,6 +163,13 @@ impl Folder {
                 fs::read(&path).map_err(Error::read(&path))
             })
             .collect()
+    }
+}
+
+fn parent_of(file: &Path) -> &Path {
+    match file.parent() {
+        Some(parent) if !parent.as_os_str().is_empty() => parent,
+        _ => Path::new("."),
     }
 }
 

@@ -25,7 +25,7 @@ mod writer;
 pub use bug::{Bug, BugIdentity, BugKind, ObjectKind, ObjectReport};
 pub use case::{
     Case, CaseEnding, Contents, Data, Fragment, GlobalData, Local, Object, Output, Piece, Pointer,
-    Referent, Start, Strategy, StubCall, Word,
+    Referent, Start, Strategy, StubCall, Word, end_of,
 };
 pub use error::Error;
 pub use folder::Folder;

@@ -6,6 +6,7 @@
 //! lowered (`lower`) to a `unit`. The C runtime and musl become units in the same way, and `link`
 //! joins the three into a program. Units are cached, so a repeated run does not load LLVM at all.
 
+mod bodies;
 mod cache;
 mod cc;
 mod error;
@@ -22,6 +23,7 @@ mod runtime;
 mod toolchain;
 mod unit;
 
+pub use bodies::{Bodies, HARNESS_PREFIX, LibraryFunction, Role, instrument_for_cases};
 pub use cache::{Entry as CacheEntry, root as cache_root};
 pub use cc::cc;
 pub use error::Error;

@@ -31,6 +31,9 @@ pub struct Libraries<'a, 'f> {
     pub musl: &'f dyn Fn() -> Result<Option<Unit<'a>>>,
 }
 
+/// The functions that the user's code calls and does not define, by the names that it uses.
+pub type Imports = Vec<(String, FunctionId)>;
+
 /// An item of a unit.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Place {
@@ -60,7 +63,11 @@ struct Linker<'a, 'f> {
     sources: SourceMap,
 }
 
-pub fn link<'a>(user: Unit<'a>, libraries: Libraries<'a, '_>, entry: &str) -> Result<Program> {
+pub fn link<'a>(
+    user: Unit<'a>,
+    libraries: Libraries<'a, '_>,
+    entry: &str,
+) -> Result<(Program, Imports)> {
     let names = libraries.runtime.items.iter().map(|item| item.name);
     let mut linker = Linker {
         units: Vec::new(),
@@ -93,7 +100,7 @@ impl<'a> Linker<'a, '_> {
         self.units.push(unit);
     }
 
-    fn run(mut self, entry: &str) -> Result<Program> {
+    fn run(mut self, entry: &str) -> Result<(Program, Imports)> {
         for item in 0..self.units[USER].items.len() {
             if self.units[USER].items[item].is_defined() {
                 self.resolve(Place { unit: USER, item })?;
@@ -137,7 +144,16 @@ impl<'a> Linker<'a, '_> {
                 body: None,
             })
         });
-        Ok(Program {
+        let imports = (self.units[USER].items.iter().enumerate())
+            .filter(|(_, item)| !item.is_defined())
+            .filter_map(|(item, declared)| {
+                match self.resolved.get(&Place { unit: USER, item })? {
+                    Some((Symbol::Function(id), _)) => Some((declared.name.to_owned(), *id)),
+                    _ => None,
+                }
+            })
+            .collect();
+        let program = Program {
             target: self.units[USER].target.clone(),
             functions,
             globals,
@@ -147,7 +163,8 @@ impl<'a> Linker<'a, '_> {
             destructors,
             sources: self.sources,
             types: std::mem::take(&mut self.units[USER].types),
-        })
+        };
+        Ok((program, imports))
     }
 
     fn named_function(&mut self, unit: usize, name: &str) -> Result<FunctionId> {

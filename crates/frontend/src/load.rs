@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::input::combine::{Recipe, combine};
 use crate::input::{self, Object};
 use crate::isolate::with_llvm;
-use crate::link::{Libraries, link};
+use crate::link::{Imports, Libraries, link};
 use crate::toolchain::Toolchain;
 use crate::unit::Unit;
 use crate::{lower, runtime};
@@ -40,6 +40,8 @@ pub struct Request {
 #[derive(Debug)]
 pub struct Loaded {
     pub program: Program,
+    /// The library's name for a function may differ from the user's, as `scanf` from `__isoc99_scanf`.
+    pub imports: Imports,
     /// The user's code as one linked module, without our runtime.
     pub bitcode: Vec<u8>,
     pub warnings: Vec<String>,
@@ -93,9 +95,10 @@ pub fn load(toolchain: &Toolchain, request: &Request) -> Result<Loaded> {
             None => Ok(None),
         },
     };
-    let program = link(user, libraries, entry)?;
+    let (program, imports) = link(user, libraries, entry)?;
     Ok(Loaded {
         program,
+        imports,
         bitcode: lowered.bitcode,
         warnings,
     })

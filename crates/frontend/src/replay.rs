@@ -76,26 +76,31 @@ pub fn instrument_for_replay(
 ) -> Result<Vec<u8>> {
     let instrumented = with_llvm(&toolchain.for_bitcode(bitcode)?, |context| {
         let module = context.parse("the program", bitcode)?;
-        let defined = module
-            .functions()
-            .filter(|function| !function.is_declaration());
-        let functions: Vec<_> = defined.collect();
-        let instrumenter = Instrumenter::new(module, *wanted)?;
-        functions
-            .into_iter()
-            .for_each(|function| instrumenter.function(function));
-        // AddressSanitizer gives no red zones to a variable that another file might define too.
-        for variable in module.variables().filter(|v| v.linkage().is_replaceable()) {
-            variable.set_linkage(Linkage::EXTERNAL);
-        }
-        if wanted.uninitialised {
-            instrumenter.crosses.delete_function();
-        }
+        add_checks(module, *wanted)?;
         let broken = |cause| Error::Internal(format!("the code for the replay is broken: {cause}"));
         module.verify().map_err(broken)?;
         Ok(serde_bytes::ByteBuf::from(module.to_bitcode()))
     });
     instrumented.map(serde_bytes::ByteBuf::into_vec)
+}
+
+pub(crate) fn add_checks(module: Module, wanted: ReplayChecks) -> Result<()> {
+    let defined = module
+        .functions()
+        .filter(|function| !function.is_declaration());
+    let functions: Vec<_> = defined.collect();
+    let instrumenter = Instrumenter::new(module, wanted)?;
+    functions
+        .into_iter()
+        .for_each(|function| instrumenter.function(function));
+    // AddressSanitizer gives no red zones to a variable that another file might define too.
+    for variable in module.variables().filter(|v| v.linkage().is_replaceable()) {
+        variable.set_linkage(Linkage::EXTERNAL);
+    }
+    if wanted.uninitialised {
+        instrumenter.crosses.delete_function();
+    }
+    Ok(())
 }
 
 struct Instrumenter {

@@ -7,8 +7,10 @@ use lodestone_cases::{
 use lodestone_engine::{CoverBug, CoverOptions, CoverProgress, Options};
 use lodestone_ir::Program;
 
+use crate::console;
 use crate::exploration::Exploration;
 use crate::failure::Result;
+use crate::replay::write_harnesses;
 
 const SYMBOLIC_ARGUMENTS: [&str; 4] = ["--sym-args", "0", "3", "6"];
 const SYMBOLIC_INPUT: [&str; 2] = ["--sym-stdin", "16"];
@@ -75,6 +77,9 @@ impl Exploration {
             coverage: covered.totals.coverage,
             statistics: covered.totals.statistics,
         };
+        if let Err(failure) = write_harnesses(self.folder.path(), Some(self.toolchain.clang())) {
+            console::warn(format_args!("wrote no harnesses: {}", failure.message()));
+        }
         self.folder.finish(&summary)?;
         Ok((summary, covered.markers))
     }

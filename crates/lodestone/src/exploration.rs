@@ -284,20 +284,24 @@ fn manifest(program: &Program, request: &Request, options: &Options) -> Manifest
     }
 }
 
-fn unknown_functions(program: &Program) -> Vec<UnknownFunction> {
+pub fn unknown_function(program: &Program, function: &lodestone_ir::Function) -> UnknownFunction {
     let scalar = |result: &Type| match result {
         Type::Float(format) => Scalar::Float(format.bits()),
         Type::Int(_) | Type::Pointer => Scalar::Integer(result.bits(&program.target)),
     };
+    UnknownFunction {
+        name: function.name.clone(),
+        results: function.results.iter().map(scalar).collect(),
+    }
+}
+
+fn unknown_functions(program: &Program) -> Vec<UnknownFunction> {
     let names: HashSet<_> = lodestone_engine::unknown_functions(program)
         .into_iter()
         .collect();
     let mut functions: Vec<_> = (program.functions.values())
         .filter(|function| function.body.is_none() && names.contains(&function.name))
-        .map(|function| UnknownFunction {
-            name: function.name.clone(),
-            results: function.results.iter().map(scalar).collect(),
-        })
+        .map(|function| unknown_function(program, function))
         .collect();
     functions.sort_by(|a, b| a.name.cmp(&b.name));
     functions.dedup_by(|a, b| a.name == b.name);

@@ -57,7 +57,7 @@ pub fn place_phrase(place: &Place) -> String {
 }
 
 /// The bytes as a C string literal.
-pub(crate) fn c_literal(bytes: &[u8]) -> String {
+pub fn c_literal(bytes: &[u8]) -> String {
     let mut out = String::from('"');
     for (index, &byte) in bytes.iter().enumerate() {
         let next = bytes.get(index + 1).copied().unwrap_or(0);

@@ -9,6 +9,7 @@
 #[macro_use]
 mod binding;
 mod builder;
+mod construct;
 mod debug;
 mod description;
 mod module;
@@ -17,6 +18,7 @@ mod types;
 mod value;
 
 pub use binding::{Block, Builder, Context, Layout, Metadata, Module, Ty, Value};
+pub use construct::Passing;
 pub use description::Description;
 pub use rewrite::Describer;
 pub use types::TypeKind;

@@ -103,7 +103,7 @@ methods!(Value {
     fn next_parameter() -> Option<Value> = LLVMGetNextParam;
     fn attribute_raw(index: u32, kind: u32) -> Option<Attribute> = LLVMGetEnumAttributeAtIndex;
     fn call_attribute_raw(index: u32, kind: u32) -> Option<Attribute> = LLVMGetCallSiteEnumAttribute;
-    fn add_attribute_raw(index: u32, attribute: Attribute) = LLVMAddAttributeAtIndex;
+    pub(super) fn add_attribute_raw(index: u32, attribute: Attribute) = LLVMAddAttributeAtIndex;
 
     /// Of an integer of at most 64 bits.
     pub fn unsigned_value() -> u64 = LLVMConstIntGetZExtValue;
@@ -352,7 +352,7 @@ impl Value {
         copy.to_text().contains(" nsw ")
     }
 
-    fn attribute(self, index: u32, name: &str) -> Option<Attribute> {
+    pub(super) fn attribute(self, index: u32, name: &str) -> Option<Attribute> {
         match self.is_function() {
             true => self.attribute_raw(index, attribute_kind(name)),
             false => self.call_attribute_raw(index, attribute_kind(name)),

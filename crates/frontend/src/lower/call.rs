@@ -76,6 +76,22 @@ fn is_byte_swap(template: &str, constraints: &str, call: Value) -> bool {
     )
 }
 
+/// The template and the constraints.
+fn assembly_text(call: Value) -> (String, String) {
+    // It prints as: TYPE asm FLAGS "TEMPLATE", "CONSTRAINTS"
+    let text = call.callee().to_text();
+    let quoted: Vec<&str> = text.rsplitn(5, '"').collect();
+    (quoted[3].to_owned(), quoted[1].to_owned())
+}
+
+/// Whether a call is to assembly whose effect we do not know.
+pub fn is_opaque_assembly(call: Value) -> bool {
+    call.callee().is_assembly() && {
+        let (template, constraints) = assembly_text(call);
+        has_instructions(&template) && !is_byte_swap(&template, &constraints, call)
+    }
+}
+
 impl FunctionLowerer<'_> {
     pub fn call(&mut self, call: Value) -> Lowering<Vec<Scalar>> {
         let callee = call.callee();
@@ -157,10 +173,7 @@ impl FunctionLowerer<'_> {
 
     /// Empty assembly only hides values from the optimiser: an output is the input tied to it.
     fn assembly(&mut self, call: Value) -> Lowering<Vec<Scalar>> {
-        // It prints as: TYPE asm FLAGS "TEMPLATE", "CONSTRAINTS"
-        let text = call.callee().to_text();
-        let quoted: Vec<&str> = text.rsplitn(5, '"').collect();
-        let (constraints, template) = (quoted[1], quoted[3]);
+        let (template, constraints) = &assembly_text(call);
         if is_byte_swap(template, constraints, call) {
             let value = self.scalar(call.operand(0))?;
             return Ok(vec![self.emit.unary(UnaryOp::SwapBytes, &value)]);

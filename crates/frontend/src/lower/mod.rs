@@ -31,6 +31,7 @@ use crate::input::architecture;
 use crate::llvm::{self, Context, Layout, Metadata, Module, Value};
 use crate::load::encode;
 use crate::unit::{Contents, Definition, Item, Kind, Linkage, Unit, item_of};
+pub use call::is_opaque_assembly;
 use locations::{Files, Locations};
 pub use offsets::object_size;
 use source_types::TypeReader;

@@ -1,4 +1,4 @@
-//! `lodestone replay`: runs tests natively. The exit status is 1 when one does not end as recorded.
+//! `lodestone replay`: runs tests or cases natively. The exit status is 1 when one is not as recorded.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use lodestone_cases::{Ending, Folder, KTest, Record};
-use lodestone_report::{count, ending_phrase, grouped, printable};
+use lodestone_cases::{Case, CaseEnding, Ending, Folder, KTest, Markers, Record};
+use lodestone_report::{case_ending_phrase, count, ending_phrase, grouped, printable};
 
 use crate::failure::{Failure, Result};
+use crate::replay::cases::Verdict;
 use crate::replay::{self, Observed, Settings};
 use crate::{console, machine, values};
 
@@ -18,8 +19,11 @@ use crate::{console, machine, values};
     after_help = "Replay runs the program as native code, with your permissions and no sandbox."
 )]
 pub struct Arguments {
-    /// An output folder, or one test in it, whose output and sanitizer report are then shown
-    #[arg(value_name = "DIR|TEST", required_unless_present = "print_library")]
+    /// An output folder, or one test or case in it, whose output and sanitizer report are then shown
+    #[arg(
+        value_name = "DIR|TEST|CASE",
+        required_unless_present = "print_library"
+    )]
     path: Option<PathBuf>,
     /// Run this build of the program, such as one for gcov, instead of making one
     #[arg(long, value_name = "PATH")]
@@ -43,8 +47,28 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         console::print(replay::LIBRARY);
         return Ok(ExitCode::SUCCESS);
     };
+    let settings = Settings {
+        executable: arguments.executable,
+        clang: arguments.clang,
+        timeout: arguments.timeout,
+        jobs: arguments.jobs.unwrap_or_else(machine::cores),
+        verbose: !path.is_dir(),
+    };
+    if Folder::is_case(&path) {
+        if settings.executable.is_some() {
+            return Err(Failure::input(
+                "a case needs probes and stubs, so --executable runs only .ktest files",
+            ));
+        }
+        let (folder, markers, case) = Folder::of_case(&path)?;
+        return replay_cases(&folder, &markers, &[case], &settings);
+    }
     let (folder, records) = if path.is_dir() {
         let folder = Folder::open(&path)?;
+        if folder.has_markers() && settings.executable.is_none() {
+            let markers = folder.markers()?;
+            return replay_cases(&folder, &markers, &folder.cases(&markers)?, &settings);
+        }
         let records = folder.records()?;
         (folder, records)
     } else {
@@ -57,26 +81,48 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         })?;
         (folder, vec![record])
     };
-    let settings = Settings {
-        executable: arguments.executable,
-        clang: arguments.clang,
-        timeout: arguments.timeout,
-        jobs: arguments.jobs.unwrap_or_else(machine::cores),
-        verbose: !path.is_dir(),
-    };
     let observed = replay::run(&folder, &records, &settings)?;
     Ok(ExitCode::from(u8::from(!present(&records, &observed))))
 }
 
+fn replay_cases(
+    folder: &Folder,
+    markers: &Markers,
+    cases: &[(String, Case)],
+    settings: &Settings,
+) -> Result<ExitCode> {
+    let verdicts = replay::cases::run(folder, markers, cases, settings)?;
+    let mut tally = Tally::default();
+    for ((name, case), verdict) in cases.iter().zip(&verdicts) {
+        match verdict {
+            None => tally.skipped += 1,
+            Some(Verdict::Unreplayable(need)) => *tally.left_out.entry(need).or_insert(0) += 1,
+            Some(Verdict::Parted { taken, instead }) => {
+                tally.differs(name, &instead.explain(*taken, case, markers))
+            }
+            Some(Verdict::AsRecorded) => {
+                tally.as_recorded += 1;
+                if matches!(case.ending, CaseEnding::Bug(_)) {
+                    let bug = case_ending_phrase(&case.ending);
+                    console::print(format_args!("{}: confirmed {bug}\n", printable(name)));
+                }
+            }
+        }
+    }
+    Ok(ExitCode::from(u8::from(!tally.close("case"))))
+}
+
 /// Returns whether every test was run, and ended as recorded.
 fn present(records: &[Record], observed: &[Option<Observed>]) -> bool {
-    let (mut replayed, mut different, mut open_ended) = (0, 0, 0);
-    let mut left_out = BTreeMap::new();
+    let mut tally = Tally::default();
     for (record, observed) in records.iter().zip(observed) {
-        let Some(observed) = observed else { continue };
+        let Some(observed) = observed else {
+            tally.skipped += 1;
+            continue;
+        };
         let (test, expected) = (printable(&record.test), ending_phrase(&record.ending));
         if let Observed::Unreplayable(need) = observed {
-            *left_out.entry(need).or_insert(0) += 1;
+            *tally.left_out.entry(need).or_insert(0) += 1;
             if matches!(record.ending, Ending::Bug(_)) {
                 console::print(format_args!(
                     "{test}: cannot confirm {expected}: {observed}\n"
@@ -84,47 +130,66 @@ fn present(records: &[Record], observed: &[Option<Observed>]) -> bool {
             }
             continue;
         }
-        replayed += 1;
         if !observed.confirms(&record.ending) {
-            different += 1;
-            console::print(format_args!(
-                "{test}: \x1b[1;31mdiffers:\x1b[0m expected {expected}, but {observed}\n"
-            ));
+            tally.differs(
+                &record.test,
+                &format!("expected {expected}, but {observed}"),
+            );
             continue;
         }
+        tally.as_recorded += 1;
         match record.ending {
             Ending::Exit(_) => {}
             Ending::Bug(_) => console::print(format_args!("{test}: confirmed {expected}\n")),
-            Ending::Gap(_) | Ending::Unfinished => open_ended += 1,
+            Ending::Gap(_) | Ending::Unfinished => tally.open_ended += 1,
         }
     }
-    console::print(format_args!(
-        "Replayed {}: {} as recorded, {} not.\n",
-        count(replayed, "test"),
-        grouped(replayed - different),
-        grouped(different),
-    ));
-    if open_ended > 0 {
-        console::print(format_args!(
-            "For {} the record stops at a gap or a limit, so the ending was not checked.\n",
-            count(open_ended, "test"),
-        ));
+    tally.close("test")
+}
+
+#[derive(Default)]
+struct Tally {
+    as_recorded: u64,
+    different: u64,
+    open_ended: u64,
+    /// By what they need.
+    left_out: BTreeMap<&'static str, u64>,
+    skipped: u64,
+}
+
+impl Tally {
+    fn differs(&mut self, name: &str, how: &str) {
+        self.different += 1;
+        let name = printable(name);
+        console::print(format_args!("{name}: \x1b[1;31mdiffers:\x1b[0m {how}\n"));
     }
-    for (need, &tests) in &left_out {
+
+    /// Prints the totals, and returns whether all is well.
+    fn close(&self, noun: &str) -> bool {
         console::print(format_args!(
-            "Left out {}: a replay cannot arrange {need}.\n",
-            count(tests, "test")
+            "Replayed {}: {} as recorded, {} not.\n",
+            count(self.as_recorded + self.different, noun),
+            grouped(self.as_recorded),
+            grouped(self.different),
         ));
+        if self.open_ended > 0 {
+            console::print(format_args!(
+                "For {} the record stops at a gap or a limit, so the ending was not checked.\n",
+                count(self.open_ended, noun),
+            ));
+        }
+        for (need, &number) in &self.left_out {
+            console::print(format_args!(
+                "Left out {}: a replay cannot arrange {need}.\n",
+                count(number, noun)
+            ));
+        }
+        if self.skipped > 0 {
+            console::print(format_args!(
+                "Interrupted, with {} left.\n",
+                count(self.skipped, noun)
+            ));
+        }
+        self.different == 0 && self.skipped == 0
     }
-    let skipped = observed
-        .iter()
-        .filter(|observed| observed.is_none())
-        .count() as u64;
-    if skipped > 0 {
-        console::print(format_args!(
-            "Interrupted, with {} left.\n",
-            count(skipped, "test")
-        ));
-    }
-    different == 0 && skipped == 0
 }

@@ -1,25 +1,31 @@
-//! `lodestone show`: prints a run's results, or one test. It needs nothing but the output folder.
+//! `lodestone show`: prints a run's results, or one test or case. It needs nothing but the output folder.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use lodestone_cases::{Ending, Folder, KTest};
-use lodestone_report::{Detail, bug_report, closing_lines, count, ending_phrase, input_lines};
+use lodestone_cases::{Ending, Folder, KTest, Start};
+use lodestone_report::{
+    Detail, bug_report, case_ending_phrase, closing_lines, count, ending_phrase, fragment_bugs,
+    function_table, input_lines, marker_path_phrase, printable,
+};
 
 use crate::console;
 use crate::failure::Result;
+use crate::replay::cases::Subject;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// An output folder, or a .ktest file
-    #[arg(value_name = "DIR|TEST")]
+    /// An output folder, a .ktest file, or a case of `cover`
+    #[arg(value_name = "DIR|TEST|CASE")]
     path: PathBuf,
 }
 
 pub fn execute(Arguments { path }: Arguments) -> Result<ExitCode> {
     if path.is_dir() {
         show_folder(&Folder::open(&path)?)?;
+    } else if Folder::is_case(&path) {
+        show_case(&path)?;
     } else {
         show_test(&path)?;
     }
@@ -51,6 +57,12 @@ pub fn print_bugs(folder: &Folder) -> Result<(usize, usize)> {
 fn show_folder(folder: &Folder) -> Result<()> {
     let summary = folder.summary()?;
     let (bugs, tests) = print_bugs(folder)?;
+    if folder.has_markers() {
+        let markers = folder.markers()?;
+        let listed = summary.as_ref().map_or(&[][..], |summary| &summary.bugs);
+        console::print(fragment_bugs(listed, folder.path(), Detail::Full));
+        console::print(function_table(&markers, Detail::Full) + "\n");
+    }
     console::print(match summary {
         Some(summary) => closing_lines(&summary, folder.path()),
         None => format!(
@@ -59,6 +71,40 @@ fn show_folder(folder: &Folder) -> Result<()> {
             count(tests as u64, "test"),
         ),
     });
+    Ok(())
+}
+
+/// A fragment's types come from `program.bc`, so showing one needs clang.
+fn show_case(path: &Path) -> Result<()> {
+    let (folder, markers, (name, case)) = Folder::of_case(path)?;
+    let strategy = case.strategy.name();
+    let (start, state) = match &case.start {
+        Start::Program(inputs) => (
+            "runs the whole program".to_owned(),
+            input_lines(&folder.manifest.argument_bytes(), inputs, Detail::Full),
+        ),
+        Start::Fragment(fragment) => {
+            let subject = Subject::load(&folder, None)?;
+            let state = subject.scaffold().state(fragment);
+            let state = state.map_err(lodestone_cases::Error::damaged(path))?;
+            let function = printable(&fragment.function);
+            let start = match fragment.block {
+                0 => format!("calls {function}"),
+                block => format!("starts in block {block} of {function}"),
+            };
+            (start, state.lines().map(str::to_owned).collect())
+        }
+    };
+    let mut text = format!("{} {start} ({strategy}).\n", printable(&name));
+    state.iter().for_each(|line| text += &format!("  {line}\n"));
+    text += &format!(
+        "It takes {}:\n",
+        count(case.markers.len() as u64, "marker path")
+    );
+    for &number in &case.markers {
+        text += &format!("  {}\n", marker_path_phrase(&markers, number));
+    }
+    console::print(text + &format!("It ends with {}.\n", case_ending_phrase(&case.ending)));
     Ok(())
 }
 

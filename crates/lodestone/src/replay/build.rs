@@ -14,13 +14,15 @@ use lodestone_frontend::{ReplayChecks, Toolchain};
 use super::{LIBRARY, Settings, cannot, stubs};
 use crate::failure::{Failure, Result};
 
-const HARNESS: &str = concat!(
+pub const HARNESS: &str = concat!(
+    include_str!("native/progress.c"),
     include_str!("native/server.c"),
+    include_str!("native/failures.c"),
     include_str!("native/wrappers.c")
 );
 
 /// Besides `Failures::FUNCTIONS`, the functions that `wrappers.c` wraps.
-const WRAPPED: [&str; 12] = [
+pub const WRAPPED: [&str; 12] = [
     "malloc",
     "calloc",
     "realloc",
@@ -79,13 +81,7 @@ impl Builds {
             .map(|record| Sanitizer::for_ending(&record.ending))
             .collect();
         let servers = needed.into_iter().map(|sanitizer| {
-            let place = scratch.join(format!("{sanitizer:?}"));
-            let build = Build {
-                toolchain: &toolchain,
-                manifest: &folder.manifest,
-                sanitizer,
-                place,
-            };
+            let build = Build::new(&toolchain, &folder.manifest, sanitizer, scratch)?;
             Ok((sanitizer, build.executable(&bitcode)?))
         });
         servers.collect::<Result<_>>().map(Builds::Servers)
@@ -99,7 +95,19 @@ impl Builds {
     }
 }
 
-fn check_target(manifest: &Manifest) -> Result<()> {
+pub fn wrapper(name: &str) -> String {
+    format!("__lodestone_wrap_{name}")
+}
+
+pub fn checks(manifest: &Manifest) -> ReplayChecks {
+    ReplayChecks {
+        signed_overflow: manifest.checks.contains(&Check::SignedOverflow),
+        absolute_value: manifest.checks.contains(&Check::AbsoluteValue),
+        uninitialised: false,
+    }
+}
+
+pub fn check_target(manifest: &Manifest) -> Result<()> {
     let host = std::env::consts::ARCH;
     match manifest.target.split('-').next().unwrap_or_default() {
         "i386" | "i486" | "i586" | "i686" if host == "x86_64" => Ok(()),
@@ -111,14 +119,30 @@ fn check_target(manifest: &Manifest) -> Result<()> {
     }
 }
 
-struct Build<'a> {
+pub struct Build<'a> {
     toolchain: &'a Toolchain,
     manifest: &'a Manifest,
     sanitizer: Sanitizer,
     place: PathBuf,
 }
 
-impl Build<'_> {
+impl<'a> Build<'a> {
+    pub fn new(
+        toolchain: &'a Toolchain,
+        manifest: &'a Manifest,
+        sanitizer: Sanitizer,
+        scratch: &Path,
+    ) -> Result<Self> {
+        let place = scratch.join(format!("{sanitizer:?}"));
+        fs::create_dir(&place).map_err(cannot("create a temporary folder"))?;
+        Ok(Build {
+            toolchain,
+            manifest,
+            sanitizer,
+            place,
+        })
+    }
+
     fn executable(&self, bitcode: &[u8]) -> Result<PathBuf> {
         if self.sanitizer == Sanitizer::Memory && self.manifest.pointer_bits == 32 {
             return Err(Failure::input(
@@ -126,13 +150,11 @@ impl Build<'_> {
             ));
         }
         let checks = ReplayChecks {
-            signed_overflow: self.manifest.checks.contains(&Check::SignedOverflow),
-            absolute_value: self.manifest.checks.contains(&Check::AbsoluteValue),
             uninitialised: self.sanitizer == Sanitizer::Memory,
+            ..checks(self.manifest)
         };
         let instrumented =
             lodestone_frontend::instrument_for_replay(self.toolchain, bitcode, &checks)?;
-        fs::create_dir(&self.place).map_err(cannot("create a temporary folder"))?;
         self.write("program.bc", &instrumented)?;
         self.write(
             "harness.c",
@@ -141,28 +163,26 @@ impl Build<'_> {
                 .as_bytes(),
         )?;
 
-        let may_fail = format!(
-            "-DMALLOC_MAY_FAIL={}",
-            u8::from(self.manifest.malloc_may_fail)
-        );
-        self.run(
-            self.clang()
-                .args(["-c", "program.bc", "harness.c", &may_fail]),
-        )?;
+        self.run(&mut self.compiler(&["program.bc", "harness.c"]))?;
         self.run(
             Command::new("objcopy")
                 .args(self.renamings())
                 .arg("program.o"),
         )?;
-        self.link()?;
-        Ok(self.place.join("program"))
+        self.link(&["harness.o".into(), "program.o".into()])
+    }
+
+    pub fn compiler(&self, arguments: &[&str]) -> Command {
+        let may_fail = u8::from(self.manifest.malloc_may_fail);
+        let mut command = self.clang();
+        command.arg(format!("-DMALLOC_MAY_FAIL={may_fail}"));
+        command.arg("-c").args(arguments);
+        command
     }
 
     fn renamings(&self) -> Vec<String> {
         let wrapped = WRAPPED.into_iter().chain(Failures::FUNCTIONS);
-        let mut names: BTreeMap<_, _> = wrapped
-            .map(|name| (name, format!("__lodestone_wrap_{name}")))
-            .collect();
+        let mut names: BTreeMap<_, _> = wrapped.map(|name| (name, wrapper(name))).collect();
         let unknown = self.manifest.unknown_functions.iter().enumerate();
         names.extend(
             unknown.map(|(index, function)| (function.name.as_str(), stubs::symbol(index))),
@@ -178,11 +198,12 @@ impl Build<'_> {
     }
 
     /// The program may refer to symbols that nothing defines, in code that no test reaches.
-    fn link(&self) -> Result<()> {
+    pub fn link(&self, objects: &[String]) -> Result<PathBuf> {
+        let executable = self.place.join("program");
         let mut link = self.clang();
-        link.args(["-no-pie", "harness.o", "program.o", "-lm", "-o", "program"]);
+        link.args(objects).args(["-no-pie", "-lm", "-o", "program"]);
         let Err(log) = self.attempt(&mut link)? else {
-            return Ok(());
+            return Ok(executable);
         };
         let missing: BTreeSet<_> = (log.lines())
             .filter_map(|line| {
@@ -200,7 +221,8 @@ impl Build<'_> {
                     .iter()
                     .map(|name| format!("-Wl,--defsym={name}=__lodestone_undefined")),
             ),
-        )
+        )?;
+        Ok(executable)
     }
 
     fn clang(&self) -> Command {
@@ -217,11 +239,11 @@ impl Build<'_> {
         command
     }
 
-    fn write(&self, name: &str, contents: &[u8]) -> Result<()> {
+    pub fn write(&self, name: &str, contents: &[u8]) -> Result<()> {
         fs::write(self.place.join(name), contents).map_err(cannot("write a temporary file"))
     }
 
-    fn run(&self, command: &mut Command) -> Result<()> {
+    pub fn run(&self, command: &mut Command) -> Result<()> {
         self.attempt(command)?.map_err(|log| self.failure(&log))
     }
 

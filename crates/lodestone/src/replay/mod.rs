@@ -4,6 +4,7 @@
 
 mod account;
 mod build;
+pub mod cases;
 mod observed;
 mod runner;
 mod stage;
@@ -11,19 +12,20 @@ mod stubs;
 
 use std::fmt::Display;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use indicatif::ProgressBar;
-use lodestone_cases::{Folder, KTest, Record, Scene, SymbolicArguments};
+use lodestone_cases::{Folder, Input, KTest, Record, Scene, SymbolicArguments};
 
 use crate::console;
 use crate::failure::{Failure, Result};
 use crate::interrupt::Interrupt;
 use account::Account;
 use build::{Builds, Sanitizer};
+pub use cases::write_harnesses;
 pub use observed::Observed;
 use runner::Runner;
 use stage::Stage;
@@ -47,6 +49,34 @@ pub fn run(
     records: &[Record],
     settings: &Settings,
 ) -> Result<Vec<Option<Observed>>> {
+    let build = |scratch: &Path| Builds::new(folder, records, settings, scratch);
+    serve(
+        folder,
+        settings,
+        records.len(),
+        build,
+        |replay, runner, index| {
+            let record = &records[index];
+            let path = folder.path().join(&record.test);
+            let test = KTest::read(&path)?;
+            let scene = replay.scene(&path, &test.inputs)?;
+            let stage = replay.stage(&scene)?;
+            let status = runner.run(Sanitizer::for_ending(&record.ending), &stage, &scene)?;
+            let observed = Observed::new(status, &replay.report(&stage)?);
+            let excuse = unmet_need(&scene).filter(|_| !observed.confirms(&record.ending));
+            Ok(excuse.map_or(observed, Observed::Unreplayable))
+        },
+    )
+}
+
+/// Builds in a temporary folder, and then has the workers call `each` for `count` numbers.
+fn serve<T: Send + Sync>(
+    folder: &Folder,
+    settings: &Settings,
+    count: usize,
+    build: impl FnOnce(&Path) -> Result<Builds>,
+    each: impl Fn(&Replay, &mut Runner, usize) -> Result<T> + Sync,
+) -> Result<Vec<Option<T>>> {
     let options =
         SymbolicArguments::parse(&folder.manifest.argument_bytes()).map_err(Failure::input)?;
     let scratch = tempfile::Builder::new()
@@ -58,93 +88,75 @@ pub fn run(
         Some(_) => Account::Ours,
         None => Account::least_privileged(scratch.path()),
     };
-    let builds = Builds::new(folder, records, settings, scratch.path())?;
+    let builds = build(scratch.path())?;
     for executable in builds.servers() {
         account
             .give(executable.parent().unwrap_or(executable))
             .map_err(cannot("share the build"))?;
     }
     let replay = Replay {
-        builds,
         account,
         files: folder.files()?,
         scratch: scratch.path().into(),
-        interrupt: Interrupt::watch()?,
-        progress: ProgressBar::new(records.len() as u64),
-        next: AtomicUsize::new(0),
-        results: records.iter().map(|_| OnceLock::new()).collect(),
         folder,
-        records,
         settings,
         options,
     };
-    let outcome = std::thread::scope(|scope| {
-        let workers = 0..settings.jobs.get().min(records.len());
-        let workers: Vec<_> = workers.map(|_| scope.spawn(|| replay.work())).collect();
-        workers
-            .into_iter()
-            .try_for_each(|worker| worker.join().expect("a panic ends the process"))
-    });
-    replay.progress.finish_and_clear();
-    outcome.map(|()| {
-        replay
-            .results
-            .into_iter()
-            .map(OnceLock::into_inner)
-            .collect()
-    })
-}
-
-struct Replay<'a> {
-    folder: &'a Folder,
-    records: &'a [Record],
-    settings: &'a Settings,
-    options: SymbolicArguments,
-    files: Vec<Vec<u8>>,
-    builds: Builds,
-    account: Account,
-    scratch: PathBuf,
-    interrupt: Interrupt,
-    progress: ProgressBar,
-    /// The first record that no worker has taken.
-    next: AtomicUsize,
-    results: Vec<OnceLock<Observed>>,
-}
-
-impl Replay<'_> {
-    fn work(&self) -> Result<()> {
-        let mut runner = Runner::new(
-            &self.builds,
-            &self.folder.manifest,
-            self.settings,
-            self.account,
-        )
-        .map_err(cannot("create a pipe"))?;
-        while !self.interrupt.requested() {
-            let index = self.next.fetch_add(1, Ordering::Relaxed);
-            let Some(record) = self.records.get(index) else {
+    let (interrupt, progress) = (Interrupt::watch()?, ProgressBar::new(count as u64));
+    let results: Vec<OnceLock<T>> = (0..count).map(|_| OnceLock::new()).collect();
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let mut runner = Runner::new(&builds, &folder.manifest, settings, account)
+            .map_err(cannot("create a pipe"))?;
+        while !interrupt.requested() {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some(result) = results.get(index) else {
                 break;
             };
-            let observed = self.replay(&mut runner, record).inspect_err(|_| {
-                self.next.store(self.records.len(), Ordering::Relaxed);
-            })?;
-            let _ = self.results[index].set(observed);
-            if !self.settings.verbose {
-                self.progress.inc(1);
+            let outcome = each(&replay, &mut runner, index);
+            let _ = result.set(outcome.inspect_err(|_| next.store(count, Ordering::Relaxed))?);
+            if !settings.verbose {
+                progress.inc(1);
             }
         }
         Ok(())
-    }
+    };
+    let outcome = in_parallel(settings.jobs.get().min(count), work);
+    progress.finish_and_clear();
+    outcome.map(|()| results.into_iter().map(OnceLock::into_inner).collect())
+}
 
-    fn replay(&self, runner: &mut Runner, record: &Record) -> Result<Observed> {
-        let path = self.folder.path().join(&record.test);
-        let test = KTest::read(&path)?;
-        let scene = Scene::new(&self.options, &test.inputs).map_err(|problem| {
+fn in_parallel(workers: usize, work: impl Fn() -> Result<()> + Sync) -> Result<()> {
+    std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..workers).map(|_| scope.spawn(&work)).collect();
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().expect("a panic ends the process"))
+    })
+}
+
+/// What the workers share.
+struct Replay<'a> {
+    folder: &'a Folder,
+    settings: &'a Settings,
+    options: SymbolicArguments,
+    files: Vec<Vec<u8>>,
+    account: Account,
+    scratch: PathBuf,
+}
+
+impl Replay<'_> {
+    /// `path` is the file that the inputs come from.
+    fn scene<'s>(&'s self, path: &Path, inputs: &'s [Input]) -> Result<Scene<'s>> {
+        Scene::new(&self.options, inputs).map_err(|problem| {
             Failure::input(format!(
                 "{} does not fit the run's arguments: {problem}",
                 path.display()
             ))
-        })?;
+        })
+    }
+
+    fn stage(&self, scene: &Scene) -> Result<Stage> {
         let names = self
             .folder
             .manifest
@@ -152,16 +164,16 @@ impl Replay<'_> {
             .iter()
             .map(|name| name.as_bytes());
         let files: Vec<_> = names.zip(self.files.iter().map(Vec::as_slice)).collect();
-        let stage = Stage::set(&self.scratch, &scene, &files, self.account)
-            .map_err(cannot("create a test's files"))?;
-        let status = runner.run(Sanitizer::for_ending(&record.ending), &stage, &scene)?;
+        Stage::set(&self.scratch, scene, &files, self.account)
+            .map_err(cannot("create a test's files"))
+    }
+
+    fn report(&self, stage: &Stage) -> Result<String> {
         let report = stage.report().map_err(cannot("read a test's report"))?;
         if self.settings.verbose {
             console::forward(2, report.as_bytes());
         }
-        let observed = Observed::new(status, &report);
-        let excuse = unmet_need(&scene).filter(|_| !observed.confirms(&record.ending));
-        Ok(excuse.map_or(observed, Observed::Unreplayable))
+        Ok(report)
     }
 }
 

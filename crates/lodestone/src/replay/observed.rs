@@ -66,7 +66,7 @@ impl Observed {
         }
     }
 
-    fn is_symptom_of(&self, kind: BugKind) -> bool {
+    pub fn is_symptom_of(&self, kind: BugKind) -> bool {
         use BugKind::*;
         let causes: &[BugKind] = match self {
             Observed::Fault(name) => return name == kind.name(),

@@ -21,14 +21,18 @@ use wait_timeout::ChildExt;
 use super::Settings;
 use super::account::Account;
 use super::build::{Builds, Sanitizer};
+use super::cases::Progress;
 use super::stage::Stage;
 use crate::console;
 use crate::failure::{Failure, Result};
 
 /// These make the sanitizer's memory behave like the engine's.
-const SANITIZER_OPTIONS: &str = "malloc_fill_byte=171:max_malloc_fill_size=1073741824:\
+pub const SANITIZER_OPTIONS: &str = "malloc_fill_byte=171:max_malloc_fill_size=1073741824:\
     allocator_may_return_null=1:max_allocation_size_mb=1024:detect_stack_use_after_return=1:\
     detect_odr_violation=0:print_legend=0";
+
+/// There is no status after a time-out.
+type Answer = (Option<ExitStatus>, Progress);
 
 pub struct Runner<'a> {
     builds: &'a Builds,
@@ -83,12 +87,31 @@ impl<'a> Runner<'a> {
             Builds::Given(path) => self
                 .run_afresh(path, stage, scene)
                 .map_err(|error| Failure::input(format!("cannot run {}: {error}", path.display()))),
-            Builds::Servers(paths) => self.run_forked(sanitizer, &paths[&sanitizer], stage, scene).map_err(|error| {
-                Failure::internal(format!(
-                    "the native build stopped serving tests ({error}); replay one test to see what it prints"
-                ))
-            }),
+            Builds::Servers(_) => Ok(self.run_served(sanitizer, 0, stage, scene)?.0),
         }
+    }
+
+    /// Runs the case that has this number in the build.
+    pub fn run_case(&mut self, number: usize, stage: &Stage, scene: &Scene) -> Result<Answer> {
+        self.run_served(Sanitizer::Address, number, stage, scene)
+    }
+
+    fn run_served(
+        &mut self,
+        sanitizer: Sanitizer,
+        case: usize,
+        stage: &Stage,
+        scene: &Scene,
+    ) -> Result<Answer> {
+        let Builds::Servers(paths) = self.builds else {
+            unreachable!("the user's own build serves nothing");
+        };
+        let request = request(case, stage, scene, self.settings.timeout);
+        self.run_forked(sanitizer, &paths[&sanitizer], &request).map_err(|error| {
+            Failure::internal(format!(
+                "the native build stopped serving tests ({error}); replay one test to see what it prints"
+            ))
+        })
     }
 
     fn run_afresh(
@@ -130,12 +153,10 @@ impl<'a> Runner<'a> {
         &mut self,
         sanitizer: Sanitizer,
         path: &Path,
-        stage: &Stage,
-        scene: &Scene,
-    ) -> io::Result<Option<ExitStatus>> {
-        let request = request(stage, scene, self.settings.timeout);
+        request: &[u8],
+    ) -> io::Result<Answer> {
         if let Entry::Occupied(server) = self.servers.entry(sanitizer) {
-            return server.into_mut().ask(&request);
+            return server.into_mut().ask(request);
         }
         let child = self
             .command(path, "")?
@@ -145,7 +166,7 @@ impl<'a> Runner<'a> {
         self.servers
             .entry(sanitizer)
             .or_insert(Server(child))
-            .ask(&request)
+            .ask(request)
     }
 
     fn command(&self, path: &Path, more_options: &str) -> io::Result<Command> {
@@ -190,13 +211,13 @@ fn is_for_native_tools(name: &OsStr) -> bool {
     .contains(&name)
 }
 
-fn request(stage: &Stage, scene: &Scene, timeout: Duration) -> Vec<u8> {
+fn request(case: usize, stage: &Stage, scene: &Scene, timeout: Duration) -> Vec<u8> {
     let mut numbers = vec![
         timeout.as_millis().min(i32::MAX as u128) as i32,
         scene.failures.limit as i32,
     ];
     numbers.extend(scene.failures.calls);
-    numbers.push(scene.arguments.len() as i32);
+    numbers.extend([case as i32, scene.arguments.len() as i32]);
 
     let stdout = stage.stdout.as_deref().unwrap_or(Path::new(""));
     let paths = [
@@ -227,20 +248,21 @@ fn request(stage: &Stage, scene: &Scene, timeout: Duration) -> Vec<u8> {
 struct Server(Child);
 
 impl Server {
-    fn ask(&mut self, request: &[u8]) -> io::Result<Option<ExitStatus>> {
+    fn ask(&mut self, request: &[u8]) -> io::Result<Answer> {
         self.0
             .stdin
             .as_mut()
             .expect("the input is a pipe")
             .write_all(request)?;
-        let mut answer = [0; 4];
+        let mut answer = [[0; 4]; 4];
         self.0
             .stdout
             .as_mut()
             .expect("the output is a pipe")
-            .read_exact(&mut answer)?;
-        let status = i32::from_ne_bytes(answer);
-        Ok((status >= 0).then(|| ExitStatus::from_raw(status)))
+            .read_exact(answer.as_flattened_mut())?;
+        let [status, taken, event, path] = answer.map(i32::from_ne_bytes);
+        let status = (status >= 0).then(|| ExitStatus::from_raw(status));
+        Ok((status, Progress { taken, event, path }))
     }
 }
 

@@ -41,9 +41,10 @@ __attribute__((format(printf, 1, 2))) static void report(const char *format, ...
   va_end(arguments);
 }
 
+static int stopping;
+
 /* Exits in the ordinary way, so that a coverage tool writes its counts. */
 __attribute__((noreturn)) static void stop(void) {
-  static int stopping;
   if (stopping)
     _exit(1);
   stopping = 1;

@@ -1,9 +1,10 @@
-/* Turns a native build into a server that forks once for each test. This file follows library.c.
+/* Turns a native build into a server that forks once for each test. This file follows progress.c.
  *
  * A request on standard input is a `struct request`, then its strings, each a size and that many
  * bytes, the last of them NUL: the working folder, the files of standard input and standard output
  * (empty for the pipe that is our standard error), the test, the report, and the arguments. The
- * answer on standard output is the child's wait status, or -1 after a time-out.
+ * answer on standard output is the child's wait status, or -1 after a time-out, and then the
+ * first three numbers of its `struct progress`.
  *
  * The server runs before the program's constructors, so each test starts from a fresh program. */
 #include <sanitizer/common_interface_defs.h>
@@ -18,6 +19,7 @@ static struct request {
   int32_t milliseconds;
   int32_t failures_left;
   int32_t failing_call[FALLIBLE_FUNCTIONS];
+  int32_t case_number;
   int32_t argument_count;
   int32_t string_bytes;
 } request;
@@ -30,13 +32,6 @@ int __lodestone_entry_point(int argc, char **argv, char **envp);
 /* Since glibc 2.34. It skips the sanitizer's handlers, which touch megabytes to protect other
  * threads, and we have none. */
 WEAK pid_t _Fork(void);
-
-static void require(int condition, const char *action) {
-  if (!condition) {
-    perror(action);
-    _exit(1);
-  }
-}
 
 static int receive(void *buffer, size_t size) {
   for (size_t done = 0; done < size;) {
@@ -117,6 +112,7 @@ __attribute__((constructor(101))) static void serve(void) {
       strings = malloc((size_t)room);
     }
     require(strings && receive(strings, (size_t)request.string_bytes), "receive");
+    reset_progress();
     pid_t child = _Fork ? _Fork() : fork();
     require(child >= 0, "fork");
     /* Both sides do this, since either may run first. */
@@ -126,8 +122,9 @@ __attribute__((constructor(101))) static void serve(void) {
       enter_test();
       return;
     }
-    int32_t answer = await(child, &child_signal);
-    require(write(STDOUT_FILENO, &answer, sizeof answer) == sizeof answer, "write");
+    int32_t status = await(child, &child_signal);
+    int32_t answer[] = {status, progress->taken, progress->event, progress->path};
+    require(write(STDOUT_FILENO, answer, sizeof answer) == sizeof answer, "write");
   }
   _exit(0);
 }

@@ -1,5 +1,5 @@
 /* What the program calls in place of some of the C library, so that it sees what it saw in the run.
- * This file follows server.c. A wrapper is weak, because a program that defines the function itself
+ * This file follows library.c. A wrapper is weak, because a program that defines the function itself
  * has that definition renamed too. */
 #include <ctype.h>
 
@@ -69,35 +69,6 @@ WEAK int __lodestone_wrap_strcasecmp(const char *a, const char *b) {
 
 WEAK int __lodestone_wrap_strncasecmp(const char *a, const char *b, size_t size) {
   return difference(strncasecmp(a, b, size), a, b, 1);
-}
-
-static int call_fails(int function, int error) {
-  static int32_t calls[FALLIBLE_FUNCTIONS];
-  if (++calls[function] != request.failing_call[function] || request.failures_left == 0)
-    return 0;
-  request.failures_left--;
-  errno = error;
-  return 1;
-}
-
-WEAK ssize_t __lodestone_wrap_read(int descriptor, void *buffer, size_t size) {
-  return call_fails(READ, EIO) ? -1 : read(descriptor, buffer, size);
-}
-
-WEAK ssize_t __lodestone_wrap_write(int descriptor, const void *buffer, size_t size) {
-  return call_fails(WRITE, EIO) ? -1 : write(descriptor, buffer, size);
-}
-
-WEAK int __lodestone_wrap_close(int descriptor) {
-  return call_fails(CLOSE, EIO) ? -1 : close(descriptor);
-}
-
-WEAK int __lodestone_wrap_ftruncate(int descriptor, off_t size) {
-  return call_fails(FTRUNCATE, EIO) ? -1 : ftruncate(descriptor, size);
-}
-
-WEAK char *__lodestone_wrap_getcwd(char *buffer, size_t size) {
-  return call_fails(GETCWD, ERANGE) ? NULL : getcwd(buffer, size);
 }
 
 WEAK void __lodestone_wrap___assert_fail(const char *condition, const char *file, unsigned line,

@@ -1,0 +1,82 @@
+//! Writes a folder's `harness/`: its fragments as unit tests that build without Lodestone.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use lodestone_cases::{Folder, Start};
+use lodestone_scaffold::HARNESS_H;
+
+use super::{RUNTIME, Subject};
+use crate::failure::Result;
+use crate::replay::runner::SANITIZER_OPTIONS;
+use crate::replay::{LIBRARY, cannot, stubs};
+
+const FOLDER: &str = "harness";
+
+/// Cases from `main` are left out: each has a `.ktest` file instead.
+pub fn write_harnesses(path: &Path, clang: Option<&Path>) -> Result<()> {
+    let folder = Folder::open(path)?;
+    let markers = folder.markers()?;
+    let cases = folder.cases(&markers)?;
+    if (cases.iter()).all(|(_, case)| matches!(case.start, Start::Program(_))) {
+        return Ok(());
+    }
+    let subject = Subject::load(&folder, clang)?;
+    let mut scaffold = subject.scaffold();
+    let mut files = BTreeMap::<String, String>::new();
+    for (number, (name, case)) in (1..).zip(&cases) {
+        if let Start::Fragment(fragment) = &case.start {
+            let is_odd = |c: char| !c.is_ascii_alphanumeric() && c != '.';
+            let stem: String = fragment
+                .function
+                .replace(is_odd, "_")
+                .chars()
+                .take(200)
+                .collect();
+            let file = files.entry(format!("test_{stem}.c"));
+            let source = file.or_insert_with_key(|file| opening(&subject, file));
+            *source += &format!(
+                "\n{}",
+                subject.source_of(&mut scaffold, number, name, case)?
+            );
+        }
+    }
+    let settings =
+        format!("#define MALLOC_MAY_FAIL 0\n#define SANITIZER_OPTIONS \"{SANITIZER_OPTIONS}\"\n");
+    let runtime = [
+        &settings,
+        LIBRARY,
+        include_str!("../native/progress.c"),
+        include_str!("../native/wrappers.c"),
+        RUNTIME,
+        include_str!("../native/standalone.c"),
+        &stubs::source(&subject.manifest()),
+    ];
+    files.insert("runtime.c".into(), runtime.concat());
+    files.insert("harness.h".into(), HARNESS_H.into());
+    files.insert("program.h".into(), scaffold.header());
+    let bodies = subject.bodies(&markers, &cases, false)?;
+
+    let place = path.join(FOLDER);
+    let sources = files
+        .iter()
+        .map(|(name, text)| (name.as_str(), text.as_bytes()));
+    fs::create_dir_all(&place)
+        .and_then(|()| {
+            let mut all = sources.chain([("bodies.bc", &bodies[..])]);
+            all.try_for_each(|(name, contents)| fs::write(place.join(name), contents))
+        })
+        .map_err(cannot(&format!("write {}", place.display())))
+}
+
+fn opening(subject: &Subject, file: &str) -> String {
+    let is_narrow = subject.program().target.pointer_bits == 32;
+    format!(
+        "/* Replay cases from `lodestone cover`. To run them:\n \
+         *   clang-{}{} -g -fsanitize=address {file} runtime.c bodies.bc -lm -o test && ./test\n \
+         */\n#include \"program.h\"\n",
+        subject.toolchain.version(),
+        if is_narrow { " -m32" } else { "" },
+    )
+}

@@ -1,0 +1,108 @@
+//! Replays the cases of `cover` natively, and says for each whether it went its recorded way.
+//!
+//! The C is written afresh from the case files, so what is checked is what those say.
+
+mod harnesses;
+mod subject;
+mod verdict;
+
+use std::path::Path;
+
+use lodestone_cases::{Case, Folder, Markers, Scene, Start};
+use lodestone_scaffold::HARNESS_H;
+
+use super::build::{self, Build, Builds, Sanitizer};
+use super::{LIBRARY, Observed, Settings, in_parallel, serve, stubs};
+use crate::failure::Result;
+pub use harnesses::write_harnesses;
+pub use subject::Subject;
+pub use verdict::{Progress, Verdict};
+
+const RUNTIME: &str = include_str!("../native/cases.c");
+
+/// The cases in one file of C. Smaller files repeat the header, and bigger ones leave cores idle.
+const BATCH: usize = 250;
+
+/// Gives one verdict for each case: `None` if the replay was interrupted before it.
+pub fn run(
+    folder: &Folder,
+    markers: &Markers,
+    cases: &[(String, Case)],
+    settings: &Settings,
+) -> Result<Vec<Option<Verdict>>> {
+    if cases.is_empty() {
+        return Ok(Vec::new());
+    }
+    build::check_target(&folder.manifest)?;
+    let subject = Subject::load(folder, settings.clang.as_deref())?;
+    let build = |scratch: &Path| build_server(&subject, markers, cases, settings, scratch);
+    serve(
+        folder,
+        settings,
+        cases.len(),
+        build,
+        |replay, runner, index| {
+            let (name, case) = &cases[index];
+            let scene = match &case.start {
+                Start::Program(inputs) => replay.scene(&folder.path().join(name), inputs)?,
+                Start::Fragment(_) => Scene::default(),
+            };
+            let stage = replay.stage(&scene)?;
+            let (status, progress) = runner.run_case(index, &stage, &scene)?;
+            let observed = Observed::new(status, &replay.report(&stage)?);
+            Ok(Verdict::new(
+                case,
+                progress,
+                observed,
+                super::unmet_need(&scene),
+            ))
+        },
+    )
+}
+
+fn build_server(
+    subject: &Subject,
+    markers: &Markers,
+    cases: &[(String, Case)],
+    settings: &Settings,
+    scratch: &Path,
+) -> Result<Builds> {
+    let manifest = subject.manifest();
+    let build = Build::new(&subject.toolchain, &manifest, Sanitizer::Address, scratch)?;
+    let mut scaffold = subject.scaffold();
+    let mut commands = vec![
+        build.compiler(&["bodies.bc"]),
+        build.compiler(&["runtime.c"]),
+    ];
+    let mut objects = vec!["runtime.o".to_owned(), "bodies.o".to_owned()];
+    for (batch, cases) in cases.chunks(BATCH).enumerate() {
+        let mut source = String::from("#include \"program.h\"\n");
+        for (number, (name, case)) in (batch * BATCH..).zip(cases) {
+            source += &subject.source_of(&mut scaffold, number, name, case)?;
+        }
+        let file = format!("cases{batch}.c");
+        build.write(&file, source.as_bytes())?;
+        commands.push(build.compiler(&[&file, "-fno-sanitize=all", "-g0"]));
+        objects.push(format!("cases{batch}.o"));
+    }
+    let served = include_str!("../native/served.c");
+    let runtime = [
+        LIBRARY,
+        build::HARNESS,
+        RUNTIME,
+        served,
+        &stubs::source(&manifest),
+    ];
+    build.write("runtime.c", runtime.concat().as_bytes())?;
+    build.write("harness.h", HARNESS_H.as_bytes())?;
+    build.write("program.h", scaffold.header().as_bytes())?;
+    build.write("bodies.bc", &subject.bodies(markers, cases, true)?)?;
+
+    let queue = std::sync::Mutex::new(commands.into_iter());
+    let next = || queue.lock().expect("a panic ends the process").next();
+    let work = || std::iter::from_fn(next).try_for_each(|mut command| build.run(&mut command));
+    in_parallel(settings.jobs.get(), work)?;
+    Ok(Builds::Servers(
+        [(Sanitizer::Address, build.link(&objects)?)].into(),
+    ))
+}
