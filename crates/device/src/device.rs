@@ -3,6 +3,7 @@
 use lodestone_cases::Case;
 
 use crate::error::{Error, Result};
+use crate::firmware::Executable;
 use crate::processor::{BuiltIn, Processor, Verilated};
 use crate::session::Session;
 use crate::{Firmware, Input, Replay, Run};
@@ -47,7 +48,16 @@ impl Device {
         if !firmware.has_main() {
             return Err(Error::Input("the program has no function `main`, so it cannot run as a whole. Add the file that defines it".into()));
         }
-        let mut session = Session::boot(firmware, self.processor(), input, max_cycles)?;
+        self.execute(&firmware.executable, input, max_cycles)
+    }
+
+    pub(crate) fn execute(
+        &self,
+        executable: &Executable,
+        input: &Input,
+        max_cycles: u32,
+    ) -> Result<Run> {
+        let mut session = Session::boot(executable, self.processor(), input, max_cycles)?;
         loop {
             if let Err(ending) = session.step() {
                 return Ok(session.finish(ending));

@@ -1,13 +1,14 @@
 //! A run in progress: a core, its memory, and the record of what it has done.
 
 use crate::error::{Error, Result};
-use crate::isa::{A0, Instruction, LOAD, RA, Registers, STORE};
+use crate::firmware::Executable;
+use crate::isa::{A0, Instruction, LOAD, RA, Registers, SP, STORE};
 use crate::memory::{Event, Memory};
 use crate::processor::{BuiltIn, Processor};
-use crate::{Ending, Firmware, Input, Probe, Run, Step};
+use crate::{Ending, Input, Probe, Run, Step};
 
 pub struct Session<'a> {
-    pub firmware: &'a Firmware,
+    executable: &'a Executable,
     pub memory: Memory<'a>,
     /// The instruction that runs next.
     pub address: u32,
@@ -19,12 +20,12 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     /// Resets the board and, off the record, lets it give the variables their initial values.
     pub fn boot(
-        firmware: &'a Firmware,
+        executable: &'a Executable,
         processor: Box<dyn Processor + 'a>,
         input: &Input,
         max_cycles: u32,
     ) -> Result<Session<'a>> {
-        let image = &firmware.image;
+        let image = &executable.image;
         let (file, room) = (input.encode(), image.input.len());
         if file.len() > room {
             return Err(Error::Input(format!(
@@ -33,7 +34,7 @@ impl<'a> Session<'a> {
             )));
         }
         let mut session = Session {
-            firmware,
+            executable,
             memory: Memory::new(image),
             address: image.rom_start,
             processor,
@@ -51,7 +52,7 @@ impl<'a> Session<'a> {
             },
         };
         session.memory.write(image.input.start, &file);
-        let start = firmware.graph().segments[firmware.graph().start as usize].address;
+        let start = executable.start;
         let registers = session.skip([0; 32], image.rom_start, start);
         let failed = || Error::Internal("the firmware's start-up code fails".into());
         session.jump(&registers.ok_or_else(failed)?, start);
@@ -94,12 +95,12 @@ impl<'a> Session<'a> {
         if cycle >= self.max_cycles {
             return Err(Ending::Timeout);
         }
-        if !self.firmware.image.text.contains(&address) || !address.is_multiple_of(4) {
+        if !self.executable.image.text.contains(&address) || !address.is_multiple_of(4) {
             return Err(Ending::Fault(format!(
                 "jumps to {address:#x}, where there is no instruction"
             )));
         }
-        if let Some(functions) = self.firmware.foreign_board
+        if let Some(functions) = self.executable.foreign_board
             && functions.contains(&address)
         {
             return self.stand_in_for_board(functions);
@@ -123,15 +124,10 @@ impl<'a> Session<'a> {
     }
 
     fn handle(&mut self, event: Event) -> Result<(), Ending> {
-        let image = &self.firmware.image;
+        let image = &self.executable.image;
         let place = |address: u32| match address {
             _ if self.memory.peek(address).is_some() => "to read-only memory".into(),
-            _ if image
-                .ram
-                .start
-                .wrapping_sub(self.registers()[crate::isa::SP]) as i32
-                > 0 =>
-            {
+            _ if image.ram.start.wrapping_sub(self.registers()[SP]) as i32 > 0 => {
                 "beyond the end of its stack".into()
             }
             ..4096 => "through a null pointer".into(),
@@ -170,7 +166,7 @@ impl<'a> Session<'a> {
     }
 
     fn explain_trap(&self) -> String {
-        if let Some(name) = self.firmware.missing_function_at(self.address) {
+        if let Some(name) = self.executable.missing_function_at(self.address) {
             return format!("calls `{name}`, which neither it nor the device's C library defines");
         }
         match Instruction(self.memory.fetch(self.address)) {

@@ -151,7 +151,11 @@ fn add_probes(
 /// Sees to it that each block ends in a jump, a return or a trap of its own. LLVM's unoptimising
 /// back end does that for every terminator but these.
 fn keep_blocks_apart(module: Module, builder: Builder, function: Value) {
-    function.remove_attribute("optnone");
+    // After a `longjmp`, variables must have their latest values, which only memory keeps.
+    let returns_twice = |call: Value| call.is_call_site() && call.has_attribute("returns_twice");
+    if !function.instructions().any(returns_twice) {
+        function.remove_attribute("optnone");
+    }
     function.set_option(c"disable-tail-calls", c"true");
     function.set_option(c"frame-pointer", c"none");
     for end in function.blocks().map(Block::terminator).collect::<Vec<_>>() {

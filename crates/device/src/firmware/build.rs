@@ -5,6 +5,7 @@ use std::fmt::Write;
 use lodestone_frontend::{CacheEntry, FirmwareModule, Toolchain};
 use object::{Object, ObjectSymbol};
 
+use super::executable::BOARD_FUNCTIONS;
 use super::{image, library};
 use crate::Board;
 use crate::error::{Error, Result};
@@ -28,13 +29,8 @@ const BACK_END: [&str; 9] = [
 
 const SECTIONS: &str = include_str!("../../runtime/sections.ld");
 
-pub struct Linked {
-    pub elf: Vec<u8>,
-    /// The functions that nothing defines. Each is one instruction, which traps.
-    pub missing: Vec<String>,
-}
-
-pub fn link(toolchain: &Toolchain, module: &FirmwareModule, board: &Board) -> Result<Linked> {
+/// Whatever nothing defines gets a stand-in: zeros for a variable, and a trap for a function.
+pub fn link(toolchain: &Toolchain, module: &FirmwareModule, board: &Board) -> Result<Vec<u8>> {
     let linker = Linker::new(toolchain, module, board)?;
     let first = linker.link(&["--unresolved-symbols=ignore-all"])?;
     let elf = image::parse(&first)?;
@@ -54,10 +50,7 @@ pub fn link(toolchain: &Toolchain, module: &FirmwareModule, board: &Board) -> Re
         )));
     }
     if missing.is_empty() {
-        return Ok(Linked {
-            elf: first,
-            missing,
-        });
+        return Ok(first);
     }
     linker
         .workshop
@@ -65,19 +58,8 @@ pub fn link(toolchain: &Toolchain, module: &FirmwareModule, board: &Board) -> Re
     linker.compile(&["-c", "missing.s"], |said| {
         Error::Internal(format!("cannot assemble the missing symbols:\n{said}"))
     })?;
-    missing.retain(|name| {
-        !module
-            .external_variables
-            .iter()
-            .any(|(variable, _)| variable == name)
-    });
-    Ok(Linked {
-        elf: linker.link(&["missing.o"])?,
-        missing,
-    })
+    linker.link(&["missing.o"])
 }
-
-pub const BOARD_FUNCTIONS: [&str; 4] = ["board_start", "board_write", "board_exit", "board_fault"];
 
 fn stand_ins(missing: &[String], variables: &[(String, u64)]) -> String {
     /// For an array that is declared without its length.

@@ -43,12 +43,13 @@ pub enum Home {
     Memory(usize, i32),
 }
 
-/// Where the bytes of a slot from `offset` on are, while the core is at one of the `addresses`.
+/// Where a slot or a word of it is, while the core is at one of the `addresses`.
 #[derive(Clone, Debug)]
 pub struct Residence {
     pub slot: u32,
     pub addresses: Range<u32>,
-    pub offset: u32,
+    /// The offset of the word, if the slot is not all in one place.
+    pub piece: Option<u32>,
     pub home: Home,
 }
 
@@ -135,15 +136,14 @@ impl Debug {
                 }
             }
             for (addresses, expression) in expressions {
-                let residences =
-                    homes(unit, expression, base)?
-                        .into_iter()
-                        .map(|(offset, home)| Residence {
-                            slot: line as u32 - 1,
-                            addresses: addresses.clone(),
-                            offset,
-                            home,
-                        });
+                let residences = homes(unit, expression, base)?
+                    .into_iter()
+                    .map(|(piece, home)| Residence {
+                        slot: line as u32 - 1,
+                        addresses: addresses.clone(),
+                        piece,
+                        home,
+                    });
                 self.frames.entry(function).or_default().extend(residences);
             }
         }
@@ -156,14 +156,14 @@ fn homes<'a>(
     unit: Unit<'a, '_>,
     expression: gimli::Expression<Bytes<'a>>,
     base: usize,
-) -> gimli::Result<Vec<(u32, Home)>> {
+) -> gimli::Result<Vec<(Option<u32>, Home)>> {
     let (mut pieces, mut offset) = (Vec::new(), 0);
     let (mut home, mut is_first) = (None, true);
     let mut operations = expression.operations(unit.encoding());
     while let Some(operation) = operations.next()? {
         let named = match operation {
             Operation::Piece { size_in_bits, .. } => {
-                pieces.extend(home.take().map(|home| (offset, home)));
+                pieces.extend(home.take().map(|home| (Some(offset), home)));
                 (offset, is_first) = (offset + size_in_bits as u32 / 8, true);
                 continue;
             }
@@ -176,9 +176,9 @@ fn homes<'a>(
             Operation::FrameOffset { offset } => Some(Home::Memory(base, offset as i32)),
             _ => None,
         };
-        home = named.filter(|_| std::mem::take(&mut is_first));
+        home = named.filter(|_| is_first);
         is_first = false;
     }
-    pieces.extend(home.map(|home| (offset, home)));
+    pieces.extend(home.map(|home| (None, home)));
     Ok(pieces)
 }

@@ -5,12 +5,14 @@
 
 mod build;
 mod debug;
+mod executable;
 mod image;
 mod library;
 
 use std::collections::BTreeSet;
 
-pub(crate) use debug::{Debug, Home, Lines};
+pub(crate) use debug::{Debug, Home, Lines, Residence};
+pub(crate) use executable::Executable;
 pub(crate) use image::Image;
 use lodestone_frontend::{
     FirmwareFunction, FirmwarePlan, Loaded, Request, Toolchain, prepare_firmware,
@@ -29,9 +31,11 @@ const EXPORTED: [&str; 5] = ["main", "malloc", "calloc", "realloc", "free"];
 /// Makes `request` compile C for the device, against the headers of its C library.
 pub fn for_device(mut request: Request) -> Result<Request> {
     let includes = library::include_dirs()?.map(|folder| format!("-idirafter{}", folder.display()));
+    // Clang then writes atomic operations out, for us to make plain, where it would call a library.
+    let atomics = "-march=rv32ima";
     let target = library::TARGET
         .into_iter()
-        .chain(["-nostdlibinc"])
+        .chain([atomics, "-nostdlibinc"])
         .map(String::from);
     request.clang_args.splice(0..0, target.chain(includes));
     // A replay case may start in any function, so the firmware has them all.
@@ -44,21 +48,21 @@ pub struct Marker {
     /// The function's symbol.
     pub function: String,
     pub point: Point,
+    /// Of the instruction before which it stands. There is none in code that cannot run.
+    pub addresses: Vec<u32>,
 }
 
 pub struct Firmware {
     elf: Vec<u8>,
     graph: Graph,
-    missing: Vec<String>,
-    pub(crate) image: Image,
+    markers: Vec<Marker>,
+    pub(crate) executable: Executable,
     pub(crate) debug: Debug,
     pub(crate) places: Places,
     /// The user's functions, and how those and the ones that they call take their arguments.
     pub(crate) sources: FxHashMap<String, Function>,
     pub(crate) types: lodestone_ir::SourceTypes,
     pub(crate) signatures: FxHashMap<String, FirmwareFunction>,
-    /// The addresses of the board's functions, if the simulator cannot run them.
-    pub(crate) foreign_board: Option<[u32; 4]>,
 }
 
 impl Firmware {
@@ -70,13 +74,13 @@ impl Firmware {
     /// An image for training on a real board, which reports each marker by its position in `markers`.
     pub fn build_probed(toolchain: &Toolchain, loaded: &Loaded, board: &Board) -> Result<Firmware> {
         let mut plan = plan();
-        for (number, marker) in Firmware::markers(&loaded.program).into_iter().enumerate() {
+        for (number, (function, point)) in marked_points(&loaded.program).enumerate() {
             // The compiler uses neither register.
             let probe = format!("li gp, {number}\ncall tp, board_marker");
             plan.probes
-                .entry(marker.function)
+                .entry(function.symbol.clone())
                 .or_default()
-                .push((marker.point, probe));
+                .push((point, probe));
         }
         Firmware::from_plan(toolchain, loaded, board, plan)
     }
@@ -91,7 +95,7 @@ impl Firmware {
                 ..plan()
             },
         )?;
-        Ok(Image::new(&image::parse(&build::link(toolchain, &module, board)?.elf)?)?.bytes())
+        Ok(Image::new(&image::parse(&build::link(toolchain, &module, board)?)?)?.bytes())
     }
 
     fn from_plan(
@@ -109,20 +113,18 @@ impl Firmware {
             )));
         }
         let module = prepare_firmware(toolchain, &loaded.bitcode, &plan)?;
-        let linked = build::link(toolchain, &module, board)?;
-        let elf = image::parse(&linked.elf)?;
-        let image = Image::new(&elf)?;
-        let debug = Debug::read(&elf).map_err(|error| {
+        let elf = build::link(toolchain, &module, board)?;
+        let executable = Executable::new(&elf, board.has_simulated_ports())?;
+        let debug = Debug::read(&image::parse(&elf)?).map_err(|error| {
             Error::Internal(format!(
                 "cannot read the firmware's debug information: {error}"
             ))
         })?;
-        let (graph, places) = graph::build(&image, &debug.lines, program, &module.functions);
-        let board_functions =
-            build::BOARD_FUNCTIONS.map(|name| image.global_symbol(name).unwrap_or(u32::MAX));
+        let (graph, places) =
+            graph::build(&executable.image, &debug.lines, program, &module.functions);
         Ok(Firmware {
-            elf: linked.elf,
-            missing: linked.missing,
+            elf,
+            markers: locate_markers(program, &graph, &places),
             sources: users_functions(program)
                 .map(|function| (function.symbol.clone(), function.clone()))
                 .collect(),
@@ -132,28 +134,20 @@ impl Firmware {
                 .into_iter()
                 .map(|function| (function.symbol.clone(), function))
                 .collect(),
-            foreign_board: (!board.has_simulated_ports()).then_some(board_functions),
             graph,
-            image,
+            executable,
             debug,
             places,
         })
     }
 
     /// Every marker of the user's code.
-    pub fn markers(program: &Program) -> Vec<Marker> {
-        let of_function = |function: &Function| {
-            let paths = function.body.iter().flat_map(|body| body.marker_paths());
-            let points: BTreeSet<Point> = paths
-                .flat_map(|path| [path[0], path[path.len() - 1]])
-                .collect();
-            let function = function.symbol.clone();
-            points.into_iter().map(move |point| Marker {
-                function: function.clone(),
-                point,
-            })
-        };
-        users_functions(program).flat_map(of_function).collect()
+    pub fn markers(&self) -> &[Marker] {
+        &self.markers
+    }
+
+    pub(crate) fn image(&self) -> &Image {
+        &self.executable.image
     }
 
     pub fn graph(&self) -> &Graph {
@@ -166,17 +160,11 @@ impl Firmware {
 
     /// What to write to the board's ROM, from its first address on.
     pub fn rom(&self) -> Vec<u8> {
-        self.image.bytes()
+        self.image().bytes()
     }
 
     pub fn has_main(&self) -> bool {
         self.sources.contains_key("main")
-    }
-
-    pub(crate) fn missing_function_at(&self, address: u32) -> Option<&String> {
-        self.missing
-            .iter()
-            .find(|name| self.image.global_symbol(name) == Some(address))
     }
 }
 
@@ -192,4 +180,37 @@ fn plan() -> FirmwarePlan<'static> {
 fn users_functions(program: &Program) -> impl Iterator<Item = &Function> {
     (program.functions.values())
         .filter(|function| function.owner == Owner::User && function.body.is_some())
+}
+
+fn marked_points(program: &Program) -> impl Iterator<Item = (&Function, Point)> {
+    users_functions(program).flat_map(|function| {
+        let paths = function.body.iter().flat_map(|body| body.marker_paths());
+        let points: BTreeSet<Point> = paths
+            .flat_map(|path| [path[0], path[path.len() - 1]])
+            .collect();
+        points.into_iter().map(move |point| (function, point))
+    })
+}
+
+fn locate_markers(program: &Program, graph: &Graph, places: &Places) -> Vec<Marker> {
+    let mut addresses = FxHashMap::<_, BTreeSet<u32>>::default();
+    for (&address, points) in &places.points {
+        for &(function, point) in points {
+            let symbol = &graph.functions[function as usize].symbol;
+            addresses
+                .entry((symbol, point))
+                .or_default()
+                .insert(address);
+        }
+    }
+    let markers = marked_points(program).map(|(function, point)| Marker {
+        function: function.symbol.clone(),
+        point,
+        addresses: Vec::from_iter(
+            addresses
+                .remove(&(&function.symbol, point))
+                .unwrap_or_default(),
+        ),
+    });
+    markers.collect()
 }

@@ -88,6 +88,41 @@ impl Graph {
         (((address - segment.address) as usize) < 4 * segment.words.len()).then_some(segment)
     }
 
+    /// For a graph that was read from a file: whether every position in it is in range.
+    pub(crate) fn is_consistent(&self) -> bool {
+        let within =
+            |positions: &[u32], count: usize| positions.iter().all(|&at| (at as usize) < count);
+        let (functions, blocks, segments) =
+            (self.functions.len(), self.blocks.len(), self.segments.len());
+        let fits = |segment: &Segment| {
+            let next = match &segment.exit {
+                Exit::Next(next) => vec![*next],
+                Exit::Branch { taken, otherwise } => vec![*taken, *otherwise],
+                Exit::Jump(targets) => targets.clone(),
+                Exit::Call { callees, then } => [callees, then.as_slice()].concat(),
+                Exit::Return | Exit::Halt => Vec::new(),
+            };
+            within(&next, segments)
+                && within(&[segment.function], functions)
+                && within(segment.block.as_slice(), blocks)
+                && !segment.words.is_empty()
+        };
+        let ends = |segment: &Segment| u64::from(segment.address) + 4 * segment.words.len() as u64;
+        within(&[self.start], segments)
+            && self.segments.iter().all(fits)
+            && self
+                .segments
+                .windows(2)
+                .all(|pair| ends(&pair[0]) == u64::from(pair[1].address))
+            && self
+                .functions
+                .iter()
+                .all(|function| within(&[function.entry], segments))
+            && self.blocks.iter().all(|block| {
+                within(&[block.function], functions) && within(&block.successors, blocks)
+            })
+    }
+
     /// The block that begins with the instruction at `address`, if one does.
     pub fn block_entered(&self, address: u32) -> Option<u32> {
         let segment = self.segment_at(address)?;

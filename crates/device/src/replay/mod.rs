@@ -5,6 +5,7 @@
 //! from the case is as true as any other.
 
 mod convention;
+mod locals;
 mod scaffold;
 
 use lodestone_cases::{Case, CaseEnding, Markers, Scene, Start, SymbolicArguments};
@@ -63,10 +64,10 @@ impl Replay {
         case: &Case,
     ) -> Result<Run> {
         let input = self.input(case)?.unwrap_or_default();
-        let mut session = Session::boot(firmware, processor, &input, self.max_cycles)?;
+        let mut session = Session::boot(&firmware.executable, processor, &input, self.max_cycles)?;
         let mut scaffold = match &case.start {
             Start::Program(_) => None,
-            Start::Fragment(fragment) => Some(Scaffold::enter(&mut session, fragment)?),
+            Start::Fragment(fragment) => Some(Scaffold::enter(firmware, &mut session, fragment)?),
         };
         let mut follower = Follower {
             replay: self,

@@ -3,12 +3,12 @@
 use lodestone_cases::{
     Contents, Data, Fragment, GlobalData, Local, Pointer, Referent, StubCall, Word,
 };
-use lodestone_ir::{BlockId, Function, Operation, Point, TypeKind};
+use lodestone_ir::{BlockId, Function, Operation, Point};
 use rustc_hash::FxHashMap;
 
 use super::convention::{Slot, bits, returns_in_memory, words};
+use super::locals::{Frame, is_promoted, widened};
 use crate::error::{Error, Result};
-use crate::firmware::Home;
 use crate::isa::{A0, RA, Registers, SP};
 use crate::memory::Memory;
 use crate::session::Session;
@@ -34,18 +34,21 @@ pub struct Scaffold<'a> {
 
 impl<'a> Scaffold<'a> {
     /// Leaves the session at the fragment's first instruction.
-    pub fn enter<'b: 'a>(
-        session: &mut Session<'b>,
+    pub fn enter(
+        firmware: &'a Firmware,
+        session: &mut Session,
         fragment: &'a Fragment,
     ) -> Result<Scaffold<'a>> {
-        let firmware = session.firmware;
         let name = &fragment.function;
         let unfit = |cause: &str| {
             Error::Input(format!(
                 "a case for `{name}` does not fit the firmware: {cause}"
             ))
         };
-        let source = firmware.sources.get(name).zip(firmware.image.symbol(name));
+        let source = firmware
+            .sources
+            .get(name)
+            .zip(firmware.image().symbol(name));
         let (source, entry) = source.ok_or_else(|| unfit("there is no such function"))?;
         let mut scaffold = Scaffold::new(firmware, fragment);
         for object in &fragment.objects {
@@ -86,13 +89,16 @@ impl<'a> Scaffold<'a> {
                 .skip(registers, entry, framed)
                 .ok_or_else(|| unfit("its frame is bigger than the stack"))?;
             start = block;
-            scaffold.set_locals(
-                source,
-                &fragment.locals,
-                [entry, start],
-                &mut registers,
-                &mut session.memory,
-            );
+            let residences = firmware
+                .debug
+                .frames
+                .get(&entry)
+                .map_or(&[][..], Vec::as_slice);
+            let frame = Frame::at(start, residences, registers);
+            scaffold.locals = frame.addresses().collect();
+            for local in &fragment.locals {
+                scaffold.set_local(source, &frame, local, &mut registers, &mut session.memory);
+            }
         }
         for (object, &address) in fragment.objects.iter().zip(&scaffold.objects) {
             scaffold.write(&mut session.memory, address, &object.data);
@@ -109,12 +115,12 @@ impl<'a> Scaffold<'a> {
             locals: FxHashMap::default(),
             invented: FxHashMap::default(),
             stubs: FxHashMap::default(),
-            free: firmware.image.input.start + 64,
+            free: firmware.image().input.start + 64,
         };
         for call in fragment.stubs.iter().rev() {
             let unused = CALLER + 8 + 4 * scaffold.invented.len() as u32;
             let address = firmware
-                .image
+                .image()
                 .symbol(&call.callee)
                 .unwrap_or_else(|| *scaffold.invented.entry(&call.callee).or_insert(unused));
             scaffold.stubs.entry(address).or_default().push(call);
@@ -128,7 +134,7 @@ impl<'a> Scaffold<'a> {
         let end = u64::from(address) + size.checked_add(4)?.max(16).checked_next_power_of_two()?;
         self.free = u32::try_from(end)
             .ok()
-            .filter(|&end| end <= self.firmware.image.input.end)?;
+            .filter(|&end| end <= self.firmware.image().input.end)?;
         memory.write(address - 4, &(size as u32).to_le_bytes());
         Some(address)
     }
@@ -158,82 +164,28 @@ impl<'a> Scaffold<'a> {
         }
     }
 
-    /// A slot that has no home at `start` is dead there, or has been replaced by a constant.
-    fn set_locals(
-        &mut self,
+    fn set_local(
+        &self,
         function: &Function,
-        locals: &[Local],
-        [entry, start]: [u32; 2],
+        frame: &Frame,
+        local: &Local,
         registers: &mut Registers,
         memory: &mut Memory,
     ) {
-        let residences = self.firmware.debug.frames.get(&entry).into_iter().flatten();
-        let residences: Vec<_> = residences
-            .filter(|residence| residence.addresses.contains(&start))
-            .collect();
-        let frame = *registers;
-        for residence in residences.iter().filter(|residence| residence.offset == 0) {
-            if let Home::Memory(base, offset) = residence.home {
-                self.locals
-                    .insert(residence.slot, frame[base].wrapping_add_signed(offset));
-            }
-        }
-        for local in locals {
-            let variables = function.body.iter().flat_map(|body| &body.variables);
-            let variable = variables
-                .into_iter()
-                .find(|variable| variable.slot == local.slot);
-            let mut homes = residences
-                .iter()
-                .filter(|residence| residence.slot == local.slot)
-                .peekable();
-            let Some(variable) = variable
-                .filter(|variable| matches!(variable.home, lodestone_ir::Home::Register(_)))
-            else {
-                if let Some(&address) = self.locals.get(&local.slot) {
-                    self.write(memory, address, &local.data);
-                    continue;
-                }
-                // The engine kept it in memory, and the back end did not.
-                let value = words(&self.flatten(&local.data, 8), false);
-                for residence in homes {
-                    set_word(
-                        residence.home,
-                        value[residence.offset as usize / 4 % 2],
-                        &frame,
-                        registers,
-                        memory,
-                    );
-                }
-                continue;
-            };
-            let kind = self
-                .firmware
-                .types
-                .resolve(variable.ty)
-                .map(|ty| &self.firmware.types[ty].kind);
-            let signed = matches!(
-                kind,
-                Some(TypeKind::Integer { signed: true } | TypeKind::Character { signed: true })
-            );
-            let bytes = self.flatten(&local.data, variable.size as usize);
-            let value = words(&bytes, signed);
-            while let Some(residence) = homes.next() {
-                let first = residence.offset as usize / 4;
-                match residence.home {
-                    Home::Memory(base, offset)
-                        if first == 0 && homes.peek().is_none() && bytes.len() > 4 =>
-                    {
-                        memory.write(frame[base].wrapping_add_signed(offset), &bytes)
-                    }
-                    home => set_word(
-                        home,
-                        value.get(first).copied().unwrap_or(0),
-                        &frame,
-                        registers,
-                        memory,
-                    ),
-                }
+        let mut variables = function.body.iter().flat_map(|body| &body.variables);
+        let Some(variable) = variables.find(|variable| variable.slot == local.slot) else {
+            return;
+        };
+        match self.locals.get(&local.slot) {
+            Some(&address) if !is_promoted(variable) => self.write(memory, address, &local.data),
+            _ => {
+                let bytes = self.flatten(&local.data, variable.size as usize);
+                frame.assign(
+                    local.slot,
+                    &widened(&bytes, variable, &self.firmware.types),
+                    registers,
+                    memory,
+                );
             }
         }
     }
@@ -295,7 +247,7 @@ impl<'a> Scaffold<'a> {
     fn set_globals(&self, memory: &mut Memory, globals: &[GlobalData]) {
         for global in globals {
             // The linker drops a variable of the library's that no code uses.
-            if let Some(address) = self.firmware.image.symbol(&global.symbol) {
+            if let Some(address) = self.firmware.image().symbol(&global.symbol) {
                 self.write(memory, address, &global.data);
             }
         }
@@ -345,26 +297,10 @@ impl<'a> Scaffold<'a> {
                 .invented
                 .get(name.as_str())
                 .copied()
-                .or_else(|| self.firmware.image.symbol(name)),
+                .or_else(|| self.firmware.image().symbol(name)),
         };
         base.unwrap_or(CALLER + 4)
             .wrapping_add(pointer.offset as u32)
-    }
-}
-
-/// `frame` has the registers that addresses are relative to.
-fn set_word(
-    home: Home,
-    word: u32,
-    frame: &Registers,
-    registers: &mut Registers,
-    memory: &mut Memory,
-) {
-    match home {
-        Home::Register(register) => registers[register] = word,
-        Home::Memory(base, offset) => {
-            memory.write(frame[base].wrapping_add_signed(offset), &word.to_le_bytes())
-        }
     }
 }
 

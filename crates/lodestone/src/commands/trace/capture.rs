@@ -20,9 +20,6 @@ const SIMULATED: &str = "Simulated by Lodestone";
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The program's arguments. It can open a copy of any file that one of them names
-    #[arg(last = true, value_name = "ARGS")]
-    arguments: Vec<OsString>,
     /// Write NAME.sigmf-meta and NAME.sigmf-data, and the true path to NAME.path
     #[arg(short, long, value_name = "NAME")]
     output: PathBuf,
@@ -37,6 +34,9 @@ pub struct Arguments {
     show_output: bool,
     #[command(flatten)]
     source: Source,
+    /// The program's arguments. It can open a copy of any file that one of them names
+    #[arg(last = true, value_name = "ARGS", help_heading = None)]
+    arguments: Vec<OsString>,
     #[command(flatten)]
     bench: Bench,
 }
