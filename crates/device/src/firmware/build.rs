@@ -14,18 +14,10 @@ use crate::tools::{self, Workshop};
 /// The name of the user's code in the symbol table and the debug information.
 pub const PROGRAM: &str = "program";
 
-/// LLVM's back end at `-O0` keeps every block, in order. With these it allocates registers all the same.
-const BACK_END: [&str; 9] = [
-    "-c",
-    "-O0",
-    "-mno-relax-all",
-    "-mllvm",
-    "-optimize-regalloc",
-    "-mllvm",
-    "-regalloc=greedy",
-    "-mllvm",
-    "-disable-phi-elim-edge-splitting",
-];
+/// With no passes before it, LLVM's back end at `-O0` keeps every block, in order. With these it
+/// allocates registers all the same.
+const BACK_END: &str = "-c -O0 -Xclang -disable-llvm-passes -mno-relax-all -mllvm -optimize-regalloc \
+    -mllvm -regalloc=greedy -mllvm -disable-phi-elim-edge-splitting program.bc";
 
 const SECTIONS: &str = include_str!("../../runtime/sections.ld");
 
@@ -140,7 +132,7 @@ impl Linker {
         );
         let object = CacheEntry::new([setting.as_bytes(), bitcode]).get_or_make(|| {
             self.workshop.write("program.bc", bitcode)?;
-            self.compile(&[&BACK_END[..], &["program.bc"]].concat(), |said| {
+            self.compile(&Vec::from_iter(BACK_END.split(' ')), |said| {
                 Error::Input(format!("the program does not compile for RV32IM:\n{said}"))
             })?;
             Ok(self.workshop.read("program.o")?)
