@@ -6,12 +6,13 @@
 
 use cranelift_entity::EntityRef;
 use lodestone_ir::Point;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::isolate::with_llvm;
 use crate::llvm::{Block, Builder, Describer, Linkage, Module, Opcode, Value};
+use crate::lower::promotable;
 use crate::toolchain::Toolchain;
 
 #[derive(Default)]
@@ -137,9 +138,8 @@ fn add_probes(
     let blocks: Vec<Block> = function.blocks().collect();
     for (point, code) in probes {
         let index = point.block().index();
-        let is_work = |i: &Value| !matches!(i.opcode(), Opcode::Phi | Opcode::Alloca);
         let place = match *point {
-            Point::Enter(_) => blocks[index].instructions().find(is_work),
+            Point::Enter(_) => Some(first_work(blocks[index])),
             Point::AfterCall(_, site) => calls[index][site as usize].next_instruction(),
             Point::Return(_) => Some(blocks[index].terminator()),
         };
@@ -185,9 +185,58 @@ fn describe(describer: &Describer, function: Value, calls: &[Vec<Value>], first_
         .instructions()
         .filter(|i| i.opcode() == Opcode::Alloca)
         .collect();
+    let promoted: FxHashSet<Value> = match function.has_attribute("optnone") {
+        true => FxHashSet::default(),
+        false => promotable(function).into_iter().collect(),
+    };
+    let mut live = live_slots(function, &promoted);
+    let (builder, location) = (context.builder(), context.location(first_line, 0, scope, None));
     for (line, slot) in (1..).zip(slots) {
-        describer.variable(slot, line, context.location(first_line, 0, scope, None));
+        let variable = describer.variable(slot, line, location);
+        // The back end forgets a narrow value where it is made, but knows its register in other
+        // blocks. Promotion takes these loads away again.
+        for block in live.remove(&slot).unwrap_or_default() {
+            let first = first_work(block);
+            builder.move_before(first);
+            describer.value(builder.load(slot.allocated_type(), slot), variable, location, first);
+        }
     }
+}
+
+/// For each of the slots, the blocks after the entry in which it may be read before it is written.
+fn live_slots(function: Value, slots: &FxHashSet<Value>) -> FxHashMap<Value, Vec<Block>> {
+    let mut predecessors = FxHashMap::<Block, Vec<Block>>::default();
+    let (mut touched, mut waiting) = (FxHashSet::default(), Vec::new());
+    for block in function.blocks() {
+        for access in block.instructions() {
+            let (slot, reads) = match access.opcode() {
+                Opcode::Load => (access.operand(0), true),
+                Opcode::Store => (access.operand(1), false),
+                _ => continue,
+            };
+            if slots.contains(&slot) && touched.insert((slot, block)) && reads {
+                waiting.push((slot, block));
+            }
+        }
+        let end = block.terminator();
+        for index in 0..end.successor_count() {
+            predecessors.entry(end.successor(index)).or_default().push(block);
+        }
+    }
+    let mut live = FxHashMap::<Value, Vec<Block>>::default();
+    while let Some((slot, block)) = waiting.pop() {
+        if let Some(earlier) = predecessors.get(&block) {
+            live.entry(slot).or_default().push(block);
+            let earlier = earlier.iter().map(|&block| (slot, block));
+            waiting.extend(earlier.filter(|&place| touched.insert(place)));
+        }
+    }
+    live
+}
+
+fn first_work(block: Block) -> Value {
+    let is_work = |i: &Value| !matches!(i.opcode(), Opcode::Phi | Opcode::Alloca);
+    (block.instructions().find(is_work)).expect("a block ends with a terminator")
 }
 
 /// Hides the user's names from the C library, which goes on calling its own functions. Gives the

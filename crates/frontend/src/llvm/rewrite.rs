@@ -9,6 +9,16 @@ type Opaque = *const c_void;
 type Text = *const u8;
 type Optional = Option<Metadata>;
 
+/// Calls one of the functions that tie a variable to a value, which all have the same type.
+macro_rules! insert {
+    ($symbol:ident, $describer:expr, $value:expr, $variable:expr, $location:expr, $next:expr) => {
+        call!($symbol(
+            $describer.builder => Opaque, $value => Value, $variable => Metadata,
+            $describer.empty_expression() => Metadata, $location => Metadata, $next => Value
+        ) -> Opaque)
+    };
+}
+
 /// Describes one made-up source file, in which every variable is a word.
 pub struct Describer {
     builder: Opaque,
@@ -58,29 +68,30 @@ impl Describer {
     }
 
     /// Says that a variable lives in the `alloca`, and that `line` declares it.
-    pub fn variable(&self, alloca: Value, line: u32, location: Metadata) {
+    pub fn variable(&self, alloca: Value, line: u32, location: Metadata) -> Metadata {
         let name = format!("v{line}");
         let variable = call!(LLVMDIBuilderCreateAutoVariable(
             self.builder => Opaque, location.scope() => Metadata, name.as_ptr() => Text, name.len() => usize,
             self.file => Metadata, line => u32, self.word_of_size(alloca) => Metadata, 0 => i32, 0 => u32, 0 => u32
         ) -> Metadata);
-        let whole = call!(LLVMDIBuilderCreateExpression(
-            self.builder => Opaque, null() => Opaque, 0 => usize
-        ) -> Metadata);
-        let next = alloca
-            .next_instruction()
-            .expect("a block ends with a terminator");
-        if has!(LLVMDIBuilderInsertDeclareRecordBefore) {
-            call!(LLVMDIBuilderInsertDeclareRecordBefore(
-                self.builder => Opaque, alloca => Value, variable => Metadata, whole => Metadata,
-                location => Metadata, next => Value
-            ) -> Opaque);
-        } else {
-            call!(LLVMDIBuilderInsertDeclareBefore(
-                self.builder => Opaque, alloca => Value, variable => Metadata, whole => Metadata,
-                location => Metadata, next => Value
-            ) -> Opaque);
-        }
+        let next = alloca.next_instruction().expect("a block ends with a terminator");
+        match has!(LLVMDIBuilderInsertDeclareRecordBefore) {
+            true => insert!(LLVMDIBuilderInsertDeclareRecordBefore, self, alloca, variable, location, next),
+            false => insert!(LLVMDIBuilderInsertDeclareBefore, self, alloca, variable, location, next),
+        };
+        variable
+    }
+
+    /// Says that the variable has this value when the instruction `next` is reached.
+    pub fn value(&self, value: Value, variable: Metadata, location: Metadata, next: Value) {
+        match has!(LLVMDIBuilderInsertDbgValueRecordBefore) {
+            true => insert!(LLVMDIBuilderInsertDbgValueRecordBefore, self, value, variable, location, next),
+            false => insert!(LLVMDIBuilderInsertDbgValueBefore, self, value, variable, location, next),
+        };
+    }
+
+    fn empty_expression(&self) -> Metadata {
+        call!(LLVMDIBuilderCreateExpression(self.builder => Opaque, null() => Opaque, 0 => usize) -> Metadata)
     }
 
     /// LLVM follows a promoted variable only if its type has the size of the value.

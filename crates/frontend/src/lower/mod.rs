@@ -34,6 +34,7 @@ use crate::unit::{Contents, Definition, Item, Kind, Linkage, Unit, item_of};
 pub use call::is_opaque_assembly;
 use locations::{Files, Locations};
 pub use offsets::object_size;
+pub use promote::promotable;
 use source_types::TypeReader;
 pub use undefined::{DEMOTED, checks, is_optimised, is_scalar_poison, mark_unoptimised};
 
