@@ -50,7 +50,7 @@ impl Board {
     }
 
     /// Whether the simulator has the peripherals that the board's code uses.
-    pub(crate) fn has_simulated_ports(&self) -> bool {
+    pub fn has_simulated_ports(&self) -> bool {
         self.code == CODE
     }
 }

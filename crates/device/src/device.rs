@@ -2,7 +2,7 @@
 
 use lodestone_cases::Case;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::firmware::Executable;
 use crate::processor::{BuiltIn, Processor, Verilated};
 use crate::session::Session;
@@ -45,9 +45,7 @@ impl Device {
 
     /// Runs the whole program.
     pub fn run(&self, firmware: &Firmware, input: &Input, max_cycles: u32) -> Result<Run> {
-        if !firmware.has_main() {
-            return Err(Error::Input("the program has no function `main`, so it cannot run as a whole. Add the file that defines it".into()));
-        }
+        firmware.require_main()?;
         self.execute(&firmware.executable, input, max_cycles)
     }
 

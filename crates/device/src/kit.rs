@@ -196,11 +196,7 @@ impl Kit {
         &self.manifest.inputs
     }
 
-    /// If not, the board's own functions are cut out of a run, which leaves a seam for each.
-    pub fn has_simulated_ports(&self) -> bool {
-        self.manifest.simulated_ports
-    }
-
+    /// A real board's own functions are cut out of the run, which leaves a seam for each call.
     pub fn run(&self, device: &Device, build: Build, input: &TrainingInput) -> Result<Run> {
         let path = self
             .folder

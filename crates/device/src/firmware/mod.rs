@@ -163,8 +163,10 @@ impl Firmware {
         self.image().bytes()
     }
 
-    pub fn has_main(&self) -> bool {
-        self.sources.contains_key("main")
+    /// Without `main`, only fragments can run.
+    pub fn require_main(&self) -> Result<()> {
+        let missing = "the program has no function `main`, so it cannot run as a whole. Add the file that defines it";
+        (self.sources.contains_key("main").then_some(())).ok_or_else(|| Error::Input(missing.into()))
     }
 }
 

@@ -59,7 +59,7 @@ struct Global {
     sample_rate: Option<f64>,
     #[serde(rename = "core:description", skip_serializing_if = "String::is_empty")]
     description: String,
-    #[serde(rename = "core:num_channels", skip_serializing)]
+    #[serde(rename = "core:num_channels", skip_serializing_if = "Option::is_none")]
     channels: Option<usize>,
     #[serde(rename = "core:dataset", skip_serializing)]
     dataset: Option<PathBuf>,
@@ -122,6 +122,7 @@ pub struct Writer {
     files: [PathBuf; 2],
     data: BufWriter<File>,
     complex: bool,
+    channels: u64,
     values: u64,
 }
 
@@ -133,8 +134,14 @@ impl Writer {
             files,
             data: BufWriter::new(data),
             complex,
+            channels: 1,
             values: 0,
         })
+    }
+
+    /// Their values alternate.
+    pub fn with_channels(self, channels: u64) -> Self {
+        Writer { channels, ..self }
     }
 
     /// In a complex recording, I and Q alternate.
@@ -163,7 +170,8 @@ impl Writer {
                 sample_rate: Some(description.sample_rate).filter(|&rate| rate > 0.0),
                 description: description.description.clone(),
                 extensions: vec![extension],
-                samples: Some(self.values >> u32::from(self.complex)),
+                samples: Some((self.values >> u32::from(self.complex)) / self.channels),
+                channels: Some(self.channels as _).filter(|&channels| channels > 1),
                 clock_rate: description.clock_rate,
                 program: description.program.clone(),
                 ..Global::default()
