@@ -190,7 +190,10 @@ fn describe(describer: &Describer, function: Value, calls: &[Vec<Value>], first_
         false => promotable(function).into_iter().collect(),
     };
     let mut live = live_slots(function, &promoted);
-    let (builder, location) = (context.builder(), context.location(first_line, 0, scope, None));
+    let (builder, location) = (
+        context.builder(),
+        context.location(first_line, 0, scope, None),
+    );
     for (line, slot) in (1..).zip(slots) {
         let variable = describer.variable(slot, line, location);
         // The back end forgets a narrow value where it is made, but knows its register in other
@@ -198,7 +201,12 @@ fn describe(describer: &Describer, function: Value, calls: &[Vec<Value>], first_
         for block in live.remove(&slot).unwrap_or_default() {
             let first = first_work(block);
             builder.move_before(first);
-            describer.value(builder.load(slot.allocated_type(), slot), variable, location, first);
+            describer.value(
+                builder.load(slot.allocated_type(), slot),
+                variable,
+                location,
+                first,
+            );
         }
     }
 }
@@ -220,7 +228,10 @@ fn live_slots(function: Value, slots: &FxHashSet<Value>) -> FxHashMap<Value, Vec
         }
         let end = block.terminator();
         for index in 0..end.successor_count() {
-            predecessors.entry(end.successor(index)).or_default().push(block);
+            predecessors
+                .entry(end.successor(index))
+                .or_default()
+                .push(block);
         }
     }
     let mut live = FxHashMap::<Value, Vec<Block>>::default();

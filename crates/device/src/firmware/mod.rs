@@ -166,7 +166,8 @@ impl Firmware {
     /// Without `main`, only fragments can run.
     pub fn require_main(&self) -> Result<()> {
         let missing = "the program has no function `main`, so it cannot run as a whole. Add the file that defines it";
-        (self.sources.contains_key("main").then_some(())).ok_or_else(|| Error::Input(missing.into()))
+        (self.sources.contains_key("main").then_some(()))
+            .ok_or_else(|| Error::Input(missing.into()))
     }
 }
 

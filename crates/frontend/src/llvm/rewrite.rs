@@ -74,10 +74,26 @@ impl Describer {
             self.builder => Opaque, location.scope() => Metadata, name.as_ptr() => Text, name.len() => usize,
             self.file => Metadata, line => u32, self.word_of_size(alloca) => Metadata, 0 => i32, 0 => u32, 0 => u32
         ) -> Metadata);
-        let next = alloca.next_instruction().expect("a block ends with a terminator");
+        let next = alloca
+            .next_instruction()
+            .expect("a block ends with a terminator");
         match has!(LLVMDIBuilderInsertDeclareRecordBefore) {
-            true => insert!(LLVMDIBuilderInsertDeclareRecordBefore, self, alloca, variable, location, next),
-            false => insert!(LLVMDIBuilderInsertDeclareBefore, self, alloca, variable, location, next),
+            true => insert!(
+                LLVMDIBuilderInsertDeclareRecordBefore,
+                self,
+                alloca,
+                variable,
+                location,
+                next
+            ),
+            false => insert!(
+                LLVMDIBuilderInsertDeclareBefore,
+                self,
+                alloca,
+                variable,
+                location,
+                next
+            ),
         };
         variable
     }
@@ -85,8 +101,22 @@ impl Describer {
     /// Says that the variable has this value when the instruction `next` is reached.
     pub fn value(&self, value: Value, variable: Metadata, location: Metadata, next: Value) {
         match has!(LLVMDIBuilderInsertDbgValueRecordBefore) {
-            true => insert!(LLVMDIBuilderInsertDbgValueRecordBefore, self, value, variable, location, next),
-            false => insert!(LLVMDIBuilderInsertDbgValueBefore, self, value, variable, location, next),
+            true => insert!(
+                LLVMDIBuilderInsertDbgValueRecordBefore,
+                self,
+                value,
+                variable,
+                location,
+                next
+            ),
+            false => insert!(
+                LLVMDIBuilderInsertDbgValueBefore,
+                self,
+                value,
+                variable,
+                location,
+                next
+            ),
         };
     }
 

@@ -33,6 +33,7 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
     if let Ok(toolchain) = &toolchain {
         usable &= report("libLLVM", located(toolchain.loadable_library()));
         report("AddressSanitizer", address_sanitizer(toolchain));
+        report("lld", located(lodestone_device::linker(toolchain)));
     }
     let no_z3 =
         "queries that need it, such as floating point, are gaps. Run `sudo apt-get install z3`";
@@ -49,6 +50,9 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
                 .ok_or(no_musl),
         ),
     );
+    report("RV32IM libgcc", located(lodestone_device::libgcc()));
+    report("Verilator", located(lodestone_device::verilator()));
+    report("PicoRV32", located(lodestone_device::picorv32_verilog()));
     usable &= report("headers", located(include_dir()));
     match usable {
         true => Ok(ExitCode::SUCCESS),
