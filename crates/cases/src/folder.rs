@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Case, Error, Manifest, Markers, Record, Summary};
+use crate::{Case, Error, Manifest, Markers, Profile, Record, Summary};
 
 /// The version of `summary.json`, and of `run.json` with the files that it describes.
 pub(crate) const FORMAT: u32 = 1;
 pub(crate) const MANIFEST: &str = "run.json";
+pub(crate) const PROFILE: &str = "profile.json";
 pub(crate) const PROGRAM: &str = "program.bc";
 pub(crate) const RECORDS: &str = "tests.jsonl";
 pub(crate) const SUMMARY: &str = "summary.json";
@@ -88,10 +89,22 @@ impl Folder {
         read_versioned(&self.path.join(SUMMARY))
     }
 
+    /// `None` wherever there is no summary, and in the folders of early versions.
+    pub fn profile(&self) -> Result<Option<Profile>, Error> {
+        read_versioned(&self.path.join(PROFILE))
+    }
+
     pub fn records(&self) -> Result<Vec<Record>, Error> {
+        let (records, damage) = self.readable_records();
+        damage.into_iter().next().map_or(Ok(records), Err)
+    }
+
+    /// The records that can be read, and what is wrong with the others.
+    pub fn readable_records(&self) -> (Vec<Record>, Vec<Error>) {
         let path = self.path.join(RECORDS);
-        let bytes = fs::read(&path).map_err(Error::read(&path))?;
-        let mut records = Vec::new();
+        let (mut records, mut damage) = (Vec::new(), Vec::new());
+        let bytes = fs::read(&path).map_err(|error| damage.push(Error::read(&path)(error)));
+        let bytes = bytes.unwrap_or_default();
         for (index, line) in without_mark(&bytes)
             .split_inclusive(|&byte| byte == b'\n')
             .enumerate()
@@ -102,14 +115,12 @@ impl Folder {
                 Err(error) if error.is_eof() && !line.ends_with(b"\n") => {}
                 Err(_) if line.trim_ascii().is_empty() => {}
                 Err(_) => {
-                    return Err(Error::invalid(
-                        &path,
-                        format!("is damaged in line {}", index + 1),
-                    ));
+                    let problem = format!("is damaged in line {}", index + 1);
+                    damage.push(Error::invalid(&path, problem));
                 }
             }
         }
-        Ok(records)
+        (records, damage)
     }
 
     /// Whether `cover` wrote the folder.
@@ -129,6 +140,11 @@ impl Folder {
 
     /// The cases with the names of their files, in the order in which they were written.
     pub fn cases(&self, markers: &Markers) -> Result<Vec<(String, Case)>, Error> {
+        let read = |name: String| Ok((name.clone(), self.case(&self.path.join(name), markers)?));
+        self.case_names()?.into_iter().map(read).collect()
+    }
+
+    pub fn case_names(&self) -> Result<Vec<String>, Error> {
         let mut names = Vec::new();
         for entry in fs::read_dir(&self.path).map_err(Error::read(&self.path))? {
             let name = entry.map_err(Error::read(&self.path))?.file_name();
@@ -136,8 +152,7 @@ impl Folder {
             names.extend(name.into_string().ok().filter(is_case));
         }
         names.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
-        let read = |name: String| Ok((name.clone(), self.case(&self.path.join(name), markers)?));
-        names.into_iter().map(read).collect()
+        Ok(names)
     }
 
     /// Reads a case of this folder's program. All that it refers to in itself and in `markers` exists.

@@ -4,6 +4,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Bug, BugKind, Ending, Harness};
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Manifest {
     /// The name and version of the program that wrote the folder.
@@ -26,6 +28,17 @@ pub struct Manifest {
     pub unknown_functions: Vec<UnknownFunction>,
     /// Whether a call to one of them returned a new input, rather than ending its path.
     pub unconstrained_results: bool,
+    #[serde(default)]
+    pub harness: Harness,
+    /// The most bytes that a libFuzzer harness was given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_length: Option<u32>,
+    /// What a Test-Comp task was to cover.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub property: Option<String>,
+    /// Whether `abort` is just a way to leave the program, as it is in a Test-Comp task.
+    #[serde(default)]
+    pub abort_is_exit: bool,
 }
 
 /// A kind of bug that is looked for only on request.
@@ -79,6 +92,20 @@ impl Text {
 }
 
 impl Manifest {
+    /// The bug that a test ends in, if it is one that users are told of.
+    pub fn bug_of<'a>(&self, ending: &'a Ending) -> Option<&'a Bug> {
+        let Ending::Bug(bug) = ending else {
+            return None;
+        };
+        let is_exit = self.abort_is_exit && bug.kind == BugKind::Abort && !bug.reaches_error();
+        (!is_exit).then_some(bug)
+    }
+
+    /// Whether the run has done what its Test-Comp property asks once it has found this bug.
+    pub fn is_goal(&self, bug: &Bug) -> bool {
+        bug.reaches_error() && (self.property.as_ref()).is_some_and(|text| text.contains("@CALL"))
+    }
+
     pub fn argument_bytes(&self) -> Vec<Vec<u8>> {
         self.arguments
             .iter()

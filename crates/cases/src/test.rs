@@ -1,5 +1,6 @@
 //! A test: the inputs that lead down one path, and how that path ends.
 
+use lodestone_ir::TypeId;
 use serde::{Deserialize, Serialize};
 
 use crate::{Bug, Gap};
@@ -8,6 +9,8 @@ use crate::{Bug, Gap};
 pub struct Test {
     /// In the order in which the path created them.
     pub inputs: Vec<Input>,
+    /// For each input, its type in the program or that of its elements.
+    pub types: Vec<Option<TypeId>>,
     pub ending: Ending,
 }
 

@@ -9,8 +9,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::folder::{FILES, FORMAT, MANIFEST, MARKERS, PROGRAM, RECORDS, SUMMARY, Versioned};
-use crate::{Case, Error, KTest, Manifest, Markers, Quotes, Record, Summary, Test, json};
+use crate::folder::{
+    FILES, FORMAT, MANIFEST, MARKERS, PROFILE, PROGRAM, RECORDS, SUMMARY, Versioned,
+};
+use crate::{
+    Case, Error, Harness, KTest, Manifest, Markers, Profile, Quotes, Record, Summary, Test, json,
+};
 
 #[derive(Clone, Debug)]
 pub enum Destination {
@@ -64,10 +68,26 @@ fn in_use(path: &Path) -> Error {
     )
 }
 
+/// Writes or replaces any file all at once, even while a run is writing beside it.
+pub fn write_whole(path: &Path, contents: &[u8]) -> Result<(), Error> {
+    let draft = path.with_file_name(format!(".draft-{}", std::process::id()));
+    replace(&draft, path, contents)
+}
+
+fn replace(draft: &Path, path: &Path, contents: &[u8]) -> Result<(), Error> {
+    fs::write(draft, contents)
+        .and_then(|()| fs::rename(draft, path))
+        .map_err(|error| {
+            let _ = fs::remove_file(draft);
+            Error::write(path)(error)
+        })
+}
+
 #[derive(Debug)]
 pub struct FolderWriter {
     path: PathBuf,
     arguments: Vec<Vec<u8>>,
+    harness: Harness,
     records: File,
     tests: u64,
     cases: u64,
@@ -100,15 +120,14 @@ impl FolderWriter {
         let writer = FolderWriter {
             path,
             arguments,
+            harness: manifest.harness,
             records,
             tests: 0,
             cases: 0,
         };
         writer.write(PROGRAM, program)?;
         for (index, contents) in files.iter().enumerate() {
-            let folder = writer.path.join(FILES);
-            fs::create_dir_all(&folder).map_err(Error::write(&folder))?;
-            writer.write(&format!("{FILES}/{index}"), contents)?;
+            writer.write_below(&format!("{FILES}/{index}"), contents)?;
         }
         writer.write_versioned(MANIFEST, manifest)?;
         Ok(writer)
@@ -125,6 +144,9 @@ impl FolderWriter {
     pub fn add(&mut self, test: &Test, quotes: Quotes) -> Result<Record, Error> {
         let name = format!("test{:06}.ktest", self.tests + 1);
         self.write(&name, &KTest::encode(&self.arguments, &test.inputs))?;
+        if let Some((path, contents)) = self.harness.export(test, name.trim_end_matches(".ktest")) {
+            self.write_below(&path, &contents)?;
+        }
         let record = Record {
             test: name,
             ending: test.ending.clone(),
@@ -152,25 +174,32 @@ impl FolderWriter {
         self.write_dense(MARKERS, markers)
     }
 
+    pub fn write_profile(&self, profile: &Profile) -> Result<(), Error> {
+        self.write_versioned(PROFILE, profile)
+    }
+
     pub fn finish(&self, summary: &Summary) -> Result<(), Error> {
         self.write_versioned(SUMMARY, summary)
     }
 
     /// Writes or replaces a file of the folder, all at once.
     pub fn write(&self, name: &str, contents: &[u8]) -> Result<(), Error> {
-        let (draft, path) = (self.path.join(".draft"), self.path.join(name));
-        fs::write(&draft, contents)
-            .and_then(|()| fs::rename(&draft, &path))
-            .map_err(|error| {
-                let _ = fs::remove_file(&draft);
-                Error::write(&path)(error)
-            })
+        replace(&self.path.join(".draft"), &self.path.join(name), contents)
+    }
+
+    /// As `write`, for a file in a folder that may not exist yet.
+    pub fn write_below(&self, name: &str, contents: &[u8]) -> Result<(), Error> {
+        let folder = self.path.join(name).with_file_name("");
+        fs::create_dir_all(&folder).map_err(Error::write(&folder))?;
+        self.write(name, contents)
     }
 
     /// Takes back what `create` wrote, unless there are results to keep.
     pub fn discard(&self) {
         if self.tests == 0 && self.cases == 0 {
-            let _ = fs::remove_dir_all(self.path.join(FILES));
+            for name in [FILES, "test-suite"] {
+                let _ = fs::remove_dir_all(self.path.join(name));
+            }
             for name in [MANIFEST, MARKERS, PROGRAM, RECORDS] {
                 let _ = fs::remove_file(self.path.join(name));
             }

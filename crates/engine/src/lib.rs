@@ -19,6 +19,7 @@ mod observer;
 mod options;
 mod parcel;
 mod progressive;
+mod retrace;
 mod search;
 mod state;
 mod unknown;
@@ -32,4 +33,5 @@ pub use options::{
     Checks, HostFile, Merge, MergeOptions, Options, Search, Tests, UnknownFunctions,
 };
 pub use progressive::{CoverBug, CoverOptions, CoverProgress, Covered, Preset, cover};
+pub use retrace::{Retraced, Retracer};
 pub use unknown::unknown_functions;

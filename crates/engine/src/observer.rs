@@ -1,6 +1,6 @@
 //! How results leave the engine, which does no input or output of its own.
 
-use lodestone_cases::{Coverage, Gap, Merges, Paths, Place, Statistics, Stop, Test};
+use lodestone_cases::{Coverage, Gap, Merges, Paths, Place, Profile, Statistics, Stop, Test};
 
 /// Receives a run's results as they appear. Every call comes from the thread that started the run.
 pub trait Observer {
@@ -43,4 +43,5 @@ pub struct Outcome {
     pub stop: Stop,
     pub totals: Totals,
     pub gaps: Vec<Gap>,
+    pub profile: Profile,
 }

@@ -47,6 +47,10 @@ pub struct Options {
     pub test_unfinished: bool,
     /// Whether a `klee_assume` that cannot hold is a gap, not just the end of its path.
     pub strict_assumptions: bool,
+    /// Whether tests should have small numbers and printable text where their paths allow it.
+    pub readable_inputs: bool,
+    /// The most bytes that a libFuzzer harness is given.
+    pub max_length: u32,
     /// Whether the observer wants what the program prints.
     pub forward_output: bool,
     /// The SMT-LIB 2 solver's command line.
@@ -172,6 +176,8 @@ impl Default for Options {
             test_every_failure: false,
             test_unfinished: false,
             strict_assumptions: false,
+            readable_inputs: false,
+            max_length: 64,
             forward_output: false,
             smt_solver: None,
         }

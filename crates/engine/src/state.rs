@@ -89,6 +89,8 @@ impl History {
 pub struct Input {
     pub name: Arc<str>,
     pub bytes: InputBytes,
+    /// Its type in the source, or that of its elements.
+    pub ty: Option<lodestone_ir::TypeId>,
 }
 
 #[derive(Clone, PartialEq, Eq)]

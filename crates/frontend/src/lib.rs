@@ -28,6 +28,7 @@ pub use cache::{Entry as CacheEntry, root as cache_root};
 pub use cc::cc;
 pub use error::Error;
 pub use firmware::{FirmwareFunction, FirmwareModule, FirmwarePlan, prepare_firmware};
+pub use link::FUZZ_ENTRY;
 pub use load::{Loaded, Request, load, to_assembly};
 pub use parallel::map as parallel_map;
 pub use replay::{ReplayChecks, instrument_for_replay};

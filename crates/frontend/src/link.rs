@@ -17,6 +17,9 @@ use crate::load::decode;
 use crate::unit::{Contents, Definition, Kind, Linkage, Unit, item_of};
 
 const START: &str = "__lodestone_start";
+/// A libFuzzer harness, which has start-up code of its own.
+pub const FUZZ_ENTRY: &str = "LLVMFuzzerTestOneInput";
+const FUZZ_START: &str = "__lodestone_start_fuzzer";
 /// The runtime's adapters reach musl's `NAME` as `__musl_NAME`.
 const MUSL_PREFIX: &str = "__musl_";
 
@@ -110,7 +113,12 @@ impl<'a> Linker<'a, '_> {
             Some(_) => Some(self.named_function(USER, entry)?),
             None => None,
         };
-        let start = self.named_function(RUNTIME, START)?;
+        let start = if entry == FUZZ_ENTRY {
+            FUZZ_START
+        } else {
+            START
+        };
+        let start = self.named_function(RUNTIME, start)?;
         let constructors = self.listed([RUNTIME, USER], |unit| &unit.constructors)?;
         let destructors = self.listed([USER, RUNTIME], |unit| &unit.destructors)?;
 

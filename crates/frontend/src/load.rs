@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::input::combine::{Recipe, combine};
 use crate::input::{self, Object};
 use crate::isolate::with_llvm;
-use crate::link::{Imports, Libraries, link};
+use crate::link::{FUZZ_ENTRY, Imports, Libraries, link};
 use crate::toolchain::Toolchain;
 use crate::unit::Unit;
 use crate::{lower, runtime};
@@ -78,7 +78,10 @@ pub fn load(toolchain: &Toolchain, request: &Request) -> Result<Loaded> {
     warnings.extend(lowered.warnings);
 
     let user: Unit = decode(&lowered.unit)?;
-    if !request.library && user.function(entry).is_none() {
+    let has = |name| user.function(name).is_some();
+    let is_fuzzer = request.entry.is_none() && !request.library && !has(entry) && has(FUZZ_ENTRY);
+    let entry = if is_fuzzer { FUZZ_ENTRY } else { entry };
+    if !request.library && !has(entry) {
         return Err(Error::Input(format!(
             "the program has no function `{entry}`. Add the file that defines it, or start from \
              another function with --entry-point"

@@ -17,6 +17,7 @@ mod program;
 mod rewrite;
 mod source;
 mod splitter;
+mod stretch;
 mod types;
 mod verify;
 
@@ -35,4 +36,5 @@ pub use program::{
 };
 pub use source::{FileId, Location, LocationId, SourceFile, SourceMap};
 pub use splitter::{Cursor, Splitter};
+pub use stretch::{Departure, Stretch};
 pub use types::{FloatFormat, Target, Type, VaList};

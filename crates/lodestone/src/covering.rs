@@ -1,12 +1,13 @@
 //! The pipeline of `cover`: cover the program's marker paths, and fill the output folder with cases.
 
 use lodestone_cases::{
-    Case, CaseEnding, Ending, Gap, GapReason, ListedBug, Markers, PathStatus, Place, Quotes,
-    ReachedFrom, Start, Stop, Summary, Test,
+    Case, CaseEnding, Ending, Gap, GapReason, ListedBug, Markers, PathStatus, Place, Profile,
+    Quotes, ReachedFrom, Start, Stop, Summary, Test,
 };
 use lodestone_engine::{CoverBug, CoverOptions, CoverProgress, Options};
 use lodestone_ir::Program;
 
+use crate::chronicle::Chronicle;
 use crate::console;
 use crate::exploration::Exploration;
 use crate::failure::Result;
@@ -38,6 +39,7 @@ impl Exploration {
         show_progress: &mut dyn FnMut(CoverProgress),
     ) -> Result<(Summary, Markers)> {
         self.start_clock();
+        let chronicle = Chronicle::new(&self.program);
         // Writing the cases takes time too.
         self.options.max_time = self.options.max_time.map(|limit| limit.mul_f64(0.97));
         let mut progress = |progress| {
@@ -80,6 +82,8 @@ impl Exploration {
         if let Err(failure) = write_harnesses(self.folder.path(), Some(self.toolchain.clang())) {
             console::warn(format_args!("wrote no harnesses: {}", failure.message()));
         }
+        self.folder
+            .write_profile(&chronicle.finish(Profile::default(), &self.options))?;
         self.folder.finish(&summary)?;
         Ok((summary, covered.markers))
     }
@@ -100,6 +104,7 @@ impl Exploration {
         });
         let test = Test {
             inputs: inputs.clone(),
+            types: Vec::new(),
             ending,
         };
         Ok(Some(self.folder.add(&test, quotes)?.test))

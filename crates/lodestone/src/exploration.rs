@@ -9,15 +9,17 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use lodestone_cases::{
-    BugIdentity, Check, Destination, Ending, FolderWriter, Gap, Input, ListedBug, Manifest, Place,
-    Quotes, ReachedFrom, Record, Scalar, Stop, Summary, SymbolicArguments, Test, Text,
+    BugIdentity, Check, Destination, FolderWriter, Gap, Harness, ListedBug, Manifest, Place,
+    Profile, Quotes, ReachedFrom, Record, Scalar, Stop, Summary, SymbolicArguments, Test, Text,
     UnknownFunction,
 };
 use lodestone_engine::{CoverOptions, Note, Observer, Options, Totals, UnknownFunctions};
 use lodestone_frontend::{Request, Toolchain};
 use lodestone_ir::{Program, Type};
 
+use crate::chronicle::Chronicle;
 use crate::failure::{Failure, Result};
+use crate::harness::{self, HarnessOptions};
 use crate::interrupt::Interrupt;
 use crate::{console, machine};
 
@@ -25,6 +27,7 @@ use crate::{console, machine};
 pub struct Plan {
     pub clang: Option<PathBuf>,
     pub request: Request,
+    pub harness: HarnessOptions,
     pub options: Options,
     /// Whether the program gets our environment as well as that in `options`.
     pub inherit_environment: bool,
@@ -39,6 +42,8 @@ pub struct Exploration {
     pub folder: FolderWriter,
     pub options: Options,
     pub program: Program,
+    /// Empty until the run has ended.
+    pub profile: Profile,
     started: Instant,
     pub interrupt: Interrupt,
 }
@@ -54,7 +59,7 @@ pub trait Presenter {
         &mut self,
         folder: &FolderWriter,
         record: &Record,
-        inputs: &[Input],
+        test: &Test,
         new_bug: bool,
     ) -> Result<()>;
     fn gap(&mut self, gap: &Gap);
@@ -80,6 +85,7 @@ impl Plan {
         let Plan {
             clang,
             mut request,
+            harness,
             mut options,
             inherit_environment,
             destination,
@@ -105,10 +111,14 @@ impl Plan {
         }
 
         let interrupt = Interrupt::watch()?;
-        let manifest = Manifest {
+        let mut manifest = Manifest {
             inherit_environment,
             ..manifest(&loaded.program, &request, &options)
         };
+        match cover {
+            None => harness.apply(&loaded.program, &mut manifest, &mut options)?,
+            Some(_) => harness.refuse()?,
+        }
         if inherit_environment {
             let ours = std::env::vars_os()
                 .map(|(name, value)| [name, value].join("=".as_ref()).into_vec());
@@ -120,6 +130,9 @@ impl Plan {
             .map(|file| file.contents.as_slice())
             .collect();
         let folder = FolderWriter::create(&destination, &manifest, &loaded.bitcode, &files)?;
+        if manifest.harness == Harness::TestComp {
+            harness::write_suite_metadata(&folder, &manifest, &request.inputs[0])?;
+        }
         let (program, bitcode) = (loaded.program, loaded.bitcode);
         Ok(Exploration {
             toolchain,
@@ -127,6 +140,7 @@ impl Plan {
             manifest,
             folder,
             program,
+            profile: Profile::default(),
             options,
             started,
             interrupt,
@@ -146,6 +160,8 @@ impl Exploration {
         self.start_clock();
         let mut recorder = Recorder {
             folder: &mut self.folder,
+            manifest: &self.manifest,
+            chronicle: Chronicle::new(&self.program),
             presenter,
             interrupt: &self.interrupt,
             seen: HashSet::new(),
@@ -154,7 +170,12 @@ impl Exploration {
             failure: None,
         };
         let outcome = lodestone_engine::explore(&self.program, &self.options, &mut recorder);
-        let Recorder { bugs, failure, .. } = recorder;
+        let Recorder {
+            bugs,
+            chronicle,
+            failure,
+            ..
+        } = recorder;
         let outcome = outcome.map_err(Failure::from).inspect_err(|failure| {
             if failure.is_bad_input() {
                 self.folder.discard();
@@ -175,6 +196,8 @@ impl Exploration {
             coverage: outcome.totals.coverage,
             statistics: outcome.totals.statistics,
         };
+        self.profile = chronicle.finish(outcome.profile, &self.options);
+        self.folder.write_profile(&self.profile)?;
         self.folder.finish(&summary)?;
         Ok(summary)
     }
@@ -182,6 +205,8 @@ impl Exploration {
 
 struct Recorder<'a> {
     folder: &'a mut FolderWriter,
+    manifest: &'a Manifest,
+    chronicle: Chronicle,
     presenter: &'a mut dyn Presenter,
     interrupt: &'a Interrupt,
     seen: HashSet<BugIdentity>,
@@ -194,12 +219,11 @@ struct Recorder<'a> {
 
 impl Recorder<'_> {
     fn record(&mut self, test: &Test) -> Result<()> {
-        let new_bug = match &test.ending {
-            Ending::Bug(bug) if self.seen.insert(bug.identity()) => Some(bug.as_ref()),
-            _ => None,
-        };
+        let new_bug =
+            (self.manifest.bug_of(&test.ending)).filter(|bug| self.seen.insert(bug.identity()));
         let quotes = new_bug.map_or_else(Quotes::default, lodestone_report::quote_sources);
         let record = self.folder.add(test, quotes)?;
+        self.chronicle.note_written();
         self.bugs.extend(new_bug.map(|bug| ListedBug {
             bug: bug.clone(),
             test: record.test.clone(),
@@ -207,7 +231,7 @@ impl Recorder<'_> {
             assumptions: Vec::new(),
         }));
         self.presenter
-            .test(self.folder, &record, &test.inputs, new_bug.is_some())
+            .test(self.folder, &record, test, new_bug.is_some())
     }
 }
 
@@ -244,6 +268,10 @@ impl Observer for Recorder<'_> {
         if self.failure.is_some() || self.interrupt.requested() {
             return Some(Stop::Interrupted);
         }
+        if (self.bugs.iter()).any(|listed| self.manifest.is_goal(&listed.bug)) {
+            return Some(Stop::FirstBug);
+        }
+        (self.chronicle).note_coverage(totals.coverage.instructions_covered);
         self.presenter
             .progress(self.folder, totals, self.bugs.len())
             .unwrap_or_else(|failure| {
@@ -281,6 +309,7 @@ fn manifest(program: &Program, request: &Request, options: &Options) -> Manifest
         malloc_may_fail: options.malloc_may_fail,
         unknown_functions: unknown_functions(program),
         unconstrained_results: options.unknown_functions == UnknownFunctions::Unconstrained,
+        ..Manifest::default()
     }
 }
 

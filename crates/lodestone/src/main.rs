@@ -2,13 +2,16 @@
 //!
 //! The exit status is 2 for bad usage or input and 3 for a failure of ours, a panic included.
 
+mod chronicle;
 mod commands;
 mod console;
 mod covering;
 mod exploration;
 mod failure;
+mod harness;
 mod interrupt;
 mod machine;
+mod reload;
 mod replay;
 mod seeds;
 mod values;

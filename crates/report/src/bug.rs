@@ -22,11 +22,7 @@ pub fn bug_report(bug: &Bug, quotes: &Quotes, inputs: &[String], test: &Path) ->
     ))];
 
     if let Some(object) = &bug.object {
-        let (made, ended) = match object.kind {
-            ObjectKind::Global => ("is defined", "ended"),
-            ObjectKind::Stack => ("is declared", "went out of scope"),
-            ObjectKind::Heap => ("was allocated", "was freed"),
-        };
+        let (made, ended) = life_phrases(object.kind);
         let subject = object_phrase(object);
         groups.push(match &object.allocated {
             Some(place) => event(format!("{subject} {made}"), place, &quotes.allocated),
@@ -94,7 +90,16 @@ fn excerpt<'a>(
     })
 }
 
-fn object_phrase(object: &ObjectReport) -> String {
+/// What is said of an object's beginning and of its end.
+pub(crate) fn life_phrases(kind: ObjectKind) -> (&'static str, &'static str) {
+    match kind {
+        ObjectKind::Global => ("is defined", "ended"),
+        ObjectKind::Stack => ("is declared", "went out of scope"),
+        ObjectKind::Heap => ("was allocated", "was freed"),
+    }
+}
+
+pub(crate) fn object_phrase(object: &ObjectReport) -> String {
     let kind = match object.kind {
         ObjectKind::Global => "global",
         ObjectKind::Stack => "local",

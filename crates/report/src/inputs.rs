@@ -1,11 +1,13 @@
 //! A test's inputs, one a line.
 //!
-//! A test does not say what type an input has, so a value that could be either an integer or text is
-//! shown as both.
+//! Where an input's type is not known, a value that could be either an integer or text is shown as
+//! both.
 
-use lodestone_cases::{Failures, Input, Scene, SymbolicArguments};
+use lodestone_cases::{FUZZ_DATA, Failures, Input, Scene, SymbolicArguments, nondet_value};
+use lodestone_ir::{SourceTypes, TypeId};
 
 use crate::text::{c_literal, count, printable};
+use crate::typed::typed_value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
@@ -15,10 +17,22 @@ pub enum Detail {
 }
 
 const BRIEF_BYTES: usize = 64;
+const BRIEF_CHARACTERS: usize = 160;
 const BRIEF_LINES: usize = 12;
 
 /// `arguments` is the unexpanded command line that the test belongs to.
 pub fn input_lines(arguments: &[Vec<u8>], inputs: &[Input], detail: Detail) -> Vec<String> {
+    typed_input_lines(arguments, inputs, &SourceTypes::default(), &[], detail)
+}
+
+/// `input_types` has the type of each of the first inputs, or that of its elements.
+pub fn typed_input_lines(
+    arguments: &[Vec<u8>],
+    inputs: &[Input],
+    types: &SourceTypes,
+    input_types: &[Option<TypeId>],
+    detail: Detail,
+) -> Vec<String> {
     let options = SymbolicArguments::parse(arguments).unwrap_or_default();
     let scene = Scene::new(&options, inputs).unwrap_or(Scene {
         own_inputs: inputs,
@@ -40,18 +54,26 @@ pub fn input_lines(arguments: &[Vec<u8>], inputs: &[Input], detail: Detail) -> V
             lines.push(format!("call {call} of {function} may fail"));
         }
     }
-    for input in scene.own_inputs {
-        lines.push(format!(
-            "{} = {}",
-            printable(&input.name),
-            value(&input.bytes, detail)
-        ));
+    for (index, input) in (inputs.len() - scene.own_inputs.len()..).zip(scene.own_inputs) {
+        let value = match input_types.get(index).copied().flatten() {
+            Some(ty) => shortened(typed_value(types, Some(ty), &input.bytes), detail),
+            None if input.name == FUZZ_DATA => text(&input.bytes, detail),
+            None => nondet_value(input).unwrap_or_else(|| value(&input.bytes, detail)),
+        };
+        lines.push(format!("{} = {value}", printable(&input.name)));
     }
     if detail == Detail::Brief && lines.len() > BRIEF_LINES + 1 {
         let hidden = lines.split_off(BRIEF_LINES).len();
         lines.push(format!("and {hidden} more"));
     }
     lines
+}
+
+fn shortened(value: String, detail: Detail) -> String {
+    match value.char_indices().nth(BRIEF_CHARACTERS) {
+        Some((end, _)) if detail == Detail::Brief => format!("{}...", &value[..end]),
+        _ => value,
+    }
 }
 
 fn text(bytes: &[u8], detail: Detail) -> String {

@@ -1,22 +1,41 @@
 //! Shows Lodestone's results to people.
 //!
-//! Every function returns text with ANSI styles, for a stream that strips them where they are not
-//! wanted. Text from the program under test never reaches the terminal unescaped.
+//! Text for the terminal has ANSI styles, for a stream that strips them where they are not wanted.
+//! Text from the program under test never reaches a terminal, a page or a log unescaped.
 //!
 //! This crate is internal to Lodestone: its interface may change in any release.
 
+mod advice;
 mod bug;
 mod cases;
 mod cover;
+mod coverage;
+mod html;
 mod inputs;
+mod lcov;
+mod marker_path;
 mod quote;
+mod results;
+mod route;
+mod sarif;
+mod sources;
 mod summary;
 mod text;
+mod typed;
 
+pub use advice::advice_lines;
 pub use bug::bug_report;
 pub use cases::{case_ending_phrase, marker_path_phrase};
 pub use cover::{fragment_bugs, function_table};
-pub use inputs::{Detail, input_lines};
+pub use coverage::{SourceCoverage, Tally};
+pub use html::report_page;
+pub use inputs::{Detail, input_lines, typed_input_lines};
+pub use lcov::lcov;
+pub use marker_path::stretches_of;
 pub use quote::quote_sources;
+pub use results::{Finding, Results};
+pub use route::{Route, RouteBuilder, Step};
+pub use sarif::sarif;
+pub use sources::{Sources, compiled_path, path_of, source_digests};
 pub use summary::{closing_lines, ending_phrase, gap_line};
 pub use text::{c_literal, count, grouped, place_phrase, printable};

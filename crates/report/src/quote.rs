@@ -1,14 +1,13 @@
 //! Finds the source lines that a bug refers to.
 //!
-//! Lines and columns are counted as clang counts them: in bytes, with LF, CRLF or CR ending a line. A
-//! source that is missing, or that does not have the place, is left unquoted.
+//! A source that is missing, or that does not have the place, is left unquoted.
 
 use std::fs;
 use std::path::Path;
 
 use lodestone_cases::{Bug, Place, Quote, Quotes};
 
-use crate::text::is_control;
+use crate::sources::{decode, lines_of};
 
 /// How many characters of a long line are kept on either side of the place.
 const CONTEXT: usize = 120;
@@ -32,14 +31,7 @@ fn quote(place: &Place) -> Option<Quote> {
 }
 
 fn quote_from(source: &[u8], line: u32, column: u32) -> Option<Quote> {
-    let line = source
-        .split(|&byte| byte == b'\n')
-        .flat_map(|line| {
-            line.strip_suffix(b"\r")
-                .unwrap_or(line)
-                .split(|&byte| byte == b'\r')
-        })
-        .nth(line.checked_sub(1)? as usize)?;
+    let line = lines_of(source).nth(line.checked_sub(1)? as usize)?;
     let indent = line.len() - line.trim_ascii_start().len();
     let (before, after) =
         line.split_at_checked(column.checked_sub(1).map_or(indent, |at| at as usize))?;
@@ -60,27 +52,6 @@ fn quote_from(source: &[u8], line: u32, column: u32) -> Option<Quote> {
     text.extend(rest);
     text.push_str(if after.len() > CONTEXT { "..." } else { "" });
     (!span.is_empty()).then_some(Quote { text, span })
-}
-
-/// Reads UTF-8, and as Latin-1 whatever is not.
-fn decode(bytes: &[u8]) -> Vec<char> {
-    bytes
-        .utf8_chunks()
-        .flat_map(|chunk| {
-            chunk
-                .valid()
-                .chars()
-                .chain(chunk.invalid().iter().map(|&byte| byte.into()))
-        })
-        .filter(|&character| character != '\u{feff}')
-        .map(|character| {
-            if character != '\t' && is_control(character) {
-                '\u{fffd}'
-            } else {
-                character
-            }
-        })
-        .collect()
 }
 
 #[cfg(test)]

@@ -56,9 +56,15 @@ pub fn closing_lines(summary: &Summary, folder: &Path) -> String {
 }
 
 fn verdict(summary: &Summary) -> String {
-    if summary.complete {
-        return "\x1b[1;32mComplete:\x1b[0m every path was explored.".into();
+    let end = if summary.gaps.is_empty() { '.' } else { ':' };
+    match shortfall(summary) {
+        Some(causes) => format!("\x1b[1;33mNot complete:\x1b[0m {causes}{end}"),
+        None => "\x1b[1;32mComplete:\x1b[0m every path was explored.".into(),
     }
+}
+
+/// Why the run is not complete, if it is not.
+pub(crate) fn shortfall(summary: &Summary) -> Option<String> {
     let stop = match summary.stop {
         Stop::Exhausted => None,
         Stop::Time => Some("time ran out"),
@@ -73,11 +79,7 @@ fn verdict(summary: &Summary) -> String {
             count(summary.gaps.len() as u64, "gap")
         ));
     }
-    let end = if summary.gaps.is_empty() { '.' } else { ':' };
-    format!(
-        "\x1b[1;33mNot complete:\x1b[0m {}{end}",
-        causes.join(", and ")
-    )
+    (!summary.complete).then(|| causes.join(", and "))
 }
 
 pub fn gap_line(gap: &Gap) -> String {

@@ -33,8 +33,19 @@ impl<'p> Machine<'p> {
     /// The array of the path's next input. It becomes part of the path with `add_input`.
     fn next_input(&mut self, state: &mut State<'p>, name: &str, capacity: u32) -> Term {
         let ordinal = state.history().inputs.len() as u32;
+        if let Some(bytes) = self.given_bytes(state, capacity) {
+            return self.terms.table(&bytes);
+        }
         self.bind_seeds(state, name, ordinal, capacity);
         self.terms.input(ordinal, capacity)
+    }
+
+    /// The path's next input, when a test is being retraced. Missing bytes are zero.
+    fn given_bytes(&self, state: &State<'p>, capacity: u32) -> Option<Vec<u8>> {
+        let input = self.given?.get(state.history().inputs.len());
+        let mut bytes = input.map_or(Vec::new(), |input| input.bytes.clone());
+        bytes.resize(capacity as usize, 0);
+        Some(bytes)
     }
 
     fn add_input(&self, state: &mut State<'p>, name: &str, bytes: InputBytes) {
@@ -42,6 +53,7 @@ impl<'p> Machine<'p> {
         state.history_mut().inputs.push(Input {
             name: name.into(),
             bytes,
+            ty: None,
         });
     }
 
@@ -154,9 +166,18 @@ fn make_symbolic<'p>(
             "an input among more than 4 MiB of mixed contents",
         ));
     }
+    let ty = machine.input_type(state, object, offset, capacity);
     let name = machine.input_name(state, name);
+    let given = machine.given_bytes(state, capacity);
     let array = machine.next_input(state, &name, capacity);
     machine.add_input(state, &name, InputBytes::Symbolic { capacity, size });
+    if let Some(input) = state.history_mut().inputs.last_mut() {
+        input.ty = ty;
+    }
+    if let Some(bytes) = given {
+        state.contents_mut(origin).write_plain(offset, &bytes);
+        return Ok(Reply::NOTHING);
+    }
 
     let contents = state.contents_mut(origin);
     let tail: Vec<Value> = (least..capacity)

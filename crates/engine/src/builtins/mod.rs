@@ -5,6 +5,7 @@
 
 mod diagnostics;
 mod heap;
+mod input_types;
 mod inputs;
 mod jumps;
 mod maths;

@@ -47,6 +47,9 @@ pub const TABLE: Table = &[
             &machine.image.program.destructors,
         )
     }),
+    ("__lodestone_max_length", |machine, _, _| {
+        Ok(Reply::number(machine.options.max_length.into()))
+    }),
     ("__lodestone_host_file", host_file),
     ("__lodestone_result_used", result_used),
 ];

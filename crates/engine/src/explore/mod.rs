@@ -99,6 +99,7 @@ pub fn explore(
         stop: stop.unwrap_or(Stop::Exhausted),
         totals,
         gaps: ledger.gaps(),
+        profile: ledger.profile(&image),
     })
 }
 
@@ -135,6 +136,7 @@ impl Watch<'_, '_> {
             }
             if now >= next_tick {
                 next_tick = now + TICK;
+                self.run.ledger.clock.fetch_add(1, Relaxed);
                 self.measure_memory();
                 if let Some(reason) = observer.progress(&self.totals()) {
                     self.run.ledger.stop(reason);

@@ -1,13 +1,14 @@
 //! What all workers record in one place: the bugs and gaps so far, and whether to stop.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::SyncSender;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use lodestone_cases::{BugKind, Gap, GapReason, Place, Stop, Test};
+use lodestone_cases::{BugKind, Gap, GapReason, Place, Profile, Stop, Test};
 use rustc_hash::FxHashSet;
 
+use super::profile::Profiler;
 use crate::Note;
 use crate::code::Site;
 use crate::image::Image;
@@ -24,6 +25,10 @@ pub struct Ledger {
     bugs: Mutex<FxHashSet<(BugKind, Place)>>,
     gaps: Mutex<BTreeMap<(GapReason, Place, String), u64>>,
     stop: OnceLock<Stop>,
+    /// What the workers that have ended counted.
+    profiler: Mutex<Profiler>,
+    /// Moves on at even intervals. A worker that sees it move takes a sample of where it is.
+    pub clock: AtomicU64,
     /// Set with `stop`. The solvers watch it too.
     pub stopping: Arc<AtomicBool>,
     /// Set by each measurement that is above the memory limit, until a worker has acted on it.
@@ -39,6 +44,11 @@ impl Ledger {
 
     pub fn stop_reason(&self) -> Option<Stop> {
         self.stop.get().copied()
+    }
+
+    pub fn profile(&self, image: &Image) -> Profile {
+        let profiler = self.profiler.lock().unwrap_or_else(PoisonError::into_inner);
+        profiler.profile(image)
     }
 
     pub fn gaps(&self) -> Vec<Gap> {
@@ -60,6 +70,16 @@ pub struct Reporter<'p> {
     events: SyncSender<Event>,
     /// Spares the lock, since most failing paths repeat a bug.
     seen_bugs: FxHashSet<(BugKind, Site)>,
+    /// Whether the next test is the first of its bug.
+    pub has_claimed_bug: bool,
+    pub profiler: Profiler,
+}
+
+impl Drop for Reporter<'_> {
+    fn drop(&mut self) {
+        let all = self.ledger.profiler.lock();
+        (all.unwrap_or_else(PoisonError::into_inner)).absorb(std::mem::take(&mut self.profiler));
+    }
 }
 
 impl<'p> Reporter<'p> {
@@ -68,6 +88,8 @@ impl<'p> Reporter<'p> {
             ledger,
             events,
             seen_bugs: FxHashSet::default(),
+            has_claimed_bug: false,
+            profiler: Profiler::default(),
         }
     }
 
@@ -88,7 +110,7 @@ impl<'p> Reporter<'p> {
 
     /// Whether this is the first bug of its kind on its line.
     pub fn claim_bug(&mut self, image: &Image, kind: BugKind, site: Site) -> bool {
-        self.seen_bugs.insert((kind, site)) && {
+        self.has_claimed_bug = self.seen_bugs.insert((kind, site)) && {
             let line = Place {
                 column: 0,
                 ..image.place(site)
@@ -98,7 +120,8 @@ impl<'p> Reporter<'p> {
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner)
                 .insert((kind, line))
-        }
+        };
+        self.has_claimed_bug
     }
 
     /// Counts the gap, and says whether it is the first like it.

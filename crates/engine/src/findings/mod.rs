@@ -6,11 +6,14 @@ mod fault;
 mod leaks;
 mod ledger;
 mod places;
+mod profile;
+mod readable;
 
 pub use fault::Fault;
 pub use ledger::{Event, Ledger, Reporter};
 
 use lodestone_cases::{Bug, BugKind, Ending, Gap, GapReason, Input, Stop, Test};
+use lodestone_ir::TypeId;
 use lodestone_solver::{Answer, Path, Term, Witness};
 
 use crate::Tests;
@@ -255,6 +258,9 @@ impl<'p> Machine<'p> {
             for &preference in &state.history().preferences {
                 self.try_assume(&mut path, preference);
             }
+            if self.options.readable_inputs {
+                self.make_readable(state, &mut path);
+            }
         }
         path
     }
@@ -279,7 +285,15 @@ impl<'p> Machine<'p> {
 
     /// The path's inputs under a model.
     pub fn inputs(&mut self, state: &State<'p>, path: &Path) -> Vec<Input> {
-        let mut inputs = Vec::new();
+        self.typed_inputs(state, path).0
+    }
+
+    fn typed_inputs(
+        &mut self,
+        state: &State<'p>,
+        path: &Path,
+    ) -> (Vec<Input>, Vec<Option<TypeId>>) {
+        let (mut inputs, mut types) = (Vec::new(), Vec::new());
         for (ordinal, input) in (0..).zip(&state.history().inputs) {
             let bytes = match &input.bytes {
                 InputBytes::Concrete(bytes) => bytes.to_vec(),
@@ -292,17 +306,18 @@ impl<'p> Machine<'p> {
                 }
             };
             if !bytes.is_empty() {
+                types.push(input.ty);
                 inputs.push(Input {
                     name: input.name.to_string(),
                     bytes,
                 });
             }
         }
-        inputs
+        (inputs, types)
     }
 
     fn write_test(&mut self, state: &State<'p>, path: &Path, ending: Ending) {
-        let inputs = self.inputs(state, path);
+        let (inputs, types) = self.typed_inputs(state, path);
         let mut trail = state.trail.clone();
         for &(edge, condition) in &state.history().obligations {
             let holds = self.solver.evaluate(&mut self.terms, path, condition);
@@ -313,6 +328,10 @@ impl<'p> Machine<'p> {
         self.image
             .edges
             .mark_tested(&trail, matches!(ending, Ending::Exit(_)));
-        self.reporter.send(Event::Test(Test { inputs, ending }));
+        self.reporter.send(Event::Test(Test {
+            inputs,
+            types,
+            ending,
+        }));
     }
 }

@@ -31,6 +31,11 @@ impl<'p> Machine<'p> {
         }
     }
 
+    /// Runs until the first jump, or else gives the operation that it declined.
+    pub(crate) fn run_to_jump(&mut self, state: &mut State<'p>) -> Option<&'p Op> {
+        self.run_frame(state, 0)
+    }
+
     /// Runs within the top frame, and gives the operation at which it stopped.
     #[inline(always)]
     fn run_frame(&mut self, state: &mut State<'p>, deadline: u64) -> Option<&'p Op> {

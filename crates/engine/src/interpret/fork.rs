@@ -69,6 +69,7 @@ impl<'p> Machine<'p> {
                     enter(&mut sibling, index);
                     self.spawned.push(sibling);
                     self.counts.forks += 1;
+                    self.reporter.profiler.note_fork(state);
                 }
             }
         }

@@ -25,6 +25,7 @@ pub use access::{Access, AccessKind, Offset};
 pub use counts::Counts;
 
 use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use lodestone_ir::{Body, Operation};
 use lodestone_solver::{Solver, Term, Terms};
@@ -51,6 +52,8 @@ pub struct Machine<'p> {
     pub counts: Counts,
     pub merging: Merging<'p>,
     pub pointer_bits: u32,
+    /// The inputs of the test that is being retraced.
+    pub given: Option<&'p [lodestone_cases::Input]>,
     switch_guards: FxHashMap<(Site, Term), Rc<[Term]>>,
 }
 
@@ -84,12 +87,25 @@ impl<'p> Machine<'p> {
             counts: Counts::default(),
             merging: Merging::default(),
             pointer_bits: image.layout().pointer_bits,
+            given: None,
             switch_guards: FxHashMap::default(),
         }
     }
 
     /// Runs until the state has forked, or until the first jump after `fuel` instructions.
     pub fn run(&mut self, state: &mut State<'p>, fuel: u64) -> Step {
+        let clock = &self.reporter.ledger.clock;
+        let before = clock.load(Relaxed);
+        let outcome = self.run_untimed(state, fuel);
+        let ticks = clock.load(Relaxed) - before;
+        if ticks > 0 {
+            self.reporter.profiler.note_time(state, ticks);
+        }
+        outcome
+    }
+
+    #[inline(always)]
+    fn run_untimed(&mut self, state: &mut State<'p>, fuel: u64) -> Step {
         let deadline = self.counts.instructions + fuel;
         while self.run_concrete(state, deadline) {
             let jumped = self.step(state)?;

@@ -53,7 +53,7 @@ pub enum Request {
 
 impl Options {
     /// Under `auto`, whoever asks for a test of every path gets every path.
-    fn merges_loops(&self) -> bool {
+    pub fn merges_loops(&self) -> bool {
         self.merging.loops
             && self.merge != Merge::None
             && (self.merge, self.tests) != (Merge::Auto, Tests::All)

@@ -148,11 +148,15 @@ impl<'p> Machine<'p> {
         } else {
             arrived
         };
-        let has_merged = merged.len() < before || region.joins > 0;
+        let states_saved = (before - merged.len()) as u64 + region.joins;
+        let has_merged = states_saved > 0;
         results.extend(merged);
         self.merging.counts.incremental += region.joins;
 
         if let Some(id) = region.boundary.loop_id() {
+            let counts = self.reporter.profiler.of_loop(id);
+            counts.regions += 1;
+            counts.states_saved += states_saved;
             let is_useless = !is_mergeable || (self.options.merge == Merge::Auto && !has_merged);
             self.merging.policy.record(id).note_region(!is_useless);
             if self.options.merge == Merge::Auto && has_merged {

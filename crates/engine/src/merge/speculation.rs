@@ -194,6 +194,7 @@ impl<'p> Machine<'p> {
     /// Gives the root and the paths that had ended since, unless the bet was off already.
     fn call_off(&mut self, account: &Account<'p>) -> Option<(Parcel<'p>, Counts)> {
         self.merging.policy.record(account.id).ban();
+        self.reporter.profiler.of_loop(account.id).called_off = true;
         account.is_called_off.store(true, Relaxed);
         account.stake().take()
     }

@@ -8,6 +8,8 @@
 #include <stdbool.h>
 
 void *__lodestone_entry(void);
+/* The most bytes that a libFuzzer harness gets. */
+uint32_t __lodestone_max_length(void);
 /* Null past the last one. */
 void *__lodestone_constructor(unsigned index);
 void *__lodestone_destructor(unsigned index);

@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Object, architecture, folded, library};
 use crate::error::{Error, Result};
 use crate::isolate::blame;
+use crate::link::FUZZ_ENTRY;
 use crate::llvm::{Context, Linkage, Module};
 use crate::lower::mark_unoptimised;
 
@@ -14,6 +15,12 @@ struct Parsed<'a> {
 }
 
 impl Parsed<'_> {
+    fn strong_definitions(&self) -> impl Iterator<Item = String> {
+        (self.symbols())
+            .filter(|(_, _, linkage, defined)| *defined && *linkage == Linkage::EXTERNAL)
+            .map(|(_, name, ..)| name)
+    }
+
     /// The module that has each symbol of the linker, its name, and whether it defines it.
     fn symbols(&self) -> impl Iterator<Item = (Module, String, Linkage, bool)> {
         self.modules.iter().flat_map(|&module| {
@@ -68,8 +75,9 @@ fn link_objects(context: Context, objects: &[Object], recipe: Recipe) -> Result<
         }
         parsed.push(Parsed { object, modules });
     }
+    drop_rivals(&mut parsed);
     if let Some(entry) = recipe.entry {
-        parsed = choose(parsed, entry);
+        parsed = choose(parsed, entry)?;
     }
     check_targets(&parsed)?;
     check_duplicates(&parsed)?;
@@ -97,8 +105,30 @@ fn link(modules: &[Module]) -> Option<Module> {
     Some(module)
 }
 
+/// Drops the listed files that belong to other programs than the one whose files the user named.
+fn drop_rivals(parsed: &mut Vec<Parsed>) {
+    if !parsed.iter().any(|p| p.object.listed) {
+        return;
+    }
+    let named = parsed.iter().filter(|p| !p.object.optional);
+    let mut taken: FxHashSet<String> = named.flat_map(Parsed::strong_definitions).collect();
+    if taken.contains(FUZZ_ENTRY) {
+        taken.insert("main".into());
+    }
+    parsed.retain(|p| !p.object.listed || !p.strong_definitions().any(|n| taken.contains(&n)));
+}
+
 /// Treats the archives as one group, so that their order matters only when two define a name.
-fn choose<'a>(parsed: Vec<Parsed<'a>>, entry: &str) -> Vec<Parsed<'a>> {
+fn choose<'a>(parsed: Vec<Parsed<'a>>, entry: &str) -> Result<Vec<Parsed<'a>>> {
+    let mut candidates: FxHashMap<String, Vec<&str>> = FxHashMap::default();
+    for member in parsed.iter().filter(|p| p.object.listed) {
+        for name in member.strong_definitions() {
+            candidates
+                .entry(name)
+                .or_default()
+                .push(&member.object.name);
+        }
+    }
     let mut providers = FxHashMap::default();
     for (index, member) in parsed.iter().enumerate().filter(|(_, p)| p.object.optional) {
         for (_, name, linkage, defined) in member.symbols() {
@@ -110,6 +140,15 @@ fn choose<'a>(parsed: Vec<Parsed<'a>>, entry: &str) -> Vec<Parsed<'a>> {
     let mut taken: Vec<bool> = parsed.iter().map(|p| !p.object.optional).collect();
     let mut unread: Vec<usize> = (0..parsed.len()).filter(|&index| taken[index]).collect();
     let mut wanted = std::collections::VecDeque::from([entry.to_owned()]);
+    let has_main = || {
+        parsed
+            .iter()
+            .flat_map(Parsed::strong_definitions)
+            .any(|name| name == "main")
+    };
+    if entry == "main" && providers.contains_key(FUZZ_ENTRY) && !has_main() {
+        wanted.push_back(FUZZ_ENTRY.into());
+    }
     let mut present = FxHashSet::default();
     loop {
         for (_, name, linkage, defined) in unread.drain(..).flat_map(|i| parsed[i].symbols()) {
@@ -123,15 +162,19 @@ fn choose<'a>(parsed: Vec<Parsed<'a>>, entry: &str) -> Vec<Parsed<'a>> {
             break;
         };
         if let Some(&index) = providers.get(&name).filter(|_| !present.contains(&name)) {
+            if let Some(files) = candidates.get(&name).filter(|files| files.len() > 1) {
+                return Err(Error::Input(format!(
+                    "several listed files define `{name}`. Add the one that you mean as another \
+                     input:\n  {}",
+                    files.join("\n  ")
+                )));
+            }
             taken[index] = true;
             unread.push(index);
         }
     }
-    parsed
-        .into_iter()
-        .zip(taken)
-        .filter_map(|(object, taken)| taken.then_some(object))
-        .collect()
+    let chosen = parsed.into_iter().zip(taken);
+    Ok((chosen.filter_map(|(object, taken)| taken.then_some(object))).collect())
 }
 
 fn check_targets(parsed: &[Parsed]) -> Result<()> {

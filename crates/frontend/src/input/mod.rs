@@ -3,6 +3,7 @@
 pub mod bitcode;
 pub mod combine;
 pub mod compile;
+mod database;
 mod folded;
 pub mod library;
 pub mod section;
@@ -10,7 +11,7 @@ pub mod section;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use object::read::archive::ArchiveFile;
 use serde::{Deserialize, Serialize};
@@ -27,6 +28,8 @@ pub struct Object {
     pub parts: Vec<Part>,
     /// A member of an archive, which is taken only if it defines something that is missing.
     pub optional: bool,
+    /// Known only from a compilation database, which may list several programs.
+    pub listed: bool,
 }
 
 /// One translation unit. `lodestone cc` stores this in objects, so a change here needs
@@ -47,6 +50,7 @@ impl Object {
             name,
             parts,
             optional: false,
+            listed: false,
         }
     }
 }
@@ -78,19 +82,50 @@ pub fn read_all(
     if request.inputs.is_empty() {
         return Err(Error::Input("no input files were given".to_owned()));
     }
-    let read = |path: &std::path::PathBuf| {
+    let (databases, files): (Vec<&PathBuf>, _) =
+        (request.inputs.iter()).partition(|path| database::is_database(path));
+    let mut entries = Vec::new();
+    for path in databases {
+        entries.extend(database::read(path, &read_file(path)?, warnings)?);
+    }
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
+    let named: Vec<_> = files.iter().map(|path| real(path)).collect();
+    let listed = entries.iter().filter(|entry| !named.contains(&entry.file));
+    let jobs: Vec<_> = (files.into_iter().map(|path| (path, false)))
+        .chain(listed.map(|entry| (&entry.file, true)))
+        .collect();
+
+    let read = |&(path, listed): &(&PathBuf, bool)| -> Result<_> {
         let mut warnings = Vec::new();
-        let objects = if path.extension().is_some_and(|e| e == "c" || e == "i") {
-            read_file(path)?;
-            let part = compile::compile(toolchain, request, path, &mut warnings)?;
-            vec![Object::required(path.display().to_string(), vec![part])]
-        } else {
-            read_binary(path, &mut warnings)?
+        if !path.extension().is_some_and(|e| e == "c" || e == "i") {
+            return Ok((read_binary(path, &mut warnings)?, warnings));
+        }
+        let mut request = request.clone();
+        if let Some(entry) = database::nearest(&entries, &real(path)) {
+            // The user's own macros and options come later, and so win.
+            let defines = request
+                .defines
+                .drain(..)
+                .map(|define| format!("-D{define}"));
+            (request.clang_args).splice(0..0, entry.options.iter().cloned().chain(defines));
+        }
+        let compiled = read_file(path)
+            .and_then(|_| compile::compile(toolchain, &request, path, &mut warnings));
+        let objects = match compiled {
+            Err(Error::Input(cause)) if listed => {
+                warnings.push(format!("a listed file is left out, because {cause}"));
+                Vec::new()
+            }
+            compiled => vec![Object {
+                optional: listed,
+                listed,
+                ..Object::required(path.display().to_string(), vec![compiled?])
+            }],
         };
         Ok((objects, warnings))
     };
     let mut all = Vec::new();
-    for outcome in parallel::map(&request.inputs, read) {
+    for outcome in parallel::map(&jobs, read) {
         let (objects, said) = outcome?;
         all.extend(objects);
         warnings.extend(said);
@@ -129,7 +164,7 @@ pub fn read_binary(path: &Path, warnings: &mut Vec<String>) -> Result<Vec<Object
         (None, _) => {
             return Err(Error::Input(format!(
                 "{name} is not a kind of input that Lodestone reads: C source (.c), LLVM code \
-                 (.ll, .bc), an archive, or what `lodestone cc` built"
+                 (.ll, .bc), an archive, compile_commands.json, or what `lodestone cc` built"
             )));
         }
     };
@@ -173,6 +208,7 @@ fn read_archive(path: &Path, bytes: &[u8], warnings: &mut Vec<String>) -> Result
                 name,
                 parts,
                 optional: true,
+                listed: false,
             }),
             None => native.push(file.display().to_string()),
         }

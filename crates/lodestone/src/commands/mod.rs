@@ -5,6 +5,7 @@ mod cover;
 mod doctor;
 mod klee;
 mod replay;
+mod report;
 mod run;
 mod show;
 mod trace;
@@ -34,6 +35,8 @@ enum Command {
     /// Recover the path that a program took from a recording of the device's emissions
     #[command(subcommand)]
     Trace(trace::Command),
+    /// Write report.html, bugs.sarif and coverage.lcov into an output folder
+    Report(report::Arguments),
     /// Explore a program with KLEE's command line, output folder and exit status
     Klee(klee::Arguments),
     /// Compile C into objects and executables that are also inputs: make CC="lodestone cc"
@@ -59,6 +62,7 @@ pub fn execute() -> Result<ExitCode> {
         Command::Klee(arguments) => klee::execute(arguments),
         Command::Run(arguments) => run::execute(*arguments),
         Command::Replay(arguments) => replay::execute(arguments),
+        Command::Report(arguments) => report::execute(arguments),
         Command::Show(arguments) => show::execute(arguments),
         Command::Trace(command) => trace::execute(command),
     }

@@ -1,18 +1,25 @@
 //! `lodestone show`: prints a run's results, or one test or case. It needs nothing but the output folder.
+//!
+//! The types of inputs come from the folder's program, so without clang the inputs are shown as bytes.
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use lodestone_cases::{Ending, Folder, KTest, Start};
+use lodestone_ir::Program;
 use lodestone_report::{
-    Detail, bug_report, case_ending_phrase, closing_lines, count, ending_phrase, fragment_bugs,
-    function_table, input_lines, marker_path_phrase, printable,
+    Detail, advice_lines, bug_report, case_ending_phrase, closing_lines, count, ending_phrase,
+    fragment_bugs, function_table, input_lines, marker_path_phrase, printable, typed_input_lines,
 };
 
-use crate::console;
 use crate::failure::Result;
 use crate::replay::cases::Subject;
+use crate::{console, reload};
+
+/// In instructions. An input that a test asks for later than this is shown without its type.
+const FUEL_FOR_TYPES: u64 = 50_000_000;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -35,14 +42,14 @@ pub fn execute(Arguments { path }: Arguments) -> Result<ExitCode> {
 /// Prints the first test of each bug, and says how many bugs and tests there are.
 pub fn print_bugs(folder: &Folder) -> Result<(usize, usize)> {
     let records = folder.records()?;
-    let mut seen = HashSet::new();
+    let (mut seen, typist) = (HashSet::new(), Typist::new(folder));
     for record in &records {
-        if let Ending::Bug(bug) = &record.ending
+        if let Some(bug) = folder.manifest.bug_of(&record.ending)
             && seen.insert(bug.identity())
         {
             let path = folder.path().join(&record.test);
             let inputs = match KTest::read(&path) {
-                Ok(test) => input_lines(&test.arguments, &test.inputs, Detail::Brief),
+                Ok(test) => typist.lines(&test, Detail::Brief),
                 Err(error) => {
                     console::warn(error);
                     Vec::new()
@@ -64,7 +71,11 @@ fn show_folder(folder: &Folder) -> Result<()> {
         console::print(function_table(&markers, Detail::Full) + "\n");
     }
     console::print(match summary {
-        Some(summary) => closing_lines(&summary, folder.path()),
+        Some(summary) => {
+            let profile = folder.profile().map_err(console::warn).ok().flatten();
+            closing_lines(&summary, folder.path())
+                + &advice_lines(&summary, &profile.unwrap_or_default(), &folder.manifest)
+        }
         None => format!(
             "Not complete: the run is still going or was killed, with {} and {} so far.\n",
             count(bugs as u64, "bug"),
@@ -110,8 +121,16 @@ fn show_case(path: &Path) -> Result<()> {
 
 fn show_test(path: &Path) -> Result<()> {
     let test = KTest::read(path)?;
-    let inputs = input_lines(&test.arguments, &test.inputs, Detail::Full);
-    let record = Folder::of_test(path)?.map(|(_, record)| record);
+    let (inputs, record) = match Folder::of_test(path)? {
+        Some((folder, record)) => (
+            Typist::new(&folder).lines(&test, Detail::Full),
+            Some(record),
+        ),
+        None => (
+            input_lines(&test.arguments, &test.inputs, Detail::Full),
+            None,
+        ),
+    };
     if let Some(record) = &record
         && let Ending::Bug(bug) = &record.ending
     {
@@ -131,4 +150,37 @@ fn show_test(path: &Path) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+/// Writes inputs by their types, and loads the folder's program when it first needs them.
+struct Typist<'a> {
+    folder: &'a Folder,
+    program: OnceCell<Option<Program>>,
+}
+
+impl<'a> Typist<'a> {
+    fn new(folder: &'a Folder) -> Self {
+        Typist {
+            folder,
+            program: OnceCell::new(),
+        }
+    }
+
+    fn lines(&self, test: &KTest, detail: Detail) -> Vec<String> {
+        let typed = || {
+            let load = || reload::program(self.folder, None).ok();
+            let program = self.program.get_or_init(load).as_ref()?;
+            let retracer = reload::retracer(self.folder, program).ok()?;
+            let types = retracer.input_types(&test.inputs, FUEL_FOR_TYPES).ok()?;
+            Some(typed_input_lines(
+                &test.arguments,
+                &test.inputs,
+                &program.types,
+                &types,
+                detail,
+            ))
+        };
+        let typed = (!test.inputs.is_empty()).then(typed).flatten();
+        typed.unwrap_or_else(|| input_lines(&test.arguments, &test.inputs, detail))
+    }
 }

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use lodestone_cases::{BugKind, Check, Ending, Failures, Folder, Manifest, Record};
+use lodestone_cases::{BugKind, Check, Ending, Failures, Folder, Harness, Manifest, Record};
 use lodestone_frontend::{ReplayChecks, Toolchain};
 
 use super::{LIBRARY, Settings, cannot, stubs};
@@ -163,7 +163,9 @@ impl<'a> Build<'a> {
                 .as_bytes(),
         )?;
 
-        self.run(&mut self.compiler(&["program.bc", "harness.c"]))?;
+        let is_fuzzer = self.manifest.harness == Harness::LibFuzzer;
+        let mut compiler = self.compiler(&["program.bc", "harness.c"]);
+        self.run(compiler.args(is_fuzzer.then_some("-DLODESTONE_FUZZER")))?;
         self.run(
             Command::new("objcopy")
                 .args(self.renamings())

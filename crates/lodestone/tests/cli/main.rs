@@ -1,8 +1,12 @@
 //! The commands as users meet them: options, messages, exit statuses and output folders.
 
 mod bad_input;
+mod browser;
+mod harnesses;
 mod klee;
+mod pages;
 mod replay;
+mod report;
 mod run;
 mod sandbox;
 mod subjects;

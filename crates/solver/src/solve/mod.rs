@@ -216,6 +216,19 @@ impl Solver {
         self.meter.limit.store(limit, Relaxed);
     }
 
+    /// As `limit_work`, but keeps a nearer limit. Gives what `restore_work_limit` takes.
+    pub fn tighten_work_limit(&mut self, more: u64) -> u64 {
+        let outer = self.meter.limit.load(Relaxed);
+        if outer == 0 || self.work().saturating_add(more) < outer {
+            self.limit_work(Some(more));
+        }
+        outer
+    }
+
+    pub fn restore_work_limit(&mut self, outer: u64) {
+        self.meter.limit.store(outer, Relaxed);
+    }
+
     pub fn is_over_work_limit(&self) -> bool {
         self.meter.is_over_limit()
     }

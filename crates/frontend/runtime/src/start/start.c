@@ -10,6 +10,9 @@ ALIAS(__progname_full, program_invocation_name);
 ALIAS(__progname, program_invocation_short_name);
 
 typedef int entry_point(int argc, char **argv, char **envp);
+typedef int fuzz_target(const uint8_t *data, size_t size);
+
+__attribute__((weak)) int LLVMFuzzerInitialize(int *argc, char ***argv);
 
 static void name_program(char *path) {
   program_invocation_name = path;
@@ -19,15 +22,34 @@ static void name_program(char *path) {
       program_invocation_short_name = path + 1;
 }
 
-void __lodestone_start(int argc, char **argv, char **envp) {
+static void prepare(int *argc, char ***argv, char **envp) {
   environ = envp;
-  if (argc > 0)
-    name_program(argv[0]);
-  if (argc > 1 || *envp)
-    __lodestone_expand_arguments(&argc, &argv);
+  if (*argc > 0)
+    name_program(**argv);
+  if (*argc > 1 || *envp)
+    __lodestone_expand_arguments(argc, argv);
 
   entry_point *constructor;
   for (unsigned i = 0; (constructor = (entry_point *)__lodestone_constructor(i)); i++)
-    constructor(argc, argv, envp);
+    constructor(*argc, *argv, envp);
+}
+
+void __lodestone_start(int argc, char **argv, char **envp) {
+  prepare(&argc, &argv, envp);
   exit(((entry_point *)__lodestone_entry())(argc, argv, environ));
+}
+
+/* As in libFuzzer, the data is a heap block of exactly its size. A native replay asks for the same inputs. */
+void __lodestone_start_fuzzer(int argc, char **argv, char **envp) {
+  prepare(&argc, &argv, envp);
+  if (LLVMFuzzerInitialize)
+    LLVMFuzzerInitialize(&argc, &argv);
+  uint32_t size;
+  klee_make_symbolic(&size, sizeof size, "fuzz_size");
+  klee_assume(size <= __lodestone_max_length());
+  uint8_t *data = malloc(size);
+  klee_make_symbolic(data, size, "fuzz_data");
+  ((fuzz_target *)__lodestone_entry())(data, size);
+  free(data);
+  exit(0);
 }

@@ -131,6 +131,7 @@ pub fn plan(flags: &Flags, bitcode: &Path) -> Result<Plan> {
     let inputs = [vec![bitcode.into()], flags.paths("link-llvm-lib")].concat();
     Ok(Plan {
         clang: None,
+        harness: Default::default(),
         request: Request {
             inputs,
             entry,

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::SystemTime;
 
-use lodestone_cases::{Ending, FolderWriter, Gap, Input, Place, Record, Stop, Summary, Test};
+use lodestone_cases::{Ending, FolderWriter, Gap, Place, Record, Stop, Summary, Test};
 use lodestone_engine::{Note, Totals};
 use lodestone_report::{count, gap_line, printable};
 
@@ -176,7 +176,7 @@ impl Presenter for Session {
         })
     }
 
-    fn test(&mut self, folder: &FolderWriter, record: &Record, _: &[Input], _: bool) -> Result<()> {
+    fn test(&mut self, folder: &FolderWriter, record: &Record, _: &Test, _: bool) -> Result<()> {
         let stem = record.test.trim_end_matches("ktest");
         let Some(error) = error_of(&record.ending) else {
             let reason = match &record.ending {

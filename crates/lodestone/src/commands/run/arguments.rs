@@ -14,6 +14,7 @@ use lodestone_frontend::Request;
 use super::merging::Merging;
 use crate::exploration::Plan;
 use crate::failure::{Failure, Result};
+use crate::harness::HarnessOptions;
 use crate::{machine, seeds, values};
 
 const SYMBOLIC_ARGUMENTS: &str = "\
@@ -31,7 +32,7 @@ Exit status: 0 without a bug, 1 with one, 2 for bad usage or input, 3 for a fail
 #[derive(clap::Args)]
 #[command(after_help = SYMBOLIC_ARGUMENTS, args_override_self = true)]
 pub struct Arguments {
-    /// C sources, LLVM .ll or .bc files, archives of them, or what `lodestone cc` built
+    /// C sources, LLVM .ll or .bc files, archives of them, compile_commands.json, or what `lodestone cc` built
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The program's arguments
@@ -69,10 +70,13 @@ pub struct Arguments {
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = "Compiling")]
     defines: Vec<String>,
+    /// Compile for 32-bit or 64-bit x86, as in -m32
+    #[arg(short = 'm', value_name = "BITS", value_parser = ["32", "64"], help_heading = "Compiling")]
+    machine: Option<String>,
     /// The clang to use
     #[arg(long, value_name = "PATH", help_heading = "Compiling")]
     clang: Option<PathBuf>,
-    /// Pass ARG to clang, such as -m32
+    /// Pass ARG to clang, such as -std=c99
     #[arg(
         long,
         value_name = "ARG",
@@ -157,6 +161,8 @@ pub struct Arguments {
     stop_on_first_bug: bool,
     #[command(flatten)]
     merging: Merging,
+    #[command(flatten)]
+    harness: HarnessOptions,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -243,6 +249,7 @@ impl Arguments {
             } else {
                 Vec::new()
             },
+            readable_inputs: true,
             forward_output: self.show_output,
             smt_solver: match &self.solver {
                 Some(command) => Some(solver(command)?),
@@ -254,7 +261,9 @@ impl Arguments {
             inputs: self.inputs,
             include_dirs: self.include_dirs,
             defines: self.defines,
-            clang_args: self.clang_arg,
+            clang_args: (self.machine.iter().map(|bits| format!("-m{bits}")))
+                .chain(self.clang_arg)
+                .collect(),
             entry: self.entry_point,
             ..Request::default()
         };
@@ -264,6 +273,7 @@ impl Arguments {
         );
         Ok(Plan {
             clang: self.clang,
+            harness: self.harness,
             request,
             options,
             inherit_environment: false,

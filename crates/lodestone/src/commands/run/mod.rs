@@ -7,8 +7,9 @@ mod terminal;
 use std::process::ExitCode;
 
 pub use arguments::Arguments;
-use lodestone_cases::Manifest;
-use lodestone_report::{closing_lines, printable};
+use lodestone_cases::{Harness, Manifest};
+use lodestone_report::{advice_lines, closing_lines, count, printable};
+use terminal::Terminal;
 
 use crate::console;
 use crate::failure::Result;
@@ -16,8 +17,22 @@ use crate::failure::Result;
 pub fn execute(arguments: Arguments) -> Result<ExitCode> {
     let mut exploration = arguments.into_plan()?.load()?;
     list_unknown_functions(&exploration.manifest);
-    let summary = exploration.run(&mut terminal::Terminal::new(&exploration.manifest))?;
+    if exploration.manifest.harness == Harness::LibFuzzer {
+        let bytes = count(exploration.options.max_length.into(), "byte");
+        console::inform(format_args!(
+            "Exploring inputs of up to {bytes}; --max-len changes that.\n"
+        ));
+    }
+    let summary = exploration.run(&mut Terminal::new(
+        &exploration.manifest,
+        &exploration.program.types,
+    ))?;
     console::print(closing_lines(&summary, exploration.folder.path()));
+    console::print(advice_lines(
+        &summary,
+        &exploration.profile,
+        &exploration.manifest,
+    ));
     Ok(ExitCode::from(u8::from(!summary.bugs.is_empty())))
 }
 

@@ -2,9 +2,12 @@
 //! terminal. The progress line is cleared before anything else is printed.
 
 use indicatif::ProgressBar;
-use lodestone_cases::{Ending, FolderWriter, Gap, Input, Manifest, Record, Stop};
+use lodestone_cases::{Ending, FolderWriter, Gap, Manifest, Record, Stop, Test};
 use lodestone_engine::{Note, Totals};
-use lodestone_report::{Detail, bug_report, count, grouped, input_lines, place_phrase, printable};
+use lodestone_ir::SourceTypes;
+use lodestone_report::{
+    Detail, bug_report, count, grouped, place_phrase, printable, typed_input_lines,
+};
 
 use crate::console;
 use crate::exploration::Presenter;
@@ -12,13 +15,15 @@ use crate::failure::Result;
 
 pub struct Terminal {
     arguments: Vec<Vec<u8>>,
+    types: SourceTypes,
     progress: ProgressBar,
 }
 
 impl Terminal {
-    pub fn new(manifest: &Manifest) -> Self {
+    pub fn new(manifest: &Manifest, types: &SourceTypes) -> Self {
         Terminal {
             arguments: manifest.argument_bytes(),
+            types: types.clone(),
             progress: console::progress_line(),
         }
     }
@@ -35,13 +40,19 @@ impl Presenter for Terminal {
         &mut self,
         folder: &FolderWriter,
         record: &Record,
-        inputs: &[Input],
+        test: &Test,
         new_bug: bool,
     ) -> Result<()> {
         if let Ending::Bug(bug) = &record.ending
             && new_bug
         {
-            let inputs = input_lines(&self.arguments, inputs, Detail::Brief);
+            let inputs = typed_input_lines(
+                &self.arguments,
+                &test.inputs,
+                &self.types,
+                &test.types,
+                Detail::Brief,
+            );
             let report = bug_report(
                 bug,
                 &record.quotes,

@@ -236,3 +236,57 @@ WEAK void klee_close_merge(void) {}
 WEAK void klee_print_expr(void) {}
 WEAK void klee_print_range(void) {}
 WEAK void klee_stack_trace(void) {}
+
+/* Test-Comp's functions. Each input is named after the function that asks for it. */
+#define NONDET(name, type)                              \
+  WEAK type __VERIFIER_nondet_##name(void) {            \
+    type value = 0;                                     \
+    klee_make_symbolic(&value, sizeof value, __func__); \
+    return value;                                       \
+  }
+NONDET(bool, _Bool)
+NONDET(char, char)
+NONDET(double, double)
+NONDET(float, float)
+NONDET(int, int)
+NONDET(loff_t, int64_t)
+NONDET(long, long)
+NONDET(longlong, int64_t)
+NONDET(short, int16_t)
+NONDET(size_t, size_t)
+NONDET(u32, uint32_t)
+NONDET(uchar, uint8_t)
+NONDET(uint, uint32_t)
+NONDET(ulong, unsigned long)
+NONDET(ulonglong, uint64_t)
+NONDET(unsigned, uint32_t)
+NONDET(ushort, uint16_t)
+#ifdef __SIZEOF_INT128__
+NONDET(int128, __int128_t)
+NONDET(uint128, __uint128_t)
+#endif
+WEAK void __VERIFIER_assume(int condition) { klee_assume(condition != 0); }
+WEAK void reach_error(void) { __lodestone_replay_fault("assertion"); }
+WEAK void __VERIFIER_error(void) { reach_error(); }
+
+typedef int fuzz_target(const uint8_t *data, size_t size);
+WEAK int LLVMFuzzerInitialize(int *argc, char ***argv);
+WEAK fuzz_target LLVMFuzzerTestOneInput;
+
+/* Gives a libFuzzer harness the test's bytes, in a heap block of exactly their size. */
+WEAK int __lodestone_fuzz(fuzz_target *target, int argc, char **argv) {
+  if (LLVMFuzzerInitialize)
+    LLVMFuzzerInitialize(&argc, &argv);
+  uint32_t size = 0;
+  klee_make_symbolic(&size, sizeof size, "fuzz_size");
+  /* AddressSanitizer would let one byte of an empty block be read. */
+  uint8_t *block = malloc(size ? size : 1);
+  klee_make_symbolic(block, size, "fuzz_data");
+  target(size ? block : block + 1, size);
+  free(block);
+  return 0;
+}
+
+#ifdef LODESTONE_FUZZER_MAIN
+int main(int argc, char **argv) { return __lodestone_fuzz(LLVMFuzzerTestOneInput, argc, argv); }
+#endif

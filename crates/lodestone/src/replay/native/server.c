@@ -27,7 +27,11 @@ static struct request {
 static char *strings;
 static char **arguments;
 
+#ifdef LODESTONE_FUZZER
+fuzz_target __lodestone_entry_point;
+#else
 int __lodestone_entry_point(int argc, char **argv, char **envp);
+#endif
 
 /* Since glibc 2.34. It skips the sanitizer's handlers, which touch megabytes to protect other
  * threads, and we have none. */
@@ -137,7 +141,11 @@ __attribute__((noinline, no_sanitize("address"))) static void wipe_stack(void) {
 
 int main(void) {
   errno = 0;
+#ifdef LODESTONE_FUZZER
+  int status = __lodestone_fuzz(__lodestone_entry_point, request.argument_count, arguments);
+#else
   int status = __lodestone_entry_point(request.argument_count, arguments, environ);
+#endif
   wipe_stack();
   return status;
 }

@@ -1,0 +1,281 @@
+//! Reads what it can of a folder, and runs its tests again to see where they go.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::path::Path;
+
+use indicatif::ProgressIterator;
+use lodestone_cases::{Bug, Ending, Folder, GapReason, Input, KTest, ReachedFrom, Record, Summary};
+use lodestone_engine::Retracer;
+use lodestone_ir::Program;
+use lodestone_report::{
+    Detail, Finding, Results, Route, RouteBuilder, Sources, Tally, count, input_lines, path_of,
+    typed_input_lines,
+};
+
+use super::Arguments;
+use crate::reload;
+
+/// In instructions. A path that the run did not finish may never end.
+const FUEL_WITHOUT_AN_END: u64 = 5_000_000;
+/// For a test that has an end, when the folder does not say how much the whole run took.
+const FUEL: u64 = 2_000_000_000;
+
+pub fn results(folder: &Folder, arguments: &Arguments, root: &Path) -> Results {
+    let mut problems = Problems::default();
+    let summary = folder.summary();
+    if let Ok(None) = summary {
+        problems.add("The run is still going or was killed, so these are its results so far");
+    }
+    let summary = problems.or_none(summary).flatten();
+    let profile = problems
+        .or_none(folder.profile())
+        .flatten()
+        .unwrap_or_default();
+    let program = reload::program(folder, arguments.clang.as_deref());
+    let program = problems.or_none(program.map_err(|failure| {
+        format!(
+            "There is no coverage, and bugs have only their calls: {}",
+            failure.message()
+        )
+    }));
+    let retracer = (program.as_ref()).and_then(|program| {
+        let retracer = reload::retracer(folder, program);
+        problems.or_none(retracer.map_err(|failure| failure.message().to_owned()))
+    });
+
+    let mut gathering = Gathering {
+        folder,
+        tracing: (program.as_ref().zip(retracer)).map(|(program, retracer)| Tracing {
+            program,
+            retracer,
+            tally: Tally::new(program),
+        }),
+        fuel: (summary.as_ref()).map_or(FUEL, |summary| {
+            (summary.statistics.instructions.saturating_mul(2)).saturating_add(FUEL_WITHOUT_AN_END)
+        }),
+        counts_tests: !folder.has_markers(),
+        findings: Vec::new(),
+        tests: Vec::new(),
+        problems,
+    };
+    gathering.add_tests(summary.as_ref());
+    let marked = folder
+        .has_markers()
+        .then(|| gathering.add_cases(summary.as_ref()));
+    let (markers, marked_places) = (marked.flatten()).map_or((None, Vec::new()), |marked| {
+        (Some(marked.markers), marked.places)
+    });
+
+    let Gathering {
+        tracing,
+        findings,
+        tests,
+        mut problems,
+        ..
+    } = gathering;
+    let mut coverage = tracing.map(|tracing| tracing.tally.finish());
+    let gaps = summary.iter().flat_map(|summary| &summary.gaps);
+    let places = (findings.iter().flat_map(Finding::places))
+        .chain(
+            gaps.filter(|gap| gap.reason != GapReason::NotReached)
+                .map(|gap| &gap.place),
+        )
+        .chain(&marked_places);
+    let paths = (coverage
+        .iter()
+        .flat_map(|coverage| coverage.0.keys().cloned()))
+    .chain(places.filter_map(path_of));
+    let sources = Sources::read(
+        paths,
+        &profile.sources,
+        root,
+        arguments.source_root.is_some(),
+    );
+    problems.check_sources(&sources);
+    coverage
+        .iter_mut()
+        .for_each(|coverage| coverage.drop_braces(&sources));
+    if coverage
+        .as_ref()
+        .is_some_and(|coverage| coverage.0.is_empty())
+    {
+        problems
+            .add("The program has no debug information, so it has no lines. Compile it with -g");
+    }
+    Results {
+        manifest: folder.manifest.clone(),
+        summary,
+        profile,
+        findings,
+        tests,
+        coverage,
+        markers,
+        marked_places,
+        sources,
+        problems: problems.0,
+    }
+}
+
+#[derive(Default)]
+pub struct Problems(Vec<String>);
+
+impl Problems {
+    pub fn add(&mut self, problem: impl Display) {
+        self.0.push(problem.to_string().replace('\n', " "));
+    }
+
+    pub fn or_none<T>(&mut self, result: Result<T, impl Display>) -> Option<T> {
+        result.map_err(|problem| self.add(problem)).ok()
+    }
+
+    /// Names the first of many problems of one kind.
+    pub fn add_first(&mut self, problems: &[impl Display]) {
+        match problems {
+            [] => {}
+            [only] => self.add(only),
+            [first, rest @ ..] => self.add(format!("{first} (and {} more like it)", rest.len())),
+        }
+    }
+
+    fn check_sources(&mut self, sources: &Sources) {
+        let (mut missing, mut changed) = (Vec::new(), Vec::new());
+        for source in sources.files.values() {
+            let name = &source.name;
+            if source.lines.is_none() {
+                missing.push(format!(
+                    "{name} cannot be found; --source-root says where the sources are now"
+                ));
+            } else if source.has_changed {
+                changed.push(format!(
+                    "{name} has changed since the run, so its lines may not match"
+                ));
+            }
+        }
+        self.add_first(&missing);
+        self.add_first(&changed);
+    }
+}
+
+pub struct Gathering<'a> {
+    pub folder: &'a Folder,
+    pub tracing: Option<Tracing<'a>>,
+    fuel: u64,
+    /// Not where there are cases, which include the tests.
+    counts_tests: bool,
+    pub findings: Vec<Finding>,
+    pub tests: Vec<String>,
+    pub problems: Problems,
+}
+
+pub struct Tracing<'a> {
+    pub program: &'a Program,
+    pub retracer: Retracer<'a>,
+    pub tally: Tally<'a>,
+}
+
+impl Gathering<'_> {
+    fn add_tests(&mut self, summary: Option<&Summary>) {
+        let (mut records, damage) = self.folder.readable_records();
+        self.problems.add_first(&damage);
+        let recorded: HashSet<_> = records.iter().map(|record| record.test.clone()).collect();
+        let listed = summary.iter().flat_map(|summary| &summary.bugs);
+        records.extend(
+            listed
+                .filter(|listed| {
+                    listed.reached_from == ReachedFrom::Entry && !recorded.contains(&listed.test)
+                })
+                .map(|listed| Record {
+                    test: listed.test.clone(),
+                    ending: Ending::Bug(Box::new(listed.bug.clone())),
+                    quotes: Default::default(),
+                }),
+        );
+        if let Some(summary) = summary.filter(|_| self.counts_tests) {
+            let missing = summary.tests.saturating_sub(recorded.len() as u64);
+            if missing > 0 && damage.is_empty() {
+                self.problems
+                    .add(format!("tests.jsonl lacks {}", count(missing, "test")));
+            } else if summary.paths.completed > 0 && summary.tests <= summary.bugs.len() as u64 {
+                self.problems.add("Coverage is that of the folder's tests, and the run wrote none for the paths that end normally");
+            }
+        }
+
+        let (mut seen, mut unreadable, mut astray) = (HashSet::new(), Vec::new(), Vec::new());
+        for record in records.iter().progress() {
+            let bug = (self.folder.manifest.bug_of(&record.ending))
+                .filter(|bug| seen.insert(bug.identity()));
+            self.tests.push(record.test.clone());
+            let test = KTest::read(&self.folder.path().join(&record.test));
+            let inputs = test
+                .map_err(|error| unreadable.push(error))
+                .ok()
+                .map(|test| test.inputs);
+            self.findings
+                .extend(bug.map(|bug| self.plain_finding(bug, &record.test, inputs.as_deref())));
+            if let Some(inputs) = inputs
+                && !self.retrace(&inputs, &record.ending, bug.is_some())
+            {
+                astray.push(format!(
+                    "{} did not end as recorded when it was run again",
+                    record.test
+                ));
+            }
+        }
+        self.problems.add_first(&unreadable);
+        self.problems.add_first(&astray);
+    }
+
+    /// What is known of a bug without running its test.
+    pub fn plain_finding(&self, bug: &Bug, test: &str, inputs: Option<&[Input]>) -> Finding {
+        let arguments = self.folder.manifest.argument_bytes();
+        Finding {
+            bug: bug.clone(),
+            test: test.into(),
+            is_fragment: false,
+            inputs: inputs.map_or(Vec::new(), |inputs| {
+                input_lines(&arguments, inputs, Detail::Full)
+            }),
+            route: Route::from_stack(&bug.stack),
+        }
+    }
+
+    /// Counts the latest test's coverage, and with `is_finding` gives the latest finding its route.
+    /// Says whether the test ended as it should.
+    fn retrace(&mut self, inputs: &[Input], ending: &Ending, is_finding: bool) -> bool {
+        let Some(tracing) = (self.tracing.as_mut()).filter(|_| is_finding || self.counts_tests)
+        else {
+            return true;
+        };
+        let position = self.tests.len() as u32 - 1;
+        let mut route = is_finding.then(|| RouteBuilder::new(tracing.program));
+        let has_end = matches!(ending, Ending::Exit(_) | Ending::Bug(_));
+        let fuel = if has_end {
+            self.fuel
+        } else {
+            FUEL_WITHOUT_AN_END
+        };
+        let Ok(retraced) = tracing.retracer.run(inputs, fuel, &mut |stretch| {
+            if self.counts_tests {
+                tracing.tally.add(stretch, position);
+            }
+            route.iter_mut().for_each(|route| route.add(stretch));
+        }) else {
+            return false;
+        };
+        let is_as_recorded =
+            !retraced.is_cut_short && retraced.failed == matches!(ending, Ending::Bug(_));
+        if let Some((route, finding)) = route.zip(self.findings.last_mut()) {
+            let (arguments, types) = (
+                self.folder.manifest.argument_bytes(),
+                &tracing.program.types,
+            );
+            finding.inputs =
+                typed_input_lines(&arguments, inputs, types, &retraced.types, Detail::Full);
+            if is_as_recorded {
+                finding.route = route.finish();
+            }
+        }
+        is_as_recorded || !has_end
+    }
+}

@@ -1,0 +1,166 @@
+//! Recognises the harnesses of libFuzzer and Test-Comp, and reads the files that come with them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use lodestone_cases::{FolderWriter, Harness, Manifest, NONDET, fuzz_inputs, suite_metadata};
+use lodestone_engine::Options;
+use lodestone_frontend::FUZZ_ENTRY;
+use lodestone_ir::{Operation, Owner, Program};
+use sha2::{Digest, Sha256};
+
+use crate::console;
+use crate::failure::{Failure, Result};
+
+/// Unless the user says otherwise, a corpus raises the length up to this, as it does in libFuzzer.
+const LONGEST_FROM_CORPUS: usize = 4096;
+
+const COVER_BRANCHES: &str = "COVER( init(main()), FQL(COVER EDGES(@DECISIONEDGE)) )";
+
+#[derive(Default, clap::Args)]
+#[command(next_help_heading = "libFuzzer and Test-Comp")]
+pub struct HarnessOptions {
+    /// The most bytes that LLVMFuzzerTestOneInput gets [default: 64, or the longest in the corpus]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=1 << 20))]
+    pub max_len: Option<u32>,
+    /// Explore the paths of this libFuzzer corpus first
+    #[arg(long, value_name = "DIR")]
+    pub corpus: Vec<PathBuf>,
+    /// A Test-Comp property file; one about reach_error stops the run when that is reached
+    #[arg(long, value_name = "FILE")]
+    pub property: Option<PathBuf>,
+}
+
+impl HarnessOptions {
+    /// Notes the program's kind of harness in the manifest, and sets the options that it needs.
+    pub fn apply(
+        &self,
+        program: &Program,
+        manifest: &mut Manifest,
+        options: &mut Options,
+    ) -> Result<()> {
+        let calls_nondet = (program.functions.values())
+            .any(|function| function.owner == Owner::Runtime && function.name.starts_with(NONDET));
+        if program.functions[program.entry].name == FUZZ_ENTRY {
+            if self.property.is_some() {
+                return Err(Failure::input(
+                    "--property is for Test-Comp tasks, and this is a libFuzzer harness",
+                ));
+            }
+            (manifest.harness, manifest.entry_point) = (Harness::LibFuzzer, FUZZ_ENTRY.into());
+            self.set_up_fuzzing(options)?;
+            manifest.max_length = Some(options.max_length);
+            return Ok(());
+        }
+        if self.max_len.is_some() || !self.corpus.is_empty() {
+            return Err(Failure::input(format!(
+                "--max-len and --corpus are for {FUZZ_ENTRY}, and this run starts in {}. If the \
+                 program has both, pass --entry-point {FUZZ_ENTRY}",
+                manifest.entry_point
+            )));
+        }
+        if calls_nondet || self.property.is_some() {
+            manifest.harness = Harness::TestComp;
+            manifest.property = self.property.as_deref().map(read_property).transpose()?;
+            manifest.abort_is_exit = !error_does_nothing(program);
+        }
+        Ok(())
+    }
+
+    /// Fails if any of the options is given.
+    pub fn refuse(&self) -> Result<()> {
+        match self.max_len.is_some() || !self.corpus.is_empty() || self.property.is_some() {
+            true => Err(Failure::input(
+                "--max-len, --corpus and --property are for `run`",
+            )),
+            false => Ok(()),
+        }
+    }
+
+    fn set_up_fuzzing(&self, options: &mut Options) -> Result<()> {
+        let mut seeds = Vec::new();
+        for folder in &self.corpus {
+            let before = seeds.len();
+            read_corpus(folder, &mut seeds).map_err(|error| {
+                Failure::input(format!("--corpus {}: {error}", folder.display()))
+            })?;
+            if seeds.len() == before {
+                console::warn(format!("{} holds no files", folder.display()));
+            }
+        }
+        let longest = seeds.iter().map(Vec::len).max().unwrap_or(0);
+        let default = options
+            .max_length
+            .max(longest.min(LONGEST_FROM_CORPUS) as u32);
+        options.max_length = self.max_len.unwrap_or(default);
+        options.capacity = options.capacity.max(options.max_length.into());
+        for mut seed in seeds {
+            seed.truncate(options.max_length as usize);
+            options.seed_tests.push(fuzz_inputs(seed));
+        }
+        Ok(())
+    }
+}
+
+/// Reads every file below the folder, in the order of their names.
+fn read_corpus(folder: &Path, seeds: &mut Vec<Vec<u8>>) -> std::io::Result<()> {
+    let mut entries = fs::read_dir(folder)?.collect::<std::io::Result<Vec<_>>>()?;
+    entries.sort_by_key(fs::DirEntry::file_name);
+    for entry in entries {
+        if entry.file_type()?.is_dir() {
+            read_corpus(&entry.path(), seeds)?;
+        } else if entry.path().is_file() {
+            seeds.push(fs::read(entry.path())?);
+        }
+    }
+    Ok(())
+}
+
+fn read_property(path: &Path) -> Result<String> {
+    let refuse = |cause: String| Failure::input(format!("--property {}: {cause}", path.display()));
+    let text = fs::read_to_string(path).map_err(|error| refuse(error.to_string()))?;
+    let text = text.trim_start_matches('\u{feff}').trim();
+    let dense: String = text.split_whitespace().collect();
+    match dense.starts_with("COVER(init(main()),FQL(") {
+        true => Ok(text.into()),
+        false => Err(refuse(format!(
+            "this is not a property of Test-Comp, such as {COVER_BRANCHES}"
+        ))),
+    }
+}
+
+/// Old tasks have an empty `reach_error`, and then only the `abort` after it shows the error.
+fn error_does_nothing(program: &Program) -> bool {
+    let functions = program.functions.values();
+    let errors = functions.filter(|function| function.name == "reach_error");
+    errors
+        .filter_map(|function| function.body.as_ref())
+        .any(|body| {
+            let mut instructions = body.blocks.values().flat_map(|block| &block.instructions);
+            !instructions.any(|instruction| matches!(instruction.operation, Operation::Call(_)))
+        })
+}
+
+/// Begins the Test-Comp suite of a task, to which the folder then adds each test.
+pub fn write_suite_metadata(folder: &FolderWriter, manifest: &Manifest, task: &Path) -> Result<()> {
+    let contents = fs::read(task)
+        .map_err(|error| Failure::input(format!("cannot read {}: {error}", task.display())))?;
+    let digest = Sha256::digest(contents);
+    let hash: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+    let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+    let metadata = suite_metadata(&[
+        ("sourcecodelang", "C"),
+        ("producer", &manifest.producer),
+        (
+            "specification",
+            manifest.property.as_deref().unwrap_or(COVER_BRANCHES),
+        ),
+        ("programfile", &task.to_string_lossy()),
+        ("programhash", &hash),
+        ("entryfunction", &manifest.entry_point),
+        ("architecture", &format!("{}bit", manifest.pointer_bits)),
+        ("creationtime", &now),
+    ]);
+    Ok(folder.write_below("test-suite/metadata.xml", metadata.as_bytes())?)
+}

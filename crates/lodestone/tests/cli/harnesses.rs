@@ -1,0 +1,250 @@
+//! What people already have: libFuzzer harnesses, Test-Comp tasks and compilation databases.
+
+use std::fs;
+
+use crate::sandbox::Sandbox;
+
+const FUZZER: &str = r#"#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+static int ready;
+int LLVMFuzzerInitialize(int *argc, char ***argv) { ready = *argc; return 0; }
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  if (!ready) abort();
+  if (size > 70 && data[70] == '!') abort();
+  if (size < 4 || memcmp(data, "LEN", 3)) return 0;
+  return data[3] == 9 && size == 4 ? data[4] : 0;
+}
+"#;
+
+const TASK: &str = r#"extern void abort(void);
+extern void __assert_fail(const char *, const char *, unsigned, const char *);
+void reach_error(void) { __assert_fail("0", "task.c", 3, "reach_error"); }
+extern int __VERIFIER_nondet_int(void);
+extern unsigned long __VERIFIER_nondet_ulong(void);
+extern _Bool __VERIFIER_nondet_bool(void);
+extern double __VERIFIER_nondet_double(void);
+void assume_abort_if_not(int condition) { if (!condition) abort(); }
+int main(void) {
+  int x = __VERIFIER_nondet_int();
+  assume_abort_if_not(x < 0);
+  unsigned long size = __VERIFIER_nondet_ulong();
+  /* This wraps only where a long has 32 bits. */
+  if (size < 4294967296ULL && size + 2 == 1 && x == -77 && __VERIFIER_nondet_bool())
+    if (__VERIFIER_nondet_double() == 0.1) reach_error();
+  return 0;
+}
+"#;
+
+/// Reads a test's values from standard input, as Test-Comp's validator does.
+const VALIDATOR: &str = r#"#include <stdio.h>
+#include <stdlib.h>
+static char *next(void) { static char word[99]; if (scanf("%98s", word) != 1) exit(9); return word; }
+int __VERIFIER_nondet_int(void) { return strtol(next(), 0, 0); }
+unsigned long __VERIFIER_nondet_ulong(void) { return strtoul(next(), 0, 0); }
+_Bool __VERIFIER_nondet_bool(void) { return strtol(next(), 0, 0); }
+double __VERIFIER_nondet_double(void) { return strtod(next(), 0); }
+"#;
+
+#[test]
+fn a_libfuzzer_harness_runs_and_libfuzzer_reads_its_tests() {
+    let sandbox = Sandbox::new();
+    sandbox.write("fuzz.c", FUZZER);
+    let run = sandbox
+        .lodestone("run fuzz.c -o out")
+        .exits(1)
+        .says("up to 64 bytes");
+    run.prints("error[out-of-bounds]")
+        .prints(r#"fuzz_data = "LEN\t""#)
+        .prints("Found 1 bug");
+    sandbox
+        .lodestone("replay out")
+        .exits(0)
+        .prints("confirmed out-of-bounds");
+    assert_eq!(sandbox.lodestone("report out").exits(0).stderr, "");
+
+    sandbox
+        .tool("clang-19", "-fsanitize=fuzzer,address fuzz.c -o fuzzer")
+        .exits(0);
+    let files = sandbox.names("out/corpus", "");
+    let filled = files.iter().filter(|name| {
+        fs::metadata(sandbox.path(&format!("out/corpus/{name}")))
+            .unwrap()
+            .len()
+            > 0
+    });
+    let read = sandbox.tool(
+        sandbox.path("fuzzer").to_str().unwrap(),
+        "-runs=0 out/corpus",
+    );
+    read.exits(0)
+        .says(&format!("seed corpus: files: {} ", filled.count()));
+    let crash = format!("out/crashes/{}", sandbox.names("out/crashes", "")[0]);
+    sandbox
+        .tool(sandbox.path("fuzzer").to_str().unwrap(), &crash)
+        .says("heap-buffer-overflow");
+
+    sandbox.write(
+        "native.c",
+        sandbox.lodestone("replay --print-library").stdout,
+    );
+    let build = "-fsanitize=address -DLODESTONE_FUZZER_MAIN fuzz.c native.c -o own";
+    sandbox.tool("clang-19", build).exits(0);
+    sandbox.lodestone("replay out --executable ./own").exits(0);
+}
+
+#[test]
+fn a_corpus_goes_first_and_sets_the_length() {
+    let sandbox = Sandbox::new();
+    sandbox.write("fuzz.c", FUZZER);
+    let seed = "s".repeat(80);
+    sandbox.write("seeds/inner/one", &seed);
+    let run = sandbox
+        .lodestone("run fuzz.c --corpus seeds -j 1 -o out")
+        .exits(1);
+    run.says("up to 80 bytes").prints("error[abort]");
+    assert_eq!(sandbox.read("out/corpus/test000001"), seed);
+    sandbox
+        .lodestone("run fuzz.c --corpus seeds --max-len 3")
+        .exits(0)
+        .prints("Complete");
+    sandbox
+        .lodestone("run fuzz.c --corpus none")
+        .exits(2)
+        .says("--corpus none");
+    sandbox.write("main.c", "int main(void) {}");
+    let both = "run fuzz.c main.c --max-len 4";
+    sandbox
+        .lodestone(both)
+        .exits(2)
+        .says("pass --entry-point LLVMFuzzerTestOneInput");
+    sandbox
+        .lodestone(&format!("{both} --entry-point LLVMFuzzerTestOneInput"))
+        .exits(1);
+}
+
+#[test]
+fn a_32_bit_task_gives_a_suite_that_reaches_the_error() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a<b>&.c", TASK);
+    sandbox.write(
+        "error.prp",
+        "COVER( init(main()), FQL(COVER EDGES(@CALL(reach_error))) )\r\n",
+    );
+    sandbox
+        .lodestone("run 'a<b>&.c' -m64")
+        .exits(0)
+        .prints("Complete");
+    let run = sandbox.lodestone("run 'a<b>&.c' -m32 --property error.prp -o out");
+    run.exits(1)
+        .prints("Found 1 bug")
+        .prints("__VERIFIER_nondet_ulong = 4294967295");
+    sandbox.lodestone("replay out").exits(0);
+
+    let query = |path: &str, file: &str| {
+        let line = format!("--nonet --xpath '{path}' out/test-suite/{file}");
+        sandbox
+            .tool("xmllint", &line)
+            .exits(0)
+            .stdout
+            .trim()
+            .to_owned()
+    };
+    let metadata = |name: &str| query(&format!("string(//{name})"), "metadata.xml");
+    assert_eq!(
+        [metadata("programfile"), metadata("architecture")],
+        ["a<b>&.c", "32bit"]
+    );
+    assert_eq!(
+        metadata("programhash"),
+        sandbox.tool("sha256sum", "'a<b>&.c'").stdout[..64]
+    );
+    let tests = sandbox.names("out/test-suite", ".xml");
+    let mut covering = tests
+        .iter()
+        .filter(|name| query("count(//@coversError)", name) == "1");
+    sandbox.write("values", query("//input/text()", covering.next().unwrap()));
+    sandbox.write("validator.c", VALIDATOR);
+    sandbox
+        .tool(
+            "clang-19",
+            "-m32 -march=pentium4 'a<b>&.c' validator.c -o task",
+        )
+        .exits(0);
+    sandbox
+        .tool("sh", "-c './task < values'")
+        .says("reach_error: Assertion");
+
+    sandbox
+        .lodestone("run 'a<b>&.c' --property values")
+        .exits(2)
+        .says("not a property");
+}
+
+#[test]
+fn the_abort_after_an_empty_reach_error_is_a_bug() {
+    let sandbox = Sandbox::with_program(
+        "int __VERIFIER_nondet_int(void); void reach_error(void) {}
+        int main(void) { if (__VERIFIER_nondet_int() == 5) { reach_error(); abort(); } }",
+    );
+    sandbox
+        .lodestone("run p.c")
+        .exits(1)
+        .prints("__VERIFIER_nondet_int = 5");
+}
+
+#[test]
+fn a_cmake_project_runs_from_its_compilation_database() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "CMakeLists.txt",
+        r#"cmake_minimum_required(VERSION 3.13)
+        project(demo C)
+        add_library(scale "lib dir/scale.c")
+        target_include_directories(scale PUBLIC include)
+        target_compile_definitions(scale PRIVATE "POLE=\"q\"")
+        target_compile_options(scale PRIVATE -O2 -fconserve-stack)
+        add_executable(tool tool.c)
+        target_link_libraries(tool scale)
+        add_executable(check check.c)"#,
+    );
+    sandbox.write("include/scale.h", "int scale(char c);\n");
+    sandbox.write(
+        "lib dir/scale.c",
+        "int scale(char c) { return 100 / (c - POLE[0]); }\n",
+    );
+    sandbox.write(
+        "tool.c",
+        "#include <scale.h>\nint main(int n, char **v) { return scale(*v[1]); }",
+    );
+    sandbox.write("check.c", "int main(void) { return 0; }");
+    sandbox
+        .tool("cmake", "-B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+        .exits(0);
+
+    let run = |rest: &str| sandbox.lodestone(&format!("run build/compile_commands.json {rest}"));
+    run("")
+        .exits(2)
+        .says("several listed files define `main`")
+        .says("check.c");
+    run("tool.c -o out -- --sym-arg 1")
+        .exits(1)
+        .prints(r#"argv[1] = "q""#);
+    sandbox
+        .lodestone("replay out")
+        .exits(0)
+        .prints("confirmed division-by-zero");
+    sandbox.write(
+        "fuzz.c",
+        "int scale(char); int LLVMFuzzerTestOneInput(char *d, long n) { return n ? scale(*d) : 0; }",
+    );
+    run("fuzz.c").exits(1).prints("error[division-by-zero]");
+
+    for (text, cause) in [
+        ("{}", "is not a compilation database"),
+        ("[]", "lists no C file"),
+    ] {
+        sandbox.write("build/compile_commands.json", text);
+        run("").exits(2).says(cause);
+    }
+}

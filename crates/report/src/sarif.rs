@@ -1,0 +1,187 @@
+//! The bugs as a SARIF 2.1.0 log, each with its route as a code flow.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+
+use lodestone_cases::{BugKind, Place};
+use serde_json::{Value, json};
+
+use crate::results::{Finding, Results};
+use crate::sources::Sources;
+use crate::summary::gap_line;
+use crate::text::printable;
+
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+const ROOT: &str = "%SRCROOT%";
+
+pub fn sarif(results: &Results) -> String {
+    let sources = &results.sources;
+    let kinds: BTreeSet<_> = results
+        .findings
+        .iter()
+        .map(|found| found.bug.kind)
+        .collect();
+    let mut alike: HashMap<String, u32> = HashMap::new();
+    let findings = results.findings.iter().map(|finding| {
+        let mut result = result(finding, sources);
+        result["ruleIndex"] = kinds.range(..finding.bug.kind).count().into();
+        let print = fingerprint(finding, sources);
+        let count = alike.entry(print.clone()).or_default();
+        *count += 1;
+        result["partialFingerprints"] = json!({"lodestone/v1": format!("{print}:{count}")});
+        result
+    });
+    let findings: Vec<_> = findings.collect();
+
+    let gaps = results.gaps().map(|gap| {
+        json!({
+            "level": "warning",
+            "message": message(&format!("Paths were lost: {}", gap_line(gap))),
+            "locations": [location(&gap.place, None, sources)],
+        })
+    });
+    let problems = (results.problems.iter())
+        .map(|problem| json!({"level": "warning", "message": message(problem)}));
+    let log = json!({
+        "$schema": SCHEMA,
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {
+                "name": "Lodestone",
+                "version": env!("CARGO_PKG_VERSION"),
+                "rules": kinds.iter().copied().map(rule).collect::<Vec<_>>(),
+            }},
+            "invocations": [{
+                "executionSuccessful": results.summary.is_some(),
+                "toolExecutionNotifications": gaps.chain(problems).collect::<Vec<_>>(),
+            }],
+            "originalUriBaseIds": {ROOT: {"uri": format!("file://{}", uri(&sources.root.join("")))}},
+            "columnKind": "unicodeCodePoints",
+            "results": findings,
+            "properties": {"complete": results.summary.as_ref().is_some_and(|all| all.complete)},
+        }],
+    });
+    format!("{log:#}\n")
+}
+
+fn result(finding: &Finding, sources: &Sources) -> Value {
+    let bug = &finding.bug;
+    let mut text = format!("{}. The test is {}", bug.message, finding.test);
+    if !finding.inputs.is_empty() {
+        text += &format!(", with {}", finding.inputs.join("; "));
+    }
+    if finding.is_fragment {
+        text += ". It was seen only under unconstrained state, so no real input may lead to it";
+    }
+    let steps = finding.steps().map(|step| {
+        json!({
+            "location": location(&step.place, Some(&step.text), sources),
+            "nestingLevel": step.depth,
+        })
+    });
+    let related = (0..).zip(finding.related()).map(|(id, (place, text))| {
+        let mut related = location(place, Some(&text), sources);
+        related["id"] = json!(id);
+        related
+    });
+    let frames = (Place::without_start_up(&bug.stack).iter())
+        .map(|frame| json!({"location": location(frame, None, sources)}));
+    json!({
+        "ruleId": bug.kind.name(),
+        "level": if finding.is_fragment { "warning" } else { "error" },
+        "message": message(&(text + ".")),
+        "locations": [location(&bug.place, None, sources)],
+        "relatedLocations": related.collect::<Vec<_>>(),
+        "codeFlows": [{"threadFlows": [{"locations": steps.collect::<Vec<_>>()}]}],
+        "stacks": [{"frames": frames.collect::<Vec<_>>()}],
+        "properties": {"test": finding.test},
+    })
+}
+
+/// Stays the same when lines are added above the bug.
+fn fingerprint(finding: &Finding, sources: &Sources) -> String {
+    let (kind, place) = (finding.bug.kind, &finding.bug.place);
+    let source = sources.of(place);
+    let line = source.and_then(|source| source.line(place.line));
+    let parts = [
+        kind.name().as_bytes(),
+        source.map_or("", |source| &source.name).as_bytes(),
+        place.function.as_bytes(),
+        line.unwrap_or_default().trim_ascii(),
+    ];
+    blake3::hash(&parts.join(&0)).to_hex()[..16].into()
+}
+
+/// Single braces would be placeholders.
+fn message(text: &str) -> Value {
+    json!({"text": printable(text).replace('{', "{{").replace('}', "}}")})
+}
+
+fn location(place: &Place, text: Option<&str>, sources: &Sources) -> Value {
+    let mut location = json!({"logicalLocations": [{"name": place.function, "kind": "function"}]});
+    if let Some(text) = text {
+        location["message"] = message(text);
+    }
+    if let Some(source) = sources.of(place) {
+        let physical = &mut location["physicalLocation"];
+        physical["artifactLocation"] = match source.path.strip_prefix(&sources.root) {
+            Ok(relative) => json!({"uri": uri(relative), "uriBaseId": ROOT}),
+            Err(_) => json!({"uri": format!("file://{}", uri(&source.path))}),
+        };
+        if place.line > 0 {
+            physical["region"]["startLine"] = place.line.into();
+            if place.column > 0 {
+                physical["region"]["startColumn"] = source.column(place).into();
+            }
+        }
+    }
+    location
+}
+
+fn uri(path: &Path) -> String {
+    let bytes = path.as_os_str().as_encoded_bytes().iter();
+    bytes
+        .map(
+            |&byte| match byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+                true => char::from(byte).to_string(),
+                false => format!("%{byte:02X}"),
+            },
+        )
+        .collect()
+}
+
+fn rule(kind: BugKind) -> Value {
+    let (weakness, text) = match kind {
+        BugKind::OutOfBounds => (119, "Access outside the object that the pointer came from"),
+        BugKind::NullDereference => (476, "Access or call through a null pointer"),
+        BugKind::UseAfterFree => (416, "Access to a heap object after it was freed"),
+        BugKind::UseAfterReturn => (
+            825,
+            "Access to a local variable after its function returned",
+        ),
+        BugKind::DoubleFree => (415, "A heap object is freed twice"),
+        BugKind::InvalidFree => (763, "A pointer that no allocation returned is freed"),
+        BugKind::ReadOnlyWrite => (758, "Write to a constant"),
+        BugKind::DivisionByZero => (369, "Integer division by zero"),
+        BugKind::DivisionOverflow => (190, "Division of the least integer by -1"),
+        BugKind::Shift => (1335, "Shift by a negative amount, or by the width or more"),
+        BugKind::Assertion => (617, "An assertion fails"),
+        BugKind::Abort => (617, "The program aborts"),
+        BugKind::Unreachable => (758, "Code that is marked as unreachable is reached"),
+        BugKind::User => (617, "One of the program's own checks fails"),
+        BugKind::SignedOverflow => (190, "Overflow in signed arithmetic"),
+        BugKind::Leak => (
+            401,
+            "A heap object is never freed, and nothing points to it",
+        ),
+        BugKind::Uninitialised => (457, "Uninitialised memory decides what happens"),
+    };
+    json!({
+        "id": kind.name(),
+        "shortDescription": {"text": text},
+        "fullDescription": {"text": format!("{text}.")},
+        "help": {"text": "Run `lodestone replay` on the result's test to see it happen natively."},
+        "properties": {"tags": ["correctness", format!("external/cwe/cwe-{weakness:03}")]},
+    })
+}
