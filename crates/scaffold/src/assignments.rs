@@ -18,6 +18,8 @@ pub struct Place {
     pub element: Option<TypeId>,
     /// An expression for its first element, if it has only one and is a variable.
     pub variable: Option<String>,
+    /// Whether the source indexes it, so that even its first element should be.
+    pub is_array: bool,
     /// Below this offset, the bytes that are not given are known to be zero.
     pub zeros: u64,
 }
@@ -97,7 +99,8 @@ impl Scaffold<'_> {
                 Contents::Pointer(to) => _ = given.pointers.insert(piece.offset, pointer(to)),
             }
         }
-        let is_single = self.size_of(place.element) >= end_of(&given).max(place.zeros);
+        let is_single =
+            !place.is_array && self.size_of(place.element) >= end_of(&given).max(place.zeros);
         let typed = |given: &Given, at| {
             let size = self.size_of(place.element);
             let whole = place

@@ -111,7 +111,9 @@ impl Writer<'_, '_> {
             let (place, declaration) =
                 self.pointer_to(element, name, &format!("LOCAL({})", variable.slot));
             let _ = writeln!(self.text, "  {declaration}");
-            self.locals.insert(variable.slot, place);
+            let is_array = self.scaffold.size_of(element) < variable.size;
+            self.locals
+                .insert(variable.slot, Place { is_array, ..place });
         }
         for object in &fragment.objects {
             let element = self.type_of(object);
@@ -273,6 +275,7 @@ impl Writer<'_, '_> {
             address: name,
             element,
             variable: None,
+            is_array: false,
             zeros: 0,
         };
         (place, format!("{declared} = {value};"))
@@ -364,6 +367,7 @@ impl Writer<'_, '_> {
                     address: value,
                     element,
                     variable: None,
+                    is_array: false,
                     zeros: 0,
                 },
                 Some(_) => {
@@ -377,6 +381,13 @@ impl Writer<'_, '_> {
         }
         self.names = outer_names;
         statements.extend(self.global_stores(&stub.globals));
+        statements.extend(self.results(stub));
+        let head = format!("STUB({})", c_literal(stub.callee.as_bytes()));
+        block(self.text, &head, &statements);
+    }
+
+    fn results(&mut self, stub: &StubCall) -> Vec<String> {
+        let mut statements = Vec::new();
         let source = self.result_type(stub);
         let is_pointer = self.scaffold.if_it_is(source, Type::Pointer).is_some();
         for (position, word) in stub.results.iter().enumerate() {
@@ -408,11 +419,7 @@ impl Writer<'_, '_> {
                 self.word(word, scalar, source)
             ));
         }
-        block(
-            self.text,
-            &format!("STUB({})", c_literal(stub.callee.as_bytes())),
-            &statements,
-        );
+        statements
     }
 
     /// A start inside the function needs no arguments.

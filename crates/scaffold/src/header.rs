@@ -87,6 +87,7 @@ impl Scaffold<'_> {
         let place = Place {
             address,
             element,
+            is_array: variable.is_none(),
             variable,
             zeros: 0,
         };

@@ -123,11 +123,13 @@ fn rewrite(module: Module, plan: &Bodies) -> Result<()> {
             .map_or(&[][..], |paths| paths);
         rewriter.add_probes(original, &blocks, paths, &mut steps)?;
         router.route_calls(&mut rewriter, original);
-        if inside {
-            rewriter.add_dispatch(original, &blocks);
-        }
+        original.function.allow_effects();
+        let uncopied = match inside {
+            true => rewriter.add_dispatch(original, &blocks),
+            false => Vec::new(),
+        };
         if plan.started.contains(&original.name) {
-            rewriter.add_starter(original);
+            rewriter.add_starter(original, &uncopied);
         }
     }
     rewriter.add_steps(&steps);

@@ -76,6 +76,7 @@ impl Router {
             ];
             let target = rewriter.call("route", Some(pointer), &arguments);
             call.set_callee(builder.as_pointer(target, callee.ty()));
+            call.allow_effects();
             if call.opcode() == Opcode::Call {
                 call.set_tail_call(0);
             }

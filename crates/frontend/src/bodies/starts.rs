@@ -1,13 +1,18 @@
 //! Lets a harness call any function from C, and start it at any of its blocks.
 
+use lodestone_ir::Predicate;
+
 use super::{HARNESS_PREFIX, Original, Rewriter};
 use crate::input::library::demote;
-use crate::llvm::{Block, Opcode, Ty, TypeKind, Value};
+use crate::llvm::{Block, Linkage, Opcode, Ty, TypeKind, Value};
+
+/// The position of a struct that is passed in memory, and the variable that holds its address.
+type Uncopied = (usize, Value);
 
 impl Rewriter {
     /// The starter takes the function's scalars one by one, as C passes them, and returns nothing.
     /// An integer is widened to 32, 64 or 128 bits.
-    pub(super) fn add_starter(&self, original: &Original) {
+    pub(super) fn add_starter(&self, original: &Original, uncopied: &[Uncopied]) {
         let (builder, function) = (self.builder, original.function);
         let widened = |ty: Ty| match ty.kind() {
             TypeKind::Integer => {
@@ -33,7 +38,9 @@ impl Rewriter {
         let arguments: Vec<Value> = (function.parameters())
             .map(|parameter| builder.assemble(parameter.ty(), &mut next))
             .collect();
-        // The verifier asks for a location only where the caller has debug information.
+        for &(position, variable) in uncopied {
+            builder.store(arguments[position], variable);
+        }
         builder
             .call(function, &arguments)
             .set_passing(&function.passing());
@@ -55,15 +62,17 @@ impl Rewriter {
 
     /// Has that block ask whether this call starts inside. If so, the runtime learns where the slots
     /// are, fills them, and names the block.
-    pub(super) fn add_dispatch(&mut self, original: &Original, blocks: &[Block]) {
+    pub(super) fn add_dispatch(&mut self, original: &Original, blocks: &[Block]) -> Vec<Uncopied> {
         let (builder, function) = (self.builder, original.function);
-        demote(builder, function);
         let entry = function.entry_block();
+        self.move_before(entry.terminator());
+        let is_inside = self.call("starts_inside", Some(self.int), &[]);
+        let uncopied = self.bypass_copies(function, is_inside);
+        demote(builder, function);
         let resume = self.context.append_block(function);
         entry.terminator().erase();
         builder.move_to_end(entry);
         builder.set_location(None);
-        let is_inside = self.call("starts_inside", Some(self.int), &[]);
         (builder.switch(is_inside, resume, 1)).add_case(self.int.zero(), blocks[0]);
 
         builder.move_to_end(resume);
@@ -89,5 +98,28 @@ impl Rewriter {
                 switch.add_case(self.number(number), block);
             }
         }
+        uncopied
+    }
+
+    /// A start inside fills its objects only after the call has copied the structs among them. So it
+    /// works on the originals.
+    fn bypass_copies(&self, function: Value, is_inside: Value) -> Vec<Uncopied> {
+        let builder = self.builder;
+        let bypass = |(position, copy): (usize, Value)| {
+            function.by_value(position as u32)?;
+            let variable = self
+                .module
+                .add_data("", copy.ty().zero(), Linkage::INTERNAL);
+            let condition = builder.compare(Predicate::Ne, is_inside, self.int.zero());
+            let chosen = builder.select(condition, builder.load(copy.ty(), variable), copy);
+            copy.replace_uses(chosen);
+            chosen.set_operand(2, copy);
+            Some((position, variable))
+        };
+        function
+            .parameters()
+            .enumerate()
+            .filter_map(bypass)
+            .collect()
     }
 }

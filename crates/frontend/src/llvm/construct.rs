@@ -3,6 +3,7 @@
 use std::ffi::c_char;
 
 use super::binding::Attribute;
+use super::value::{FUNCTION_INDEX, attribute_kind};
 use super::{Block, Builder, Context, Linkage, Module, Ty, Value};
 
 type Name = *const c_char;
@@ -40,6 +41,7 @@ methods!(Value {
     fn call_convention_raw() -> u32 = LLVMGetInstructionCallConv;
     fn set_convention_raw(convention: u32) = LLVMSetFunctionCallConv;
     fn set_call_convention_raw(convention: u32) = LLVMSetInstructionCallConv;
+    fn remove_call_attribute_raw(index: u32, kind: u32) = LLVMRemoveCallSiteEnumAttribute;
     fn add_call_attribute_raw(index: u32, attribute: Attribute) = LLVMAddCallSiteAttribute;
 });
 
@@ -51,6 +53,7 @@ methods!(Builder {
     pub fn return_nothing() -> Value = LLVMBuildRetVoid;
     fn as_pointer_raw(value: Value, ty: Ty, name: Name) -> Value = LLVMBuildPointerCast;
     fn element_raw(ty: Ty, base: Value, indices: *const Value, count: u32, name: Name) -> Value = LLVMBuildGEP2;
+    fn select_raw(condition: Value, then: Value, otherwise: Value, name: Name) -> Value = LLVMBuildSelect;
     fn with_member_raw(whole: Value, member: Value, index: u32, name: Name) -> Value = LLVMBuildInsertValue;
     fn with_lane_raw(whole: Value, lane: Value, index: Value, name: Name) -> Value = LLVMBuildInsertElement;
 });
@@ -129,6 +132,17 @@ impl Value {
         }
     }
 
+    /// Of a function or a call: forgets that it leaves memory alone, for which a back end may drop it.
+    pub fn allow_effects(self) {
+        for name in ["memory", "readnone", "readonly", "argmemonly"] {
+            match attribute_kind(name) {
+                0 => {}
+                _ if self.is_function() => self.remove_attribute(name),
+                kind => self.remove_call_attribute_raw(FUNCTION_INDEX, kind),
+            }
+        }
+    }
+
     pub fn set_callee(self, callee: Value) {
         self.set_operand(self.operand_count() - 1, callee);
     }
@@ -138,6 +152,10 @@ impl Builder {
     /// Does nothing where pointers have no types.
     pub fn as_pointer(self, value: Value, ty: Ty) -> Value {
         self.as_pointer_raw(value, ty, UNNAMED)
+    }
+
+    pub fn select(self, condition: Value, then: Value, otherwise: Value) -> Value {
+        self.select_raw(condition, then, otherwise, UNNAMED)
     }
 
     /// The address of a `ty` that lies `offset` bytes behind `base`.

@@ -71,7 +71,7 @@ pub(super) const PREDICATES: [Predicate; 10] = {
 };
 
 /// The index of the attributes of a function itself. Those of its parameters count from one.
-const FUNCTION_INDEX: u32 = u32::MAX;
+pub(super) const FUNCTION_INDEX: u32 = u32::MAX;
 
 methods!(Value {
     pub fn ty() -> Ty = LLVMTypeOf;
@@ -189,7 +189,7 @@ methods!(Context {
     fn mark(name: *const u8, length: u32, value: *const u8, value_length: u32) -> Attribute = LLVMCreateStringAttribute;
 });
 
-fn attribute_kind(name: &str) -> u32 {
+pub(super) fn attribute_kind(name: &str) -> u32 {
     call!(LLVMGetEnumAttributeKindForName(name.as_ptr() => *const u8, name.len() => usize) -> u32)
 }
 

@@ -83,9 +83,10 @@ impl Observed {
                 | "stack-buffer-underflow"
                 | "dynamic-stack-buffer-overflow"
                 | "global-buffer-overflow"
-                | "negative-size-param"
                 | "use-after-poison"
                 | "unknown-crash" => &[OutOfBounds],
+                // A copy from just below a null pointer wraps around.
+                "negative-size-param" => &[OutOfBounds, NullDereference],
                 "heap-use-after-free" => &[UseAfterFree],
                 "stack-use-after-return" | "stack-use-after-scope" => &[UseAfterReturn],
                 "double-free" => &[DoubleFree],
