@@ -79,6 +79,10 @@ impl Instruction {
         self.sign(20) | self.bits(12, 8) << 12 | self.bits(20, 1) << 11 | self.bits(21, 10) << 1
     }
 
+    pub fn is_move(self) -> bool {
+        self.opcode() == IMMEDIATE && self.funct3() == 0 && self.immediate() == 0 && self.rs1() != 0
+    }
+
     pub fn is_call(self) -> bool {
         matches!(self.opcode(), JAL | JALR) && self.rd() != 0
     }

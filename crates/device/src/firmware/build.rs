@@ -17,7 +17,8 @@ pub const PROGRAM: &str = "program";
 /// With no passes before it, LLVM's back end at `-O0` keeps every block, in order. With these it
 /// allocates registers all the same.
 const BACK_END: &str = "-c -O0 -Xclang -disable-llvm-passes -mno-relax-all -mllvm -optimize-regalloc \
-    -mllvm -regalloc=greedy -mllvm -disable-phi-elim-edge-splitting program.bc";
+    -mllvm -regalloc=greedy -mllvm -disable-phi-elim-edge-splitting -mllvm -enable-misched=false \
+    program.bc";
 
 const SECTIONS: &str = include_str!("../../runtime/sections.ld");
 

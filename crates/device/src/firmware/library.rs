@@ -17,16 +17,20 @@ const FILES: &[(&str, &[u8])] = embed![
     "board/board.h",
     "concrete.h",
     "include/alloca.h",
+    "include/getopt.h",
     "include/inttypes.h",
     "include/malloc.h",
+    "include/math.h",
     "include/memory.h",
     "include/setjmp.h",
+    "include/signal.h",
     "include/strings.h",
     "include/time.h",
     "src/advice.c",
     "src/bulk.c",
     "src/heap.c",
     "src/machine.S",
+    "src/maths.c",
     "src/start.c"
 ];
 
@@ -103,11 +107,17 @@ fn compile(toolchain: &Toolchain, shared: &Path, own: &Path) -> Result<Vec<Vec<u
             .args(OPTIONS)
             .args(["-w", "-o", "-"])
             .arg(source);
-        for folder in includes.iter().chain([&own.join("board")]) {
+        for folder in &includes[..2] {
             command.arg("-I").arg(folder);
         }
         if source.starts_with(shared) {
             command.arg("-include").arg(own.join("concrete.h"));
+        } else {
+            command
+                .arg("-I")
+                .arg(&includes[2])
+                .arg("-I")
+                .arg(own.join("board"));
         }
         tools::run(&mut command, |said| {
             Error::Internal(format!("the device's C library does not compile:\n{said}"))

@@ -6,23 +6,48 @@
 use lodestone_ir::{self as ir, SourceTypes, TypeKind, Variable};
 
 use super::convention::words;
-use crate::firmware::{Home, Residence};
+use crate::firmware::{Home, Image, Residence};
 use crate::isa::Registers;
 use crate::memory::Memory;
 
-pub struct Frame<'a> {
-    residences: Vec<&'a Residence>,
+pub struct Frame {
+    residences: Vec<Residence>,
     /// As the prologue left them.
     registers: Registers,
 }
 
-impl<'a> Frame<'a> {
-    pub fn at(address: u32, residences: &'a [Residence], registers: Registers) -> Frame<'a> {
-        let residences = residences
-            .iter()
-            .filter(|residence| residence.addresses.contains(&address));
+impl Frame {
+    /// A block can begin with moves that the debug information does not yet speak of. What it says
+    /// after them is traced back to the registers that they read.
+    pub fn at(image: &Image, start: u32, all: &[Residence], registers: Registers) -> Frame {
+        let mut residences: Vec<Residence> = Vec::new();
+        let mut origins: [usize; 32] = std::array::from_fn(|register| register);
+        for address in (start..image.text.end).step_by(4) {
+            for residence in all
+                .iter()
+                .filter(|residence| residence.addresses.contains(&address))
+            {
+                if residences
+                    .iter()
+                    .all(|known| (known.slot, known.piece) != (residence.slot, residence.piece))
+                {
+                    let home = match residence.home {
+                        Home::Register(register) => Home::Register(origins[register]),
+                        in_memory => in_memory,
+                    };
+                    residences.push(Residence {
+                        home,
+                        ..residence.clone()
+                    });
+                }
+            }
+            match image.instruction(address) {
+                copy if copy.is_move() => origins[copy.rd()] = origins[copy.rs1()],
+                _ => break,
+            }
+        }
         Frame {
-            residences: residences.collect(),
+            residences,
             registers,
         }
     }

@@ -94,9 +94,12 @@ impl<'a> Scaffold<'a> {
                 .frames
                 .get(&entry)
                 .map_or(&[][..], Vec::as_slice);
-            let frame = Frame::at(start, residences, registers);
+            let frame = Frame::at(firmware.image(), start, residences, registers);
             scaffold.locals = frame.addresses().collect();
-            for local in &fragment.locals {
+            // Two variables with one value share a register. A zero is the likelier not to matter.
+            let mut locals: Vec<&Local> = fragment.locals.iter().collect();
+            locals.sort_by_key(|local| scaffold.flatten(&local.data, 8) != [0; 8]);
+            for local in locals {
                 scaffold.set_local(source, &frame, local, &mut registers, &mut session.memory);
             }
         }

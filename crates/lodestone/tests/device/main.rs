@@ -4,6 +4,7 @@
 mod cases;
 mod channel;
 mod cores;
+mod maths;
 mod paths;
 
 use std::path::{Path, PathBuf};
