@@ -16,6 +16,9 @@ pub struct Interrupt(Arc<AtomicBool>);
 
 impl Interrupt {
     pub fn watch() -> Result<Self> {
+        if !crate::console::owns_process() {
+            return Ok(Interrupt(Arc::default()));
+        }
         let mut signals = Signals::new([SIGINT, SIGTERM])
             .map_err(|error| Failure::internal(format!("cannot handle signals: {error}")))?;
         let requested = Arc::new(AtomicBool::new(false));

@@ -24,10 +24,16 @@ pub fn bug_report(bug: &Bug, quotes: &Quotes, inputs: &[String], test: &Path) ->
     if let Some(object) = &bug.object {
         let (made, ended) = life_phrases(object.kind);
         let subject = object_phrase(object);
-        groups.push(match &object.allocated {
-            Some(place) => event(format!("{subject} {made}"), place, &quotes.allocated),
-            None => note(format!("the pointer refers to {subject}")),
-        });
+        groups.push(
+            match object
+                .allocated
+                .as_ref()
+                .filter(|place| !is_start_up(place))
+            {
+                Some(place) => event(format!("{subject} {made}"), place, &quotes.allocated),
+                None => note(format!("the pointer refers to {subject}")),
+            },
+        );
         if let Some(place) = &object.freed {
             groups.push(event(format!("it {ended}"), place, &quotes.freed));
         }
@@ -39,6 +45,11 @@ pub fn bug_report(bug: &Bug, quotes: &Quotes, inputs: &[String], test: &Path) ->
     list(&mut out, "input", inputs);
     list(&mut out, "test", &[printable(&test.to_string_lossy())]);
     out
+}
+
+/// Whether the place is in code of ours whose name would mean nothing to users.
+fn is_start_up(place: &Place) -> bool {
+    place.library && place.function.starts_with("__lodestone_")
 }
 
 fn list(out: &mut String, label: &str, lines: &[String]) {

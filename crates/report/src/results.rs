@@ -76,7 +76,7 @@ impl Finding {
             (&object.freed, format!("it {ended} here")),
         ];
         (events.into_iter())
-            .filter_map(|(place, text)| Some((place.as_ref()?, text)))
+            .filter_map(|(place, text)| Some((place.as_ref().filter(|at| !at.library)?, text)))
             .collect()
     }
 

@@ -4,6 +4,7 @@ mod cc;
 mod cover;
 mod doctor;
 mod klee;
+mod packaging;
 mod replay;
 mod report;
 mod run;
@@ -20,7 +21,7 @@ use crate::failure::Result;
 /// A symbolic executor for C that finds bugs and writes tests.
 #[derive(Parser)]
 #[command(name = "lodestone", version)]
-enum Command {
+pub enum Command {
     /// Explore a program's paths, report its bugs and write tests
     Run(Box<run::Arguments>),
     /// Reach every path of every function, with no driver, and write cases that run natively
@@ -43,6 +44,10 @@ enum Command {
     Cc(cc::Arguments),
     /// Say which tools were found, and how to get the missing ones
     Doctor(doctor::Arguments),
+    /// Print the script that completes commands and options in a shell
+    Completions(packaging::Completions),
+    /// Write the man pages into a folder
+    Man(packaging::Man),
 }
 
 pub fn execute() -> Result<ExitCode> {
@@ -55,15 +60,23 @@ pub fn execute() -> Result<ExitCode> {
             words: words.collect(),
         });
     }
-    match Command::parse() {
-        Command::Cc(arguments) => cc::execute(arguments),
-        Command::Cover(arguments) => cover::execute(*arguments),
-        Command::Doctor(arguments) => doctor::execute(arguments),
-        Command::Klee(arguments) => klee::execute(arguments),
-        Command::Run(arguments) => run::execute(*arguments),
-        Command::Replay(arguments) => replay::execute(arguments),
-        Command::Report(arguments) => report::execute(arguments),
-        Command::Show(arguments) => show::execute(arguments),
-        Command::Trace(command) => trace::execute(command),
+    Command::parse().execute()
+}
+
+impl Command {
+    pub fn execute(self) -> Result<ExitCode> {
+        match self {
+            Command::Cc(arguments) => cc::execute(arguments),
+            Command::Completions(arguments) => packaging::completions(arguments),
+            Command::Man(arguments) => packaging::man(arguments),
+            Command::Cover(arguments) => cover::execute(*arguments),
+            Command::Doctor(arguments) => doctor::execute(arguments),
+            Command::Klee(arguments) => klee::execute(arguments),
+            Command::Run(arguments) => run::execute(*arguments),
+            Command::Replay(arguments) => replay::execute(arguments),
+            Command::Report(arguments) => report::execute(arguments),
+            Command::Show(arguments) => show::execute(arguments),
+            Command::Trace(command) => trace::execute(command),
+        }
     }
 }

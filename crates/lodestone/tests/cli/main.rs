@@ -4,6 +4,8 @@ mod bad_input;
 mod browser;
 mod harnesses;
 mod klee;
+mod library;
+mod manual;
 mod pages;
 mod replay;
 mod report;

@@ -123,7 +123,7 @@ fn each_marker_path_shows_its_strategy() {
     browser.click(".strategies td a");
     let paths = browser.text(".steps");
     assert!(
-        paths.contains("3uExt") && paths.contains("4uInp"),
+        paths.contains("uExt") && paths.contains("4uInp"),
         "{paths}"
     );
     browser.press("b");

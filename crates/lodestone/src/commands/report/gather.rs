@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::fmt::Display;
 use std::path::Path;
 
-use indicatif::ProgressIterator;
 use lodestone_cases::{Bug, Ending, Folder, GapReason, Input, KTest, ReachedFrom, Record, Summary};
 use lodestone_engine::Retracer;
 use lodestone_ir::Program;
@@ -14,7 +13,7 @@ use lodestone_report::{
 };
 
 use super::Arguments;
-use crate::reload;
+use crate::{console, reload};
 
 /// In instructions. A path that the run did not finish may never end.
 const FUEL_WITHOUT_AN_END: u64 = 5_000_000;
@@ -202,7 +201,12 @@ impl Gathering<'_> {
         }
 
         let (mut seen, mut unreadable, mut astray) = (HashSet::new(), Vec::new(), Vec::new());
-        for record in records.iter().progress() {
+        let progress = console::progress_line();
+        for (index, record) in records.iter().enumerate() {
+            progress.set_message(format!(
+                "{index} of {} run again",
+                count(records.len() as u64, "test")
+            ));
             let bug = (self.folder.manifest.bug_of(&record.ending))
                 .filter(|bug| seen.insert(bug.identity()));
             self.tests.push(record.test.clone());
@@ -222,6 +226,7 @@ impl Gathering<'_> {
                 ));
             }
         }
+        progress.finish_and_clear();
         self.problems.add_first(&unreadable);
         self.problems.add_first(&astray);
     }

@@ -1,0 +1,66 @@
+//! The program that a job is about.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use super::Words;
+
+/// A C program: its files, how to compile them, and its arguments.
+///
+/// ```
+/// let program = lodestone::Program::new(["parser.c", "main.c"])
+///     .include("include")
+///     .define("MAX_DEPTH=4")
+///     .arguments(["--sym-arg", "8"]);
+/// ```
+#[derive(Clone, Debug)]
+pub struct Program {
+    inputs: Vec<PathBuf>,
+    options: Words,
+    arguments: Vec<OsString>,
+}
+
+impl Program {
+    /// An input is C, LLVM code, an archive, `compile_commands.json` or what `lodestone cc` built.
+    pub fn new(inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        Program {
+            inputs: inputs
+                .into_iter()
+                .map(|path| path.as_ref().into())
+                .collect(),
+            options: Words::default(),
+            arguments: Vec::new(),
+        }
+    }
+
+    /// Searches the folder for headers, as `-I` does.
+    #[must_use]
+    pub fn include(mut self, folder: impl AsRef<Path>) -> Self {
+        self.options.add("-I", folder.as_ref());
+        self
+    }
+
+    /// Defines `NAME` or `NAME=VALUE`, as `-D` does.
+    #[must_use]
+    pub fn define(mut self, definition: &str) -> Self {
+        self.options.add("-D", definition);
+        self
+    }
+
+    /// Adds to the program's arguments, among which `--sym-arg` and its relatives make symbolic ones.
+    #[must_use]
+    pub fn arguments(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.arguments
+            .extend(arguments.into_iter().map(|word| word.as_ref().into()));
+        self
+    }
+
+    pub(super) fn words(&self) -> Vec<OsString> {
+        let mut words = self.options.clone();
+        self.inputs.iter().for_each(|input| words.add_path(input));
+        words
+            .0
+            .extend((!self.arguments.is_empty()).then(|| "--".into()));
+        [words.0, self.arguments.clone()].concat()
+    }
+}

@@ -1,0 +1,45 @@
+//! A symbolic executor for C that finds bugs, writes tests, and traces paths from emissions.
+//!
+//! This is the library behind the `lodestone` command. It has the command's three jobs:
+//!
+//! | Job | Here |
+//! |---|---|
+//! | Explore every path from an entry point | [`Run`] |
+//! | Reach every part of every function, with no driver | [`Cover`] |
+//!
+//! A job blocks until it is done, and needs clang as the command does. It prints nothing but warnings,
+//! to standard error, and handles no signals. It forks child processes to use LLVM, and its memory
+//! limit applies to the whole process.
+
+mod api;
+mod chronicle;
+mod commands;
+mod console;
+mod covering;
+mod exploration;
+mod failure;
+mod harness;
+mod interrupt;
+mod machine;
+mod reload;
+mod replay;
+mod seeds;
+mod values;
+
+use std::process::ExitCode;
+
+pub use api::{Bug, Cover, Error, Outcome, Program, Run, report};
+
+/// The binary's `main`, and no part of the library's interface.
+///
+/// The exit status is 2 for bad usage or input and 3 for a failure of ours, a panic included.
+#[doc(hidden)]
+pub fn command_line() -> ExitCode {
+    console::claim_process();
+    failure::exit_on_panic();
+    let status = commands::execute().and_then(|status| console::check_output().map(|()| status));
+    status.unwrap_or_else(|failure| {
+        console::error(failure.message());
+        failure.status()
+    })
+}
