@@ -77,7 +77,7 @@ impl Block {
     /// and branches again. The other edge is no path of the source.
     fn forced_exit(&self, arrival: &Edge) -> Option<&Edge> {
         let Terminator::Branch {
-            condition,
+            condition: condition @ Operand::Reg(_),
             then,
             otherwise,
         } = &self.terminator
@@ -196,10 +196,9 @@ impl Body {
                 entrances[edge.target].push(edge);
             }
         }
-        // A join that only finishes a condition is part of that condition.
-        let is_join = |id: BlockId| {
-            let is_open = |edge: &&&Edge| self.blocks[id].forced_exit(edge).is_none();
-            entrances[id].iter().filter(is_open).count() > 1
+        // A marker there would cut a condition in two, so the blocks after it get one instead.
+        let finishes_condition = |id: BlockId| {
+            (entrances[id].iter()).any(|edge| self.blocks[id].forced_exit(edge).is_some())
         };
         // Into how many paths one parts, from a block to the next joins or markers.
         let mut parting = SecondaryMap::<BlockId, u32>::new();
@@ -225,10 +224,11 @@ impl Body {
         let mut arriving = SecondaryMap::<BlockId, (u32, u32)>::new();
         for &id in &order {
             let (block, (count, length)) = (&self.blocks[id], arriving[id]);
-            let multiplies = is_join(id)
+            let multiplies = count > 1
                 && parting[id] > 1
                 && count.saturating_mul(parting[id]) > MOST_THROUGH_JOIN;
-            marked[id] |= multiplies || count > MOST_ARRIVING || length > LONGEST;
+            marked[id] |= count > MOST_ARRIVING
+                || ((multiplies || length > LONGEST) && !finishes_condition(id));
             let restarts = marked[id] || !block.returning_calls().is_empty();
             let (count, length) = if restarts { (1, 0) } else { (count, length) };
             for edge in block.exits() {
