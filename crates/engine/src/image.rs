@@ -98,7 +98,7 @@ impl<'p> Image<'p> {
     fn place_globals(&mut self) -> Result<(), Error> {
         let (mut constants, mut variables) = (0.., 0..);
         for global in self.program.globals.values() {
-            let (segment, arena, extent, keys) = if global.read_only {
+            let (segment, arena, extent, keys) = if global.is_constant() {
                 (
                     Segment::Constant,
                     &mut self.fixed.constants,
@@ -153,7 +153,7 @@ impl<'p> Image<'p> {
                     );
                 }
             }
-            if global.read_only {
+            if global.is_constant() {
                 &mut self.fixed.constants
             } else {
                 &mut self.globals

@@ -94,3 +94,10 @@ pub enum Symbol {
     /// index, so the difference of two labels is a constant.
     Label(FunctionId, BlockId),
 }
+
+impl Global {
+    /// Whether its value is known and cannot change.
+    pub fn is_constant(&self) -> bool {
+        self.read_only && self.initialiser.is_some()
+    }
+}

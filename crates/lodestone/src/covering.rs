@@ -1,5 +1,7 @@
 //! The pipeline of `cover`: cover the program's marker paths, and fill the output folder with cases.
 
+use std::time::Duration;
+
 use lodestone_cases::{
     Case, CaseEnding, Ending, Gap, GapReason, ListedBug, Markers, PathStatus, Place, Profile,
     Quotes, ReachedFrom, Start, Stop, Summary, Test,
@@ -12,6 +14,10 @@ use crate::console;
 use crate::exploration::Exploration;
 use crate::failure::Result;
 use crate::replay::write_harnesses;
+
+/// What is kept back from the time limit for the cases and their harnesses.
+const TIME_TO_WRITE: Duration = Duration::from_millis(200);
+const TIME_TO_WRITE_A_BLOCK: Duration = Duration::from_micros(300);
 
 const SYMBOLIC_ARGUMENTS: [&str; 4] = ["--sym-args", "0", "3", "6"];
 const SYMBOLIC_INPUT: [&str; 2] = ["--sym-stdin", "16"];
@@ -40,8 +46,16 @@ impl Exploration {
     ) -> Result<(Summary, Markers)> {
         self.start_clock();
         let chronicle = Chronicle::new(&self.program);
-        // Writing the cases takes time too.
-        self.options.max_time = self.options.max_time.map(|limit| limit.mul_f64(0.97));
+        let blocks: usize = self
+            .program
+            .user_bodies()
+            .map(|(_, body)| body.blocks.len())
+            .sum();
+        let writing = TIME_TO_WRITE + TIME_TO_WRITE_A_BLOCK * blocks as u32;
+        self.options.max_time = self
+            .options
+            .max_time
+            .map(|limit| limit - writing.min(limit / 4));
         let mut progress = |progress| {
             show_progress(progress);
             self.interrupt.requested().then_some(Stop::Interrupted)

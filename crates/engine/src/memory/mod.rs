@@ -181,6 +181,14 @@ impl<'p> Memory<'p> {
         ((self.stack_allocations + self.heap_allocations + 1) as u32).wrapping_mul(0x9E37_79B1)
     }
 
+    /// Leaves addresses unused, so that later stack and heap objects differ in every byte of theirs.
+    pub fn move_on(&mut self) {
+        let distance = 0x0357_9BD0_1350 >> ((64 - self.fixed.layout.pointer_bits) / 2);
+        for segment in [Segment::Stack, Segment::Heap] {
+            self.arenas[segment as usize].free.start += distance;
+        }
+    }
+
     pub fn stack_depth(&self) -> u32 {
         self.stack_depth
     }

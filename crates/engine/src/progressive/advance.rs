@@ -133,9 +133,10 @@ impl<'p> Explorer<'_, 'p> {
         let deadline = self.machine.counts.instructions + fuel;
         while self.machine.run_concrete(&mut walk.state, deadline) {
             self.steps += 1;
+            let site = walk.state.user_site();
             let outcome = self.step(walk);
             self.adopt_forks(walk);
-            self.note_faults(walk);
+            self.note_faults(walk, site);
             outcome?;
             if !(self.siblings.is_empty() && self.sightings.is_empty())
                 || self.machine.counts.instructions >= deadline
@@ -155,12 +156,12 @@ impl<'p> Explorer<'_, 'p> {
             }));
     }
 
-    fn note_faults(&mut self, walk: &Walk<'p>) {
+    fn note_faults(&mut self, walk: &Walk<'p>, site: Site) {
         while let Some(ending) = self.machine.diverted.as_mut().and_then(Vec::pop) {
             let Diverted::Fault(mut path, fault) = ending else {
                 continue;
             };
-            let (kind, site) = (fault.kind(), walk.state.user_site());
+            let kind = fault.kind();
             if self.origin.reports_bugs()
                 && !self.reads_unnamed_argument(walk, &fault)
                 && !self

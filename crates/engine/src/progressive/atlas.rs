@@ -112,7 +112,7 @@ impl<'p> Atlas<'p> {
             .copied()
             .filter(|&id| {
                 let global = &self.program.globals[id];
-                global.owner == Owner::User && !global.read_only && global.size > 0
+                global.owner == Owner::User && !global.is_constant() && global.size > 0
             })
             .collect();
         globals.sort();

@@ -1,6 +1,6 @@
 //! Runs a case concretely, from nothing but what its file will hold. This alone says what it covers.
 //!
-//! A fragment runs twice, with its objects in different places, and is cut where the two runs part.
+//! A fragment runs twice, with its stack and its objects elsewhere, and is cut where the two runs part.
 //! What is left does not depend on addresses, which a native run would not have.
 
 use lodestone_cases::{
@@ -35,11 +35,6 @@ pub struct Course {
 }
 
 impl Course {
-    fn cut(&mut self, length: usize) {
-        self.markers.truncate(length);
-        self.ending = CaseEnding::Stop;
-    }
-
     /// Ends the case at its last marker, and takes the later calls out of its start.
     pub fn stop(&mut self, start: &mut Start) {
         (self.ending, self.bug) = (CaseEnding::Stop, None);
@@ -80,24 +75,20 @@ pub fn confirm<'p>(
         run.course
     };
     let mut course = run(false);
-    let Start::Fragment(fragment) = &*start else {
+    if let Start::Program(_) = start {
         return course;
+    }
+    let other = run(true);
+    let outcome = |course: &Course| {
+        let fault = course.bug.as_ref().map(|(bug, site)| (bug.kind, *site));
+        (fault, course.ending == CaseEnding::Return)
     };
-    if !fragment.objects.is_empty() {
-        let other = run(true);
-        let sites = [&course, &other]
-            .map(|course| course.bug.as_ref().map(|(bug, site)| (bug.kind, *site)));
-        let returns = [&course, &other].map(|course| course.ending == CaseEnding::Return);
-        if other.markers != course.markers || sites[0] != sites[1] || returns[0] != returns[1] {
-            course.cut(
-                course
-                    .markers
-                    .iter()
-                    .zip(&other.markers)
-                    .take_while(|(a, b)| a == b)
-                    .count(),
-            );
-        }
+    if other.markers != course.markers || outcome(&other) != outcome(&course) {
+        let pairs = course.markers.iter().zip(&other.markers);
+        course
+            .markers
+            .truncate(pairs.take_while(|(a, b)| a == b).count());
+        course.ending = CaseEnding::Stop;
     }
     if course.ending == CaseEnding::Stop {
         course.stop(start);
@@ -253,7 +244,11 @@ impl<'p> Run<'_, 'p> {
     }
 
     fn set_up(&mut self, fragment: &Fragment, is_moved: bool) -> Step<State<'p>> {
-        let mut state = self.machine.fragment_state(self.origin)?;
+        let mut memory = self.machine.image.initial_memory();
+        if is_moved {
+            memory.move_on();
+        }
+        let mut state = self.machine.fragment_state(self.origin, memory)?;
         let code = state.frame().code;
         let body = self.machine.image.body_of(code);
         let mut order: Vec<usize> = (0..fragment.objects.len()).collect();
@@ -263,19 +258,13 @@ impl<'p> Run<'_, 'p> {
         self.objects = vec![Value::ZERO; order.len()];
         for index in order {
             let source = Source::Malloc(state.user_site());
-            let mut allocate = |size: u64| {
-                let allocation = Allocation {
-                    capacity: size as u32,
-                    symbolic_size: None,
-                    align: 1,
-                    contents: memory::Contents::filled(0),
-                };
-                state.memory.allocate(source, allocation).ok_or(End::Over)
+            let allocation = Allocation {
+                capacity: fragment.objects[index].size as u32,
+                symbolic_size: None,
+                align: 1,
+                contents: memory::Contents::filled(0),
             };
-            if is_moved {
-                allocate(0x1_2350)?;
-            }
-            self.objects[index] = allocate(fragment.objects[index].size)?;
+            self.objects[index] = state.memory.allocate(source, allocation).ok_or(End::Over)?;
         }
         let locals = locals(body, code, self.origin.block);
         self.locals = (locals

@@ -36,6 +36,8 @@ pub struct Budget {
     /// The effort that may pass without a gain, in about nanoseconds that are the same in every run.
     pub patience: u64,
     pub deadline: Option<Instant>,
+    /// Whether it goes on, for the sake of bugs, where no path is wanted.
+    pub seeks_bugs: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,7 +76,7 @@ impl<'a, 'p> Job<'a, 'p> {
         };
         Job {
             guide: Guide::new(campaign, origin),
-            queue: Queue::new(&campaign.atlas, search, is_whole_program, seed),
+            queue: Queue::new(&campaign.atlas, search, budget.seeks_bugs, seed),
             budget,
             turns: 0,
             first_instruction: machine.counts.instructions,
@@ -99,9 +101,7 @@ impl<'a, 'p> Job<'a, 'p> {
     pub fn run(mut self) -> Result<Finish, Error> {
         self.renew_patience();
         let mut next = self.explorer.first_walk()?;
-        while let Some(walk) =
-            next.filter(|_| self.explorer.is_whole_program || self.guide.has_target())
-        {
+        while let Some(walk) = next.filter(|_| self.budget.seeks_bugs || self.guide.has_target()) {
             self.follow(walk);
             if let Some(finish) = self.must_finish() {
                 return Ok(finish);

@@ -11,10 +11,11 @@ use super::advance::{Explorer, Walk};
 use super::unknowns::{Region, Role, Word, kind_of, size_of};
 use crate::code::{Slot, Src};
 use crate::interpret::{End, Step};
-use crate::memory::{Allocation, Contents, Source};
+use crate::memory::{Allocation, Contents, Object, Source};
 use crate::value::{Origin, Segment, Value, mask};
 
-/// A lazy object can grow to this many elements, or this many bytes if that is more.
+/// A lazy object can grow to this many elements, by this many bytes, or to any struct that it is
+/// cast to, whichever is the most.
 const ELEMENTS: u32 = 8;
 const LEAST_CAPACITY: u32 = 1024;
 /// But by no more bytes than this.
@@ -211,10 +212,11 @@ impl<'p> Explorer<'_, 'p> {
     /// Leaves a walk on which the pointer is null, once for each place.
     fn try_null(&mut self, walk: &Walk<'p>, word: Word) -> Step {
         let (site, region) = (walk.state.user_site(), &self.regions[word.region]);
-        // A stub's null is mostly one that the real callee never gives, and the compiler's own
-        // parameters, which have no name, are never null.
+        // A stub's null is mostly one that the real callee never gives. The compiler's own
+        // parameters, which have no name, are never null, and nor are those of `main`.
         if self.origin.reports_bugs()
             && !region.is_from_stub
+            && self.origin.function != self.campaign.atlas.program.entry
             && !region.name.is_empty()
             && !self
                 .campaign
@@ -296,14 +298,19 @@ impl<'p> Explorer<'_, 'p> {
                     .then_some(pointer)
             }
             Target::Near(other) => {
-                let Some((start, room)) = self.extent(walk, other.origin()) else {
+                let Some(&Object {
+                    address: start,
+                    capacity,
+                    ..
+                }) = walk.state.memory.get(other.origin())
+                else {
                     return Ok(None);
                 };
                 let bits = self.machine.pointer_bits;
                 let lowest =
                     Value::concrete(start.wrapping_sub(LEAST_CAPACITY.into()) & mask(bits));
                 let distance = self.machine.binary(BinaryOp::Sub, bits, unknown, lowest);
-                let most = u64::from(room + 2 * LEAST_CAPACITY);
+                let most = u64::from(capacity + 2 * LEAST_CAPACITY);
                 let fits = self.assume(walk, distance, Predicate::Ule, most)?;
                 fits.then_some(unknown.with_origin(other.origin()))
             }
@@ -334,12 +341,9 @@ impl<'p> Explorer<'_, 'p> {
     ) -> Step<Option<Value>> {
         let (types, ty) = (&self.campaign.atlas.program.types, self.pointee(word));
         let (parent, stride) = (&self.regions[word.region], size_of(types, ty).max(least));
-        // What has no type may yet be cast to any.
-        let room = if ty.is_some() {
-            stride.saturating_mul(ELEMENTS - 1)
-        } else {
-            self.campaign.atlas.largest_type
-        };
+        let room = stride
+            .saturating_mul(ELEMENTS - 1)
+            .max(self.campaign.atlas.largest_type);
         let growth = room.clamp(LEAST_CAPACITY, MOST_GROWTH);
         let lead = self.tactics.lead.min(LEAST_CAPACITY / stride) * stride;
         let region = Region {

@@ -30,6 +30,7 @@ const GROWTH: u64 = 3;
 /// How many times a round tries a fragment with different first guesses.
 const ATTEMPTS: u64 = 3;
 
+const BUG_PATIENCE: u64 = 10 * MILLISECOND;
 const PROOF_EFFORT: u64 = 20 * MILLISECOND;
 
 fn first_patience(origin: Origin, campaign: &Campaign) -> u64 {
@@ -134,6 +135,11 @@ pub fn run<'p>(campaign: &'p Campaign<'p>) -> Result<bool, Error> {
             was_cut |= finishes
                 .iter()
                 .any(|(_, finish)| *finish == Finish::OutOfTime);
+        }
+        if round == 0 {
+            let is_wanted = |function: &&FunctionId| atlas.chart(**function).is_wanted;
+            let searches = tasks(&mut functions.iter().filter(is_wanted), false);
+            in_parallel(campaign, &searches, 0.2, |turn| turn.seek_bugs())?;
         }
     }
     Ok(was_cut || campaign.is_stopping())
@@ -293,6 +299,54 @@ impl Turn<'_, '_> {
         Ok(finish)
     }
 
+    /// A function whose paths its callers have covered may still fail on other arguments.
+    fn seek_bugs(&mut self) -> Result<Finish, Error> {
+        let Campaign {
+            cover,
+            entry_points,
+            atlas,
+            ..
+        } = self.campaign;
+        let strategy = match cover.preset {
+            _ if self.function == atlas.program.entry => return Ok(Finish::Exhausted),
+            Preset::Classic if !entry_points.contains(&self.function) => {
+                return Ok(Finish::Exhausted);
+            }
+            Preset::Classic => Strategy::Inputs,
+            Preset::Function => Strategy::Stubs,
+            Preset::UnderConstrained | Preset::Progressive => Strategy::External,
+        };
+        let origin = Origin {
+            function: self.function,
+            block: BlockId::new(0),
+            strategy,
+        };
+        let budget = Budget {
+            patience: BUG_PATIENCE,
+            deadline: self.deadline,
+            seeks_bugs: true,
+        };
+        self.run(origin, Tactics::default(), budget)
+    }
+
+    fn run(&mut self, origin: Origin, tactics: Tactics, budget: Budget) -> Result<Finish, Error> {
+        if self.machine.terms.len() > MOST_TERMS / 8 {
+            self.campaign
+                .board
+                .count(&self.machine.totals(self.machine.counts));
+            *self.machine = fresh_machine(self.campaign);
+        }
+        Job::new(
+            self.campaign,
+            self.machine,
+            origin,
+            tactics,
+            budget,
+            self.random.u64(..),
+        )
+        .run()
+    }
+
     /// The blocks inside the function that are nearest to its open paths, breadth first, with those.
     fn inner_starts(&self) -> Vec<(BlockId, Vec<u32>)> {
         let (atlas, image) = (&self.campaign.atlas, self.campaign.image);
@@ -330,16 +384,14 @@ impl Turn<'_, '_> {
             block,
             strategy,
         };
-        let is_plain = round == 0 || origin.is_whole_program(self.campaign.atlas.program);
-        let attempts = if is_plain { 1 } else { ATTEMPTS };
+        let is_whole_program = origin.is_whole_program(self.campaign.atlas.program);
+        let attempts = if round == 0 || is_whole_program {
+            1
+        } else {
+            ATTEMPTS
+        };
         let mut finish = Finish::Exhausted;
         for attempt in 0..attempts {
-            if self.machine.terms.len() > MOST_TERMS / 8 {
-                self.campaign
-                    .board
-                    .count(&self.machine.totals(self.machine.counts));
-                *self.machine = fresh_machine(self.campaign);
-            }
             let tactics = match attempt {
                 0 => Tactics::default(),
                 _ => Tactics {
@@ -351,9 +403,9 @@ impl Turn<'_, '_> {
             let budget = Budget {
                 patience: first_patience(origin, self.campaign) * GROWTH.pow(round) / attempts,
                 deadline: part_of(deadline, 1.0 / (attempts - attempt) as f64),
+                seeks_bugs: is_whole_program,
             };
-            let seed = self.random.u64(..);
-            finish = Job::new(self.campaign, self.machine, origin, tactics, budget, seed).run()?;
+            finish = self.run(origin, tactics, budget)?;
         }
         Ok(finish)
     }

@@ -12,7 +12,7 @@ use super::unknowns::{Region, Role, kind_of};
 use crate::Error;
 use crate::code::{Code, Op};
 use crate::interpret::{End, Machine, Step};
-use crate::memory::{Allocation, Contents, Source, UNINITIALISED_BYTE};
+use crate::memory::{Allocation, Contents, Memory, Source, UNINITIALISED_BYTE};
 use crate::state::State;
 use crate::value::{self, Value};
 
@@ -48,18 +48,18 @@ pub fn locals<'b>(body: &'b Body, code: &Code, block: BlockId) -> Vec<(usize, &'
 impl<'p> Machine<'p> {
     /// A state at the start of a fragment, in which every variable that it has to set has its room.
     /// Those in memory are on the stack, in their order.
-    pub(super) fn fragment_state(&mut self, origin: Origin) -> Step<State<'p>> {
+    pub(super) fn fragment_state(&mut self, origin: Origin, memory: Memory<'p>) -> Step<State<'p>> {
         let (image, program) = (self.image, self.image.program);
         let code = image.code(origin.function).ok_or(End::Over)?;
         let body = image.body_of(code);
-        let mut state = State::new(code, image.initial_memory());
+        let mut state = State::new(code, memory);
         state.frame_mut().pc = code.block_starts[origin.block];
         for (id, global) in program
             .globals
             .iter()
-            .filter(|(_, g)| g.initialiser.is_none())
+            .filter(|(_, g)| g.initialiser.is_none() && g.size > 0)
         {
-            // A replay defines them.
+            // A replay defines them, if their size is known.
             if let Some(object) = state
                 .memory
                 .get_mut(image.address(Symbol::Global(id), 0).origin())
@@ -113,7 +113,9 @@ impl<'p> Explorer<'_, 'p> {
     pub fn first_walk(&mut self) -> Result<Option<Walk<'p>>, Error> {
         let state = match self.is_whole_program {
             true => Ok(self.machine.initial_state()?),
-            false => self.machine.fragment_state(self.origin),
+            false => self
+                .machine
+                .fragment_state(self.origin, self.campaign.image.initial_memory()),
         };
         let Ok(state) = state else {
             return Ok(None);

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod browser;
+mod cover;
 mod harnesses;
 mod klee;
 mod library;
