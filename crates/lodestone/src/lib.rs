@@ -24,6 +24,7 @@ mod machine;
 mod reload;
 mod replay;
 mod seeds;
+mod tracing;
 mod values;
 
 use std::process::ExitCode;

@@ -3,11 +3,36 @@
 //! The crate knows neither the IR nor the device. A decoder is given a model and samples, and so
 //! cannot see the answer.
 
+pub mod details;
 mod error;
+pub mod frames;
+mod guided;
+pub mod markers;
+mod model;
+mod output;
 pub mod path;
+mod predict;
+pub mod profile;
 pub mod recording;
 pub mod score;
+pub mod stateless;
 pub mod text;
+pub mod train;
+pub mod warp;
 
 pub use error::{Error, Result};
+pub use model::{Label, Mark, Model};
+pub use output::Output;
+pub use predict::{Decoder, Prediction, Stretch};
 pub use recording::sigmf;
+
+pub fn tune(name: &str, default: f32) -> f32 {
+    std::env::var(format!("T_{name}")).map_or(default, |text| text.parse().unwrap())
+}
+#[macro_export]
+macro_rules! tuned {
+    ($name:literal, $default:expr) => {{
+        static VALUE: std::sync::OnceLock<f32> = std::sync::OnceLock::new();
+        *VALUE.get_or_init(|| $crate::tune($name, $default))
+    }};
+}

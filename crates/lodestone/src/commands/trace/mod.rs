@@ -1,9 +1,14 @@
 //! `lodestone trace`: the path that a program took, from a recording of the device's emissions.
 
 mod capture;
+mod evaluate;
 mod inputs;
+mod inspect;
+mod predict;
+mod reading;
 mod score;
 mod target;
+mod train;
 
 use std::process::ExitCode;
 
@@ -11,15 +16,27 @@ use crate::failure::Result;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Build an emission model, from a program or from recordings
+    Train(Box<train::Arguments>),
     /// Run the unmodified program on the simulated device, and record its emissions
     Capture(capture::Arguments),
+    /// Write the path that a recording shows
+    Predict(predict::Arguments),
     /// Compare a predicted path with the true one
     Score(score::Arguments),
+    /// Train, and then capture, predict and score each of many inputs
+    Evaluate(Box<evaluate::Arguments>),
+    /// Say what a recording holds, or save it as SigMF
+    Inspect(inspect::Arguments),
 }
 
 pub fn execute(command: Command) -> Result<ExitCode> {
     match command {
+        Command::Train(arguments) => train::execute(*arguments),
         Command::Capture(arguments) => capture::execute(arguments),
+        Command::Predict(arguments) => predict::execute(arguments),
         Command::Score(arguments) => score::execute(arguments),
+        Command::Evaluate(arguments) => evaluate::execute(*arguments),
+        Command::Inspect(arguments) => inspect::execute(arguments),
     }
 }

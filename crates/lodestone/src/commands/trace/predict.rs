@@ -1,0 +1,127 @@
+//! `lodestone trace predict`: the path in one recording.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use lodestone_report::count;
+use lodestone_signal::{Decoder, Model, sigmf};
+
+use super::reading::Reading;
+use crate::console;
+use crate::failure::{Failure, Result};
+use crate::tracing::prediction::{self, Destinations};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// From `trace train`
+    model: PathBuf,
+    /// SigMF, WAV, .npy, CSV, or I/Q without a header
+    capture: PathBuf,
+    /// Write the path here, one label a line
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    #[arg(long, value_enum, default_value = "guided")]
+    decoder: DecoderName,
+    /// Also write the path as source lines with times
+    #[arg(long, value_name = "FILE")]
+    lines: Option<PathBuf>,
+    /// Also write how often each acyclic path was taken
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
+    /// Also write every stretch, with its samples, source and confidence, as JSON
+    #[arg(long, value_name = "FILE")]
+    details: Option<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum DecoderName {
+    /// Each window is matched on its own, as in the ZOP-2 paper
+    Stateless,
+    /// The most likely path through the control-flow graph
+    Guided,
+}
+
+impl From<DecoderName> for Decoder {
+    fn from(name: DecoderName) -> Self {
+        match name {
+            DecoderName::Stateless => Decoder::Stateless,
+            DecoderName::Guided => Decoder::Guided,
+        }
+    }
+}
+
+pub fn execute(arguments: Arguments) -> Result<ExitCode> {
+    let model = Model::read(&arguments.model)?;
+    let recording = arguments.reading.open(&arguments.capture)?;
+    let to = Destinations {
+        path: arguments.output,
+        lines: arguments.lines,
+        profile: arguments.profile,
+        details: arguments.details,
+    };
+    let [meta, _] = sigmf::files(&arguments.capture);
+    let truth = recording
+        .program
+        .as_ref()
+        .map(|_| meta.with_extension("path"));
+    let sources = model.labels.iter().map(|label| Path::new(&label.file));
+    let mut kept: Vec<&Path> = [&arguments.model, &recording.path, &meta]
+        .into_iter()
+        .chain(&truth)
+        .map(PathBuf::as_path)
+        .chain(sources)
+        .collect();
+    kept.dedup();
+    check_destinations(to.all(), &kept)?;
+
+    let prediction = prediction::predict(&model, &recording, arguments.decoder.into(), &to)?;
+    prediction.warnings.iter().for_each(console::warn);
+    let noun = if model.program.is_some() {
+        "block"
+    } else {
+        "label"
+    };
+    let mut text = format!(
+        "Wrote a path of {} to {}.\n",
+        count(prediction.length, noun),
+        to.path.display()
+    );
+    if prediction.unknown_stretches > 0 {
+        let share =
+            100.0 * prediction.unknown_samples as f64 / prediction.busy_samples.max(1) as f64;
+        let places = count(prediction.unknown_stretches, "place");
+        text += &format!("Unknown code ran in {places}, for {share:.1}% of the time.\n");
+    }
+    // The path itself may be going to standard output.
+    match to.all().any(|path| path.starts_with("/dev")) {
+        true => console::inform(text),
+        false => console::print(text),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Refuses to write over one of the `kept` files, or twice to one file.
+pub fn check_destinations<'a>(
+    destinations: impl Iterator<Item = &'a Path>,
+    kept: &[&Path],
+) -> Result<()> {
+    let mut taken: Vec<PathBuf> = kept
+        .iter()
+        .filter_map(|path| path.canonicalize().ok())
+        .collect();
+    for destination in destinations.filter(|path| !path.starts_with("/dev")) {
+        let place = destination
+            .canonicalize()
+            .unwrap_or_else(|_| destination.into());
+        if taken.contains(&place) {
+            return Err(Failure::input(format!(
+                "{} is an input, the true path or another output, so it is not overwritten; choose another name",
+                destination.display()
+            )));
+        }
+        taken.push(place);
+    }
+    Ok(())
+}

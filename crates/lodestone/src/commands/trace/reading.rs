@@ -1,0 +1,181 @@
+//! The options that say how a recording is read, and where its markers are.
+
+use std::path::{Path, PathBuf};
+
+use lodestone_signal::frames::Carrier;
+use lodestone_signal::markers::{self, Edge};
+use lodestone_signal::recording::{ReadOptions, Recording};
+use lodestone_signal::train;
+
+use crate::failure::{Failure, Result};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading recordings")]
+pub struct Reading {
+    /// The sample rate of a file that has none, such as 5e6 or 5MHz
+    #[arg(long, value_name = "HZ", value_parser = positive_hertz)]
+    sample_rate: Option<f64>,
+    /// The channel that holds the signal: its number from 0, or its column's heading
+    #[arg(long, value_name = "N")]
+    channel: Option<String>,
+    /// The type of samples without a header: cf32, cu8, cs8, ri16_le or another of SigMF's
+    #[arg(long, value_name = "TYPE")]
+    datatype: Option<String>,
+    /// The channel is I, and the next one is Q
+    #[arg(long)]
+    iq: bool,
+    /// What divides a CSV file's columns, where that is ambiguous
+    #[arg(long, value_name = "CHAR", value_parser = separator)]
+    separator: Option<u8>,
+}
+
+impl Reading {
+    pub fn open(&self, capture: &Path) -> Result<Recording> {
+        let options = ReadOptions {
+            datatype: self.datatype.clone(),
+            sample_rate: self.sample_rate,
+            channel: self.channel.clone(),
+            iq: self.iq,
+            separator: self.separator,
+        };
+        Ok(Recording::open(capture, &options)?)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Training on recordings")]
+pub struct Marking {
+    /// The device's nominal clock. The model then has a frame for each cycle, if the clock shows
+    #[arg(long, value_name = "HZ", value_parser = positive_hertz)]
+    pub clock: Option<f64>,
+    /// Take the envelope of the band around this frequency. In I/Q it is an offset
+    #[arg(long, value_name = "HZ", value_parser = hertz, requires = "bandwidth", allow_negative_numbers = true)]
+    carrier: Option<f64>,
+    /// The width of that band
+    #[arg(long, value_name = "HZ", value_parser = positive_hertz, requires = "carrier")]
+    bandwidth: Option<f64>,
+    /// Markers are in this log of cycle counts and labels; one for each recording
+    #[arg(long, value_name = "FILE", conflicts_with = "marker_channel")]
+    pub cycle_log: Vec<PathBuf>,
+    /// Markers are the edges of a pin that this channel recorded
+    #[arg(long, value_name = "N")]
+    pub marker_channel: Option<String>,
+    /// The level between the pin's low and high [default: halfway]
+    #[arg(
+        long,
+        value_name = "LEVEL",
+        requires = "marker_channel",
+        allow_negative_numbers = true
+    )]
+    pub marker_threshold: Option<f32>,
+    /// Which of the pin's edges are markers [default: rising]
+    #[arg(long, value_enum, value_name = "EDGE", requires = "marker_channel")]
+    marker_edge: Option<EdgeName>,
+    /// The labels of the pin's markers, one a line; one for each recording [default: CAPTURE.path]
+    #[arg(long, value_name = "FILE", requires = "marker_channel")]
+    labels: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum EdgeName {
+    Rising,
+    Falling,
+    Both,
+}
+
+impl Marking {
+    pub fn options(&self, window: Option<usize>) -> train::Options {
+        let band = self.carrier.zip(self.bandwidth);
+        train::Options {
+            clock: self.clock,
+            carrier: band.map(|(frequency, bandwidth)| Carrier {
+                frequency,
+                bandwidth,
+            }),
+            window,
+        }
+    }
+
+    /// The samples at which the marker pin changes, if a channel was named for it.
+    pub fn pin_edges(&self, recording: &Recording, usual: Edge) -> Result<Option<Vec<u64>>> {
+        let Some(channel) = &self.marker_channel else {
+            return Ok(None);
+        };
+        let edge = self.marker_edge.map_or(usual, |edge| match edge {
+            EdgeName::Rising => Edge::Rising,
+            EdgeName::Falling => Edge::Falling,
+            EdgeName::Both => Edge::Both,
+        });
+        let pin = recording.with_channel(channel)?;
+        Ok(Some(markers::pin_edges(&pin, self.marker_threshold, edge)?))
+    }
+
+    /// Opens the recordings, with annotations from wherever their markers are.
+    pub fn open_labelled(&self, reading: &Reading, captures: &[PathBuf]) -> Result<Vec<Recording>> {
+        for (flag, files) in [("--cycle-log", &self.cycle_log), ("--labels", &self.labels)] {
+            if !files.is_empty() && files.len() != captures.len() {
+                return Err(Failure::input(format!(
+                    "give {flag} once for each recording, in their order"
+                )));
+            }
+        }
+        let mut recordings: Vec<Recording> = Vec::new();
+        for (index, capture) in captures.iter().enumerate() {
+            let mut recording = reading.open(capture)?;
+            if let Some(log) = self.cycle_log.get(index) {
+                let clock = (self.clock.or(recording.clock_rate)).ok_or_else(|| {
+                    Failure::input("a cycle log needs the device's clock; give it with --clock")
+                })?;
+                markers::label_by_log(&mut recording, log, clock)?;
+            } else if let Some(edges) = self.pin_edges(&recording, Edge::Rising)? {
+                let labels = self
+                    .labels
+                    .get(index)
+                    .cloned()
+                    .unwrap_or_else(|| capture.with_extension("path"));
+                markers::label_by_edges(&mut recording, &edges, &labels)?;
+            }
+            // `train-*` names both files of a SigMF recording.
+            if recordings
+                .iter()
+                .all(|earlier| earlier.path != recording.path)
+            {
+                recordings.push(recording);
+            }
+        }
+        Ok(recordings)
+    }
+}
+
+fn hertz(text: &str) -> std::result::Result<f64, String> {
+    let number = ["Hz", "S/s"]
+        .iter()
+        .find_map(|unit| text.strip_suffix(unit))
+        .unwrap_or(text);
+    let scaled = |(prefix, scale): (char, f64)| Some((number.strip_suffix(prefix)?, scale));
+    let (number, scale) = [('k', 1e3), ('M', 1e6), ('G', 1e9)]
+        .into_iter()
+        .find_map(scaled)
+        .unwrap_or((number, 1.0));
+    let value = number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .map(|number| number * scale);
+    (value.filter(|value| value.abs() < 1e15))
+        .ok_or_else(|| "expected a frequency, such as 5e6 or 5MHz".into())
+}
+
+fn positive_hertz(text: &str) -> std::result::Result<f64, String> {
+    Some(hertz(text)?)
+        .filter(|&value| value >= 1e-3)
+        .ok_or_else(|| "expected a frequency above zero".into())
+}
+
+fn separator(text: &str) -> std::result::Result<u8, String> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] => Ok(byte),
+        _ => Err("expected one character, or `tab`".into()),
+    }
+}

@@ -1,0 +1,116 @@
+//! The emission model, and its file.
+//!
+//! The file is a magic line, a version, a hash of the rest, and the model in postcard's encoding.
+//! A model that passes the hash is one that training wrote, so decoders trust its indices.
+
+use std::io::Write;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::frames::FrontEnd;
+use crate::guided::Network;
+use crate::sigmf::ProgramIdentity;
+use crate::stateless::Examples;
+use crate::{Error, Result};
+
+const MAGIC: &[u8] = b"lodestone model\n";
+const VERSION: u32 = 1;
+
+/// What one line of a path stands for: a basic block, or a label of the user's.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Label {
+    pub name: String,
+    /// This and the place are empty for the user's labels.
+    pub function: String,
+    pub file: String,
+    pub lines: Vec<u32>,
+    /// Whether a marker stands here, so that an acyclic path begins.
+    pub marked: bool,
+}
+
+/// What the device begins to do at some moment. The numbers are positions in `Model::labels`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Mark {
+    /// It enters a block. These marks are the path.
+    Enter(u32),
+    /// It goes on with a block, after a call or after unknown code.
+    Resume(u32),
+    /// It runs code that is known but has no label, such as the C library.
+    Library,
+    Idle,
+    /// It runs code that the model does not have.
+    Unknown,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Model {
+    /// Absent in a model of the user's labels.
+    pub program: Option<ProgramIdentity>,
+    /// Where the training recordings came from: `simulated`, `RTL` or `measured`.
+    pub origin: String,
+    pub front_end: FrontEnd,
+    pub labels: Vec<Label>,
+    pub(crate) examples: Examples,
+    pub(crate) network: Network,
+}
+
+impl Model {
+    /// The stateless decoder's window, in frames.
+    pub fn window(&self) -> usize {
+        self.examples.window
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let bytes = std::fs::read(path).map_err(Error::read(path))?;
+        let invalid = |problem: &str| Error::invalid(path, problem);
+        let damaged = || invalid("is cut off or damaged; train it again");
+        let Some(rest) = bytes.strip_prefix(MAGIC) else {
+            return Err(match &bytes[..] {
+                [] => invalid("is empty"),
+                start if MAGIC.starts_with(start) => damaged(),
+                _ => invalid("is not a model; `lodestone trace train` writes those"),
+            });
+        };
+        let (version, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
+        let version = u32::from_le_bytes(*version);
+        if version != VERSION {
+            return Err(invalid(&format!(
+                "is a model of format {version}, and this Lodestone reads format {VERSION}"
+            )));
+        }
+        let (hash, body) = rest.split_first_chunk().ok_or_else(damaged)?;
+        if blake3::hash(body).as_bytes() != hash {
+            return Err(damaged());
+        }
+        postcard::from_bytes(body).map_err(|_| damaged())
+    }
+
+    /// Refuses a path at which `write` would destroy anything but an earlier model.
+    pub fn check_destination(path: &Path) -> Result<()> {
+        let holds_data = path.metadata().is_ok_and(|file| file.len() > 0);
+        if holds_data && !std::fs::read(path).is_ok_and(|bytes| bytes.starts_with(MAGIC)) {
+            return Err(Error::invalid(
+                path,
+                "exists and is not a model, so it is not overwritten",
+            ));
+        }
+        crate::Output::create(path).map(drop)
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        Model::check_destination(path)?;
+        let body = postcard::to_stdvec(self).expect("a model is plain data");
+        let mut output = crate::Output::create(path)?;
+        [
+            MAGIC,
+            &VERSION.to_le_bytes(),
+            blake3::hash(&body).as_bytes(),
+            &body,
+        ]
+        .iter()
+        .try_for_each(|part| output.write_all(part))
+        .map_err(Error::write(path))?;
+        output.finish()
+    }
+}

@@ -1,0 +1,124 @@
+//! Time warping between a recording of the probed firmware and one of the deployed firmware on the
+//! same input, which carries the markers' times over to code that has no probes.
+//!
+//! The probed run is the other with frames put in. So each of its frames either matches the next
+//! plain one, or is a probe's, and a run of those costs most to begin.
+
+use crate::Result;
+use crate::frames::{Frame, Frames, FrontEnd};
+use crate::recording::Recording;
+
+/// How many plain frames the alignment looks at, around its best guess so far.
+const BAND: usize = 2048;
+/// In squared distance, where two unrelated frames are 4 apart on average.
+const OPENING: f32 = 4.0;
+const EXTENDING: f32 = 0.9;
+/// For a plain frame that the probed run lacks, which only a slip of the clock should cause.
+const DROPPING: f32 = 6.0;
+const WORST_MATCH: f32 = 6.0;
+
+/// A map from the samples of the probed recording to those of the plain one.
+pub struct Warp {
+    probed: Frames,
+    /// For each probed frame, the sample of the plain frame that it matches or, in a probe, that is next.
+    plain: Vec<f64>,
+}
+
+impl Warp {
+    /// It needs 2 KB for each frame of the probed recording, which suits the short runs of training.
+    pub fn between(front_end: &FrontEnd, probed: &Recording, plain: &Recording) -> Result<Self> {
+        let probed = front_end.frames(probed, &mut Vec::new())?;
+        let plain = front_end.frames(plain, &mut Vec::new())?;
+        let last = plain.positions.len() - 1;
+        let matches = align(&probed.values, &plain.values);
+        Ok(Warp {
+            probed,
+            plain: matches
+                .into_iter()
+                .map(|frame| plain.positions[frame.min(last)])
+                .collect(),
+        })
+    }
+
+    pub fn plain_sample(&self, probed_sample: f64) -> f64 {
+        let frame = self.probed.index_of(probed_sample).round() as usize;
+        self.plain[frame.min(self.plain.len() - 1)]
+    }
+}
+
+/// The bits of a cell: how its two costs were reached.
+const MATCH_AFTER_PROBE: u8 = 1;
+const MATCH_AFTER_DROP: u8 = 2;
+const PROBE_GOES_ON: u8 = 4;
+
+/// For each probed frame, how many plain frames come before it. Either recording may begin and end
+/// with frames that the other lacks.
+fn align(probed: &[Frame], plain: &[Frame]) -> Vec<usize> {
+    let width = BAND.min(plain.len());
+    // Indexed by the number of plain frames used: the cost if the last probed frame matched, or not.
+    let mut matched = vec![f32::INFINITY; plain.len() + 1];
+    let mut in_probe = matched.clone();
+    matched[..width].fill(0.0);
+    in_probe[0] = 0.0;
+    let (mut rows, mut first, mut best) = (Vec::new(), 0, (0, false));
+    for frame in probed {
+        let mut row = vec![0u8; width + 1];
+        let mut least = f32::INFINITY;
+        for used in (first..=first + width).rev() {
+            let cell = &mut row[used - first];
+            let opened = matched[used] + OPENING;
+            *cell = if in_probe[used] <= opened {
+                PROBE_GOES_ON
+            } else {
+                0
+            };
+            in_probe[used] = in_probe[used].min(opened) + EXTENDING;
+            matched[used] = f32::INFINITY;
+            if used > first {
+                let dropped = if used > first + 1 {
+                    matched[used - 2] + DROPPING
+                } else {
+                    f32::INFINITY
+                };
+                let ways = [
+                    (matched[used - 1], 0),
+                    (in_probe[used - 1], MATCH_AFTER_PROBE),
+                    (dropped, MATCH_AFTER_DROP),
+                ];
+                let (cost, way) = ways
+                    .into_iter()
+                    .fold(ways[0], |a, b| if b.0 < a.0 { b } else { a });
+                let other = plain[used - 1];
+                let distance = (frame[0] - other[0]).powi(2) + (frame[1] - other[1]).powi(2);
+                matched[used] = cost + distance.min(WORST_MATCH);
+                *cell |= way;
+            }
+            if matched[used].min(in_probe[used]) < least {
+                least = matched[used].min(in_probe[used]);
+                best = (used, in_probe[used] < matched[used]);
+            }
+        }
+        for used in first..=first + width {
+            matched[used] -= least;
+            in_probe[used] -= least;
+        }
+        rows.push((first, row));
+        if best.0 > first + width * 3 / 4 && first + width < plain.len() {
+            first += 1;
+        }
+    }
+    let (mut used, mut probing) = best;
+    let mut before = vec![0; probed.len()];
+    for (before, (first, row)) in before.iter_mut().zip(rows).rev() {
+        let cell = row[used.clamp(first, first + width) - first];
+        *before = used.saturating_sub(usize::from(!probing));
+        (used, probing) = match probing {
+            true => (used, cell & PROBE_GOES_ON != 0),
+            false => (
+                before.saturating_sub(usize::from(cell & MATCH_AFTER_DROP != 0)),
+                cell & MATCH_AFTER_PROBE != 0,
+            ),
+        };
+    }
+    before
+}
