@@ -21,6 +21,7 @@ mod processor;
 mod replay;
 mod run;
 mod session;
+mod timing;
 mod tools;
 
 pub use board::Board;
@@ -33,4 +34,5 @@ pub use input::Input;
 pub use kit::{Build, Contents, Kit, TrainingInput};
 pub use replay::Replay;
 pub use run::{Ending, Probe, Run, Step};
+pub use timing::{Kind, timing};
 pub use tools::{libgcc, linker, picorv32_verilog, verilator};

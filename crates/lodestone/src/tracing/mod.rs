@@ -1,3 +1,7 @@
 //! The pipelines of `trace`, which join the device, `cover` and the decoders. They print nothing.
 
+pub mod cases;
+pub mod code;
+pub mod evaluation;
 pub mod prediction;
+pub mod training;

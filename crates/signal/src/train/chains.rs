@@ -31,32 +31,54 @@ const WIDEST_DETOUR: usize = 256;
 pub(super) type Chain = Vec<Emission>;
 
 /// The chains of each section.
-pub(super) fn learn(segments: &[&[Frame]], elasticity: Elasticity, signal: &Moments) -> Vec<Vec<Chain>> {
+pub(super) fn learn(
+    segments: &[&[Frame]],
+    elasticity: Elasticity,
+    signal: &Moments,
+) -> Vec<Vec<Chain>> {
     let mut segments = segments.to_vec();
     segments.sort_by_key(|segment| segment.len());
     let segments = spread(&segments, MOST_SEGMENTS);
     let typical = segments[segments.len() / 2];
-    let count = (typical.len() / crate::tune("SECTION", FRAMES_A_SECTION as f32) as usize).clamp(1, MOST_SECTIONS);
+    let count = (typical.len() / crate::tune("SECTION", FRAMES_A_SECTION as f32) as usize)
+        .clamp(1, MOST_SECTIONS);
     let reference = refine(&[typical], &segments, elasticity, signal);
     let mut sections = vec![Vec::new(); count];
     for segment in segments {
-        let stretched = || (0..segment.len()).map(|at| at * typical.len() / segment.len()).collect();
-        let states = align(segment, &reference[0], elasticity).map_or_else(stretched, |(_, states)| states);
-        let cut = |section: usize| states.partition_point(|&state| state < section * typical.len() / count);
+        let stretched = || {
+            (0..segment.len())
+                .map(|at| at * typical.len() / segment.len())
+                .collect()
+        };
+        let states =
+            align(segment, &reference[0], elasticity).map_or_else(stretched, |(_, states)| states);
+        let cut = |section: usize| {
+            states.partition_point(|&state| state < section * typical.len() / count)
+        };
         for (section, examples) in sections.iter_mut().enumerate() {
-            examples.extend(Some(&segment[cut(section)..cut(section + 1)]).filter(|part| !part.is_empty()));
+            examples.extend(
+                Some(&segment[cut(section)..cut(section + 1)]).filter(|part| !part.is_empty()),
+            );
         }
     }
     let chains = |mut examples: Vec<&[Frame]>| {
         examples.sort_by_key(|example| example.len());
-        let count = examples.len().div_ceil(SEGMENTS_A_CHAIN).clamp(2, crate::tune("CHAINS", MOST_CHAINS as f32) as usize);
+        let count = examples
+            .len()
+            .div_ceil(SEGMENTS_A_CHAIN)
+            .clamp(2, crate::tune("CHAINS", MOST_CHAINS as f32) as usize);
         refine(&spread(&examples, count), &examples, elasticity, signal)
     };
     sections.into_iter().map(chains).collect()
 }
 
 /// A chain for each seed, averaged over the segments that it fits best.
-fn refine(seeds: &[&[Frame]], segments: &[&[Frame]], elasticity: Elasticity, signal: &Moments) -> Vec<Chain> {
+fn refine(
+    seeds: &[&[Frame]],
+    segments: &[&[Frame]],
+    elasticity: Elasticity,
+    signal: &Moments,
+) -> Vec<Chain> {
     let guess = [0, 1].map(|part| FIRST_GUESS * signal.variance(part));
     let seed = |segment: &&[Frame]| -> Chain {
         segment
@@ -121,8 +143,10 @@ fn best_alignment(
 ) -> Option<(usize, Vec<usize>)> {
     let mut order: Vec<usize> = (0..chains.len()).collect();
     order.sort_by_key(|&chain| chains[chain].len().abs_diff(segment.len()));
-    let tried = (order.into_iter().take(crate::tuned!("CAND", CANDIDATES as f32) as usize))
-        .filter_map(|chain| Some((chain, align(segment, &chains[chain], elasticity)?)));
+    let tried = (order
+        .into_iter()
+        .take(crate::tuned!("CAND", CANDIDATES as f32) as usize))
+    .filter_map(|chain| Some((chain, align(segment, &chains[chain], elasticity)?)));
     let (chain, (_, states)) = tried.min_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
     Some((chain, states))
 }

@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::examples::{self, Piece};
 use super::chains::{self, Chain};
+use super::examples::{self, Piece};
 use super::{Moments, Options, Trained};
 use crate::frames::{Frame, Frames, FrontEnd, Pace};
 use crate::guided::{Elasticity, Landing, NONE, Network, Way};
@@ -258,12 +258,19 @@ fn network(takes: &[(Vec<Frame>, Vec<Segment>)]) -> Network {
 fn add_sections(network: &mut Network, sections: Vec<Vec<Chain>>, entry: u32, exit: u32) {
     let (mut from, last) = (entry, sections.len() - 1);
     for (index, chains) in sections.into_iter().enumerate() {
-        let to = if index == last { exit } else { network.add_junction(None) };
+        let to = if index == last {
+            exit
+        } else {
+            network.add_junction(None)
+        };
         let mut ways = Vec::new();
         for chain in chains {
             let first = network.add_chain(chain.len(), to, NONE);
             let states = &mut network.states[first as usize..];
-            states.iter_mut().zip(chain).for_each(|(state, emission)| state.emission = emission);
+            states
+                .iter_mut()
+                .zip(chain)
+                .for_each(|(state, emission)| state.emission = emission);
             ways.push(Way::State(first));
         }
         network.fan_out(from, &ways);

@@ -1,43 +1,221 @@
-//! `lodestone trace train`: an emission model, from a program or from labelled recordings.
+//! `lodestone trace train`: an emission model, from a program or from recordings.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
-use lodestone_report::count;
-use lodestone_signal::{Model, train};
+use lodestone_device::{Board, Firmware};
+use lodestone_ir::Program;
+use lodestone_report::{count, grouped};
+use lodestone_signal::Model;
+use lodestone_signal::train::{self, Trained};
 
+use super::inputs;
+use super::predict::check_destinations;
 use super::reading::{Marking, Reading};
-use crate::console;
-use crate::failure::Result;
+use super::target::{Bench, Source};
+use crate::commands::cover::Preset;
+use crate::failure::{Failure, Result};
+use crate::tracing::cases::Search;
+use crate::tracing::training::{Outcome, Plan, Progress, Rig};
+use crate::{console, values};
 
 #[derive(clap::Args)]
+#[command(mut_arg("inputs", |inputs| inputs.help("C sources or bitcode for riscv32; with --labelled or --firmware, recordings")))]
 pub struct Arguments {
     /// Write the model here
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
     /// Each INPUT is a recording with labels of your own
-    #[arg(long, alias = "labeled", required = true)]
+    #[arg(long, alias = "labeled", conflicts_with_all = SIMULATING)]
     labelled: bool,
-    inputs: Vec<PathBuf>,
-    /// The stateless decoder's window, in frames [default: the best on held-out training data]
-    #[arg(long, value_name = "N")]
-    window: Option<usize>,
+    #[command(flatten)]
+    training: Training,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    bench: Bench,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
     marking: Marking,
 }
 
+/// The options that mean nothing when training on recordings.
+const SIMULATING: [&str; 8] = [
+    "arguments",
+    "max_time",
+    "preset",
+    "cases",
+    "train_inputs",
+    "no_cover",
+    "device",
+    "snr",
+];
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Training")]
+pub struct Training {
+    /// The program's arguments while cases are found, with --sym-arg, --sym-stdin and the like
+    /// [default: symbolic arguments and standard input]
+    #[arg(last = true, value_name = "ARGS", help_heading = None)]
+    arguments: Vec<OsString>,
+    /// How long the search for replay cases may take
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = values::positive_duration)]
+    max_time: Duration,
+    /// The strategies that find the cases, as for `cover`
+    #[arg(long, value_enum, default_value_t)]
+    preset: Preset,
+    /// Keep the cases in FILE; if it exists, take them from there and skip the search
+    #[arg(long, value_name = "FILE")]
+    pub cases: Option<PathBuf>,
+    /// Train on these inputs as well: one command line a line, such as `'a b' 3 < in.txt`
+    #[arg(long, value_name = "FILE")]
+    pub train_inputs: Option<PathBuf>,
+    /// Train on --train-inputs alone
+    #[arg(long, requires = "train_inputs", conflicts_with_all = ["cases", "max_time", "preset", "arguments"])]
+    no_cover: bool,
+    /// The stateless decoder's window, in frames [default: the best on held-out training data]
+    #[arg(long, value_name = "N")]
+    window: Option<usize>,
+}
+
 pub fn execute(arguments: Arguments) -> Result<ExitCode> {
-    Model::check_destination(&arguments.output)?;
-    let recordings = (arguments.marking).open_labelled(&arguments.reading, &arguments.inputs)?;
-    let trained = train::from_labels(&recordings, &arguments.marking.options(arguments.window))?;
+    let Arguments {
+        output,
+        training,
+        source,
+        marking,
+        ..
+    } = &arguments;
+    Model::check_destination(output)?;
+    check_destinations(
+        [output]
+            .into_iter()
+            .chain(&training.cases)
+            .map(PathBuf::as_path),
+        &[],
+    )?;
+    let trained = if arguments.labelled {
+        let recordings = marking.open_labelled(&arguments.reading, &source.inputs)?;
+        let trained = train::from_labels(&recordings, &marking.options(training.window))?;
+        let segments = recordings
+            .iter()
+            .map(|recording| recording.annotations.len() as u64)
+            .sum();
+        console::print(format_args!(
+            "Trained on {} in {}, with {}.\n",
+            count(segments, "segment"),
+            count(recordings.len() as u64, "recording"),
+            count(trained.model.labels.len() as u64, "label"),
+        ));
+        trained
+    } else {
+        refuse_recordings(&source.inputs)?;
+        let plan = training.plan(source)?;
+        let (rig, program) = rig(source, &arguments.bench)?;
+        run(&rig, &program, &plan)?.trained
+    };
+    save(&trained, output)
+}
+
+pub fn save(trained: &Trained, output: &Path) -> Result<ExitCode> {
     trained.warnings.iter().for_each(console::warn);
-    trained.model.write(&arguments.output)?;
+    trained.model.write(output)?;
     console::print(format_args!(
-        "{} window {}\n",
-        count(trained.frames as u64, "frame"),
-        trained.model.window()
+        "Wrote the model to {}. Its stateless window is {}.\n",
+        output.display(),
+        count(trained.model.window() as u64, "frame"),
     ));
     Ok(ExitCode::SUCCESS)
+}
+
+fn refuse_recordings(inputs: &[PathBuf]) -> Result<()> {
+    let extensions = ["sigmf-meta", "sigmf-data", "wav", "npy", "csv"];
+    match inputs.iter().find(|input| {
+        extensions
+            .iter()
+            .any(|own| input.extension() == Some(own.as_ref()))
+    }) {
+        Some(input) => Err(Failure::input(format!(
+            "{} is a recording; train on it with --labelled or --firmware",
+            input.display()
+        ))),
+        None => Ok(()),
+    }
+}
+
+pub fn rig(source: &Source, bench: &Bench) -> Result<(Rig, Program)> {
+    let (toolchain, loaded) = source.load()?;
+    let firmware = Firmware::build(&toolchain, &loaded, &Board::simulated())?;
+    let rig = Rig {
+        identity: source.identity(&firmware),
+        firmware,
+        device: bench.device()?,
+        channel: bench.channel(),
+    };
+    Ok((rig, loaded.program))
+}
+
+impl Training {
+    pub fn plan(&self, source: &Source) -> Result<Plan> {
+        let name = source.name();
+        let inputs = self
+            .train_inputs
+            .as_deref()
+            .map(|file| inputs::parse_inputs(&name, file));
+        let arguments = self.arguments.iter().cloned().map(OsString::into_vec);
+        let search = Search {
+            preset: self.preset.into(),
+            max_time: self.max_time,
+            arguments: [name.into_bytes()].into_iter().chain(arguments).collect(),
+        };
+        Ok(Plan {
+            search: (!self.no_cover).then_some(search),
+            kept_cases: self.cases.clone(),
+            inputs: inputs
+                .transpose()?
+                .into_iter()
+                .flatten()
+                .map(|(_, input)| input)
+                .collect(),
+            window: self.window,
+        })
+    }
+}
+
+/// Trains on the simulated device, showing the progress and then what was trained on.
+pub fn run(rig: &Rig, program: &Program, plan: &Plan) -> Result<Outcome> {
+    let line = console::progress_line();
+    let outcome = rig.train(program, plan, &mut |progress| {
+        line.set_message(match progress {
+            Progress::Covering(now) => format!(
+                "{} of {} covered",
+                grouped(now.covered),
+                count(now.total, "marker path")
+            ),
+            Progress::Replaying { done, all } => format!("{done} of {all} cases replayed"),
+            Progress::Learning => "learning the emissions".into(),
+        });
+    });
+    line.finish_and_clear();
+    let outcome = outcome?;
+    let totals = &outcome.totals;
+    let sources = [(totals.cases, "replay case"), (totals.inputs, "input")]
+        .into_iter()
+        .filter(|&(number, _)| number > 0);
+    let sources: Vec<String> = sources
+        .map(|(number, noun)| count(number as u64, noun))
+        .collect();
+    console::print(format_args!(
+        "Trained on {} {} cycles of {}, which ran {} of the program's {}.\n",
+        grouped(totals.cycles as u64),
+        rig.origin(),
+        sources.join(" and "),
+        grouped(totals.blocks_run as u64),
+        count(totals.blocks as u64, "block"),
+    ));
+    Ok(outcome)
 }
