@@ -65,6 +65,11 @@ pub(super) fn open(path: &Path, separator: Option<u8>) -> Result<Recording> {
         .filter_map(|row| number(row.cell(columns[0])))
         .collect();
     let step = usual_step(&first).filter(|_| columns.len() > 1);
+    // A row whose time fits is the first of the samples, whatever is wrong with the rest of it.
+    let fits = |time: f64| step.is_some_and(|step| (first[0] - time - step).abs() < step / 2.0);
+    if (above.last().and_then(|row| number(row.cell(columns[0])))).is_some_and(fits) {
+        preamble -= 1;
+    }
     let mut table = Table {
         file: path.into(),
         separator,

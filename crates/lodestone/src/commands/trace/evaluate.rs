@@ -37,9 +37,9 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     details: Option<PathBuf>,
     #[command(flatten)]
-    training: Training,
-    #[command(flatten)]
     source: Source,
+    #[command(flatten)]
+    training: Training,
     #[command(flatten)]
     bench: Bench,
 }

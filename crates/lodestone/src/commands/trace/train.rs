@@ -23,7 +23,6 @@ use crate::tracing::training::{Outcome, Plan, Progress, Rig};
 use crate::{console, values};
 
 #[derive(clap::Args)]
-#[command(mut_arg("inputs", |inputs| inputs.help("C sources or bitcode for riscv32; with --labelled or --firmware, recordings")))]
 pub struct Arguments {
     /// Write the model here
     #[arg(short, long, value_name = "MODEL")]
@@ -32,9 +31,9 @@ pub struct Arguments {
     #[arg(long, alias = "labeled", conflicts_with_all = SIMULATING)]
     labelled: bool,
     #[command(flatten)]
-    training: Training,
-    #[command(flatten)]
     source: Source,
+    #[command(flatten)]
+    training: Training,
     #[command(flatten)]
     bench: Bench,
     #[command(flatten)]
