@@ -4,7 +4,7 @@ use lodestone_cases::{
     self as cases, Contents, Data, Fragment, GlobalData, Local, Object, Output, Piece, Pointer,
     Referent, Scalar, Start, StubCall,
 };
-use lodestone_ir::{Owner, Type, TypeKind};
+use lodestone_ir::{Owner, SourceTypes, Type, TypeId, TypeKind};
 
 use super::advance::{Explorer, Walk};
 use super::calls::{ANY_FUNCTION, symbol};
@@ -157,7 +157,7 @@ impl<'p> Explorer<'_, 'p> {
                     let region = &self.regions[lazy.contents.region];
                     Object {
                         name: region.name.clone(),
-                        ty: region.ty.map(|ty| program.types.declare(Some(ty), "")),
+                        ty: region.ty.map(|ty| type_name(&program.types, ty)),
                         size: lazy.visible.into(),
                         data: Data::new(),
                     }
@@ -262,6 +262,14 @@ impl<'p> Explorer<'_, 'p> {
         };
         Some(format!("{name} == {value}"))
     }
+}
+
+/// A struct without a tag goes by its typedef.
+fn type_name(types: &SourceTypes, ty: TypeId) -> String {
+    let is_untagged = types[ty].name.is_empty() && !matches!(types[ty].kind, TypeKind::Pointer(_));
+    let names_it = |id: &TypeId| types[*id].kind == TypeKind::Typedef(Some(ty));
+    let typedef = is_untagged.then(|| types.0.keys().find(names_it)).flatten();
+    types.declare(typedef.or(Some(ty)), "")
 }
 
 fn bytes(walk: &Walk, word: Word, length: u32) -> Vec<u8> {

@@ -14,6 +14,7 @@ use crate::failure::{Failure, Result};
 
 #[derive(clap::Args)]
 #[group(skip)]
+#[command(mut_args = hide_if_for_run)]
 pub struct Arguments {
     /// Which strategies are used
     #[arg(long, value_enum, default_value_t, help_heading = "Covering")]
@@ -34,6 +35,25 @@ pub struct Arguments {
     optimise: bool,
     #[command(flatten)]
     run: run::Arguments,
+}
+
+/// Of the options of `run`, these do nothing here, or are refused.
+fn hide_if_for_run(argument: clap::Arg) -> clap::Arg {
+    const IDS: [&str; 5] = [
+        "malloc_may_fail",
+        "seed_dir",
+        "seed_test",
+        "show_output",
+        "unknown_functions",
+    ];
+    const HEADINGS: [Option<&str>; 2] = [Some("Merging"), Some("libFuzzer and Test-Comp")];
+    let is_for_run = IDS.contains(&argument.get_id().as_str())
+        || HEADINGS.contains(&argument.get_help_heading());
+    if is_for_run {
+        argument.hide(true)
+    } else {
+        argument
+    }
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -62,10 +82,17 @@ impl From<Preset> for engine::Preset {
 
 pub fn execute(arguments: Arguments) -> Result<ExitCode> {
     let mut plan = arguments.run.into_plan()?;
-    if !plan.options.seed_tests.is_empty() {
-        return Err(Failure::input(
-            "seed tests are for `run`: `cover` cannot follow them",
-        ));
+    let options = &plan.options;
+    let refused = [
+        (!options.seed_tests.is_empty(), "seed tests"),
+        (options.malloc_may_fail, "--malloc-may-fail"),
+        (options.checks.uninitialised, "--check uninitialised"),
+        (options.forward_output, "--show-output"),
+    ];
+    if let Some((_, what)) = refused.iter().find(|(is_given, _)| *is_given) {
+        return Err(Failure::input(format!(
+            "`cover` does not take {what}; `run` does"
+        )));
     }
     let entry_points = plan.request.entry.take().unwrap_or_default();
     let cover = CoverOptions {

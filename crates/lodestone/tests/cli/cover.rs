@@ -432,5 +432,9 @@ fn nothing_to_cover_is_bad_input() {
         .lodestone("cover p.c --entry-point f,h -o out")
         .exits(2)
         .says("no function `h`");
+    sandbox
+        .lodestone("cover p.c --malloc-may-fail -o out")
+        .exits(2)
+        .says("does not take --malloc-may-fail");
     assert!(!sandbox.path("out").exists());
 }

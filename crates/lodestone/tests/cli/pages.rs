@@ -122,10 +122,7 @@ fn each_marker_path_shows_its_strategy() {
     let mut browser = Browser::open(&sandbox.path("out/report.html"));
     browser.click(".strategies td a");
     let paths = browser.text(".steps");
-    assert!(
-        paths.contains("uExt") && paths.contains("4uInp"),
-        "{paths}"
-    );
+    assert!(paths.contains("uExt") && paths.contains("4uInp"), "{paths}");
     browser.press("b");
     assert_eq!(browser.text(".row.current .line"), "3");
     assert!(
