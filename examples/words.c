@@ -1,5 +1,4 @@
 /* Adds up the numbers in its argument, and counts its words. The path shows which is which. */
-#include <stdio.h>
 
 static const char *read_number(const char *at, int *sum) {
   int value = 0;
@@ -27,6 +26,5 @@ int main(int argc, char **argv) {
       words++;
     }
   }
-  printf("%d %d\n", sum, words);
-  return 0;
+  return sum > words;
 }

@@ -6,6 +6,7 @@
 //! |---|---|
 //! | Explore every path from an entry point | [`Run`] |
 //! | Reach every part of every function, with no driver | [`Cover`] |
+//! | Recover a path from a recording | [`trace`] |
 //!
 //! A job blocks until it is done, and needs clang as the command does. It prints nothing but warnings,
 //! to standard error, and handles no signals. It forks child processes to use LLVM, and its memory
@@ -29,7 +30,7 @@ mod values;
 
 use std::process::ExitCode;
 
-pub use api::{Bug, Cover, Error, Outcome, Program, Run, report};
+pub use api::{Bug, Cover, Error, Outcome, Program, Run, report, trace};
 
 /// The binary's `main`, and no part of the library's interface.
 ///

@@ -57,6 +57,9 @@ fn hotspot_phrase(hotspot: &Hotspot) -> String {
             printable(callee),
             place_phrase(&hotspot.place)
         ),
+        None if hotspot.place.library && hotspot.place.function == "exit" => {
+            "ending paths and writing their tests".into()
+        }
         None => place_phrase(&hotspot.place),
     }
 }

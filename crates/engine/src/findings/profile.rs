@@ -74,7 +74,7 @@ impl Profiler {
             column: 0,
             ..image.place(site)
         };
-        // A sample is taken when a turn ends, which may be some lines after the costly one.
+        // A sample is taken after an operation, and the next may be on another line.
         let function = |Site { function, .. }| {
             image.place_in(function, image.program.functions[function].location)
         };

@@ -94,21 +94,12 @@ impl<'p> Machine<'p> {
 
     /// Runs until the state has forked, or until the first jump after `fuel` instructions.
     pub fn run(&mut self, state: &mut State<'p>, fuel: u64) -> Step {
-        let clock = &self.reporter.ledger.clock;
-        let before = clock.load(Relaxed);
-        let outcome = self.run_untimed(state, fuel);
-        let ticks = clock.load(Relaxed) - before;
-        if ticks > 0 {
-            self.reporter.profiler.note_time(state, ticks);
-        }
-        outcome
-    }
-
-    #[inline(always)]
-    fn run_untimed(&mut self, state: &mut State<'p>, fuel: u64) -> Step {
+        let mut sampled = self.reporter.ledger.clock.load(Relaxed);
         let deadline = self.counts.instructions + fuel;
         while self.run_concrete(state, deadline) {
-            let jumped = self.step(state)?;
+            let outcome = self.step(state);
+            self.sample(state, &mut sampled);
+            let jumped = outcome?;
             if self.reporter.is_over_memory() {
                 return Err(End::Interrupted);
             }
@@ -116,7 +107,17 @@ impl<'p> Machine<'p> {
                 break;
             }
         }
+        self.sample(state, &mut sampled);
         Ok(())
+    }
+
+    /// Charges the state's place with the ticks of the clock since `sampled`.
+    #[inline(always)]
+    fn sample(&mut self, state: &State<'p>, sampled: &mut u64) {
+        let now = self.reporter.ledger.clock.load(Relaxed);
+        if now != *sampled {
+            (self.reporter.profiler).note_time(state, now - std::mem::replace(sampled, now));
+        }
     }
 
     /// Whether something has happened that the caller of `run` must see to.

@@ -5,6 +5,7 @@
 mod explore;
 mod outcome;
 mod program;
+pub mod trace;
 
 use std::ffi::{OsStr, OsString};
 use std::fmt;

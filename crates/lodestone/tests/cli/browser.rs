@@ -152,6 +152,15 @@ impl Browser {
         self.mouse(selector, &["mousePressed", "mouseReleased"], event);
     }
 
+    /// Turns the wheel over the element; a negative distance is away from the user.
+    pub fn wheel(&mut self, selector: &str, distance: i32) {
+        self.mouse(
+            selector,
+            &["mouseWheel"],
+            json!({"deltaX": 0, "deltaY": distance}),
+        );
+    }
+
     /// Types each character. A line feed is the Enter key.
     pub fn press(&mut self, keys: &str) {
         for key in keys.chars() {

@@ -97,6 +97,11 @@ fn covering_a_library() {
 }
 
 #[test]
+fn tracing_from_emissions() {
+    check_transcripts("docs/tutorial-trace.md");
+}
+
+#[test]
 fn the_ci_recipe_fails_on_a_bug_and_keeps_its_reports() {
     let page = fs::read_to_string(repository("docs/ci.md")).unwrap();
     let (sandbox, run) = shell();
@@ -107,6 +112,19 @@ fn the_ci_recipe_fails_on_a_bug_and_keeps_its_reports() {
             .read("results/bugs.sarif")
             .contains(r#""uri": "examples/packet.c""#)
     );
+}
+
+#[test]
+fn the_index_lists_every_page() {
+    let index = fs::read_to_string(repository("docs/README.md")).unwrap();
+    for entry in fs::read_dir(repository("docs")).unwrap() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        let is_page = name.ends_with(".md") && name != "README.md";
+        assert!(
+            !is_page || index.contains(&format!("]({name})")),
+            "docs/README.md lacks {name}"
+        );
+    }
 }
 
 #[test]

@@ -4,8 +4,10 @@
 //! So no name or source line can become markup.
 
 mod report;
+mod trace;
 
 pub use report::report_page;
+pub use trace::{evaluation_page, prediction_page};
 
 use serde_json::Value;
 
@@ -15,6 +17,10 @@ const SHARED_SCRIPTS: [&str; 3] = [
     include_str!("../../assets/code.js"),
     include_str!("../../assets/chart.js"),
 ];
+
+fn list<T>(items: impl IntoIterator<Item = T>, convert: impl FnMut(T) -> Value) -> Value {
+    items.into_iter().map(convert).collect()
+}
 
 /// `scripts` are modules, each after those that it imports.
 fn page(scripts: &[&str], data: &Value) -> String {

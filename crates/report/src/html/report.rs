@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use lodestone_cases::{Hotspot, Markers, PathStatus, Place};
 use serde_json::{Value, json};
 
+use super::list;
 use crate::advice::suggestions;
 use crate::coverage::FileCoverage;
 use crate::results::{Finding, Results};
@@ -49,10 +50,6 @@ fn shared_folder(sources: &Sources) -> usize {
         .find(|&end| names().all(|name| name.starts_with(&first[..end])))
         .filter(|&end| end > 1))
     .unwrap_or(0)
-}
-
-fn list<T>(items: impl IntoIterator<Item = T>, convert: impl FnMut(T) -> Value) -> Value {
-    items.into_iter().map(convert).collect()
 }
 
 impl Page<'_> {

@@ -6,6 +6,7 @@ mod inputs;
 mod inspect;
 mod predict;
 mod reading;
+mod report;
 mod score;
 mod target;
 mod train;
@@ -26,6 +27,8 @@ pub enum Command {
     Score(score::Arguments),
     /// Train, and then capture, predict and score each of many inputs
     Evaluate(Box<evaluate::Arguments>),
+    /// Write a page, and a trace for Perfetto, from the --details of a prediction or an evaluation
+    Report(report::Arguments),
     /// Say what a recording holds, or save it as SigMF
     Inspect(inspect::Arguments),
 }
@@ -35,6 +38,7 @@ pub fn execute(command: Command) -> Result<ExitCode> {
         Command::Train(arguments) => train::execute(*arguments),
         Command::Capture(arguments) => capture::execute(arguments),
         Command::Predict(arguments) => predict::execute(arguments),
+        Command::Report(arguments) => report::execute(arguments),
         Command::Score(arguments) => score::execute(arguments),
         Command::Evaluate(arguments) => evaluate::execute(*arguments),
         Command::Inspect(arguments) => inspect::execute(arguments),
