@@ -1,4 +1,4 @@
-/* Adds up the numbers in its argument, and counts its words. The path shows which is which. */
+/* Adds up the numbers in its argument, counts its words, and says whether the sum is the greater. */
 
 static const char *read_number(const char *at, int *sum) {
   int value = 0;
