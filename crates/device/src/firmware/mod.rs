@@ -33,9 +33,11 @@ pub fn for_device(mut request: Request) -> Result<Request> {
     let includes = library::include_dirs()?.map(|folder| format!("-idirafter{}", folder.display()));
     // Clang then writes atomic operations out, for us to make plain, where it would call a library.
     let atomics = "-march=rv32ima";
+    // As on x86, where programs are written that keep EOF in a `char`.
+    let characters = "-fsigned-char";
     let target = library::TARGET
         .into_iter()
-        .chain([atomics, "-nostdlibinc"])
+        .chain([atomics, characters, "-nostdlibinc"])
         .map(String::from);
     request.clang_args.splice(0..0, target.chain(includes));
     // A replay case may start in any function, so the firmware has them all.

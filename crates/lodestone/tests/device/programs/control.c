@@ -110,7 +110,7 @@ int main(int argc, char **argv) {
   int jumps = 0;
   if (setjmp(escape))
     printf("jump %d\n", jumps);
-  for (int c; (c = getchar()) != EOF;) {
+  for (char c; (c = getchar()) != EOF;) {
     jumps++;
     total += readers[c % 3](c % 3 == 1 ? c % 8 : c);
     struct pair pair = scale((struct pair){(long long)c << (c % 32), (short)c}, 1.5 * c);
