@@ -40,6 +40,44 @@ impl Warp {
         })
     }
 
+    /// For probes that logged these cycles, a sample of the probed recording inside each. The counter
+    /// may have started at any time. Every probe runs the same code, so the frames that follow the
+    /// right start have the most in common.
+    pub fn find_probes(&self, cycles: &[u64]) -> Option<Vec<f64>> {
+        const MOST_COMPARED: usize = 1024;
+        let times: Vec<usize> = cycles
+            .iter()
+            .map(|cycle| (cycle - cycles[0]) as usize)
+            .collect();
+        let frames = &self.probed.values;
+        let starts = frames
+            .len()
+            .checked_sub(*times.last()?)
+            .filter(|&starts| starts > 0)?;
+        let mut sums = vec![[0f32; 2]; starts];
+        for &time in times.iter().step_by(times.len().div_ceil(MOST_COMPARED)) {
+            for (sum, frame) in sums.iter_mut().zip(&frames[time..]) {
+                *sum = [sum[0] + frame[0], sum[1] + frame[1]];
+            }
+        }
+        // Two probes with nothing between them show how long one takes.
+        let gaps = times.windows(2).map(|pair| pair[1] - pair[0]);
+        let length = gaps.min().unwrap_or(1).clamp(1, starts);
+        // Changes are compared, since a level, such as that of an idle device, fits anywhere.
+        let change =
+            |pair: &[Frame]| (pair[1][0] - pair[0][0]).powi(2) + (pair[1][1] - pair[0][1]).powi(2);
+        let agreement = sums
+            .windows(length)
+            .map(|sums| sums.windows(2).map(change).sum::<f32>());
+        let (start, _) = agreement.enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
+        Some(
+            times
+                .iter()
+                .map(|time| self.probed.positions[start + length / 2 + time])
+                .collect(),
+        )
+    }
+
     pub fn plain_sample(&self, probed_sample: f64) -> f64 {
         let frame = self.probed.index_of(probed_sample).round() as usize;
         self.plain[frame.min(self.plain.len() - 1)]

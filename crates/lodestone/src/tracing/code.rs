@@ -2,7 +2,17 @@
 
 use lodestone_device::{self as device, Graph, Step};
 use lodestone_signal::Label;
+use lodestone_signal::sigmf::ProgramIdentity;
 use lodestone_signal::train::{Code, Exit, Instruction};
+
+pub fn identity(name: String, graph: &Graph) -> ProgramIdentity {
+    let functions = graph.functions.iter().filter(|function| !function.library);
+    ProgramIdentity {
+        name,
+        firmware: graph.fingerprint.clone(),
+        functions: functions.map(|function| function.symbol.clone()).collect(),
+    }
+}
 
 /// The labels are the graph's blocks, in their order.
 pub fn describe(graph: &Graph) -> Code {

@@ -3,6 +3,7 @@
 mod bad_input;
 mod browser;
 mod cover;
+mod device;
 mod harnesses;
 mod klee;
 mod library;

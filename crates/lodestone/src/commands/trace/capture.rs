@@ -14,9 +14,7 @@ use super::inputs;
 use super::target::{Bench, Source};
 use crate::console;
 use crate::failure::{Failure, Result};
-
-/// Begins the description of each of our recordings.
-const SIMULATED: &str = "Simulated by Lodestone";
+use crate::tracing::rehearsal;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -80,15 +78,8 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
     let channel = bench.channel();
     let recording = channel.record(&run.activity, arguments.seed);
     let description = Description {
-        sample_rate: recording.sample_rate,
-        clock_rate: Some(channel.clock_hz),
         program: Some(source.identity(&firmware)),
-        description: format!(
-            "{SIMULATED}: the {} core at {} dB, seed {}",
-            device.core().name(),
-            channel.snr_db,
-            arguments.seed
-        ),
+        ..rehearsal::describe(&device, &channel, &recording)
     };
     sigmf::write(output, Samples::Real(&recording.samples), &description)?;
     let (path, blocks) = write_path(&meta, &firmware, &run)?;
@@ -104,7 +95,7 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
 }
 
 /// Gives the recording's two files. A simulated one can be made again, so only such is replaced.
-pub fn check_name(name: &Path) -> Result<[PathBuf; 2]> {
+fn check_name(name: &Path) -> Result<[PathBuf; 2]> {
     if name.as_os_str().as_encoded_bytes().ends_with(b"/") || name.file_name().is_none() {
         return Err(Failure::input(format!(
             "{} is a folder. -o takes the recording's name, without an extension",
@@ -112,7 +103,7 @@ pub fn check_name(name: &Path) -> Result<[PathBuf; 2]> {
         )));
     }
     let files = sigmf::files(name);
-    let is_ours = fs::read_to_string(&files[0]).is_ok_and(|meta| meta.contains(SIMULATED));
+    let is_ours = rehearsal::is_simulated(&files[0]);
     let path = files[0].with_extension("path");
     let present = files.iter().chain([&path]).find(|file| file.exists());
     match present {

@@ -2,8 +2,10 @@
 
 mod capture;
 mod evaluate;
+mod firmware;
 mod inputs;
 mod inspect;
+mod pairs;
 mod predict;
 mod reading;
 mod report;
@@ -19,6 +21,8 @@ use crate::failure::Result;
 pub enum Command {
     /// Build an emission model, from a program or from recordings
     Train(Box<train::Arguments>),
+    /// Write the images, the marker map and training inputs for a real board
+    Firmware(Box<firmware::Arguments>),
     /// Run the unmodified program on the simulated device, and record its emissions
     Capture(capture::Arguments),
     /// Write the path that a recording shows
@@ -36,6 +40,7 @@ pub enum Command {
 pub fn execute(command: Command) -> Result<ExitCode> {
     match command {
         Command::Train(arguments) => train::execute(*arguments),
+        Command::Firmware(arguments) => firmware::execute(*arguments),
         Command::Capture(arguments) => capture::execute(arguments),
         Command::Predict(arguments) => predict::execute(arguments),
         Command::Report(arguments) => report::execute(arguments),

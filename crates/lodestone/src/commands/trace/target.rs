@@ -8,6 +8,7 @@ use lodestone_signal::sigmf::ProgramIdentity;
 
 use crate::console;
 use crate::failure::Result;
+use crate::tracing::code;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Compiling")]
@@ -62,16 +63,7 @@ impl Source {
     }
 
     pub fn identity(&self, firmware: &Firmware) -> ProgramIdentity {
-        let functions = firmware
-            .graph()
-            .functions
-            .iter()
-            .filter(|function| !function.library);
-        ProgramIdentity {
-            name: self.name(),
-            firmware: firmware.graph().fingerprint.clone(),
-            functions: functions.map(|function| function.symbol.clone()).collect(),
-        }
+        code::identity(self.name(), firmware.graph())
     }
 }
 

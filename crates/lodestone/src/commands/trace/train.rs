@@ -6,18 +6,19 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use lodestone_device::{Board, Firmware};
+use lodestone_device::{Board, Firmware, Kit};
 use lodestone_ir::Program;
 use lodestone_report::{count, grouped};
 use lodestone_signal::Model;
 use lodestone_signal::train::{self, Trained};
 
-use super::inputs;
 use super::predict::check_destinations;
 use super::reading::{Marking, Reading};
 use super::target::{Bench, Source};
+use super::{inputs, pairs};
 use crate::commands::cover::Preset;
 use crate::failure::{Failure, Result};
+use crate::tracing::board;
 use crate::tracing::cases::Search;
 use crate::tracing::training::{Outcome, Plan, Progress, Rig};
 use crate::{console, values};
@@ -30,6 +31,9 @@ pub struct Arguments {
     /// Each INPUT is a recording with labels of your own
     #[arg(long, alias = "labeled", conflicts_with_all = SIMULATING)]
     labelled: bool,
+    /// Each INPUT is a board's recording of the images that `trace firmware` wrote to DIR
+    #[arg(long, value_name = "DIR", conflicts_with_all = SIMULATING, conflicts_with = "labelled")]
+    firmware: Option<PathBuf>,
     #[command(flatten)]
     source: Source,
     #[command(flatten)]
@@ -109,6 +113,18 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
             count(segments, "segment"),
             count(recordings.len() as u64, "recording"),
             count(trained.model.labels.len() as u64, "label"),
+        ));
+        trained
+    } else if let Some(folder) = &arguments.firmware {
+        let kit = Kit::open(folder)?;
+        let pairs = pairs::open(&kit, &source.inputs, &arguments.reading, marking)?;
+        let recorded = pairs.len();
+        let trained = board::train(&kit, pairs, &marking.options(training.window))?;
+        console::print(format_args!(
+            "Trained on {} {} cycles, from {recorded} of the firmware's {}.\n",
+            grouped(trained.frames as u64),
+            trained.model.origin,
+            count(kit.inputs().len() as u64, "input"),
         ));
         trained
     } else {
