@@ -96,10 +96,12 @@ export function bugView(index, position) {
       ? h(`a.chip.${number === last ? "bad" : "accent"}`, { href: bugLink(index, number) }, number === last || number === position ? `${number + 1} · ${step.text}` : number + 1)
       : []));
     const related = bug.related.filter((event) => isHere(event.place, line)).map((event) => chip("warn", event.text));
-    const tone = isHere(bug.place, line) ? "bad" : ran.has(line) ? "accent" : ran.size && file.counts.has(line) ? "dim" : "";
+    const tone = isHere(bug.place, line) ? "bad" : ran.has(line) ? "accent" : ran.size && !bug.isFragment && file.counts.has(line) ? "dim" : "";
     return { tone, gutter: ran.has(line) ? "ran" : "", chips: [chips.slice(-8), related] };
   };
-  const describe = ran.size ? `The marked lines are those that ${bug.test} runs. The path shows the last pass of each loop.` : "";
+  const describe = ran.size > 0 && (bug.isFragment
+    ? `The marked lines are those of the marker paths that ${bug.test} completes before the bug, in the order in which they end.`
+    : `The marked lines are those that ${bug.test} runs. The path shows the last pass of each loop.`);
   return { side, file, line: place.line, decorate, describe, position, links: bug.steps.map((_, number) => bugLink(index, number)) };
 }
 

@@ -8,6 +8,8 @@ import { overview } from "./overview.js";
 /** Null on the overview. */
 let view = null;
 let sheet = null;
+/** The start of the address that the side panel is for. */
+let shown = null;
 
 const go = (link) => link && (location.hash = link);
 const address = () => location.hash.slice(1).split("/");
@@ -89,6 +91,7 @@ function route() {
   view = items?.[first] ? make(first, second) : null;
   tabs.forEach((tab) => (tab.ariaCurrent = tab.dataset.view === (view ? name : "overview") ? "page" : null));
   if (!view) {
+    shown = null;
     main.replaceChildren((sheet ??= overview()));
     return main.focus();
   }
@@ -97,8 +100,11 @@ function route() {
   if (!split.isConnected) main.replaceChildren(split);
   const { scrollTop } = side;
   side.replaceChildren(h("div", view.side));
-  side.scrollTop = scrollTop;
-  side.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+  // A bug opens at its heading and its input, however long its path is.
+  const opensBug = name === "bug" && shown !== `bug/${first}`;
+  side.scrollTop = opensBug ? 0 : scrollTop;
+  if (!opensBug) side.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+  shown = `${name}/${first}`;
   title.textContent = file.name;
   facts.replaceChildren(
     file.text == null ? chip("warn", "source not found") : file.hasChanged ? chip("warn", "changed since the run") : "",

@@ -43,7 +43,7 @@ pub struct Entry {
 
 pub fn is_database(path: &Path) -> bool {
     path.extension()
-        .is_some_and(|extension| extension == "json")
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
 }
 
 /// One entry for each C file. Of several commands for one file, the first counts.

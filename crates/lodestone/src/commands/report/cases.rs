@@ -77,7 +77,7 @@ impl Marked {
                         ..place.clone()
                     },
                     depth: 0,
-                    text: format!("In {}, pass {}", place.function, lines.join(" → ")),
+                    text: format!("In {}, along {}", place.function, lines.join(" → ")),
                 });
             }
         }
