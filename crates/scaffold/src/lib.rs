@@ -7,6 +7,7 @@
 //! This crate is internal to Lodestone: its interface may change in any release.
 
 mod assignments;
+mod calls;
 mod case;
 mod fit;
 mod header;

@@ -4,6 +4,7 @@ mod bad_input;
 mod browser;
 mod cover;
 mod device;
+mod cases;
 mod harnesses;
 mod klee;
 mod library;

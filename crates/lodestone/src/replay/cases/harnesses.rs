@@ -9,14 +9,19 @@ use lodestone_scaffold::HARNESS_H;
 
 use super::{RUNTIME, Subject};
 use crate::failure::Result;
+use crate::replay::build::check_target;
 use crate::replay::runner::SANITIZER_OPTIONS;
 use crate::replay::{LIBRARY, cannot, stubs};
 
 const FOLDER: &str = "harness";
 
-/// Cases from `main` are left out: each has a `.ktest` file instead.
+/// Cases from `main` are left out: each has a `.ktest` file instead. So is a program for another
+/// machine, whose harnesses could not run here.
 pub fn write_harnesses(path: &Path, clang: Option<&Path>) -> Result<()> {
     let folder = Folder::open(path)?;
+    if check_target(&folder.manifest).is_err() {
+        return Ok(());
+    }
     let markers = folder.markers()?;
     let cases = folder.cases(&markers)?;
     if (cases.iter()).all(|(_, case)| matches!(case.start, Start::Program(_))) {

@@ -47,6 +47,14 @@ static struct {
   unsigned argument_count, result_count;
 } current;
 
+#ifndef SANITIZER_OPTIONS
+#define SANITIZER_OPTIONS ""
+#endif
+
+/* A pointer may lie outside its lazy object. Wide red zones keep it out of the next one, where the
+ * way back to its own would look like an overflow. */
+const char *__asan_default_options(void) { return "detect_leaks=0:redzone=2048:" SANITIZER_OPTIONS; }
+
 static void append(struct list *list, void *item) {
   if (list->count == list->room) {
     list->room = 2 * list->room + 8;

@@ -5,8 +5,6 @@
 
 enum { SECONDS_FOR_A_CASE = 10 };
 
-const char *__asan_default_options(void) { return SANITIZER_OPTIONS ":detect_leaks=0"; }
-
 static int ended_as_expected(int status) {
   switch (progress->expected.ending) {
   case LODESTONE_RETURN:
