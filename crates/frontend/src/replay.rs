@@ -24,6 +24,9 @@ pub struct ReplayChecks {
     pub uninitialised: bool,
 }
 
+/// Marks a function whose variables may have values that it never stored.
+pub(crate) const STARTS_INSIDE: &str = "lodestone-starts-inside";
+
 /// What fresh memory holds in the engine.
 const FRESH: u64 = 0xABAB_ABAB_ABAB_ABAB;
 
@@ -361,7 +364,7 @@ fn base_of(address: Value) -> Value {
 /// throughout the function.
 fn fixed_object_in(pointer: Value) -> Option<Value> {
     let variable = (pointer.opcode() == Opcode::Load).then(|| pointer.operand(0))?;
-    if variable.opcode() != Opcode::Alloca {
+    if variable.opcode() != Opcode::Alloca || variable.block().function().has_mark(STARTS_INSIDE) {
         return None;
     }
     let mut others = variable

@@ -64,7 +64,7 @@ impl<'p> Atlas<'p> {
             let functions = program.functions.iter().filter(|(_, f)| f.owner == owner);
             (atlas.functions).extend(functions.map(|(id, function)| (&*function.symbol, id)));
         }
-        let globals = (program.globals.iter()).filter(|(_, global)| global.owner == Owner::User);
+        let globals = (program.globals.iter()).filter(|(_, global)| exists_natively(global));
         (atlas.globals).extend(globals.map(|(id, global)| (&*global.symbol, id)));
         for (function, body) in program.user_bodies() {
             let is_wanted = wanted.is_empty() || wanted.contains(&function);
@@ -239,4 +239,9 @@ fn locations(
     let (instructions, leaves) = stretch(body, from, to);
     let last = (body.blocks[from.block()].terminator_location).filter(|_| leaves);
     instructions.iter().filter_map(|i| i.location).chain(last)
+}
+
+/// Whether a case can point to the variable. Of our C library's, the standard streams have glibc's names.
+pub fn exists_natively(global: &lodestone_ir::Global) -> bool {
+    global.owner == Owner::User || global.symbol.starts_with("_IO_2_1_std")
 }

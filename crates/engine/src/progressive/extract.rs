@@ -4,9 +4,10 @@ use lodestone_cases::{
     self as cases, Contents, Data, Fragment, GlobalData, Local, Object, Output, Piece, Pointer,
     Referent, Scalar, Start, StubCall,
 };
-use lodestone_ir::{Owner, SourceTypes, Type, TypeId, TypeKind};
+use lodestone_ir::{SourceTypes, Type, TypeId, TypeKind};
 
 use super::advance::{Explorer, Walk};
+use super::atlas::exists_natively;
 use super::calls::{ANY_FUNCTION, symbol};
 use super::lazy::binding;
 use super::unknowns::{Field, Role, Word, kind_of};
@@ -117,7 +118,7 @@ impl<'p> Explorer<'_, 'p> {
             None => {
                 let object = walk.state.memory.get(origin)?;
                 let to = match object.source {
-                    Source::Global(id) if program.globals[id].owner == Owner::User => {
+                    Source::Global(id) if exists_natively(&program.globals[id]) => {
                         Referent::Global(program.globals[id].symbol.clone())
                     }
                     _ if origin.segment() == Some(Segment::Stack) => {

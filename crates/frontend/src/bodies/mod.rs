@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use crate::error::{Error, Result};
 use crate::isolate::with_llvm;
 use crate::llvm::{Builder, Context, Module, Opcode, Ty, Value};
-use crate::replay::{ReplayChecks, add_checks};
+use crate::replay::{ReplayChecks, STARTS_INSIDE, add_checks};
 use crate::toolchain::Toolchain;
 
 /// A harness finds the program's variable `NAME`, and the start of its function `NAME`, under this
@@ -106,6 +106,12 @@ fn rewrite(module: Module, plan: &Bodies) -> Result<()> {
         .map(|&function| Original::new(function))
         .collect();
     symbols::expose_variables(module, plan);
+    for original in originals
+        .iter()
+        .filter(|o| plan.started_inside.contains(&o.name))
+    {
+        original.function.add_mark(STARTS_INSIDE);
+    }
     add_checks(module, plan.checks)?;
 
     let mut rewriter = Rewriter::new(module);

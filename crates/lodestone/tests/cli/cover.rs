@@ -378,6 +378,41 @@ fn pointers_that_are_compared_share_an_object() {
 }
 
 #[test]
+fn a_pointer_can_be_a_standard_stream() {
+    let source = "void done(FILE *f) { if (f != stdin && f != stdout) fclose(f); }";
+    cover(source, "").is_all();
+}
+
+#[test]
+fn a_start_inside_may_point_a_variable_anywhere() {
+    cover(
+        "int late(void) {
+           char own[4], *p = own;
+           for (long i = 0; i < 1L << 40; i++)
+             if (i == 1L << 39 && p[6] == 'x') return 1;
+           return 0;
+         }",
+        "",
+    )
+    .is_all();
+}
+
+#[test]
+fn odd_control_flow_and_types_replay() {
+    cover(
+        "#include <setjmp.h>
+         static jmp_buf landing;
+         static void leave(int x) { if (x == 7) longjmp(landing, 2); }
+         int caught(int x) { if (setjmp(landing)) return 5; leave(x); return 0; }
+         int sized(int n) { if (n < 1 || n > 9) return 0; int a[n]; a[0] = n; return *a == 4 ? 1 : 2; }
+         int threaded(const char *c) { void *to[] = {&&a, &&b}; goto *to[*c & 1]; a: return 1; b: return 2; }
+         int wide(long double x, __int128 n) { if (x > 2.5L) return 1; if (n >> 100) return 2; return 0; }",
+        "",
+    )
+    .is_all();
+}
+
+#[test]
 fn hard_functions_do_not_stall_the_rest() {
     let branches: String = (0..2000)
         .map(|n| format!("if (bytes[{}] == {}) sum++;\n", n % 500, n / 500))

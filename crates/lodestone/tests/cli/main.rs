@@ -2,9 +2,9 @@
 
 mod bad_input;
 mod browser;
+mod cases;
 mod cover;
 mod device;
-mod cases;
 mod harnesses;
 mod klee;
 mod library;

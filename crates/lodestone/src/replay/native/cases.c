@@ -78,10 +78,18 @@ static void run_pass(enum pass pass) {
   current.run();
 }
 
+/* A fragment's pointer may lie outside its object until it is used, which our checks of bounds take
+ * for an overflow. So they count only where the case's bug is due. The sanitizer's always do. */
+static int is_premature(const char *kind) {
+  int is_due = current.ending == LODESTONE_BUG && (unsigned)progress->taken == current.path_count;
+  return current.is_fragment && !is_due && strcmp(kind, "out-of-bounds") == 0;
+}
+
 /* Returns only for a case that runs the whole program, which then starts as usual. */
 static void run_case(const struct lodestone_case *chosen) {
   current.run = chosen->run;
   current.is_fragment = 1;
+  is_excused = is_premature;
   run_pass(SETTING_UP);
   if (!current.is_fragment)
     return;

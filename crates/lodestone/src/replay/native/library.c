@@ -162,7 +162,12 @@ WEAK uintptr_t klee_choose(uintptr_t count) {
   return value;
 }
 
+/* Where this is set, the program goes on after a check for which it gives true. */
+static int (*is_excused)(const char *kind);
+
 WEAK void __lodestone_replay_fault(const char *kind) {
+  if (is_excused && is_excused(kind))
+    return;
   report("fault: %s", kind);
   stop();
 }

@@ -38,7 +38,7 @@ int of_wire(struct wire *w, struct wide *v) {
 int of_value(value v[]) {
   if (v[1].kind == 1 && v[1].y == 9) return 1;
   if (v->kind == 2 && v->real > 1.5f) return 2;
-  if (v->kind == 3 && strcmp(v->text, "*/?\"") == 0) return 3;
+  if (v[2].kind == 3 && strcmp(v[2].text, "*/?\"") == 0) return 3;
   return 0;
 }
 
