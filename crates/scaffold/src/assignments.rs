@@ -6,7 +6,7 @@ use std::ops::Range;
 use lodestone_cases::{Contents, Data, Pointer};
 use lodestone_ir::{Member, TypeId, TypeKind};
 
-use crate::names::identifier;
+use crate::names::member_name;
 use crate::{Scaffold, literals};
 
 /// Something that a case stores into.
@@ -72,8 +72,8 @@ fn stored(statement: String, end: u64) -> Stored {
 fn member_of(whole: &str, member: &Member) -> String {
     match whole.strip_prefix('*') {
         _ if member.name.is_empty() => whole.to_owned(),
-        Some(pointer) => format!("{pointer}->{}", identifier(&member.name)),
-        None => format!("{whole}.{}", identifier(&member.name)),
+        Some(pointer) => format!("{pointer}->{}", member_name(&member.name)),
+        None => format!("{whole}.{}", member_name(&member.name)),
     }
 }
 

@@ -25,11 +25,23 @@ pub fn identifier(wanted: &str) -> String {
         "unnamed".into()
     } else if is_ours || name.starts_with(|first: char| first.is_ascii_digit()) {
         format!("the_{name}")
-    } else if RESERVED.split(' ').any(|word| word == name) {
+    } else if is_reserved(&name) {
         name + "_"
     } else {
         name
     }
+}
+
+/// A member keeps its name, in whatever script, since it must stay distinct from the others.
+pub fn member_name(name: &str) -> String {
+    match is_reserved(name) {
+        true => format!("{name}_member"),
+        false => name.to_owned(),
+    }
+}
+
+fn is_reserved(name: &str) -> bool {
+    RESERVED.split(' ').any(|word| word == name)
 }
 
 /// One of C's name spaces.

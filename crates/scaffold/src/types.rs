@@ -8,7 +8,7 @@ use std::fmt::Write;
 
 use lodestone_ir::{Member, Program, SourceType, SourceTypes, TypeId, TypeKind};
 
-use crate::names::{Names, identifier};
+use crate::names::{Names, member_name};
 
 pub struct CTypes<'a> {
     source: &'a SourceTypes,
@@ -176,7 +176,7 @@ impl<'a> CTypes<'a> {
             if is_packed && !is_union {
                 pad(&mut lines, end, member.bit_offset);
             }
-            let name = identifier(&member.name);
+            let name = member_name(&member.name);
             lines.push(match (member.bits, self.source.resolve(member.ty)) {
                 (Some(bits), _) => format!("{} : {bits}", self.declare(member.ty, &name)),
                 (None, Some(inner)) if member.name.is_empty() => {

@@ -213,7 +213,7 @@ const AWKWARD: &str = "
     struct all {
       _Bool flag; char text[5]; short grid[2][2];
       unsigned a : 3; int b : 9; unsigned : 3; enum sign s : 2; unsigned long long wide : 40;
-      union { float f; struct { char x, y; }; int *p; unsigned bits : 5; };
+      union { float f; struct { char é, ü; }; int *p; unsigned bits : 5; };
       struct tight tight[2]; double d; long double e; _Complex float z; enum sign NULL_, RUN;
       int (*call)(struct all *); const volatile unsigned long u;
     };
