@@ -114,7 +114,7 @@ def read_drivers() -> list[Subject]:
 
 
 def read_others() -> list[Subject]:
-    """Our own loops, then the subjects of the speed benchmark."""
+    """Our own loops, then the speed benchmark's subjects of a fixed size."""
     loops = [Subject(name, None, partial(build_loops, name)) for name in LOOPS]
-    programs = speed.read_subjects().values()
+    programs = [one for one in speed.read_subjects().values() if one.length is None]
     return loops + [Subject(one.name, None, partial(speed.build, one)) for one in programs]

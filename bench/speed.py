@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times Lodestone, and KLEE if it is on PATH, on the same bitcode.
 
-A time counts only if the tool explored the subject's known number of paths.
+A time counts only if the tool explored the subject's known number of paths. KLEE's `--optimize`
+changes the program, so its paths are shown and not checked.
 """
 
 import argparse
@@ -19,12 +20,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import profile_parts
+
 ROOT = Path(__file__).resolve().parent.parent
 # At -O0 functions are marked `optnone`, which keeps KLEE from merging blocks and so changing paths.
 CLANG = ["clang-14", "-c", "-emit-llvm", "-g", "-O0", "-w"]
 LINK = "llvm-link-14"
 LODESTONE_OPTIONS = ["--jobs=1", "--merge=none", "--search=dfs"]
 KLEE_OPTIONS = ["--search=dfs", "--use-forked-solver=false", "--only-output-states-covering-new"]
+PEERS = {"KLEE": [], "Optimised": ["--optimize"]}
 
 
 class BenchmarkError(Exception):
@@ -43,6 +47,7 @@ class Subject:
     name: str
     program: Path
     paths: tuple[int, int]
+    length: int | None
     flags: list[str]
     klee_options: list[str]
     library: Library | None
@@ -69,6 +74,7 @@ def read_subjects() -> dict[str, Subject]:
             name=name,
             program=ROOT / "bench/subjects" / table["program"],
             paths=(table["paths"][0], table["paths"][1]),
+            length=table.get("length"),
             flags=table.get("flags", []),
             klee_options=table.get("klee_options", []),
             library=Library(**table["library"]) if "library" in table else None,
@@ -95,11 +101,14 @@ def execute(command: Sequence[str | Path], statuses: Sequence[int] = (0,)) -> tu
 
 def build(subject: Subject, folder: Path) -> Path:
     sources, flags = [subject.program], subject.flags
+    if subject.length is not None:
+        sources.append(ROOT / "bench/subjects/drivers/strings.c")
+        flags = [f"-DN={subject.length}", f"-I{ROOT}/bench/subjects/config/{subject.name}", *flags]
     if library := subject.library:
         _, output = execute([ROOT / "scripts/fetch-source", library.package, library.version])
         unpacked = output.splitlines()[-1]
         sources += [Path(unpacked, file) for file in library.files]
-        flags = [flag.replace("{library}", unpacked) for flag in flags]
+        flags = [flag.format(library=unpacked, bench=ROOT / "bench") for flag in flags]
     headers = f"-I{ROOT}/crates/frontend/runtime/include"
     parts = [folder / f"part{index}.bc" for index in range(len(sources))]
     for source, part in zip(sources, parts, strict=True):
@@ -129,6 +138,14 @@ class Lodestone:
         paths = (summary["paths"]["completed"], summary["paths"]["failed"])
         return Measurement(usage, paths, summary["statistics"]["instructions"])
 
+    def profile(self, bitcode: Path) -> dict[str, float]:
+        samples, results = bitcode.with_name("perf.data"), bitcode.with_name("profiled")
+        record: list[str | Path] = ["perf", "record", "-e", "cpu-clock", "-F", "5000", "-o", samples]
+        command: list[str | Path] = [self.binary, "run", bitcode, "-o", results]
+        execute([*record, *command, *LODESTONE_OPTIONS], statuses=(0, 1))
+        fields = ["--sort", "symbol", "--fields", "sample,symbol"]
+        return profile_parts.shares(execute(["perf", "report", "--stdio", *fields, "-i", samples])[1])
+
     def replay_every_path(self, bitcode: Path) -> str:
         results = bitcode.with_name("every-path")
         self.explore(bitcode, results, "--tests=all")
@@ -154,7 +171,8 @@ def median_run(tool: Lodestone | Klee, subject: Subject, bitcode: Path, repeat: 
     for _ in range(repeat):
         with tempfile.TemporaryDirectory(dir=bitcode.parent) as folder:
             measurement = tool.measure(bitcode, Path(folder, "results"))
-        if measurement.paths != subject.paths:
+        changes_program = isinstance(tool, Klee) and "--optimize" in tool.options
+        if measurement.paths != subject.paths and not changes_program:
             raise BenchmarkError(f"{tool.binary} found {measurement.paths}, not {subject.paths}")
         measurements.append(measurement)
     return sorted(measurements, key=lambda one: one.usage.seconds)[len(measurements) // 2]
@@ -186,6 +204,7 @@ def parse_arguments(names: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--no-klee", action="store_true", help="measure Lodestone alone")
     parser.add_argument("--repeat", type=int, default=1, help="take the median of this many runs")
     parser.add_argument("--replay", action="store_true", help="replay a test for every path")
+    parser.add_argument("--profile", action="store_true", help="say where the time goes, with perf")
     arguments = parser.parse_args()
     if unknown := set(arguments.subjects) - set(names):
         parser.error(f"no such subject: {', '.join(sorted(unknown))}")
@@ -194,16 +213,22 @@ def parse_arguments(names: Sequence[str]) -> argparse.Namespace:
     return arguments
 
 
+def print_header(cells: Sequence[str]) -> None:
+    print(row(cells), row(["---"] + ["---:"] * (len(cells) - 1)), sep="\n", flush=True)
+
+
 def main() -> int:
     subjects = read_subjects()
     arguments = parse_arguments(list(subjects))
     lodestone = Lodestone((arguments.lodestone or build_lodestone()).absolute())
     klee = None if arguments.no_klee else find_klee(lodestone.binary)
+    ratios: dict[str, list[float]] = {peer: [] for peer in PEERS}
 
     header = ["Subject", "Paths", "Seconds", "CPU", "MB", "M instr/s"]
-    header += ["KLEE s", "KLEE CPU", "KLEE MB", "Speed-up"] if klee else []
-    print(row(header), row(["---"] + ["---:"] * (len(header) - 1)), sep="\n", flush=True)
-    ratios, replays, failed = [], [], False
+    for peer in PEERS if klee else []:
+        header += [f"{peer} s", "CPU", "MB", "Paths", "Speed-up"]
+    print_header(header)
+    profiles, replays, failed = [], [], False
     for subject in (subjects[name] for name in arguments.subjects or subjects):
         try:
             with tempfile.TemporaryDirectory(prefix="lodestone-bench-") as folder:
@@ -213,20 +238,30 @@ def main() -> int:
                 cells = [subject.name, f"{sum(ours.paths):,}", *usage_cells(ours.usage)]
                 cells.append(f"{ours.instructions / ours.usage.seconds / 1e6:.1f}")
                 if klee:
-                    peer = Klee(klee, subject.klee_options)
-                    theirs = median_run(peer, subject, bitcode, arguments.repeat)
-                    ratios.append(theirs.usage.seconds / ours.usage.seconds)
-                    cells += [*usage_cells(theirs.usage), f"{ratios[-1]:.1f}"]
+                    for peer, options in PEERS.items():
+                        tool = Klee(klee, [*subject.klee_options, *options])
+                        theirs = median_run(tool, subject, bitcode, arguments.repeat)
+                        ratios[peer].append(theirs.usage.seconds / ours.usage.seconds)
+                        cells += usage_cells(theirs.usage)
+                        cells += [f"{sum(theirs.paths):,}", f"{ratios[peer][-1]:.1f}"]
                 print(row(cells), flush=True)
+                if arguments.profile:
+                    shares = lodestone.profile(bitcode).values()
+                    profiles.append(row([subject.name, *(f"{share:.0f}%" for share in shares)]))
                 if arguments.replay:
                     replays.append(f"{subject.name}: {lodestone.replay_every_path(bitcode)}")
         except (BenchmarkError, OSError) as error:
             print(f"error: {subject.name}: {error}", file=sys.stderr)
             failed = True
 
-    if ratios:
-        mean, lowest = statistics.geometric_mean(ratios), min(ratios)
-        print(f"\nSpeed-up over {len(ratios)}: geometric mean {mean:.1f}, lowest {lowest:.1f}")
+    for peer, found in ratios.items():
+        if found:
+            mean, lowest = statistics.geometric_mean(found), min(found)
+            print(f"\nOver {peer}, {len(found)} subjects: geometric mean {mean:.1f}, lowest {lowest:.1f}")
+    if profiles:
+        print()
+        print_header(["Subject", *profile_parts.PARTS])
+        print(*profiles, sep="\n")
     if replays:
         print("", *replays, sep="\n")
     return int(failed)

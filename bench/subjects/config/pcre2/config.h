@@ -1,0 +1,2 @@
+/* Stands for the header that configure writes. */
+#include "config.h.generic"
