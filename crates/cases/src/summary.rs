@@ -104,6 +104,9 @@ pub struct Statistics {
     pub lost_paths: u64,
     /// Paths that an assumption or `klee_silent_exit` ended.
     pub excluded_paths: u64,
+    /// How often a waiting path was reduced to its decisions, to save memory.
+    #[serde(default)]
+    pub evicted_paths: u64,
     /// Spent in the SAT and SMT solvers, summed over the workers.
     pub solver_seconds: f64,
     /// How many queries each solving tier settled.

@@ -116,6 +116,13 @@ impl Edges {
             .any(|(word, known)| word & !known.load(Relaxed) != 0)
     }
 
+    /// Whether the trail has an edge that is neither in `known` nor in any test.
+    pub fn is_new_beside(&self, trail: &Trail, known: &Trail) -> bool {
+        let known = known.words().iter().chain(std::iter::repeat(&0));
+        let mut words = trail.words().iter().zip(known).zip(&self.tested);
+        words.any(|((word, known), tested)| word & !known & !tested.load(Relaxed) != 0)
+    }
+
     fn in_tests(&self, passing: bool) -> &[AtomicU64] {
         if passing { &self.passed } else { &self.tested }
     }
@@ -210,6 +217,16 @@ impl Trail {
                 .zip(theirs.iter())
                 .for_each(|(ours, theirs)| *ours &= theirs),
             _ => self.0 = None,
+        }
+    }
+
+    pub fn unite(&mut self, other: &Trail) {
+        match &mut self.0 {
+            Some(ours) => Arc::make_mut(ours)
+                .iter_mut()
+                .zip(other.words())
+                .for_each(|(ours, theirs)| *ours |= theirs),
+            None => *self = other.clone(),
         }
     }
 

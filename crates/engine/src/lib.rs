@@ -8,6 +8,7 @@
 mod builtins;
 mod code;
 mod coverage;
+mod decisions;
 mod error;
 mod explore;
 mod findings;
@@ -26,8 +27,9 @@ mod unknown;
 mod value;
 
 pub use builtins::builtin_names;
+pub use decisions::Names;
 pub use error::Error;
-pub use explore::explore;
+pub use explore::{explore, explore_from};
 pub use observer::{Note, Observer, Outcome, Totals};
 pub use options::{
     Checks, HostFile, Merge, MergeOptions, Options, Search, Tests, UnknownFunctions,

@@ -31,8 +31,15 @@ pub struct Options {
     /// Whether each allocation also has a path on which it returns null.
     pub malloc_may_fail: bool,
     pub max_time: Option<Duration>,
-    /// In bytes. Near it the search turns depth-first; above it paths are given up, as a gap.
+    /// In bytes. Near it the search turns depth-first; nearer still the waiting states are evicted.
+    /// Only a path that does not fit alone is a gap.
     pub max_memory: Option<u64>,
+    /// A worker evicts its waiting states when it has more than this many.
+    pub max_states: Option<NonZeroUsize>,
+    /// Makes the allocator return its free memory to the system.
+    pub release_memory: fn(),
+    /// Whether the process ends after the run, which then spends no time on freeing its states.
+    pub is_last_run: bool,
     pub max_solver_time: Option<Duration>,
     /// A path with more forks than this is a gap.
     pub max_depth: Option<u32>,
@@ -168,6 +175,9 @@ impl Default for Options {
             malloc_may_fail: false,
             max_time: None,
             max_memory: None,
+            max_states: None,
+            release_memory: || {},
+            is_last_run: false,
             max_solver_time: None,
             max_depth: None,
             // About what fits in the usual 8 MiB of native stack.

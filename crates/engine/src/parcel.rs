@@ -2,6 +2,7 @@
 
 use lodestone_solver::{Path, Roots, Term, Terms, Transfer};
 
+use crate::memory::Memory;
 use crate::search::Waiting;
 use crate::state::{State, TermMap};
 
@@ -42,5 +43,10 @@ impl TermMap for Roots {
     fn path(&mut self, path: &Path) -> Path {
         self.add_path(path);
         path.clone()
+    }
+
+    fn memory<'p>(&mut self, memory: &Memory<'p>) -> Memory<'p> {
+        memory.add_terms_to(self);
+        memory.clone()
     }
 }

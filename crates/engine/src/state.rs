@@ -8,6 +8,7 @@ use triomphe::Arc;
 
 use crate::code::{Code, Site, Slot, Src};
 use crate::coverage::{EdgeId, Trail};
+use crate::decisions::Decisions;
 use crate::memory::Memory;
 use crate::merge::{Account, NodeId};
 use crate::value::Value;
@@ -31,6 +32,10 @@ pub struct State<'p> {
     pub account: Option<std::sync::Arc<Account<'p>>>,
     /// For a scout, which never merges or leaves its worker, the number of its party.
     pub scouts_for: Option<u32>,
+    /// What leads to it. During its turn, and in a region, the worker's journal has them.
+    pub decisions: Decisions,
+    /// How often its limit for one query has been raised.
+    pub patience: u8,
     history: Arc<History>,
 }
 
@@ -143,6 +148,10 @@ impl Frame<'_> {
 pub trait TermMap {
     fn term(&mut self, term: Term) -> Term;
     fn path(&mut self, path: &Path) -> Path;
+
+    fn memory<'p>(&mut self, memory: &Memory<'p>) -> Memory<'p> {
+        memory.map_terms(&mut |term| self.term(term))
+    }
 }
 
 impl<'p> State<'p> {
@@ -165,6 +174,8 @@ impl<'p> State<'p> {
             weight: 1.0,
             account: None,
             scouts_for: None,
+            decisions: Decisions::default(),
+            patience: 0,
             history: Arc::default(),
         }
     }
@@ -230,7 +241,7 @@ impl<'p> State<'p> {
         for seed in &mut history.seeds {
             seed.model = map.path(&seed.model);
         }
-        let path = map.path(&self.path);
+        let (path, memory) = (map.path(&self.path), map.memory(&self.memory));
         let map = &mut |term| map.term(term);
         for input in &mut history.inputs {
             if let InputBytes::Symbolic { size, .. } = &mut input.bytes {
@@ -259,10 +270,11 @@ impl<'p> State<'p> {
                 .iter()
                 .map(|value| value.map_terms(map))
                 .collect(),
-            memory: self.memory.map_terms(map),
+            memory,
             path,
             trail: self.trail.detached(),
             account: self.account.clone(),
+            decisions: self.decisions.clone(),
             history: Arc::new(history),
             ..*self
         }

@@ -93,6 +93,8 @@ impl Plan {
         SymbolicArguments::parse(&options.arguments).map_err(Failure::input)?;
         destination.check()?;
         options.max_memory = options.max_memory.or_else(machine::default_memory_limit);
+        options.release_memory = crate::allocator::release_memory;
+        options.is_last_run = console::owns_process();
 
         let toolchain = Toolchain::find(clang.as_deref())?;
         request.builtins = lodestone_engine::builtin_names()

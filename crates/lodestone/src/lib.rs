@@ -12,6 +12,7 @@
 //! to standard error, and handles no signals. It forks child processes to use LLVM, and its memory
 //! limit applies to the whole process.
 
+mod allocator;
 mod api;
 mod chronicle;
 mod commands;

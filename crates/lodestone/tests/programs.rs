@@ -56,7 +56,7 @@ fn findings(summary: &Value) -> BTreeSet<(u64, String)> {
         .collect()
 }
 
-fn check(program: &Path, source: &str, bits: &str, merge: &str) -> Result<(), String> {
+fn check(program: &Path, source: &str, bits: &str, mode: &str) -> Result<(), String> {
     let scratch = tempfile::tempdir().unwrap();
     let folder = scratch.path().join("out");
     let (folder_name, width) = (folder.to_str().unwrap(), format!("--clang-arg=-m{bits}"));
@@ -70,7 +70,8 @@ fn check(program: &Path, source: &str, bits: &str, merge: &str) -> Result<(), St
         "--max-time=120s",
     ];
     arguments.extend(directive(source, "paths").map(|_| "--tests=all"));
-    arguments.extend(["--merge", merge, "--check-merges"]);
+    arguments.extend(["--check-merges", "--merge"]);
+    arguments.extend(mode.split(' '));
     arguments.extend(options.split_whitespace());
     let run = lodestone(&arguments);
     let summary = std::fs::read(folder.join("summary.json")).map_err(|_| transcript(&run))?;
@@ -97,8 +98,7 @@ fn check(program: &Path, source: &str, bits: &str, merge: &str) -> Result<(), St
     } else if summary["complete"] != !has(true) || run.status.code() != Some(has(false).into()) {
         return Err(format!("ended with {}:\n{}", run.status, transcript(&run)));
     }
-    let replay = directive(source, "replay")
-        .is_none()
+    let replay = (directive(source, "replay").is_none() && !mode.contains("--max-states"))
         .then(|| lodestone(&["replay", folder_name]));
     replay
         .filter(|replay| !replay.status.success())
@@ -149,4 +149,11 @@ fn lost_paths_are_reported() {
 #[test]
 fn merging_changes_no_finding() {
     check_folder("merge", &["none", "standard", "quantified", "auto"]);
+}
+
+#[test]
+fn eviction_changes_no_finding() {
+    check_folder("pass", &["none --max-states=1"]);
+    check_folder("fail", &["none --max-states=1"]);
+    check_folder("merge", &["quantified --max-states=1"]);
 }

@@ -10,6 +10,7 @@ use std::sync::{Arc, Weak};
 use lodestone_cases::GapReason;
 use rustc_hash::FxHashSet;
 
+use super::hard::HardStates;
 use crate::Options;
 use crate::interpret::{Counts, Machine};
 use crate::merge::Account;
@@ -40,6 +41,8 @@ pub struct Frontier<'p> {
     /// States that a seed test leads to. They go before all others.
     seeded: Vec<Waiting<'p>>,
     lanes: [Box<dyn Searcher<'p> + 'p>; 3],
+    hard: HardStates<'p>,
+    is_frugal: bool,
     /// By lane, since the first merged state.
     work: [f64; 3],
     work_at_last_find: f64,
@@ -73,7 +76,7 @@ impl<'p> Party<'p> {
     fn rival(&self) -> Option<Arc<Account<'p>>> {
         self.account
             .upgrade()
-            .filter(|account| !account.is_called_off() && self.scouts > 0)
+            .filter(|account| account.is_open() && self.scouts > 0)
     }
 }
 
@@ -82,6 +85,8 @@ impl<'p> Frontier<'p> {
         Frontier {
             seeded: Vec::new(),
             lanes: LANES.map(|_| search::new(options.search, seed)),
+            hard: HardStates::default(),
+            is_frugal: false,
             work: [0.0; 3],
             work_at_last_find: 0.0,
             merged_allowance: HEAD_START,
@@ -97,6 +102,15 @@ impl<'p> Frontier<'p> {
 
     /// How many states the run still owes an answer for.
     pub fn len(&self) -> usize {
+        self.easy_len() + self.hard.len()
+    }
+
+    /// Whether a state should run, even if the worker could fetch an evicted one instead.
+    pub fn has_one_due(&self) -> bool {
+        self.easy_len() > 0 || self.hard.is_due()
+    }
+
+    fn easy_len(&self) -> usize {
         self.seeded.len()
             + self.lanes[Lane::Plain as usize].len()
             + self.lanes[Lane::Merged as usize].len()
@@ -105,23 +119,34 @@ impl<'p> Frontier<'p> {
     pub fn for_each(&self, visit: &mut dyn FnMut(&State<'p>)) {
         self.seeded.iter().for_each(|state| visit(state));
         self.lanes.iter().for_each(|lane| lane.for_each(visit));
+        self.hard.for_each(visit);
     }
 
+    #[inline]
     pub fn set_frugal(&mut self, frugal: bool) {
-        self.lanes
-            .iter_mut()
-            .for_each(|lane| lane.set_frugal(frugal));
+        if std::mem::replace(&mut self.is_frugal, frugal) != frugal {
+            self.lanes
+                .iter_mut()
+                .for_each(|lane| lane.set_frugal(frugal));
+        }
     }
 
     pub fn give_away(&mut self) -> Option<Waiting<'p>> {
-        self.lane(Lane::Merged)
-            .give_away()
+        self.hard
+            .take()
+            .or_else(|| self.lane(Lane::Merged).give_away())
             .or_else(|| self.lane(Lane::Plain).give_away())
     }
 
-    pub fn drop_scouts(&mut self) {
-        while self.lane(Lane::Scouts).give_away().is_some() {}
+    /// Takes out every state, scouts too, with those that should run soonest last.
+    pub fn drain(&mut self) -> Vec<Waiting<'p>> {
         self.parties.iter_mut().for_each(|party| party.scouts = 0);
+        let mut states: Vec<_> = std::iter::from_fn(|| self.hard.take()).collect();
+        for lane in LANES.into_iter().rev() {
+            states.append(&mut self.lane(lane).drain());
+        }
+        states.append(&mut self.seeded);
+        states
     }
 
     /// The paths that scouts have ended for bets that are still open.
@@ -134,20 +159,27 @@ impl<'p> Frontier<'p> {
         total
     }
 
-    /// Gives one state a turn, and says whether there was any.
-    pub fn run_one(&mut self, machine: &mut Machine<'p>, fuel: u64) -> bool {
-        let (lane, state) = match self.seeded.pop() {
-            Some(state) => (Lane::Plain, Some(state)),
-            None => {
-                let lane = self.next_lane();
-                (lane, self.lane(lane).select())
-            }
+    /// Gives one state a turn, and says whether there was any. `has_evicted` says that more wait elsewhere.
+    pub fn run_one(&mut self, machine: &mut Machine<'p>, fuel: u64, has_evicted: bool) -> bool {
+        let is_retry = self.hard.len() > 0 && (self.hard.is_due() || self.easy_len() == 0);
+        let (lane, state) = if is_retry {
+            (Lane::Plain, self.hard.take())
+        } else if let Some(state) = self.seeded.pop() {
+            (Lane::Plain, Some(state))
+        } else {
+            let lane = self.next_lane();
+            (lane, self.lane(lane).select())
         };
-        let Some(state) = state else { return false };
-        let state = match lane == Lane::Plain && self.lanes[Lane::Merged as usize].len() == 0 {
+        let Some(mut state) = state else { return false };
+
+        // The states of a bet have its limit, and a state that is alone keeps nobody waiting.
+        let has_limit = state.account.is_none() && (has_evicted || self.len() > 0);
+        let turn = self.hard.begin_turn(machine, &mut state, has_limit);
+        let mut state = match lane == Lane::Plain && self.lanes[Lane::Merged as usize].len() == 0 {
             true => machine.advance(state, fuel),
             false => self.run_shared(machine, lane, state, fuel),
         };
+        self.hard.end_turn(machine, turn, is_retry, &mut state);
         self.file(machine, lane, state);
         true
     }

@@ -20,6 +20,7 @@ pub fn new_machine<'p>(
         smt_solver: options.smt_solver.clone(),
         query_timeout: options.max_solver_time,
         cancel: ledger.stopping.clone(),
+        pause: ledger.is_over_memory.clone(),
         quantifiers: Stages {
             strip: options.merging.strip,
             duplicate: options.merging.duplicate,

@@ -1,11 +1,15 @@
 //! Runs a whole exploration: starts the workers, passes their results on, and stops them.
 
+mod evicted;
 mod frontier;
+mod hard;
 mod machine;
 mod pool;
+mod relief;
+mod warden;
 mod worker;
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -15,9 +19,10 @@ use lodestone_ir::Program;
 
 use crate::findings::{Event, Ledger};
 use crate::image::Image;
-use crate::{Error, Observer, Options, Outcome, Totals};
+use crate::{Error, Names, Observer, Options, Outcome, Totals};
 pub use machine::new_machine;
 use pool::Pool;
+use warden::Warden;
 use worker::Worker;
 
 const TICK: Duration = Duration::from_millis(50);
@@ -35,8 +40,9 @@ struct Run<'p> {
     pool: Pool<'p>,
     /// Each worker's latest totals.
     totals: Vec<Mutex<Totals>>,
-    /// Whether the process has used three quarters of its memory limit.
-    is_short_of_memory: AtomicBool,
+    warden: Warden<'p>,
+    /// Where the workers leave the names of their unfinished states, if those are wanted.
+    unfinished: Option<&'p Mutex<Names>>,
 }
 
 /// Explores the program's paths until none is left or the run is stopped.
@@ -44,6 +50,34 @@ pub fn explore(
     program: &Program,
     options: &Options,
     observer: &mut dyn Observer,
+) -> Result<Outcome, Error> {
+    run(program, options, observer, None, None)
+}
+
+/// Explores what lies below the named states, or else the whole program, and names the states that are
+/// left. The outcome counts nothing that happened before those states.
+pub fn explore_from(
+    program: &Program,
+    options: &Options,
+    observer: &mut dyn Observer,
+    start: Option<Names>,
+) -> Result<(Outcome, Names), Error> {
+    let unfinished = Mutex::default();
+    let outcome = run(program, options, observer, start, Some(&unfinished))?;
+    Ok((
+        outcome,
+        unfinished
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner),
+    ))
+}
+
+fn run(
+    program: &Program,
+    options: &Options,
+    observer: &mut dyn Observer,
+    mut start: Option<Names>,
+    unfinished: Option<&Mutex<Names>>,
 ) -> Result<Outcome, Error> {
     let started = Instant::now();
     let image = Image::new(program, options.checks)?;
@@ -55,7 +89,8 @@ pub fn explore(
         ledger: &ledger,
         pool: Pool::new(jobs),
         totals: (0..jobs).map(|_| Mutex::default()).collect(),
-        is_short_of_memory: AtomicBool::new(false),
+        warden: Warden::new(options, &ledger, started),
+        unfinished,
     };
     let mut watch = Watch {
         run: &run,
@@ -66,9 +101,13 @@ pub fn explore(
         let (sender, events) = sync_channel(EVENT_BACKLOG);
         // Whatever goes wrong from here on, the workers must end for the scope to.
         let _stop_on_exit = StopOnDrop(&run);
+        let warden = std::thread::Builder::new()
+            .name("warden".into())
+            .spawn_scoped(scope, || run.warden.keep_limits(|| run.pool.rouse()))
+            .map_err(Error::Thread)?;
         let mut workers = Vec::new();
         for index in 0..jobs {
-            let (run, sender) = (&run, sender.clone());
+            let (run, sender, start) = (&run, sender.clone(), start.take());
             let thread = std::thread::Builder::new()
                 .name(format!("worker {index}"))
                 .stack_size(WORKER_STACK);
@@ -76,13 +115,14 @@ pub fn explore(
                 thread
                     .spawn_scoped(scope, move || {
                         let _stop_on_exit = StopOnDrop(run);
-                        Worker::new(run, index, sender).work()
+                        Worker::new(run, index, sender).work(start)
                     })
                     .map_err(Error::Thread)?,
             );
         }
         drop(sender);
         watch.until_done(events, observer);
+        warden.thread().unpark();
         workers.into_iter().try_for_each(|worker| {
             worker
                 .join()
@@ -113,7 +153,7 @@ impl Drop for StopOnDrop<'_, '_> {
     }
 }
 
-/// The thread that started the run: it keeps the limits and talks to the observer.
+/// The thread that started the run: it talks to the observer.
 struct Watch<'a, 'p> {
     run: &'a Run<'p>,
     started: Instant,
@@ -123,29 +163,17 @@ struct Watch<'a, 'p> {
 
 impl Watch<'_, '_> {
     fn until_done(&mut self, events: Receiver<Event>, observer: &mut dyn Observer) {
-        let deadline = self
-            .run
-            .options
-            .max_time
-            .and_then(|limit| self.started.checked_add(limit));
         let mut next_tick = self.started;
         loop {
             let now = Instant::now();
-            if deadline.is_some_and(|deadline| now >= deadline) {
-                self.run.ledger.stop(Stop::Time);
-            }
             if now >= next_tick {
                 next_tick = now + TICK;
                 self.run.ledger.clock.fetch_add(1, Relaxed);
-                self.measure_memory();
                 if let Some(reason) = observer.progress(&self.totals()) {
                     self.run.ledger.stop(reason);
                 }
             }
-            let wake = deadline
-                .filter(|&deadline| deadline > now)
-                .map_or(next_tick, |deadline| deadline.min(next_tick));
-            match events.recv_timeout(wake.saturating_duration_since(now)) {
+            match events.recv_timeout(next_tick.saturating_duration_since(now)) {
                 Ok(Event::Test(test)) => observer.test(test),
                 Ok(Event::Gap(gap)) => observer.gap(&gap),
                 Ok(Event::Note(note)) => observer.note(note),
@@ -154,17 +182,6 @@ impl Watch<'_, '_> {
                 Err(RecvTimeoutError::Disconnected) => return,
             }
         }
-    }
-
-    fn measure_memory(&self) {
-        let Some(limit) = self.run.options.max_memory else {
-            return;
-        };
-        let used = memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64);
-        self.run
-            .is_short_of_memory
-            .store(used > limit / 4 * 3, Relaxed);
-        self.run.ledger.is_over_memory.store(used > limit, Relaxed);
     }
 
     fn totals(&mut self) -> Totals {
@@ -196,6 +213,7 @@ impl Totals {
         let (sum, other) = (&mut self.statistics, &other.statistics);
         sum.instructions += other.instructions;
         sum.forks += other.forks;
+        sum.evicted_paths += other.evicted_paths;
         sum.unfinished_paths += other.unfinished_paths;
         sum.lost_paths = sum.lost_paths.wrapping_add(other.lost_paths);
         sum.excluded_paths = sum.excluded_paths.wrapping_add(other.excluded_paths);

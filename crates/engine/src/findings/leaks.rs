@@ -15,7 +15,7 @@ use crate::value::{Origin, Value};
 
 impl<'p> Machine<'p> {
     pub(super) fn report_leaks(&mut self, state: &State<'p>, leaks: &[(Origin, Site)]) {
-        let mut is_tested = false;
+        let mut is_tested = self.reporter.is_muted;
         for (number, &(origin, site)) in leaks.iter().enumerate() {
             let is_last_chance = number + 1 == leaks.len() && !is_tested;
             if self.reporter.claim_bug(self.image, BugKind::Leak, site)
@@ -117,7 +117,10 @@ impl<'p> Machine<'p> {
             }
             None => word,
         };
-        let address = self.evaluate(&state.path, word).bits().unwrap_or_default();
+        let address = self
+            .recorded_example(&state.path, word)
+            .bits()
+            .unwrap_or_default();
         let Some(block) = state
             .memory
             .at(address)

@@ -31,8 +31,8 @@ pub struct Ledger {
     pub clock: AtomicU64,
     /// Set with `stop`. The solvers watch it too.
     pub stopping: Arc<AtomicBool>,
-    /// Set by each measurement that is above the memory limit, until a worker has acted on it.
-    pub is_over_memory: AtomicBool,
+    /// Set when memory has run out, until the workers have made room. It interrupts whatever they do.
+    pub is_over_memory: Arc<AtomicBool>,
 }
 
 impl Ledger {
@@ -67,6 +67,8 @@ impl Ledger {
 /// One worker's way to the ledger and to the observer.
 pub struct Reporter<'p> {
     pub ledger: &'p Ledger,
+    /// Set during a replay, whose findings were all reported the first time.
+    pub is_muted: bool,
     events: SyncSender<Event>,
     /// Spares the lock, since most failing paths repeat a bug.
     seen_bugs: FxHashSet<(BugKind, Site)>,
@@ -86,6 +88,7 @@ impl<'p> Reporter<'p> {
     pub fn new(ledger: &'p Ledger, events: SyncSender<Event>) -> Self {
         Reporter {
             ledger,
+            is_muted: false,
             events,
             seen_bugs: FxHashSet::default(),
             has_claimed_bug: false,
@@ -104,13 +107,16 @@ impl<'p> Reporter<'p> {
     }
 
     pub fn send(&self, event: Event) {
+        if self.is_muted {
+            return;
+        }
         // Nobody listens only when the observer has panicked, and then the run is being stopped.
         let _ = self.events.send(event);
     }
 
     /// Whether this is the first bug of its kind on its line.
     pub fn claim_bug(&mut self, image: &Image, kind: BugKind, site: Site) -> bool {
-        self.has_claimed_bug = self.seen_bugs.insert((kind, site)) && {
+        self.has_claimed_bug = !self.is_muted && self.seen_bugs.insert((kind, site)) && {
             let line = Place {
                 column: 0,
                 ..image.place(site)
@@ -126,6 +132,9 @@ impl<'p> Reporter<'p> {
 
     /// Counts the gap, and says whether it is the first like it.
     pub fn note_gap(&self, gap: Gap) -> bool {
+        if self.is_muted {
+            return false;
+        }
         let mut gaps = self
             .ledger
             .gaps

@@ -14,9 +14,10 @@ pub use ledger::{Event, Ledger, Reporter};
 
 use lodestone_cases::{Bug, BugKind, Ending, Gap, GapReason, Input, Stop, Test};
 use lodestone_ir::TypeId;
-use lodestone_solver::{Answer, Path, Term, Witness};
+use lodestone_solver::{Path, Term, Witness};
 
 use crate::Tests;
+use crate::coverage::Trail;
 use crate::interpret::{Counts, End, Machine, Step};
 use crate::state::{InputBytes, State};
 use crate::value::Value;
@@ -89,6 +90,7 @@ impl<'p> Machine<'p> {
     ) {
         for &(edge, condition) in &state.history().obligations {
             if self.options.tests != Tests::None
+                && !self.reporter.is_muted
                 && !self.image.edges.is_tested(edge, passes)
                 && !self.solver.is_over_work_limit()
             {
@@ -140,7 +142,7 @@ impl<'p> Machine<'p> {
     fn wants_bug_test(&mut self, state: &State<'p>, kind: BugKind) -> bool {
         self.diverted.is_some()
             || self.reporter.claim_bug(self.image, kind, state.user_site())
-            || self.options.test_every_failure
+            || (self.options.test_every_failure && !self.reporter.is_muted)
             || self.wants_test(state, false)
     }
 
@@ -203,7 +205,7 @@ impl<'p> Machine<'p> {
         End::Over
     }
 
-    /// Records that a query had no answer, unless that is because the run is stopping.
+    /// Records that a query had no answer, unless it was cut short and will be asked again.
     #[cold]
     pub fn note_unknown(&mut self, state: &State<'p>) -> Step {
         if self.was_cut_short() {
@@ -230,8 +232,12 @@ impl<'p> Machine<'p> {
         )
     }
 
-    fn was_cut_short(&self) -> bool {
-        self.reporter.is_stopping() || self.solver.is_over_work_limit()
+    fn was_cut_short(&mut self) -> bool {
+        self.recorded_event(|machine| {
+            machine.solver.take_interruption()
+                || machine.reporter.is_stopping()
+                || machine.solver.is_over_work_limit()
+        })
     }
 
     /// Keeps what a path has covered, when the run stops before its end.
@@ -246,6 +252,7 @@ impl<'p> Machine<'p> {
 
     fn wants_test(&self, state: &State<'p>, passes: bool) -> bool {
         match self.options.tests {
+            _ if self.reporter.is_muted => false,
             Tests::NewCoverage => self.image.edges.is_new(&state.trail, passes),
             Tests::All => true,
             Tests::None => false,
@@ -265,13 +272,12 @@ impl<'p> Machine<'p> {
         path
     }
 
+    /// A path that has ended cannot be put aside, so this query has no limit of its own.
     fn try_assume(&mut self, path: &mut Path, condition: Term) -> bool {
-        let Answer::Sat(witness) = self.solver.check(&mut self.terms, path, condition) else {
-            return false;
-        };
-        self.solver
-            .assume(&mut self.terms, path, condition, &witness);
-        true
+        let limit = self.solver.limit_queries(None);
+        let is_assumed = self.solver.try_assume(&mut self.terms, path, condition);
+        self.solver.limit_queries(limit);
+        is_assumed
     }
 
     /// A value under the path's model.
@@ -317,6 +323,19 @@ impl<'p> Machine<'p> {
     }
 
     fn write_test(&mut self, state: &State<'p>, path: &Path, ending: Ending) {
+        let (test, trail) = self.make_test(state, path, ending);
+        self.send_test(test, &trail);
+    }
+
+    pub fn send_test(&self, test: Test, trail: &Trail) {
+        self.image
+            .edges
+            .mark_tested(trail, matches!(test.ending, Ending::Exit(_)));
+        self.reporter.send(Event::Test(test));
+    }
+
+    /// The test of the path's model, and the edges that it takes.
+    pub fn make_test(&mut self, state: &State<'p>, path: &Path, ending: Ending) -> (Test, Trail) {
         let (inputs, types) = self.typed_inputs(state, path);
         let mut trail = state.trail.clone();
         for &(edge, condition) in &state.history().obligations {
@@ -325,13 +344,13 @@ impl<'p> Machine<'p> {
                 self.image.edges.take(edge, &mut trail);
             }
         }
-        self.image
-            .edges
-            .mark_tested(&trail, matches!(ending, Ending::Exit(_)));
-        self.reporter.send(Event::Test(Test {
-            inputs,
-            types,
-            ending,
-        }));
+        (
+            Test {
+                inputs,
+                types,
+                ending,
+            },
+            trail,
+        )
     }
 }

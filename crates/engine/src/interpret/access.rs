@@ -191,6 +191,13 @@ impl<'p> Machine<'p> {
         }
     }
 
+    /// A table is copied twice on its way to being a term, and nothing can interrupt that.
+    fn has_room_for_table(&self, bytes: usize) -> bool {
+        self.options
+            .max_memory
+            .is_none_or(|limit| bytes as u64 <= limit / 16)
+    }
+
     /// Bounds a symbolic offset that is known to be in its object, as cheaply as will do.
     fn window(&mut self, state: &State<'p>, access: Access, offset: Term) -> Step<Offset> {
         let object = state
@@ -245,6 +252,12 @@ impl<'p> Machine<'p> {
                 GapReason::Limit,
                 "a symbolic offset among more than 4 MiB of mixed contents",
             ));
+        }
+        if window.len() > MAX_SPLIT_BYTES
+            && !contents.is_backed(window.clone())
+            && self.recorded_event(|machine| !machine.has_room_for_table(window.len()))
+        {
+            return Err(self.lose(state, GapReason::Limit, "the memory limit"));
         }
         Ok(Offset::Unknown(Index {
             offset: self.terms.extract(offset, 0, 32),

@@ -1,6 +1,5 @@
 //! Copying and filling memory, at any offsets and of any length.
 
-use lodestone_cases::GapReason;
 use lodestone_ir::Predicate;
 
 use super::{Access, End, Machine, Offset, Step};
@@ -55,21 +54,26 @@ impl<'p> Machine<'p> {
 
         // The clone keeps the old bytes when the ranges overlap.
         let old = state.contents(source.origin).clone();
-        self.transfer(
-            state.contents_mut(target.origin),
-            &target.offset,
-            &old,
-            &source.offset,
-            length,
-        )
-        .map_err(|Abandoned| self.abandon(state))
+        let contents = state.contents_mut(target.origin);
+        let outcome = self.transfer(contents, &target.offset, &old, &source.offset, length);
+        if outcome.is_err() && source.origin == target.origin {
+            // Any other copy that was left half done can simply be made again.
+            *contents = old;
+        }
+        outcome
     }
 
-    fn abandon(&mut self, state: &State<'p>) -> End {
-        if self.reporter.is_stopping() {
-            return End::Interrupted;
+    /// Does work on many bytes, and records whether a limit of the run cut it short.
+    fn interruptible(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Abandoned>) -> Step {
+        if !self.journal.is_replaying() {
+            let outcome = work(self);
+            self.recorded_event(|_| outcome.is_err());
+            outcome.map_err(|Abandoned| End::Interrupted)
+        } else if self.journal.recall().is_some() {
+            Err(End::Interrupted)
+        } else {
+            work(self).map_err(|Abandoned| self.journal.break_off())
         }
-        self.lose(state, GapReason::Limit, "the memory limit")
     }
 
     /// Copies as much of an object as fits in `room` bytes, and nothing from beyond a symbolic size.
@@ -94,13 +98,11 @@ impl<'p> Machine<'p> {
             &start,
             Length { value, least, most },
         )
-        .map_err(|Abandoned| self.abandon(state))
     }
 
     /// Copies bytes that are known to be in bounds to the start of `target`.
     pub fn copy_contents(
         &mut self,
-        state: &State<'p>,
         target: &mut Contents,
         source: &Contents,
         from: &Offset,
@@ -112,10 +114,20 @@ impl<'p> Machine<'p> {
             most: length,
         };
         self.transfer(target, &Offset::Known(0), source, from, length)
-            .map_err(|Abandoned| self.abandon(state))
     }
 
     fn transfer(
+        &mut self,
+        target: &mut Contents,
+        to: &Offset,
+        source: &Contents,
+        from: &Offset,
+        length: Length,
+    ) -> Step {
+        self.interruptible(|machine| machine.transfer_bytes(target, to, source, from, length))
+    }
+
+    fn transfer_bytes(
         &mut self,
         target: &mut Contents,
         to: &Offset,
@@ -170,13 +182,15 @@ impl<'p> Machine<'p> {
             done = length.least;
             contents.fill(offset..offset + done, byte);
         }
-        for position in done..length.most {
-            if self.reporter.is_stopping() {
-                return Err(End::Interrupted);
+        self.interruptible(|machine| {
+            for position in done..length.most {
+                if machine.reporter.is_stopping() {
+                    return Err(Abandoned);
+                }
+                machine.write_part(contents, &target.offset, length, position, 1, byte);
             }
-            self.write_part(contents, &target.offset, length, position, 1, byte);
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     /// A length of zero touches nothing, whatever the pointers are. It is split off only when they

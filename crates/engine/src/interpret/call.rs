@@ -71,13 +71,7 @@ impl<'p> Machine<'p> {
         if size > 0 {
             let (origin, offset) =
                 self.locate(state, Access::read(pointer, Value::concrete(size)))?;
-            self.copy_contents(
-                state,
-                &mut copy,
-                state.contents(origin),
-                &offset,
-                size as u32,
-            )?;
+            self.copy_contents(&mut copy, state.contents(origin), &offset, size as u32)?;
         }
         Ok(copy)
     }
@@ -140,7 +134,9 @@ impl<'p> Machine<'p> {
     /// Pushes the callee's frame, unless the stack is full.
     #[inline]
     pub(super) fn try_enter(&mut self, state: &mut State<'p>, call: &Call, code: &'p Code) -> bool {
-        if state.frames.len() >= self.options.max_stack_frames {
+        if state.frames.len() >= self.options.max_stack_frames
+            || state.registers.len() > self.max_registers
+        {
             return false;
         }
         let (caller, base) = (*state.frame(), state.registers.len());

@@ -21,11 +21,11 @@ impl<'p> Machine<'p> {
         let condition = self.initialised(state, state.read(condition), "a branch")?;
         let condition = self.term(condition, 1);
         let guards = [condition, self.terms.not(condition)];
-        let answers = self.solver.branch(&mut self.terms, &state.path, condition);
+        let answers = self.ask_both(&state.path, condition);
         self.jump(
             state,
             &guards,
-            &[answers.0, answers.1],
+            &answers,
             &[(targets[0], edge), (targets[1], edge.next())],
             cost,
         )
@@ -42,9 +42,7 @@ impl<'p> Machine<'p> {
                 guards
             }
         };
-        let mut answers = Vec::with_capacity(guards.len());
-        self.solver
-            .choose(&mut self.terms, &state.path, &guards, &mut answers);
+        let answers = self.ask_each(&state.path, &guards);
         self.jump(state, &guards, &answers, &switch.targets, switch.cost)
     }
 
@@ -63,7 +61,7 @@ impl<'p> Machine<'p> {
             .count()
             > 1
         {
-            self.consider_merging(state);
+            self.consider_merging(state)?;
         }
         let edges = &self.image.edges;
         self.fork(state, guards, answers, |state, outcome| {

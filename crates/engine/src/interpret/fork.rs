@@ -61,32 +61,59 @@ impl<'p> Machine<'p> {
                     "a branch while forking is off",
                 );
                 is_whole = false;
+            } else if self.journal.is_replaying() && !self.merging.is_open() {
+                state.depth += 1;
+                let index = self.journal.recall_successor(guards.len())?;
+                if index != first {
+                    self.constrain(state, condition(index), witness)?;
+                    enter(state, index);
+                    return Err(End::Interrupted);
+                }
             } else {
                 state.depth += 1;
+                let is_in_region = self.merging.is_open();
                 for (index, witness) in others {
                     let mut sibling = Box::new(state.clone());
-                    self.constrain(&mut sibling, condition(index), witness);
+                    if !is_in_region {
+                        sibling.decisions = self.journal.decisions.followed_by(index as u64);
+                    }
+                    self.constrain(&mut sibling, condition(index), witness)?;
                     enter(&mut sibling, index);
                     self.spawned.push(sibling);
                     self.counts.forks += 1;
-                    self.reporter.profiler.note_fork(state);
+                    if !self.reporter.is_muted {
+                        self.reporter.profiler.note_fork(state);
+                    }
+                }
+                if !is_in_region {
+                    self.journal.decisions.record(Some(first as u64));
                 }
             }
         }
         if is_whole {
             self.record_whole(state.node);
         }
-        self.constrain(state, condition(first), witness);
+        self.constrain(state, condition(first), witness)?;
         enter(state, first);
         Ok(first)
     }
 
     #[inline]
-    fn constrain(&mut self, state: &mut State<'p>, condition: Condition, witness: &Witness) {
+    fn constrain(
+        &mut self,
+        state: &mut State<'p>,
+        condition: Condition,
+        witness: &Witness,
+    ) -> Step {
         if condition.is_implied {
             self.solver
                 .note_implied(&mut self.terms, &mut state.path, condition.term);
         } else {
+            let found = match self.journal.is_replaying() {
+                true => Some(self.replayed_witness(&state.path, condition.term)?),
+                false => None,
+            };
+            let witness = found.as_ref().unwrap_or(witness);
             self.solver
                 .assume(&mut self.terms, &mut state.path, condition.term, witness);
             if !state.history().seeds.is_empty() {
@@ -94,9 +121,10 @@ impl<'p> Machine<'p> {
             }
         }
         self.record(state, condition);
+        Ok(())
     }
 
-    fn narrow(&mut self, state: &mut State<'p>, term: Term, witness: &Witness) {
+    fn narrow(&mut self, state: &mut State<'p>, term: Term, witness: &Witness) -> Step {
         let site = state.frame().site();
         self.constrain(
             state,
@@ -107,7 +135,7 @@ impl<'p> Machine<'p> {
                 is_implied: false,
             },
             witness,
-        );
+        )
     }
 
     /// Decides a condition in the middle of an operation. The other case runs the operation again.
@@ -117,8 +145,8 @@ impl<'p> Machine<'p> {
             Form::Term(term) => term,
         };
         let guards = [condition, self.terms.not(condition)];
-        let answers = self.solver.branch(&mut self.terms, &state.path, condition);
-        Ok(self.fork(state, &guards, &[answers.0, answers.1], |_, _| {})? == 0)
+        let answers = self.ask_both(&state.path, condition);
+        Ok(self.fork(state, &guards, &answers, |_, _| {})? == 0)
     }
 
     /// Reports the fault for the inputs that break `condition`, and goes on with the others.
@@ -137,7 +165,7 @@ impl<'p> Machine<'p> {
             Form::Term(term) => term,
         };
         self.counts.decisions += 1;
-        let (holds, breaks) = self.solver.branch(&mut self.terms, &state.path, condition);
+        let [holds, breaks] = self.ask_both(&state.path, condition);
         if matches!(holds, Answer::Unknown) || matches!(breaks, Answer::Unknown) {
             self.note_unknown(state)?;
         }
@@ -156,8 +184,7 @@ impl<'p> Machine<'p> {
         let Answer::Sat(witness) = holds else {
             return Err(End::Over);
         };
-        self.narrow(state, condition, &witness);
-        Ok(())
+        self.narrow(state, condition, &witness)
     }
 
     /// Leaves out the inputs that break `condition`, and says whether any others exist. If none do,
@@ -167,10 +194,10 @@ impl<'p> Machine<'p> {
             Form::Bits(bits) => return Ok(bits != 0),
             Form::Term(term) => term,
         };
-        let witness = self.witness(state, condition)?;
-        Ok(witness
-            .map(|witness| self.narrow(state, condition, &witness))
-            .is_some())
+        match self.witness(state, condition)? {
+            Some(witness) => self.narrow(state, condition, &witness).map(|()| true),
+            None => Ok(false),
+        }
     }
 
     pub fn is_possible(&mut self, state: &State<'p>, condition: Value) -> Step<bool> {
@@ -181,7 +208,7 @@ impl<'p> Machine<'p> {
     }
 
     pub(super) fn witness(&mut self, state: &State<'p>, condition: Term) -> Step<Option<Witness>> {
-        match self.solver.check(&mut self.terms, &state.path, condition) {
+        match self.ask(&state.path, condition) {
             Answer::Sat(witness) => Ok(Some(witness)),
             Answer::Unsat => Ok(None),
             Answer::Unknown => Err(self.give_up(state)),

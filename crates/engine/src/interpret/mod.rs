@@ -33,10 +33,12 @@ use rustc_hash::FxHashMap;
 
 use crate::Options;
 use crate::code::Site;
+use crate::decisions::Journal;
 use crate::findings::{Diverted, Reporter};
 use crate::image::Image;
 use crate::merge::Merging;
 use crate::state::State;
+use crate::value::Value;
 
 /// One worker's interpreter. Its terms and its solver are its own.
 pub struct Machine<'p> {
@@ -51,7 +53,10 @@ pub struct Machine<'p> {
     pub diverted: Option<Vec<Diverted>>,
     pub counts: Counts,
     pub merging: Merging<'p>,
+    pub journal: Journal,
     pub pointer_bits: u32,
+    /// The most registers in all of a path's frames.
+    max_registers: usize,
     /// The inputs of the test that is being retraced.
     pub given: Option<&'p [lodestone_cases::Input]>,
     switch_guards: FxHashMap<(Site, Term), Rc<[Term]>>,
@@ -62,7 +67,7 @@ pub struct Machine<'p> {
 pub enum End {
     /// Its path is over, and has been counted and reported.
     Over,
-    /// The turn was cut short, because the run is stopping, memory is short or a merge has cost too
+    /// The turn was cut short, because the run is stopping, memory is short or a query has cost too
     /// much. Unless the run is stopping, the state can go on from where it stands.
     Interrupted,
 }
@@ -86,6 +91,11 @@ impl<'p> Machine<'p> {
             diverted: None,
             counts: Counts::default(),
             merging: Merging::default(),
+            journal: Journal::default(),
+            // They are one block, which is copied when it grows.
+            max_registers: options.max_memory.map_or(usize::MAX, |limit| {
+                (limit / 4) as usize / size_of::<Value>()
+            }),
             pointer_bits: image.layout().pointer_bits,
             given: None,
             switch_guards: FxHashMap::default(),
@@ -94,21 +104,37 @@ impl<'p> Machine<'p> {
 
     /// Runs until the state has forked, or until the first jump after `fuel` instructions.
     pub fn run(&mut self, state: &mut State<'p>, fuel: u64) -> Step {
+        if !self.merging.is_open() {
+            std::mem::swap(&mut self.journal.decisions, &mut state.decisions);
+        }
+        let outcome = self.run_until(state, self.counts.instructions + fuel);
+        if !self.merging.is_open() {
+            std::mem::swap(&mut self.journal.decisions, &mut state.decisions);
+        }
+        outcome
+    }
+
+    #[inline(always)]
+    fn run_until(&mut self, state: &mut State<'p>, deadline: u64) -> Step {
         let mut sampled = self.reporter.ledger.clock.load(Relaxed);
-        let deadline = self.counts.instructions + fuel;
-        while self.run_concrete(state, deadline) {
+        loop {
+            let start = self.counts.instructions;
+            if !self.run_concrete(state, deadline) {
+                self.journal.coast(self.counts.instructions - start);
+                self.sample(state, &mut sampled);
+                return Ok(());
+            }
+            self.journal.begin_step();
             let outcome = self.step(state);
             self.sample(state, &mut sampled);
             let jumped = outcome?;
-            if self.reporter.is_over_memory() {
+            if self.reporter.is_over_memory() && !self.merging.is_open() {
                 return Err(End::Interrupted);
             }
             if self.must_pause() || (jumped && self.counts.instructions >= deadline) {
-                break;
+                return Ok(());
             }
         }
-        self.sample(state, &mut sampled);
-        Ok(())
     }
 
     /// Charges the state's place with the ticks of the clock since `sampled`.
@@ -120,10 +146,14 @@ impl<'p> Machine<'p> {
         }
     }
 
-    /// Whether something has happened that the caller of `run` must see to.
+    /// Whether something has happened that the caller of `run` must see to. Turns in a region are
+    /// short, and must be the same in a replay, so nothing from outside ends them.
     #[inline]
     pub fn must_pause(&self) -> bool {
-        !self.spawned.is_empty() || self.reporter.is_stopping() || self.merging.request.is_some()
+        !self.spawned.is_empty()
+            || self.merging.request.is_some()
+            || ((self.reporter.is_stopping() || self.journal.wants_pause())
+                && !self.merging.is_open())
     }
 
     /// The instruction that the state stands at, unless that is a terminator, and its function.

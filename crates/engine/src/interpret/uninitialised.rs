@@ -38,10 +38,24 @@ impl<'p> Machine<'p> {
             let Some(witness) = self.witness(state, differs)? else {
                 return Ok(self.value(usual));
             };
-            let mut example = state.path.clone();
-            self.solver
-                .assume(&mut self.terms, &mut example, differs, &witness);
-            let unaffected = self.solver.fix_garbage(&mut self.terms, &example, same);
+            let values = self.recorded_list(|machine| {
+                let (mut example, mut bytes) = (state.path.clone(), Vec::new());
+                machine
+                    .solver
+                    .assume(&mut machine.terms, &mut example, differs, &witness);
+                machine.terms.fill_garbage_with(same, &mut |byte| {
+                    bytes.push(Value::symbolic(byte));
+                    UNINITIALISED_BYTE
+                });
+                bytes
+                    .into_iter()
+                    .map(|byte| machine.evaluate(&example, byte).bits())
+                    .collect()
+            });
+            let mut values = values.into_iter().flatten();
+            let unaffected = self
+                .terms
+                .fill_garbage_with(same, &mut |_| values.next().unwrap_or_default() as u8);
             self.require(state, self.value(unaffected), &fault)?;
         }
         Err(self.lose(

@@ -2,7 +2,7 @@
 
 use lodestone_cases::GapReason;
 use lodestone_ir::Predicate;
-use lodestone_solver::{Answer, Term};
+use lodestone_solver::{Answer, Path, Term};
 
 use super::{Machine, Step};
 use crate::state::State;
@@ -21,8 +21,7 @@ impl<'p> Machine<'p> {
         match value.form() {
             Form::Bits(bits) => Ok(bits),
             Form::Term(term) => self
-                .solver
-                .least(&mut self.terms, &state.path, term)
+                .recorded(|machine| machine.solver.least(&mut machine.terms, &state.path, term))
                 .ok_or_else(|| self.give_up(state)),
         }
     }
@@ -31,8 +30,11 @@ impl<'p> Machine<'p> {
         match value.form() {
             Form::Bits(bits) => Ok(bits),
             Form::Term(term) => self
-                .solver
-                .greatest(&mut self.terms, &state.path, term)
+                .recorded(|machine| {
+                    machine
+                        .solver
+                        .greatest(&mut machine.terms, &state.path, term)
+                })
                 .ok_or_else(|| self.give_up(state)),
         }
     }
@@ -47,7 +49,7 @@ impl<'p> Machine<'p> {
 
     /// Some value that this one can have, which constrains nothing.
     pub fn example(&mut self, state: &State<'p>, value: Value) -> Value {
-        self.evaluate(state.model(), value)
+        self.recorded_example(state.model(), value)
     }
 
     /// The value as a constant, if the path allows it only one. It keeps its origin.
@@ -99,9 +101,7 @@ impl<'p> Machine<'p> {
                 self.terms.equal(term, constant)
             })
             .collect();
-        let mut answers = Vec::with_capacity(guards.len());
-        self.solver
-            .choose(&mut self.terms, &state.path, &guards, &mut answers);
+        let answers = self.ask_each(&state.path, &guards);
         Ok(values[self.fork(state, &guards, &answers, |state, index| {
             remember(state, term, values[index])
         })?])
@@ -114,7 +114,15 @@ impl<'p> Machine<'p> {
         term: Term,
         most: usize,
     ) -> Step<Option<Vec<u64>>> {
-        let mut remaining = state.path.clone();
+        match self.recorded_list(|machine| machine.find_values(&state.path, term, most)) {
+            Some(values) => Ok(Some(values).filter(|values| !values.is_empty())),
+            None => Err(self.give_up(state)),
+        }
+    }
+
+    /// The same as a list, which is empty if there are too many, or `None` if a query had no answer.
+    fn find_values(&mut self, path: &Path, term: Term, most: usize) -> Option<Vec<u64>> {
+        let mut remaining = path.clone();
         let mut values = Vec::new();
         while values.len() < most {
             let constant = self.solver.evaluate(&mut self.terms, &remaining, term);
@@ -128,12 +136,12 @@ impl<'p> Machine<'p> {
                 }
                 Answer::Unsat => {
                     values.sort_unstable();
-                    return Ok(Some(values));
+                    return Some(values);
                 }
-                Answer::Unknown => return Err(self.give_up(state)),
+                Answer::Unknown => return None,
             }
         }
-        Ok(None)
+        Some(Vec::new())
     }
 
     /// The values in rising order, if there are no more than the state has paths. Merging alone may

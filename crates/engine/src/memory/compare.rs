@@ -33,7 +33,12 @@ impl Memory<'_> {
         });
     }
 
-    fn all_differences(&self, other: &Memory, test: &mut impl FnMut(Origin, u32) -> bool) -> bool {
+    /// Whether the test holds for each of those bytes.
+    pub fn all_differences(
+        &self,
+        other: &Memory,
+        test: &mut impl FnMut(Origin, u32) -> bool,
+    ) -> bool {
         self.arenas.iter().zip(&other.arenas).all(|(ours, theirs)| {
             ours.objects.all_unshared(&theirs.objects, &mut |_, a, b| {
                 a.zip(b).is_some_and(|(a, b)| {

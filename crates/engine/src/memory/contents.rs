@@ -5,8 +5,10 @@
 
 use std::ops::Range;
 
-use lodestone_solver::{Term, Terms};
+use lodestone_solver::{Roots, Term, Terms};
+use rustc_hash::FxHashSet;
 
+use super::MAX_OBJECT_SIZE;
 use super::page::{Cell, PAGE, POINTER_ALIGN, Page};
 use super::radix::Radix;
 use crate::value::{Form, Origin, Value, mask};
@@ -177,17 +179,36 @@ impl Contents {
         }
     }
 
+    /// Whether each piece of a range passes a test, which gets its page, its start there and its
+    /// length. A run of pages that a fill made counts as one.
+    pub(super) fn all_pieces(
+        &self,
+        range: Range<u32>,
+        test: impl Fn(Option<&Page>, u32, u32) -> bool,
+    ) -> bool {
+        let one_by_one = |range| {
+            pieces(range).all(|(offset, length)| test(self.page(offset), offset % PAGE, length))
+        };
+        let whole = range.start.div_ceil(PAGE)..range.end / PAGE;
+        if whole.len() <= 16 {
+            return one_by_one(range);
+        }
+        one_by_one(range.start..whole.start * PAGE)
+            && one_by_one(whole.end * PAGE..range.end)
+            && self
+                .pages
+                .all_in(whole.start.into()..whole.end.into(), &mut |page| {
+                    test(page, 0, PAGE)
+                })
+    }
+
     pub fn has_any_origin(&self) -> bool {
-        let mut found = false;
-        self.pages
-            .for_each(|_, page| found |= page.has_origins(0, PAGE));
-        found
+        self.has_origins(0..MAX_OBJECT_SIZE as u32)
     }
 
     pub fn has_origins(&self, range: Range<u32>) -> bool {
-        pieces(range).any(|(offset, length)| {
-            self.page(offset)
-                .is_some_and(|page| page.has_origins(offset % PAGE, length))
+        !self.all_pieces(range, |page, at, length| {
+            page.is_none_or(|page| !page.has_origins(at, length))
         })
     }
 
@@ -269,12 +290,11 @@ impl Contents {
 
     pub(super) fn fill_cells(&mut self, range: Range<u32>, cell: Cell) {
         let whole = range.start.div_ceil(PAGE)..range.end / PAGE;
-        if whole.len() > 1 && cell != self.blank {
+        if whole.len() > 1 {
             self.fill_cells(range.start..whole.start * PAGE, cell);
             self.fill_cells(whole.end * PAGE..range.end, cell);
-            return self
-                .pages
-                .fill(whole.start.into()..whole.end.into(), Page::filled(cell));
+            let page = (cell != self.blank).then(|| Page::filled(cell));
+            return self.pages.fill(whole.start.into()..whole.end.into(), page);
         }
         for (offset, length) in pieces(range) {
             if cell != self.blank || self.page(offset).is_some() {
@@ -334,14 +354,30 @@ impl Contents {
     }
 
     /// Appends the aligned words that were ever written, other than those with uninitialised starts.
+    /// It may leave out repeats.
     pub fn words(&self, terms: &mut Terms, length: u32, out: &mut Vec<Value>) {
-        self.pages.for_each(|index, page| {
-            for at in (0..PAGE).step_by(length as usize) {
-                if page.cell(at) != Cell::Garbage {
-                    out.push(self.read(terms, index as u32 * PAGE + at, length));
+        let enter: fn(&mut FxHashSet<usize>, usize) -> bool = match self.backing {
+            Some(_) => |_, _| true,
+            None => |seen, address| seen.insert(address),
+        };
+        self.pages
+            .walk(&mut FxHashSet::default(), enter, &mut |_, index, page| {
+                for at in (0..PAGE).step_by(length as usize) {
+                    if page.cell(at) != Cell::Garbage {
+                        out.push(self.read(terms, index as u32 * PAGE + at, length));
+                    }
                 }
-            }
-        });
+            });
+    }
+
+    pub(super) fn add_terms_to(&self, roots: &mut Roots) {
+        if let Some(backing) = self.backing {
+            roots.add(backing.array);
+        }
+        self.pages
+            .walk(roots, Roots::is_new, &mut |roots, _, page| {
+                page.for_each_term(|term| roots.add(term))
+            });
     }
 
     pub fn map_terms(&self, map: &mut dyn FnMut(Term) -> Term) -> Contents {

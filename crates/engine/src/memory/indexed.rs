@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use lodestone_solver::{Comparison, Term, Terms};
 
-use super::contents::{Backing, Contents, pieces};
+use super::contents::{Backing, Contents};
 use super::page::{Cell, PAGE, POINTER_ALIGN};
 use crate::value::{Origin, Value};
 
@@ -88,19 +88,15 @@ impl Contents {
 
     /// Whether an access in `window` would use the backing array as it is.
     pub fn is_backed(&self, window: Range<u32>) -> bool {
-        pieces(window).all(|(offset, length)| {
-            self.page(offset)
-                .is_some_and(|page| page.is_backed(offset % PAGE, length))
+        self.all_pieces(window, |page, at, length| {
+            page.is_some_and(|page| page.is_backed(at, length))
         })
     }
 
     /// Whether `window` holds concrete bytes and no pointer.
     pub fn is_table(&self, window: Range<u32>) -> bool {
-        pieces(window).all(|(offset, length)| match self.page(offset) {
-            Some(page) => {
-                page.plain(offset % PAGE, length).is_some()
-                    && !page.has_origins(offset % PAGE, length)
-            }
+        self.all_pieces(window, |page, at, length| match page {
+            Some(page) => page.plain(at, length).is_some() && !page.has_origins(at, length),
             None => self.blank != Cell::Garbage,
         })
     }

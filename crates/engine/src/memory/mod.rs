@@ -18,7 +18,7 @@ pub use indexed::{Index, MAX_SPLIT_BYTES};
 pub use layout::{Layout, NULL_PAGE};
 pub use object::{MAX_OBJECT_SIZE, Object, Source};
 
-use lodestone_solver::Term;
+use lodestone_solver::{Roots, Term};
 
 use crate::code::Site;
 use crate::value::{Origin, Segment, Value};
@@ -272,6 +272,21 @@ impl<'p> Memory<'p> {
             }
         });
         found
+    }
+
+    /// Adds its terms. What it shares with the memories added before is not walked again.
+    pub fn add_terms_to(&self, roots: &mut Roots) {
+        for arena in &self.arenas {
+            arena
+                .objects
+                .walk(roots, Roots::is_new, &mut |roots, _, object| {
+                    object
+                        .symbolic_size
+                        .into_iter()
+                        .for_each(|size| roots.add(size));
+                    object.contents.add_terms_to(roots);
+                });
+        }
     }
 
     /// A copy with its terms replaced. It shares no object with `self`, so that two workers do not

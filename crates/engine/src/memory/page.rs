@@ -210,6 +210,20 @@ impl Page {
         }
     }
 
+    pub fn for_each_term(&self, mut visit: impl FnMut(Term)) {
+        if self.terms.is_some() {
+            for at in 0..PAGE {
+                if let Cell::Part { term, .. } = self.cell(at) {
+                    visit(term);
+                }
+            }
+        }
+        (0..PAGE)
+            .step_by(POINTER_ALIGN as usize)
+            .filter_map(|at| self.origin(at, POINTER_ALIGN).choice())
+            .for_each(visit);
+    }
+
     /// The page with its terms replaced, or `None` if it has none.
     pub fn map_terms(&self, map: &mut dyn FnMut(Term) -> Term) -> Option<Page> {
         let mut changed: Option<Page> = None;

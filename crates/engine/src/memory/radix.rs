@@ -1,5 +1,7 @@
 //! A sparse, persistent array: a clone shares everything, and a write copies one path of nodes.
 
+use std::ops::Range;
+
 use triomphe::Arc;
 
 const FANOUT_BITS: u32 = 4;
@@ -107,12 +109,19 @@ impl<T: Clone> Radix<T> {
         *self.node_mut(index) = Node::Leaf(Arc::new(value));
     }
 
-    /// Gives each index the same entry, which is not copied until it is written.
-    pub fn fill(&mut self, indices: std::ops::Range<u64>, value: T) {
-        let leaf = Arc::new(value);
-        for index in indices {
-            *self.node_mut(index) = Node::Leaf(leaf.clone());
+    /// Gives each index the same entry, or none. Equal subtrees are shared, so the length hardly matters.
+    pub fn fill(&mut self, indices: Range<u64>, value: Option<T>) {
+        while value.is_some() && indices.end > 1 << self.bits {
+            self.grow();
         }
+        let mut full = vec![value.map_or(Node::Empty, |value| Node::Leaf(Arc::new(value)))];
+        while 1 << (FANOUT_BITS * full.len() as u32) <= indices.end - indices.start {
+            full.push(match &full[full.len() - 1] {
+                Node::Empty => Node::Empty,
+                below => Node::Branch(Arc::new(std::array::from_fn(|_| below.clone()))),
+            });
+        }
+        self.root.fill(0, self.bits, &indices, &full);
     }
 
     #[inline]
@@ -155,6 +164,24 @@ impl<T: Clone> Radix<T> {
         self.root.for_each(0, &mut visit);
     }
 
+    /// Whether the test holds for each entry in a range, or for `None` where there is none. Runs that
+    /// share an entry are tested once.
+    pub fn all_in(&self, indices: Range<u64>, test: &mut impl FnMut(Option<&T>) -> bool) -> bool {
+        indices.is_empty()
+            || ((indices.end <= 1 << self.bits || test(None))
+                && self.root.all_in(0, self.bits, &indices, test))
+    }
+
+    /// Visits the entries, but for those in a shared part whose address `enter` refuses.
+    pub fn walk<C>(
+        &self,
+        context: &mut C,
+        enter: fn(&mut C, usize) -> bool,
+        visit: &mut impl FnMut(&mut C, u64, &T),
+    ) {
+        self.root.walk(0, context, enter, visit);
+    }
+
     /// The last entry that passes a test which holds for the entries up to some index.
     pub fn last_where(&self, test: impl Fn(&T) -> bool) -> Option<&T> {
         let mut node = &self.root;
@@ -194,6 +221,81 @@ impl<T: Clone> Radix<T> {
 }
 
 impl<T: Clone> Node<T> {
+    fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Node::Empty, Node::Empty) => true,
+            (Node::Leaf(a), Node::Leaf(b)) => Arc::ptr_eq(a, b),
+            (Node::Branch(a), Node::Branch(b)) => Arc::ptr_eq(a, b),
+            _ => false,
+        }
+    }
+
+    /// `full` has, by level, a subtree that holds the entry everywhere.
+    fn fill(&mut self, start: u64, bits: u32, indices: &Range<u64>, full: &[Node<T>]) {
+        let end = start + (1 << bits);
+        if indices.start <= start && end <= indices.end {
+            *self = full[(bits / FANOUT_BITS) as usize].clone();
+        } else if indices.start < end && start < indices.end && !self.is(&full[0]) {
+            if matches!(self, Node::Empty) {
+                *self = Node::Branch(Arc::new(Default::default()));
+            }
+            let Node::Branch(children) = self else {
+                unreachable!("a leaf is inside the range or outside it")
+            };
+            let (children, bits) = (Arc::make_mut(children), bits - FANOUT_BITS);
+            for (digit, child) in (0..).zip(children.iter_mut()) {
+                child.fill(start + (digit << bits), bits, indices, full);
+            }
+            if children.iter().all(|child| matches!(child, Node::Empty)) {
+                *self = Node::Empty;
+            }
+        }
+    }
+
+    fn all_in(
+        &self,
+        start: u64,
+        bits: u32,
+        indices: &Range<u64>,
+        test: &mut impl FnMut(Option<&T>) -> bool,
+    ) -> bool {
+        match self {
+            _ if indices.end <= start || start + (1 << bits) <= indices.start => true,
+            Node::Empty => test(None),
+            Node::Leaf(leaf) => test(Some(leaf)),
+            Node::Branch(children) => (0..FANOUT).all(|digit| {
+                let bits = bits - FANOUT_BITS;
+                let first = start + ((digit as u64) << bits);
+                let is_repeat = digit > 0
+                    && indices.start <= first - (1 << bits)
+                    && children[digit].is(&children[digit - 1]);
+                is_repeat || children[digit].all_in(first, bits, indices, test)
+            }),
+        }
+    }
+
+    fn walk<C>(
+        &self,
+        index: u64,
+        context: &mut C,
+        enter: fn(&mut C, usize) -> bool,
+        visit: &mut impl FnMut(&mut C, u64, &T),
+    ) {
+        match self {
+            Node::Leaf(leaf) if leaf.is_unique() || enter(context, Arc::as_ptr(leaf) as usize) => {
+                visit(context, index, leaf)
+            }
+            Node::Branch(children)
+                if children.is_unique() || enter(context, Arc::as_ptr(children) as usize) =>
+            {
+                for (digit, child) in (0..).zip(children.iter()) {
+                    child.walk(index << FANOUT_BITS | digit, context, enter, visit);
+                }
+            }
+            _ => {}
+        }
+    }
+
     fn first(&self) -> Option<&T> {
         match self {
             Node::Empty => None,
@@ -216,9 +318,7 @@ impl<T: Clone> Node<T> {
             }
         }
         match (self, other) {
-            (Node::Empty, Node::Empty) => true,
-            (Node::Leaf(a), Node::Leaf(b)) if Arc::ptr_eq(a, b) => true,
-            (Node::Branch(a), Node::Branch(b)) if Arc::ptr_eq(a, b) => true,
+            _ if self.is(other) => true,
             (Node::Branch(_), _) | (_, Node::Branch(_)) => (0..FANOUT).all(|digit| {
                 child(self, digit).all_unshared(
                     child(other, digit),
@@ -258,9 +358,16 @@ impl<T: Clone> Node<T> {
         match self {
             Node::Empty => Node::Empty,
             Node::Leaf(leaf) => Node::Leaf(replace(leaf).map_or_else(|| leaf.clone(), Arc::new)),
-            Node::Branch(children) => Node::Branch(Arc::new(std::array::from_fn(|digit| {
-                children[digit].map(replace)
-            }))),
+            Node::Branch(children) => {
+                let mut copies: [Node<T>; FANOUT] = Default::default();
+                for digit in 0..FANOUT {
+                    copies[digit] = match digit > 0 && children[digit].is(&children[digit - 1]) {
+                        true => copies[digit - 1].clone(),
+                        false => children[digit].map(replace),
+                    };
+                }
+                Node::Branch(Arc::new(copies))
+            }
         }
     }
 }
@@ -305,6 +412,30 @@ mod tests {
         }
         for (radix, model) in earlier {
             assert_eq!(entries(&radix), model);
+        }
+    }
+
+    #[test]
+    fn ranges_are_filled_and_tested_as_their_entries_would_be() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let mut range = || {
+            let start = random.u64(..700);
+            start..start + (random.u64(..900) >> random.u32(..9))
+        };
+        let (mut radix, mut model) = (Radix::default(), BTreeMap::new());
+        for step in 0..600 {
+            let (indices, value) = (range(), Some(step % 3).filter(|&value| value > 0));
+            radix.fill(indices.clone(), value);
+            model.retain(|index, _| !indices.contains(index));
+            model.extend(indices.filter_map(|index| Some((index, value?))));
+            assert_eq!(entries(&radix.map(|_| None)), model);
+            let probe = range();
+            assert_eq!(
+                radix.all_in(probe.clone(), &mut |entry| entry != value.as_ref()),
+                probe
+                    .into_iter()
+                    .all(|index| model.get(&index) != value.as_ref())
+            );
         }
     }
 }

@@ -29,15 +29,18 @@ impl<'p> Machine<'p> {
         merged: &Merged,
         state: &State<'p>,
     ) {
-        if self.options.merging.check {
+        if self.options.merging.check && !self.journal.is_replaying() {
+            let limit = self.solver.limit_queries(None);
             self.solver.limit_work(None);
             let counter = merged.counter.map(|(counter, _)| counter).zip(counts);
             if let Err(reason) = self.check_merge(root, members, counter, state)
                 && !self.reporter.is_stopping()
+                && !self.solver.take_interruption()
             {
                 let place = self.image.place(state.frame().site());
                 self.merging.refusal = Some(format!("at {}:{}, {reason}", place.file, place.line));
             }
+            self.solver.limit_queries(limit);
         }
     }
 

@@ -57,12 +57,23 @@ impl<'p> Machine<'p> {
     }
 
     pub(super) fn can_afford(&self, members: &[&State<'p>]) -> bool {
-        differences(members)
-            .values()
-            .map(BTreeSet::len)
-            .sum::<usize>()
-            * members.len()
-            <= MAX_CELLS
+        // Between two members each byte comes up at most twice, so huge objects are refused early.
+        let is_near = |pair: &[&State<'p>]| {
+            let mut count = 0;
+            pair[0]
+                .memory
+                .all_differences(&pair[1].memory, &mut |_, _| {
+                    count += 1;
+                    count * members.len() <= 2 * MAX_CELLS
+                })
+        };
+        let cells = || {
+            differences(members)
+                .values()
+                .map(BTreeSet::len)
+                .sum::<usize>()
+        };
+        members.windows(2).all(is_near) && cells() * members.len() <= MAX_CELLS
     }
 
     /// Without `values_differ`, the members are known to agree on everything that is live.

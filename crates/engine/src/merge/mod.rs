@@ -26,11 +26,17 @@ pub use tree::{Condition, NodeId};
 use lodestone_cases::Merges;
 use lodestone_solver::Shapes;
 
-use crate::interpret::Machine;
+use crate::interpret::{End, Machine, Step};
 use crate::state::State;
 use crate::{Merge, Options, Tests};
 use policy::Policy;
 use region::{Boundary, Region};
+
+/// The decision that names a region's root, which goes on as if the region had never opened.
+const TAKEN_BACK: u64 = 0;
+
+/// The decision to open a region, plus the number of its loop.
+const OPENED: u64 = 1;
 
 /// A worker's merging.
 #[derive(Default)]
@@ -61,6 +67,11 @@ impl Options {
 }
 
 impl Merging<'_> {
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        self.region.is_some()
+    }
+
     pub fn forget_terms(&mut self) {
         self.shapes = Shapes::default();
     }
@@ -69,13 +80,46 @@ impl Merging<'_> {
 impl<'p> Machine<'p> {
     /// Called when a branch is about to fork. It opens a region if the state is in a suitable loop.
     #[inline]
-    pub fn consider_merging(&mut self, state: &mut State<'p>) {
-        if self.options.merges_loops()
-            && self.merging.region.is_none()
-            && state.scouts_for.is_none()
-            && let Some(boundary) = self.loop_to_merge(state)
+    pub fn consider_merging(&mut self, state: &mut State<'p>) -> Step {
+        if !self.options.merges_loops() || self.merging.is_open() || state.history().forking_is_off
         {
-            self.open_region(state, boundary);
+            return Ok(());
+        }
+        if self.journal.is_replaying() {
+            let boundary = match self.journal.recall() {
+                Some(TAKEN_BACK) => return Err(End::Interrupted),
+                Some(decision) => self.loop_to_merge(state, Some(decision - OPENED)),
+                None => None,
+            };
+            if let Some((_, boundary)) = boundary {
+                self.open_region(state, boundary);
+            }
+        } else {
+            let chosen = state
+                .scouts_for
+                .is_none()
+                .then(|| self.loop_to_merge(state, None))
+                .flatten();
+            if let Some((_, boundary)) = chosen {
+                self.open_region(state, boundary);
+            }
+            self.journal
+                .decisions
+                .record(chosen.map(|(number, _)| OPENED + number));
+        }
+        Ok(())
+    }
+
+    /// Opens the region that the program has just asked for.
+    fn open_by_hand(&mut self, state: &mut State<'p>) {
+        std::mem::swap(&mut self.journal.decisions, &mut state.decisions);
+        if !self.journal.is_replaying() {
+            self.open_region(state, Boundary::ByHand);
+            self.journal.decisions.record(Some(OPENED));
+        } else if self.journal.recall() == Some(OPENED) {
+            self.open_region(state, Boundary::ByHand);
+        } else {
+            std::mem::swap(&mut self.journal.decisions, &mut state.decisions);
         }
     }
 
@@ -100,13 +144,13 @@ impl<'p> Machine<'p> {
         if state.account.is_some() && self.retreats(&state) {
             return None;
         }
-        let is_over = self.run_on_account(&mut state, fuel) == Err(crate::interpret::End::Over);
+        let is_over = self.run_on_account(&mut state, fuel) == Err(End::Over);
         if self.merging.request.take() == Some(Request::Open)
             && self.options.merge != Merge::None
             && state.history().seeds.is_empty()
             && state.scouts_for.is_none()
         {
-            self.open_region(&mut state, Boundary::ByHand);
+            self.open_by_hand(&mut state);
         }
         let state = (!is_over).then_some(state);
         if self.merging.region.is_none() {

@@ -70,7 +70,12 @@ impl Record {
 }
 
 impl<'p> Machine<'p> {
-    pub(super) fn loop_to_merge(&mut self, state: &State<'p>) -> Option<Boundary<'p>> {
+    /// The loop for a region, with its number among the candidates. A replay gives that number.
+    pub(super) fn loop_to_merge(
+        &mut self,
+        state: &State<'p>,
+        recalled: Option<u64>,
+    ) -> Option<(u64, Boundary<'p>)> {
         let image = self.image;
         let plan = |depth: usize| image.plan(state.frames[depth].code);
         let plain_callees = (1..state.frames.len())
@@ -78,8 +83,8 @@ impl<'p> Machine<'p> {
             .take_while(|&depth| plan(depth).is_plain)
             .take(4)
             .count();
-        let mut candidates =
-            (state.frames.len() - 1 - plain_callees..state.frames.len()).flat_map(|depth| {
+        let mut candidates = (state.frames.len() - 1 - plain_callees..state.frames.len())
+            .flat_map(|depth| {
                 let frame = state.frames[depth];
                 let block = frame.code.positions[frame.pc as usize].block;
                 plan(depth)
@@ -87,18 +92,27 @@ impl<'p> Machine<'p> {
                     .iter()
                     .filter(move |found| found.contains(block))
                     .map(move |found| (depth, frame.code, found))
-            });
-        let (depth, code, found) = candidates.find(|(_, code, found)| {
-            self.merging
-                .policy
-                .record((code.function, found.header))
-                .allows_region(state.account.is_some())
-        })?;
-        state.history().seeds.is_empty().then(|| Boundary::Loop {
+            })
+            .zip(0..);
+        let ((depth, code, found), number) =
+            candidates.find(|&((_, code, found), number)| match recalled {
+                Some(recalled) => number == recalled,
+                None => self
+                    .merging
+                    .policy
+                    .record((code.function, found.header))
+                    .allows_region(state.account.is_some()),
+            })?;
+        let boundary = Boundary::Loop {
             frame_count: depth + 1,
             code,
             found,
             has_inner: candidates.next().is_some(),
-        })
+        };
+        state
+            .history()
+            .seeds
+            .is_empty()
+            .then_some((number, boundary))
     }
 }

@@ -1,16 +1,16 @@
 //! Runs the states of a region until they have all left it, or it has outgrown its budget.
 //!
 //! Every state that is alive when the region ends goes back to the searcher, merged or not, through
-//! the one exit at the end of `run_region`. So a region cannot strand a state.
+//! the one exit at the end of `run_region`, or else the root does. So a region cannot strand a state.
 
 use std::collections::BTreeMap;
 
 use lodestone_ir::Loop;
 
-use super::Request;
 use super::incremental::Snapshots;
 use super::policy::LoopId;
 use super::tree::{Condition, NodeId, Tree};
+use super::{Request, TAKEN_BACK};
 use crate::Merge;
 use crate::code::Code;
 use crate::interpret::{Counts, End, Machine};
@@ -66,6 +66,15 @@ pub struct Runner<'p> {
     nesting: u32,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    /// The states that have arrived are worth merging: all have, or a tree of a good shape was slow.
+    Merge,
+    Scatter,
+    /// Memory ran out. A replay of the region would run out too, so its root runs again instead.
+    TakeBack,
+}
+
 enum Whereabouts {
     Inside,
     /// At the start of a block where paths meet, in the loop's own frame.
@@ -93,10 +102,16 @@ impl<'p> Machine<'p> {
             is_implied: true,
         };
         let work_at_start = self.work();
+        let mut root = state.clone();
+        root.decisions = self.journal.decisions.followed_by(TAKEN_BACK);
+        if self.options.merge != Merge::Auto {
+            // A state cannot be put aside without ending its region, and these modes are to merge all.
+            self.solver.limit_queries(None);
+        }
         self.merging.region = Some(Box::new(Region {
             boundary,
             tree: Tree::new(condition, state.path.clone()),
-            root: state.clone(),
+            root,
             counts_at_start: self.counts,
             work_at_start,
             running: BTreeMap::new(),
@@ -125,11 +140,24 @@ impl<'p> Machine<'p> {
                 nesting: 0,
             });
         }
-        let is_mergeable = self.run_to_the_boundary();
+        let ending = self.run_to_the_boundary();
 
         let Some(mut region) = self.merging.region.take() else {
             return;
         };
+        if self.journal.is_broken_off() {
+            return self.spawned.push(Box::new(region.root));
+        } else if ending == Ending::TakeBack {
+            if let Some(id) = region.boundary.loop_id() {
+                self.merging.policy.record(id).note_region(false);
+            }
+            self.take_back(
+                &region.root,
+                (self.counts - region.counts_at_start).endings(),
+            );
+            return self.spawned.push(Box::new(region.root));
+        }
+        let is_mergeable = ending == Ending::Merge;
         let alive = |state: &Waiting| !region.tree[state.node].is_deleted;
         let mut results: Vec<Waiting> = std::mem::take(&mut region.running)
             .into_values()
@@ -153,6 +181,16 @@ impl<'p> Machine<'p> {
         results.extend(merged);
         self.merging.counts.incremental += region.joins;
 
+        if self.journal.is_replaying() {
+            let index = self.journal.recall_successor(results.len());
+            let mut state = index.map_or(Box::new(region.root), |index| results.swap_remove(index));
+            state.decisions = std::mem::take(&mut self.journal.decisions);
+            return self.spawned.push(state);
+        }
+        let decisions = std::mem::take(&mut self.journal.decisions);
+        for (index, state) in (0..).zip(&mut results) {
+            state.decisions = decisions.followed_by(index);
+        }
         if let Some(id) = region.boundary.loop_id() {
             let counts = self.reporter.profiler.of_loop(id);
             counts.regions += 1;
@@ -166,9 +204,7 @@ impl<'p> Machine<'p> {
         self.spawned = results;
     }
 
-    /// Says whether the states that have arrived are worth merging. They are when all have, and when
-    /// a tree of a good shape has merely been slow.
-    fn run_to_the_boundary(&mut self) -> bool {
+    fn run_to_the_boundary(&mut self) -> Ending {
         let is_auto = self.options.merge == Merge::Auto;
         let max_running = match self.region().boundary {
             Boundary::Loop { has_inner, .. } if has_inner || is_auto => {
@@ -176,7 +212,9 @@ impl<'p> Machine<'p> {
             }
             _ => MAX_RUNNING,
         };
-        while let Some((key, mut runner)) = self.region().running.pop_first() {
+        while !self.journal.is_broken_off()
+            && let Some((key, mut runner)) = self.region().running.pop_first()
+        {
             if self.region().tree[runner.state.node].is_deleted {
                 continue;
             }
@@ -220,13 +258,31 @@ impl<'p> Machine<'p> {
                     self.place(runner);
                 }
             }
-            if is_over_budget || self.reporter.is_stopping() {
-                return false;
-            } else if is_slow || outcome == Err(End::Interrupted) {
-                break;
+            if self.reporter.is_over_memory() && !self.journal.is_replaying() {
+                return Ending::TakeBack;
+            } else if is_over_budget {
+                return Ending::Scatter;
+            } else if let Some(ending) =
+                self.early_ending(is_slow || outcome == Err(End::Interrupted))
+            {
+                return ending;
             }
         }
-        true
+        Ending::Merge
+    }
+
+    /// Whether the region ends after this turn, for a reason that a replay could not work out.
+    fn early_ending(&mut self, is_slow: bool) -> Option<Ending> {
+        let is_stopping = self.reporter.is_stopping();
+        if self.journal.is_replaying() && (is_stopping || self.reporter.is_over_memory()) {
+            self.journal.break_off();
+        }
+        let decision = self.recorded(|_| (is_stopping || is_slow).then_some(is_stopping.into()))?;
+        Some(if decision == 0 {
+            Ending::Merge
+        } else {
+            Ending::Scatter
+        })
     }
 
     fn place(&mut self, mut runner: Runner<'p>) {

@@ -6,6 +6,7 @@
 //! less of the worker's time. A bet is called off when scouts have explored the same paths one by one
 //! first, or when the debt is deep, and then the region's root runs again. Either way its descendants
 //! are dropped and their paths are taken off the counts, so no path is lost or counted twice.
+//! A name belongs to no bet, so evicting a descendant makes the bet final.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -39,6 +40,8 @@ pub struct Account<'p> {
     id: LoopId,
     outer: Option<Arc<Account<'p>>>,
     is_called_off: AtomicBool,
+    /// Like `is_called_off` it is set under the lock of the stake, and only one of them ever is.
+    is_final: AtomicBool,
     has_scouts: AtomicBool,
     /// The most work that one of its queries may take.
     patience: AtomicU64,
@@ -49,6 +52,20 @@ pub struct Account<'p> {
 impl<'p> Account<'p> {
     pub fn is_called_off(&self) -> bool {
         self.is_called_off.load(Relaxed)
+    }
+
+    /// Whether it can still go either way.
+    pub fn is_open(&self) -> bool {
+        !self.is_called_off() && !self.is_final.load(Relaxed)
+    }
+
+    /// Makes this bet and those around it final, and says whether none had been called off.
+    pub fn make_final(&self) -> bool {
+        self.outer.as_deref().is_none_or(Account::make_final) && {
+            let stake = self.stake();
+            self.is_final.store(stake.is_some(), Relaxed);
+            stake.is_some()
+        }
     }
 
     /// The outermost bet behind this one. Its root was never merged.
@@ -109,6 +126,7 @@ impl<'p> Machine<'p> {
             id,
             outer: region.root.account.clone(),
             is_called_off: AtomicBool::new(false),
+            is_final: AtomicBool::new(false),
             has_scouts: AtomicBool::new(false),
             patience: AtomicU64::new(FIRST_PATIENCE),
             stake: Mutex::new(Some(stake)),
@@ -191,12 +209,15 @@ impl<'p> Machine<'p> {
         self.enter(&state.account, negated);
     }
 
-    /// Gives the root and the paths that had ended since, unless the bet was off already.
+    /// Gives the root and the paths that had ended since, if the bet was open.
     fn call_off(&mut self, account: &Account<'p>) -> Option<(Parcel<'p>, Counts)> {
         self.merging.policy.record(account.id).ban();
-        self.reporter.profiler.of_loop(account.id).called_off = true;
-        account.is_called_off.store(true, Relaxed);
-        account.stake().take()
+        let mut stake = account.stake();
+        account.is_open().then(|| {
+            account.is_called_off.store(true, Relaxed);
+            self.reporter.profiler.of_loop(account.id).called_off = true;
+            stake.take()
+        })?
     }
 
     /// Counts the paths of scouts that have all ended, in place of the merged states'.
@@ -212,6 +233,7 @@ impl<'p> Machine<'p> {
             return true;
         }
         let Some(lost) = accounts(&state.account)
+            .filter(|account| account.is_open())
             .filter(|account| self.merging.policy.record(account.id).credit < -DEEPEST_DEBT)
             .last()
         else {
@@ -222,6 +244,6 @@ impl<'p> Machine<'p> {
             self.take_back(&root, ended);
             self.spawned.push(root);
         }
-        true
+        lost.is_called_off()
     }
 }

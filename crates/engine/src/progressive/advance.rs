@@ -130,6 +130,8 @@ impl<'p> State<'p> {
 impl<'p> Explorer<'_, 'p> {
     /// Runs until the walk has forked or seen a fault, or for about `fuel` instructions.
     pub fn advance(&mut self, walk: &mut Walk<'p>, fuel: u64) -> Step {
+        // Walks have no names, so their decisions need not pile up.
+        self.machine.journal = Default::default();
         let deadline = self.machine.counts.instructions + fuel;
         while self.machine.run_concrete(&mut walk.state, deadline) {
             self.steps += 1;

@@ -204,6 +204,21 @@ impl<'p> Searcher<'p> for Guided<'p> {
         state
     }
 
+    fn drain(&mut self) -> Vec<Waiting<'p>> {
+        self.dive_root = None;
+        if let Some(rarity) = &mut self.rarity {
+            rarity.queue.clear();
+            for visits in rarity.places.values_mut() {
+                (visits.leaves, visits.waiting) = (Vec::new(), 0);
+            }
+        }
+        let values = std::mem::replace(&mut self.tree, Tree::new()).into_values();
+        values
+            .map(|(state, _)| state)
+            .chain(std::mem::take(&mut self.dive))
+            .collect()
+    }
+
     fn set_frugal(&mut self, frugal: bool) {
         self.is_frugal = frugal;
     }

@@ -21,6 +21,11 @@ pub trait Searcher<'p> {
     /// Takes out a state that is likely to have much work below it.
     fn give_away(&mut self) -> Option<Waiting<'p>>;
 
+    /// Takes out every state. Close relatives are near each other, and the most promising come last.
+    fn drain(&mut self) -> Vec<Waiting<'p>> {
+        std::iter::from_fn(|| self.give_away()).collect()
+    }
+
     /// While memory is short, a searcher that can should finish paths rather than start more.
     fn set_frugal(&mut self, _frugal: bool) {}
 

@@ -46,6 +46,10 @@ impl<'p> Searcher<'p> for Queue<'p> {
         self.states.pop_front()
     }
 
+    fn drain(&mut self) -> Vec<Waiting<'p>> {
+        std::mem::take(&mut self.states).into()
+    }
+
     fn set_frugal(&mut self, frugal: bool) {
         self.is_frugal = frugal;
     }

@@ -131,6 +131,20 @@ impl<T> Tree<T> {
         Some(node)
     }
 
+    /// The values from left to right.
+    pub fn into_values(mut self) -> impl Iterator<Item = T> {
+        let mut pending = Vec::from_iter(self.root);
+        std::iter::from_fn(move || {
+            loop {
+                match std::mem::replace(&mut self.nodes[pending.pop()?].content, Content::Vacant) {
+                    Content::Vacant => {}
+                    Content::Leaf(value) => return Some(value),
+                    Content::Fork([left, right]) => pending.extend([right, left]),
+                }
+            }
+        })
+    }
+
     pub fn values(&self) -> impl Iterator<Item = &T> {
         self.nodes.keys().filter_map(|node| self.get(node))
     }

@@ -113,6 +113,10 @@ fn all_modes_find_the_same_bugs_and_coverage() {
             "quantified",
             "auto",
             &format!("quantified --merge-without={without}"),
+            &format!(
+                "{} --max-states=1",
+                ["standard", "quantified", "auto"][seed as usize % 3]
+            ),
         ] {
             let run = explore(&source, &format!("--merge={mode} --check-merges"));
             assert!(

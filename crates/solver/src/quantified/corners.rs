@@ -5,7 +5,7 @@
 
 use super::Deferred;
 use crate::path::Path;
-use crate::solve::{Answer, Solver};
+use crate::solve::Solver;
 use crate::term::{Term, Terms};
 
 /// Where the counters go. Every other selector, a length as a rule, goes as high as it can.
@@ -34,7 +34,7 @@ impl Solver {
         corner: Corner,
     ) -> Option<Path> {
         let mut path = weaker.clone();
-        self.try_to_assume(terms, &mut path, goal).then_some(())?;
+        self.try_assume(terms, &mut path, goal).then_some(())?;
         let (others, counters): (Vec<_>, Vec<_>) = deferred
             .selectors
             .iter()
@@ -53,16 +53,8 @@ impl Solver {
             };
             let value = terms.constant(8, value);
             let is_there = terms.equal(term, value);
-            self.try_to_assume(terms, &mut path, is_there);
+            self.try_assume(terms, &mut path, is_there);
         }
         Some(path)
-    }
-
-    fn try_to_assume(&mut self, terms: &mut Terms, path: &mut Path, condition: Term) -> bool {
-        let Answer::Sat(witness) = self.check(terms, path, condition) else {
-            return false;
-        };
-        self.assume(terms, path, condition, &witness);
-        true
     }
 }

@@ -11,12 +11,13 @@ mod float_format;
 mod lemmas;
 mod words;
 
+use rustc_hash::FxHashSet;
 use rustsat::solvers::{ControlSignal, Solve, SolveIncremental, SolverResult, Terminate};
 use rustsat::types::{Lit, TernaryVal};
 use rustsat_cadical::CaDiCaL;
 
 use crate::path::ByteSet;
-use crate::solve::{Deadline, Failure, Model, Problem};
+use crate::solve::{Core, Deadline, Failure, Model, Problem};
 use crate::term::Terms;
 use blast::{Blaster, GATE_LIMIT};
 use circuit::{Bit, Gate};
@@ -36,6 +37,8 @@ pub(crate) struct SatSolver {
     /// By gate, the latest query that needed it.
     last_use: Vec<u32>,
     query: u32,
+    /// What the latest query assumed: its domains, and then its conditions, last first.
+    goals: Vec<Bit>,
     /// Variables that queries had to assign without needing them.
     waste: usize,
     spent: bool,
@@ -64,6 +67,7 @@ impl Default for SatSolver {
             variable_count: 0,
             last_use: Vec::new(),
             query: 0,
+            goals: Vec::new(),
             waste: 0,
             spent: false,
         }
@@ -106,6 +110,7 @@ impl SatSolver {
             .iter()
             .filter_map(|&goal| self.literal(goal))
             .collect();
+        self.goals = goals;
         // Every step of the search costs more in a larger instance.
         let size = self.variable_count as u64;
         deadline.spend(100 * size);
@@ -122,6 +127,30 @@ impl SatSolver {
             SolverResult::Interrupted => Err(deadline.check().err().unwrap_or(Failure::Cancelled)),
             SolverResult::Sat => self.model(problem).map(Some),
         }
+    }
+
+    /// The part of a problem that `solve` has just needed to refute it.
+    pub fn core(&mut self, problem: &Problem) -> Result<Core, Failure> {
+        let clause: FxHashSet<Lit> = self.cadical.core().map_err(failed)?.into_iter().collect();
+        let is_needed = |&goal: &Bit| {
+            self.literal(goal)
+                .is_some_and(|literal| clause.contains(&!literal))
+        };
+        let restricted = problem
+            .variables
+            .iter()
+            .filter(|variable| variable.domain != ByteSet::ALL);
+        Ok(Core {
+            conditions: (problem.conditions.iter().zip(self.goals.iter().rev()))
+                .filter_map(|(&condition, goal)| is_needed(goal).then_some(condition))
+                .collect(),
+            domains: restricted
+                .zip(&self.goals)
+                .filter_map(|(variable, goal)| {
+                    is_needed(goal).then_some((variable.byte, variable.domain))
+                })
+                .collect(),
+        })
     }
 
     /// Bits that the query does not need keep their present values.

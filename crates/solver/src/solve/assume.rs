@@ -6,7 +6,7 @@
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Solver, sweep};
+use super::{Answer, Solver, sweep};
 use crate::meaning::{Bound, mask};
 use crate::path::{ByteSet, Path, Support, Witness};
 use crate::term::{BinaryOp, Byte, Comparison, Op, Term, Terms};
@@ -29,6 +29,15 @@ impl Solver {
         path.adopt(witness);
         path.record(condition);
         self.assume_implied(terms, path, condition);
+    }
+
+    /// Adds a condition if it is found to be possible, and says whether it was.
+    pub fn try_assume(&mut self, terms: &mut Terms, path: &mut Path, condition: Term) -> bool {
+        let Answer::Sat(witness) = self.check(terms, path, condition) else {
+            return false;
+        };
+        self.assume(terms, path, condition, &witness);
+        true
     }
 
     /// Makes use of a condition that follows from the path's constraints.

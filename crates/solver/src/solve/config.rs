@@ -13,6 +13,8 @@ pub struct Config {
     pub query_timeout: Option<Duration>,
     /// Once this is set, any long query gives up within milliseconds.
     pub cancel: Arc<AtomicBool>,
+    /// The same, for a reason that passes, such as a shortage of memory.
+    pub pause: Arc<AtomicBool>,
     /// Answer conditions on one byte from truth tables.
     pub byte_domains: bool,
     /// Try intervals, guesses and enumeration before a complete solver.
@@ -49,6 +51,7 @@ impl Default for Config {
             smt_solver: None,
             query_timeout: None,
             cancel: Arc::default(),
+            pause: Arc::default(),
             byte_domains: true,
             search: true,
             bit_blasting: true,
@@ -82,7 +85,7 @@ pub(crate) enum Failure {
 #[derive(Clone)]
 pub(crate) struct Deadline {
     time: Option<Instant>,
-    cancel: Arc<AtomicBool>,
+    interruptions: [Arc<AtomicBool>; 2],
     meter: Arc<Meter>,
 }
 
@@ -121,14 +124,18 @@ impl Deadline {
             .and_then(|timeout| Instant::now().checked_add(timeout));
         Deadline {
             time,
-            cancel: config.cancel.clone(),
+            interruptions: [config.cancel.clone(), config.pause.clone()],
             meter: meter.clone(),
         }
     }
 
     pub fn check(&self) -> Result<(), Failure> {
         self.spend(WORK_PER_CHECK);
-        if self.cancel.load(Ordering::Relaxed) {
+        if self
+            .interruptions
+            .iter()
+            .any(|flag| flag.load(Ordering::Relaxed))
+        {
             Err(Failure::Cancelled)
         } else if self.meter.is_over_limit() {
             Err(Failure::OverBudget)

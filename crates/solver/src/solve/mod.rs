@@ -5,6 +5,7 @@
 
 mod assume;
 mod config;
+mod cores;
 mod extremes;
 mod mentions;
 mod native;
@@ -21,6 +22,7 @@ mod sweep;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
@@ -33,6 +35,7 @@ use crate::term::{Byte, Term, Terms};
 pub(crate) use assume::conjuncts;
 pub use config::{Config, Stages};
 pub(crate) use config::{Deadline, Failure};
+pub(crate) use cores::Core;
 pub(crate) use problem::{Model, Problem};
 pub use statistics::Statistics;
 pub(crate) use statistics::Tier;
@@ -63,12 +66,15 @@ pub struct Solver {
     /// For a term over one byte, its extremes over a domain.
     extremes: FxHashMap<(Term, ByteSet), (u64, u64)>,
     verdicts: query::Verdicts,
+    cores: cores::Cores,
     reductions: reduce::Reductions,
     /// For problems of few bytes, and for the rest. A model costs time in proportion to its whole instance.
     sat: [Option<Box<SatSolver>>; 2],
     smt: SmtSolver,
     pub(crate) instances: Instances,
     meter: Arc<config::Meter>,
+    query_limit: Option<u64>,
+    has_met_hard_query: bool,
 }
 
 impl Solver {
@@ -163,11 +169,6 @@ impl Solver {
         terms.number(width, value)
     }
 
-    /// Replaces each garbage byte in a term with its value in the path's model.
-    pub fn fix_garbage(&mut self, terms: &mut Terms, path: &Path, term: Term) -> Term {
-        terms.fill_garbage_with(term, &|byte| path.cell(byte).value)
-    }
-
     /// An input's bytes under the path's model.
     pub fn input_bytes(
         &mut self,
@@ -214,6 +215,31 @@ impl Solver {
     pub fn limit_work(&mut self, more: Option<u64>) {
         let limit = more.map_or(0, |more| self.work().saturating_add(more).max(1));
         self.meter.limit.store(limit, Relaxed);
+    }
+
+    /// Sets the most work for each query, and returns the limit that this replaces.
+    #[inline]
+    pub fn limit_queries(&mut self, work: Option<u64>) -> Option<u64> {
+        std::mem::replace(&mut self.query_limit, work)
+    }
+
+    /// Whether a query has run into that limit since the last call.
+    #[inline]
+    pub fn take_hard_query(&mut self) -> bool {
+        std::mem::take(&mut self.has_met_hard_query)
+    }
+
+    /// Whether the latest `Unknown` came from a limit on work or an interruption, so that asking
+    /// again may help. It says so once.
+    pub fn take_interruption(&mut self) -> bool {
+        self.last_failure
+            .take_if(|failure| matches!(failure, Failure::Cancelled | Failure::OverBudget))
+            .is_some()
+    }
+
+    /// Sets the time-out of each query, and returns the one that this replaces.
+    pub fn set_timeout(&mut self, timeout: Option<Duration>) -> Option<Duration> {
+        std::mem::replace(&mut self.config.query_timeout, timeout)
     }
 
     /// As `limit_work`, but keeps a nearer limit. Gives what `restore_work_limit` takes.

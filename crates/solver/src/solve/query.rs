@@ -41,6 +41,20 @@ enum Scope {
 impl Solver {
     #[inline(never)]
     pub(super) fn query(&mut self, terms: &mut Terms, path: &Path, goal: Term) -> Answer {
+        // The queries that this one asks in turn share its limit.
+        let Some(allowed) = self.query_limit.take() else {
+            return self.reduce_and_decide(terms, path, goal);
+        };
+        let own = self.work().saturating_add(allowed);
+        let outer = self.tighten_work_limit(allowed);
+        let answer = self.reduce_and_decide(terms, path, goal);
+        self.has_met_hard_query |= matches!(answer, Answer::Unknown) && self.work() >= own;
+        self.restore_work_limit(outer);
+        self.query_limit = Some(allowed);
+        answer
+    }
+
+    fn reduce_and_decide(&mut self, terms: &mut Terms, path: &Path, goal: Term) -> Answer {
         let reduced = self.reduce(terms, path, goal);
         if terms.is_constant(reduced) {
             return self.settled(Tier::ByteDomain, Answer::Unsat);
@@ -185,6 +199,9 @@ impl Solver {
         problem: &mut Problem,
         scope: Scope,
     ) -> Result<(Tier, Answer), Failure> {
+        if scope != Scope::Pinned && self.cores.refute(problem) {
+            return Ok((Tier::Core, Answer::Unsat));
+        }
         let deadline = self.deadline();
         let mut outcome = (Tier::Unknown, Outcome::Open);
         if self.config.search {
@@ -250,6 +267,9 @@ impl Solver {
             let slot = &mut self.sat[usize::from(problem.variables.len() > FEW_BYTES)];
             let sat = slot.get_or_insert_default();
             let result = sat.solve(terms, problem, deadline);
+            if matches!(result, Ok(None)) {
+                self.cores.add(sat.core(problem)?);
+            }
             // What made a query too dear would slow the next ones down too.
             if sat.is_spent() || matches!(result, Err(Failure::OverBudget)) {
                 *slot = None;

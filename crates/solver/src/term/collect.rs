@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::store::Blob;
+use super::store::{Blob, Node};
 use super::{Op, Term, Terms};
 use crate::Path;
 
@@ -36,6 +36,11 @@ impl Roots {
         }
     }
 
+    /// Whether something that holds terms, and outlives these roots, is met for the first time.
+    pub fn is_new(&mut self, address: usize) -> bool {
+        self.walked.insert(address)
+    }
+
     /// Adds a path's terms. What it shares with the paths added before is not walked again.
     pub fn add_path(&mut self, path: &Path) {
         let mut walked = std::mem::take(&mut self.walked);
@@ -46,6 +51,15 @@ impl Roots {
 }
 
 impl Terms {
+    /// Once the store is a thirty-second of `bytes`, takes address space for all of them. Growing by
+    /// doubling would hold two copies at a time.
+    pub fn prepare_to_fill(&mut self, bytes: u64) {
+        let most = usize::try_from(bytes).unwrap_or(usize::MAX) / size_of::<Node>();
+        if (most / 32..most).contains(&self.nodes.capacity()) {
+            _ = self.nodes.try_reserve_exact(most - self.nodes.len());
+        }
+    }
+
     /// Frees every term that the roots do not reach. Call [`Solver::forget`](crate::Solver::forget)
     /// before the solver is used again.
     pub fn collect(&mut self, mut roots: Roots) {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Byte, Comparison, Op, Term, Terms};
+use super::{Comparison, Op, Term, Terms};
 use crate::{Path, deep};
 
 /// Moves terms and paths from one worker's store to another's, keeping their structure.
@@ -58,64 +58,48 @@ impl<'a> Transfer<'a> {
 impl Terms {
     /// Replaces every garbage byte with a constant.
     pub fn fill_garbage(&mut self, term: Term, byte: u8) -> Term {
-        self.fill_garbage_with(term, &|_| byte)
+        self.fill_garbage_with(term, &mut |_| byte)
     }
 
-    pub(crate) fn fill_garbage_with(&mut self, term: Term, filler: &dyn Fn(Byte) -> u8) -> Term {
-        self.fill(term, filler, &mut FxHashMap::default())
-    }
-
-    fn fill(
-        &mut self,
-        term: Term,
-        filler: &dyn Fn(Byte) -> u8,
-        copies: &mut FxHashMap<Term, Term>,
-    ) -> Term {
-        if !self.has_garbage(term) {
-            return term;
-        }
-        if let Some(&copy) = copies.get(&term) {
-            return copy;
-        }
-        let copy = deep(|| match self.op(term) {
-            Op::Byte(byte) => self.constant(8, filler(byte).into()),
-            Op::Cells(id) => {
-                let mut cells = self.cells_of(id).to_vec();
-                for cell in &mut cells {
-                    *cell = self.fill(*cell, filler, copies);
-                }
-                self.cells(&cells)
-            }
-            op => {
-                let op = op.map(|operand| self.fill(operand, filler, copies));
-                self.rebuild(op, self.width(term))
-            }
-        });
-        copies.insert(term, copy);
-        copy
+    /// Replaces each garbage byte with what `filler` gives for it. The order follows from the structure.
+    pub fn fill_garbage_with(&mut self, term: Term, filler: &mut dyn FnMut(Term) -> u8) -> Term {
+        let mut replace = |terms: &mut Terms, part: Term| match terms.op(part) {
+            _ if !terms.has_garbage(part) => Some(part),
+            Op::Byte(_) => Some(terms.constant(8, filler(part).into())),
+            _ => None,
+        };
+        self.rewrite(term, &mut FxHashMap::default(), &mut replace)
     }
 
     /// Replaces the subterms that `copies` names, and adds to it what every other subterm became.
     pub(crate) fn substitute(&mut self, term: Term, copies: &mut FxHashMap<Term, Term>) -> Term {
+        self.rewrite(term, copies, &mut |_, _| None)
+    }
+
+    /// Rebuilds a term from the outermost subterms that `copies` or `replace` has a term for.
+    fn rewrite(
+        &mut self,
+        term: Term,
+        copies: &mut FxHashMap<Term, Term>,
+        replace: &mut impl FnMut(&mut Terms, Term) -> Option<Term>,
+    ) -> Term {
         if let Some(&copy) = copies.get(&term) {
             return copy;
         }
-        let copy = deep(|| match self.op(term) {
-            Op::Constant(_) | Op::LargeConstant(_) | Op::Byte(_) | Op::Input(_) | Op::Table(_) => {
-                term
-            }
-            Op::Cells(id) => {
-                let cells = self.cells_of(id).to_vec();
-                let cells: Vec<_> = cells
-                    .into_iter()
-                    .map(|cell| self.substitute(cell, copies))
-                    .collect();
-                self.cells(&cells)
-            }
-            op => match op.map(|operand| self.substitute(operand, copies)) {
-                same if same == op => term,
-                changed => self.rebuild(changed, self.width(term)),
-            },
+        let copy = replace(self, term).unwrap_or_else(|| {
+            deep(|| match self.op(term) {
+                Op::Cells(id) => {
+                    let mut cells = self.cells_of(id).to_vec();
+                    for cell in &mut cells {
+                        *cell = self.rewrite(*cell, copies, replace);
+                    }
+                    self.cells(&cells)
+                }
+                op => match op.map(|operand| self.rewrite(operand, copies, replace)) {
+                    same if same == op => term,
+                    changed => self.rebuild(changed, self.width(term)),
+                },
+            })
         });
         copies.insert(term, copy);
         copy

@@ -40,17 +40,13 @@ impl Call {
 }
 
 type Key = [u32; 4];
+type Slot = (Key, Option<Term>);
 
 const SLOT_BITS: u32 = 14;
 
-pub(super) struct Memo(Box<[(Key, Option<Term>); 1 << SLOT_BITS]>);
-
-impl Default for Memo {
-    fn default() -> Memo {
-        let slots = vec![([0; 4], None); 1 << SLOT_BITS];
-        Memo(slots.try_into().expect("the lengths agree"))
-    }
-}
+/// It has no slots until the first call, since a store that only carries a state makes none.
+#[derive(Default)]
+pub(super) struct Memo(Option<Box<[Slot; 1 << SLOT_BITS]>>);
 
 impl Memo {
     #[inline(always)]
@@ -62,11 +58,15 @@ impl Memo {
 
     #[inline(always)]
     pub fn get(&self, key: Key) -> Option<Term> {
-        let (stored, result) = &self.0[Memo::slot(key)];
+        let (stored, result) = &self.0.as_ref()?[Memo::slot(key)];
         result.filter(|_| *stored == key)
     }
 
     pub fn set(&mut self, key: Key, result: Term) {
-        self.0[Memo::slot(key)] = (key, Some(result));
+        let slots = self.0.get_or_insert_with(|| {
+            let slots = vec![([0; 4], None); 1 << SLOT_BITS];
+            slots.try_into().expect("the lengths agree")
+        });
+        slots[Memo::slot(key)] = (key, Some(result));
     }
 }

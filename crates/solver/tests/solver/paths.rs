@@ -311,8 +311,10 @@ fn garbage_takes_the_value_that_is_asked_for() {
         terms.fill_garbage(sum, 0xab),
         apply(terms, BinaryOp::Add, byte, 0xab)
     );
+    let value = solver.evaluate(terms, path, garbage);
+    let value = terms.as_u64(value).unwrap() as u8;
     assert_eq!(
-        solver.fix_garbage(terms, path, sum),
+        terms.fill_garbage_with(sum, &mut |found| if found == garbage { value } else { 0 }),
         apply(terms, BinaryOp::Add, byte, 5)
     );
 }

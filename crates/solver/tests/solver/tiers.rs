@@ -54,7 +54,12 @@ fn simplified_terms_evaluate_like_the_reference() {
 }
 
 /// Follows random branches, knowing at each step exactly which inputs are left.
-fn walk(session: &mut Session, seed: u64, mut generator: Generator) {
+fn walk(
+    session: &mut Session,
+    seed: u64,
+    mut generator: Generator,
+    mut ways: Option<&mut fastrand::Rng>,
+) {
     session.path = Path::default();
     generator.assume_domains(session);
     let mut left: Vec<usize> = (0..generator.inputs.len()).collect();
@@ -77,7 +82,12 @@ fn walk(session: &mut Session, seed: u64, mut generator: Generator) {
             "{context}"
         );
 
-        let take_true = if_false.is_empty() || generator.random.usize(..left.len()) < if_true.len();
+        let take_true = if_false.is_empty()
+            || ways
+                .as_deref_mut()
+                .unwrap_or(&mut generator.random)
+                .usize(..left.len())
+                < if_true.len();
         let (taken, answer) = if take_true {
             (condition.term, answers.0)
         } else {
@@ -130,7 +140,7 @@ fn walk(session: &mut Session, seed: u64, mut generator: Generator) {
 
 fn walk_all(config: Config, count: u64, tier: &str, generator: impl Fn(u64) -> Generator) {
     let mut session = Session::new(config);
-    seeds(count).for_each(|seed| walk(&mut session, seed, generator(seed)));
+    seeds(count).for_each(|seed| walk(&mut session, seed, generator(seed), None));
     assert!(
         session.settled_by(tier) > count / 4,
         "{:?}",
@@ -185,4 +195,30 @@ fn z3() {
     walk_all(z3_only(), 7, "smt", |seed| {
         Generator::new(seed, 2, 4, &[1, 3, 8, 8, 13])
     });
+}
+
+/// Walks with the same seed ask about the same conditions, on paths that differ.
+fn walk_variations(config: Config, tier: &str) {
+    let mut session = Session::new(config);
+    for seed in seeds(12) {
+        for ways in 0..6 {
+            let mut ways = fastrand::Rng::with_seed(ways);
+            walk(
+                &mut session,
+                seed,
+                Generator::new(seed, 3, 3, NARROW),
+                Some(&mut ways),
+            );
+        }
+    }
+    assert!(
+        session.settled_by(tier) > 5,
+        "{:?}",
+        session.solver.statistics()
+    );
+}
+
+#[test]
+fn cores() {
+    walk_variations(sat_only(), "core");
 }

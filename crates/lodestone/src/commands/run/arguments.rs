@@ -147,6 +147,9 @@ pub struct Arguments {
     /// The most memory to use, such as 4G [default: three quarters of what there is]
     #[arg(long, value_name = "SIZE", value_parser = values::size, help_heading = "Limits")]
     max_memory: Option<u64>,
+    /// Evict a worker's waiting paths whenever it has more than this many, as a full memory would
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    max_states: Option<NonZeroUsize>,
     /// Give up a query after this long, and record a gap
     #[arg(long, value_name = "TIME", value_parser = values::positive_duration, help_heading = "Limits")]
     max_solver_time: Option<Duration>,
@@ -237,6 +240,7 @@ impl Arguments {
             merge: self.merging.mode(),
             merging: self.merging.options(),
             max_memory: self.max_memory,
+            max_states: self.max_states,
             seed: self.seed,
             seed_tests: seeds::read(&self.seed_test, &self.seed_dir)?,
             capacity: self.capacity,
