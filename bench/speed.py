@@ -140,11 +140,22 @@ class Lodestone:
 
     def profile(self, bitcode: Path) -> dict[str, float]:
         samples, results = bitcode.with_name("perf.data"), bitcode.with_name("profiled")
-        record: list[str | Path] = ["perf", "record", "-e", "cpu-clock", "-F", "5000", "-o", samples]
+        record: list[str | Path] = [
+            "perf",
+            "record",
+            "-e",
+            "cpu-clock",
+            "-F",
+            "5000",
+            "-o",
+            samples,
+        ]
         command: list[str | Path] = [self.binary, "run", bitcode, "-o", results]
         execute([*record, *command, *LODESTONE_OPTIONS], statuses=(0, 1))
         fields = ["--sort", "symbol", "--fields", "sample,symbol"]
-        return profile_parts.shares(execute(["perf", "report", "--stdio", *fields, "-i", samples])[1])
+        return profile_parts.shares(
+            execute(["perf", "report", "--stdio", *fields, "-i", samples])[1]
+        )
 
     def replay_every_path(self, bitcode: Path) -> str:
         results = bitcode.with_name("every-path")
@@ -257,7 +268,7 @@ def main() -> int:
     for peer, found in ratios.items():
         if found:
             mean, lowest = statistics.geometric_mean(found), min(found)
-            print(f"\nOver {peer}, {len(found)} subjects: geometric mean {mean:.1f}, lowest {lowest:.1f}")
+            print(f"\nOver {peer} on {len(found)}: geometric mean {mean:.1f}, lowest {lowest:.1f}")
     if profiles:
         print()
         print_header(["Subject", *profile_parts.PARTS])
