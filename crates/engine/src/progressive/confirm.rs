@@ -5,7 +5,7 @@
 
 use lodestone_cases::{
     Bug, CaseEnding, Contents, Fragment, GlobalData, Input, Piece, Pointer, Referent, Start,
-    StubCall, Word,
+    StubCall, Word, is_exit,
 };
 use lodestone_ir::{Home, Owner, Predicate, Symbol};
 
@@ -191,13 +191,14 @@ impl<'p> Run<'_, 'p> {
         if let Start::Fragment(_) = self.start {
             return self.course.markers.len() < LONGEST_FRAGMENT;
         }
-        // Another C library would call a comparison function in another order.
-        let is_callback = matches!(
-            &state.frames[..],
-            [.., caller, _] if caller.code.owner == Owner::Runtime
-                && state.frames.iter().rev().skip(1).take_while(|frame| frame.code.owner == Owner::Runtime)
-                    .any(|frame| self.atlas.program.functions[frame.code.function].name.contains("sort"))
-        );
+        // Another C library would call back in another order, as its `qsort` does.
+        let callers = &state.frames[..state.frames.len() - 1];
+        let user = callers
+            .iter()
+            .rposition(|frame| frame.code.owner == Owner::User);
+        let library = user.and_then(|user| callers.get(user + 1));
+        let is_callback = library
+            .is_some_and(|frame| !is_exit(&self.atlas.program.functions[frame.code.function].name));
         self.course.markers.len() < LONGEST_PROGRAM && !is_callback
     }
 

@@ -13,7 +13,7 @@ use super::confirm::confirm;
 use super::guide::Guide;
 use super::queue::Queue;
 use crate::code::Site;
-use crate::interpret::Machine;
+use crate::interpret::{End, Machine};
 use crate::{Error, Search};
 
 /// In instructions: a walk's turn, and the least that a case may run for.
@@ -42,7 +42,7 @@ pub struct Budget {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Finish {
-    /// No walk is left that could be of use, and none was thinned out.
+    /// No walk is left that could be of use, and none was thinned out or met too hard a query.
     Exhausted,
     OutOfPatience,
     OutOfTime,
@@ -54,6 +54,7 @@ pub struct Job<'a, 'p> {
     queue: Queue<'p>,
     budget: Budget,
     turns: u64,
+    met_hard_query: bool,
     first_instruction: u64,
     /// The effort at which patience runs out.
     give_up_at: u64,
@@ -79,6 +80,7 @@ impl<'a, 'p> Job<'a, 'p> {
             queue: Queue::new(&campaign.atlas, search, budget.seeks_bugs, seed),
             budget,
             turns: 0,
+            met_hard_query: false,
             first_instruction: machine.counts.instructions,
             give_up_at: 0,
             explorer: Explorer {
@@ -108,7 +110,7 @@ impl<'a, 'p> Job<'a, 'p> {
             }
             next = self.queue.pop(&mut self.guide);
         }
-        Ok(if self.queue.has_thinned {
+        Ok(if self.queue.has_thinned || self.met_hard_query {
             Finish::OutOfPatience
         } else {
             Finish::Exhausted
@@ -159,7 +161,9 @@ impl<'a, 'p> Job<'a, 'p> {
         loop {
             self.turns += 1;
             self.limit_queries();
-            let has_ended = self.explorer.advance(&mut walk, TURN).is_err();
+            let outcome = self.explorer.advance(&mut walk, TURN);
+            self.met_hard_query |= outcome == Err(End::Interrupted);
+            let has_ended = outcome.is_err();
             for path in self.explorer.passed.drain(..) {
                 if self.guide.claim(path) {
                     claims.push(path);

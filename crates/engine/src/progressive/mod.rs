@@ -20,6 +20,7 @@ mod queue;
 mod schedule;
 mod start;
 mod stubs;
+mod turn;
 mod unknowns;
 
 use std::sync::mpsc::{RecvTimeoutError, channel};

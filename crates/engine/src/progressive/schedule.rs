@@ -4,44 +4,21 @@
 //! before. Under a time limit, a turn also gets no more than its share of what is left. So the easy
 //! paths of all functions are covered before any function is worked on for long.
 
-use std::sync::mpsc::sync_channel;
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
 
-use cranelift_entity::{EntityRef, SecondaryMap};
 use lodestone_cases::Strategy;
-use lodestone_ir::{BlockId, FunctionId};
+use lodestone_ir::FunctionId;
+use rustc_hash::FxHashSet;
 
-use super::advance::{Origin, Tactics};
-use super::infeasible::is_infeasible;
-use super::job::{Budget, Finish, Job, MOST_TERMS};
-use super::start::nearest_start;
+use super::job::Finish;
+use super::turn::{Turn, fresh_machine, part_of};
 use super::{Campaign, Preset};
 use crate::Error;
-use crate::explore::{WORKER_STACK, new_machine};
-use crate::interpret::Machine;
-
-const MILLISECOND: u64 = 1_000_000;
+use crate::explore::WORKER_STACK;
 
 /// Without a time limit there are only the first few rounds.
 const ROUNDS: u32 = 8;
 const UNLIMITED_ROUNDS: u32 = 3;
-const GROWTH: u64 = 3;
-/// How many times a round tries a fragment with different first guesses.
-const ATTEMPTS: u64 = 3;
-
-const BUG_PATIENCE: u64 = 10 * MILLISECOND;
-const PROOF_EFFORT: u64 = 20 * MILLISECOND;
-
-fn first_patience(origin: Origin, campaign: &Campaign) -> u64 {
-    MILLISECOND
-        * match origin.strategy {
-            _ if origin.is_whole_program(campaign.atlas.program) => 600,
-            Strategy::Inputs | Strategy::External => 40,
-            Strategy::Stubs => 15,
-            Strategy::Internal => 5,
-        }
-}
 
 /// Work on one function. `weight` is its claim on the time.
 #[derive(Clone, Copy)]
@@ -54,24 +31,18 @@ struct Task {
 /// Says whether time cut the last round short.
 pub fn run<'p>(campaign: &'p Campaign<'p>) -> Result<bool, Error> {
     let (atlas, board) = (&campaign.atlas, &campaign.board);
-    let mut roots = campaign.entry_points.clone();
-    let mut functions = Vec::new();
-    for _ in 0..2 {
-        functions.extend(
-            atlas
-                .graph
-                .breadth_first(&roots)
-                .into_iter()
-                .map(|(function, _)| function),
-        );
-        roots = atlas
-            .program
-            .user_bodies()
-            .map(|(function, _)| function)
-            .collect();
-    }
-    let mut seen = SecondaryMap::<FunctionId, bool>::new();
-    functions.retain(|&function| !std::mem::replace(&mut seen[function], true));
+    // Those that the entry points reach come first.
+    let reached = atlas
+        .graph
+        .breadth_first(&campaign.entry_points)
+        .into_iter()
+        .map(|(function, _)| function);
+    let all = atlas.program.user_bodies().map(|(function, _)| function);
+    let mut seen = FxHashSet::default();
+    let functions: Vec<_> = reached
+        .chain(all)
+        .filter(|&function| seen.insert(function))
+        .collect();
 
     let mut random = fastrand::Rng::with_seed(campaign.options.seed);
     let mut tasks = |functions: &mut dyn Iterator<Item = &FunctionId>, fills_cores: bool| {
@@ -192,221 +163,4 @@ fn in_parallel<'p>(
         }
         Ok(finishes)
     })
-}
-
-/// When this share of the time until `end` will have passed.
-fn part_of(end: Option<Instant>, share: f64) -> Option<Instant> {
-    let now = Instant::now();
-    end.map(|end| now + Duration::mul_f64(end.saturating_duration_since(now), share))
-}
-
-fn fresh_machine<'p>(campaign: &'p Campaign<'p>) -> Machine<'p> {
-    // Paths end in cases, so nobody listens for tests.
-    let (events, _) = sync_channel(0);
-    let mut machine = new_machine(campaign.image, campaign.options, &campaign.ledger, events);
-    machine.diverted = Some(Vec::new());
-    machine
-}
-
-/// One function's turn on one worker.
-struct Turn<'a, 'p> {
-    campaign: &'p Campaign<'p>,
-    machine: &'a mut Machine<'p>,
-    function: FunctionId,
-    deadline: Option<Instant>,
-    random: fastrand::Rng,
-}
-
-impl Turn<'_, '_> {
-    fn open_paths(&self) -> Vec<u32> {
-        let paths = self.campaign.atlas.chart(self.function).paths.clone();
-        paths
-            .filter(|&path| self.campaign.board.is_open(path))
-            .collect()
-    }
-
-    fn is_late(&self) -> bool {
-        self.campaign.is_stopping() || self.deadline.is_some_and(|end| Instant::now() >= end)
-    }
-
-    fn prove(&mut self) -> Result<Finish, Error> {
-        self.prove_with(PROOF_EFFORT);
-        Ok(Finish::Exhausted)
-    }
-
-    fn prove_with(&mut self, effort: u64) {
-        let atlas = &self.campaign.atlas;
-        let body = atlas
-            .program
-            .user_body(self.function)
-            .expect("it is the user's");
-        for path in self.open_paths() {
-            self.machine.solver.limit_work(Some(effort));
-            if !self.is_late() && is_infeasible(self.machine, body, &atlas.paths[path as usize].1) {
-                self.campaign.board.rule_out(atlas, path);
-            }
-        }
-    }
-
-    fn enter(&mut self, round: u32) -> Result<Finish, Error> {
-        self.attempt(Strategy::Inputs, BlockId::new(0), round, self.deadline)
-    }
-
-    fn unconstrain(&mut self, round: u32) -> Result<Finish, Error> {
-        let (preset, entry) = (self.campaign.cover.preset, BlockId::new(0));
-        let mut finish = Finish::Exhausted;
-        if round > 0 {
-            self.prove_with(PROOF_EFFORT * GROWTH.pow(round - 1));
-        }
-        if preset.uses(Strategy::External) {
-            let share = if preset.uses(Strategy::Stubs) {
-                0.3
-            } else {
-                1.0
-            };
-            finish = self.attempt(
-                Strategy::External,
-                entry,
-                round,
-                part_of(self.deadline, share),
-            )?;
-        }
-        if !preset.uses(Strategy::Stubs) {
-            return Ok(finish);
-        }
-        finish = self.attempt(Strategy::Stubs, entry, round, part_of(self.deadline, 0.3))?;
-        let starts = self.inner_starts();
-        for (done, (block, paths)) in starts.iter().enumerate() {
-            if self.is_late() {
-                return Ok(Finish::OutOfTime);
-            }
-            if paths.iter().any(|&path| self.campaign.board.is_open(path)) {
-                // Most starts need far less than an even share.
-                let share = (4.0 / (starts.len() - done) as f64).min(1.0);
-                let last = self.attempt(
-                    Strategy::Internal,
-                    *block,
-                    round,
-                    part_of(self.deadline, share),
-                )?;
-                finish = if last == Finish::OutOfTime {
-                    last
-                } else {
-                    finish
-                };
-            }
-        }
-        Ok(finish)
-    }
-
-    /// A function whose paths its callers have covered may still fail on other arguments.
-    fn seek_bugs(&mut self) -> Result<Finish, Error> {
-        let Campaign {
-            cover,
-            entry_points,
-            atlas,
-            ..
-        } = self.campaign;
-        let strategy = match cover.preset {
-            _ if self.function == atlas.program.entry => return Ok(Finish::Exhausted),
-            Preset::Classic if !entry_points.contains(&self.function) => {
-                return Ok(Finish::Exhausted);
-            }
-            Preset::Classic => Strategy::Inputs,
-            Preset::Function => Strategy::Stubs,
-            Preset::UnderConstrained | Preset::Progressive => Strategy::External,
-        };
-        let origin = Origin {
-            function: self.function,
-            block: BlockId::new(0),
-            strategy,
-        };
-        let budget = Budget {
-            patience: BUG_PATIENCE,
-            deadline: self.deadline,
-            seeks_bugs: true,
-        };
-        self.run(origin, Tactics::default(), budget)
-    }
-
-    fn run(&mut self, origin: Origin, tactics: Tactics, budget: Budget) -> Result<Finish, Error> {
-        if self.machine.terms.len() > MOST_TERMS / 8 {
-            self.campaign
-                .board
-                .count(&self.machine.totals(self.machine.counts));
-            *self.machine = fresh_machine(self.campaign);
-        }
-        Job::new(
-            self.campaign,
-            self.machine,
-            origin,
-            tactics,
-            budget,
-            self.random.u64(..),
-        )
-        .run()
-    }
-
-    /// The blocks inside the function that are nearest to its open paths, breadth first, with those.
-    fn inner_starts(&self) -> Vec<(BlockId, Vec<u32>)> {
-        let (atlas, image) = (&self.campaign.atlas, self.campaign.image);
-        let code = image.code(self.function).expect("it has a body");
-        let (body, chart) = (image.body_of(code), atlas.chart(self.function));
-        let mut paths_of = SecondaryMap::<BlockId, Vec<u32>>::new();
-        for path in self.open_paths() {
-            paths_of[nearest_start(body, code, chart, atlas.points(path)[0].block())].push(path);
-        }
-        let (mut order, mut seen) = (vec![BlockId::new(0)], SecondaryMap::<BlockId, bool>::new());
-        let mut next = 0;
-        while let Some(&block) = order.get(next) {
-            let targets = body.blocks[block]
-                .terminator
-                .edges()
-                .map(|edge| edge.target);
-            order.extend(targets.filter(|&target| !std::mem::replace(&mut seen[target], true)));
-            next += 1;
-        }
-        let starts = order[1..]
-            .iter()
-            .map(|&block| (block, std::mem::take(&mut paths_of[block])));
-        starts.filter(|(_, paths)| !paths.is_empty()).collect()
-    }
-
-    fn attempt(
-        &mut self,
-        strategy: Strategy,
-        block: BlockId,
-        round: u32,
-        deadline: Option<Instant>,
-    ) -> Result<Finish, Error> {
-        let origin = Origin {
-            function: self.function,
-            block,
-            strategy,
-        };
-        let is_whole_program = origin.is_whole_program(self.campaign.atlas.program);
-        let attempts = if round == 0 || is_whole_program {
-            1
-        } else {
-            ATTEMPTS
-        };
-        let mut finish = Finish::Exhausted;
-        for attempt in 0..attempts {
-            let tactics = match attempt {
-                0 => Tactics::default(),
-                _ => Tactics {
-                    lead: [0, 0, 4, 64][self.random.usize(..4)],
-                    shares: self.random.bool(),
-                    first_value: self.random.usize(..5),
-                },
-            };
-            let budget = Budget {
-                patience: first_patience(origin, self.campaign) * GROWTH.pow(round) / attempts,
-                deadline: part_of(deadline, 1.0 / (attempts - attempt) as f64),
-                seeks_bugs: is_whole_program,
-            };
-            finish = self.run(origin, tactics, budget)?;
-        }
-        Ok(finish)
-    }
 }
