@@ -17,7 +17,7 @@ use crate::replay::write_harnesses;
 
 /// What is kept back from the time limit for the cases and their harnesses.
 const TIME_TO_WRITE: Duration = Duration::from_millis(200);
-const TIME_TO_WRITE_A_BLOCK: Duration = Duration::from_micros(300);
+const TIME_TO_WRITE_A_BLOCK: Duration = Duration::from_micros(800);
 
 const SYMBOLIC_ARGUMENTS: [&str; 4] = ["--sym-args", "0", "3", "6"];
 const SYMBOLIC_INPUT: [&str; 2] = ["--sym-stdin", "16"];
