@@ -83,8 +83,8 @@ impl Verilated {
 
     pub fn instance(&self) -> Instance<'_> {
         let _alone = self.library.lock();
-        // SAFETY: it takes nothing, and the library is loaded.
         Instance {
+            // SAFETY: it takes nothing, and the library is loaded.
             bench: unsafe { (self.new)() },
             functions: self,
         }

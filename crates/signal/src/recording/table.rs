@@ -97,7 +97,7 @@ pub(super) fn open(path: &Path, separator: Option<u8>) -> Result<Recording> {
         .then(|| times.steps as f64 / (times.span * unit.unwrap_or(1.0)));
     let rate = (measured.or(stated)).or(setting(&rows, &["sample rate", "sampling rate"]));
     let names = (columns[usize::from(table.timed)..].iter())
-        .map(|&column| headings(column).last().unwrap_or("").to_string())
+        .map(|&column| headings(column).next_back().unwrap_or("").to_string())
         .collect();
     let warnings = (times.first_jump.iter())
         .map(|line| format!("the time in {} jumps at line {line}", path.display()))
