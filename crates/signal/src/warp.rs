@@ -8,8 +8,10 @@ use crate::Result;
 use crate::frames::{Frame, Frames, FrontEnd};
 use crate::recording::Recording;
 
-/// How many plain frames the alignment looks at, around its best guess so far.
-const BAND: usize = 2048;
+/// The most plain frames that the alignment looks at for one probed frame.
+const BAND: usize = 4096;
+/// It gives up those at the band's ends that cost this much more than the best.
+const BEAM: f32 = 100.0;
 /// In squared distance, where two unrelated frames are 4 apart on average.
 const OPENING: f32 = 4.0;
 const EXTENDING: f32 = 0.9;
@@ -25,7 +27,7 @@ pub struct Warp {
 }
 
 impl Warp {
-    /// It needs 2 KB for each frame of the probed recording, which suits the short runs of training.
+    /// It needs some hundred bytes for each frame of the probed recording.
     pub fn between(front_end: &FrontEnd, probed: &Recording, plain: &Recording) -> Result<Self> {
         let probed = front_end.frames(probed, &mut Vec::new())?;
         let plain = front_end.frames(plain, &mut Vec::new())?;
@@ -98,11 +100,13 @@ fn align(probed: &[Frame], plain: &[Frame]) -> Vec<usize> {
     let mut in_probe = matched.clone();
     matched[..width].fill(0.0);
     in_probe[0] = 0.0;
-    let (mut rows, mut first, mut best) = (Vec::new(), 0, (0, false));
+    let (mut rows, mut best) = (Vec::new(), (0, false));
+    let (mut first, mut last) = (0, width);
     for frame in probed {
-        let mut row = vec![0u8; width + 1];
+        last = (last + 2).min(first + BAND).min(plain.len());
+        let mut row = vec![0u8; last - first + 1];
         let mut least = f32::INFINITY;
-        for used in (first..=first + width).rev() {
+        for used in (first..=last).rev() {
             let cell = &mut row[used - first];
             let opened = matched[used] + OPENING;
             *cell = if in_probe[used] <= opened {
@@ -136,19 +140,29 @@ fn align(probed: &[Frame], plain: &[Frame]) -> Vec<usize> {
                 best = (used, in_probe[used] < matched[used]);
             }
         }
-        for used in first..=first + width {
+        for used in first..=last {
             matched[used] -= least;
             in_probe[used] -= least;
         }
         rows.push((first, row));
-        if best.0 > first + width * 3 / 4 && first + width < plain.len() {
+        let mut give_up = |used: usize| {
+            let is_hopeless = matched[used].min(in_probe[used]) > BEAM;
+            if is_hopeless {
+                (matched[used], in_probe[used]) = (f32::INFINITY, f32::INFINITY);
+            }
+            is_hopeless
+        };
+        while first < best.0 && (give_up(first) || best.0 - first > BAND - 64) {
             first += 1;
+        }
+        while last > best.0 && give_up(last) {
+            last -= 1;
         }
     }
     let (mut used, mut probing) = best;
     let mut before = vec![0; probed.len()];
     for (before, (first, row)) in before.iter_mut().zip(rows).rev() {
-        let cell = row[used.clamp(first, first + width) - first];
+        let cell = row[used.saturating_sub(first).min(row.len() - 1)];
         *before = used.saturating_sub(usize::from(!probing));
         (used, probing) = match probing {
             true => (used, cell & PROBE_GOES_ON != 0),

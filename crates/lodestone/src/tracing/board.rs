@@ -7,7 +7,7 @@
 use std::path::PathBuf;
 
 use lodestone_device::{Build, Core, Device, Kit, TrainingInput};
-use lodestone_signal::frames::{FrontEnd, Pace};
+use lodestone_signal::frames::{Frames, FrontEnd, Pace};
 use lodestone_signal::recording::Recording;
 use lodestone_signal::train::{self, Execution, Session, Trained};
 use lodestone_signal::warp::Warp;
@@ -71,6 +71,8 @@ fn session(kit: &Kit, device: &Device, front_end: &FrontEnd, pair: Pair) -> Resu
         .map(|(&(_, cycle), sample)| (cycle, warp.plain_sample(sample)))
         .collect();
 
+    let frames = front_end.frames(&pair.deployed, &mut Vec::new())?;
+
     // How long the board's own functions take is not known, so each stretch between them stands alone.
     let stretches = run
         .steps
@@ -80,7 +82,7 @@ fn session(kit: &Kit, device: &Device, front_end: &FrontEnd, pair: Pair) -> Resu
             .map(|cycle| anchors.partition_point(|anchor| anchor.0 < cycle));
         Execution {
             steps: code::steps(kit.graph(), steps),
-            anchors: anchors[first..last].to_vec(),
+            anchors: sharpened(&anchors[first..last], &run.activity, &frames),
         }
     });
     Ok(Session {
@@ -89,6 +91,58 @@ fn session(kit: &Kit, device: &Device, front_end: &FrontEnd, pair: Pair) -> Resu
             .collect(),
         recording: pair.deployed,
     })
+}
+
+/// Warping misplaces a marker by some cycles. A board that keeps the simulation's timing has one
+/// offset for them all, which is where its emission is most like the simulated one.
+fn sharpened(anchors: &[(u32, f64)], activity: &[u16], frames: &Frames) -> Vec<(u32, f64)> {
+    const USUAL_ERROR: i64 = 24;
+    const MEDIANS_ERROR: i64 = 4;
+    let offset = |&(cycle, sample): &(u32, f64)| {
+        frames
+            .positions
+            .partition_point(|&position| position < sample) as i64
+            - i64::from(cycle)
+    };
+    let mut offsets: Vec<i64> = anchors.iter().map(offset).collect();
+    offsets.sort_unstable();
+    let Some(&median) = offsets.get(offsets.len() / 2) else {
+        return Vec::new();
+    };
+    let near = offsets
+        .iter()
+        .filter(|&offset| (offset - median).abs() <= USUAL_ERROR);
+    if 4 * near.count() < 3 * offsets.len() {
+        return anchors.to_vec();
+    }
+    let frame = |cycle: u32, offset: i64| usize::try_from(i64::from(cycle) + offset).ok();
+    let cycles = anchors[0].0..anchors[anchors.len() - 1].0;
+    let activity = &activity[cycles.start as usize..cycles.end as usize];
+    let mean = activity
+        .iter()
+        .map(|&toggles| f64::from(toggles))
+        .sum::<f64>()
+        / activity.len() as f64;
+    let likeness = |offset: i64| -> f64 {
+        let products = cycles
+            .clone()
+            .zip(activity)
+            .filter_map(|(cycle, &toggles)| {
+                let [first, second] = frames.values.get(frame(cycle, offset)?)?;
+                Some((f64::from(toggles) - mean) * f64::from(first + second))
+            });
+        products.sum()
+    };
+    // Of equals the last wins, which is the median.
+    let tried = (median - MEDIANS_ERROR..=median + MEDIANS_ERROR)
+        .chain([median])
+        .map(|offset| (offset, likeness(offset)));
+    let best = tried
+        .max_by(|a, b| a.1.total_cmp(&b.1))
+        .map_or(median, |best| best.0);
+    let moved =
+        |&(cycle, _): &(u32, f64)| Some((cycle, *frames.positions.get(frame(cycle, best)?)?));
+    anchors.iter().filter_map(moved).collect()
 }
 
 impl Pair {
