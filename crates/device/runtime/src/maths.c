@@ -113,8 +113,10 @@ double pow(double x, double y) {
   if (x == 1 || y != trunc(y) || fabs(y) > 1024)
     return x == 1 ? 1 : exp(y * log(y == trunc(y) ? fabs(x) : x)) * (x < 0 && fabs(fmod(y, 2)) == 1 ? -1 : 1);
   double power = 1;
-  for (unsigned rest = (unsigned)fabs(y); rest; rest /= 2, x *= x)
+  for (unsigned rest = (unsigned)fabs(y); rest; rest /= 2) {
     power *= rest % 2 ? x : 1;
+    x *= x;
+  }
   return y < 0 ? 1 / power : power;
 }
 

@@ -31,11 +31,10 @@ pub fn describe(device: &Device, channel: &Channel, recording: &Recording) -> De
     }
 }
 
-/// Whether the file is the metadata of a recording that we made.
-pub fn is_simulated(meta: &Path) -> bool {
-    meta.extension()
-        .is_some_and(|extension| extension == "sigmf-meta")
-        && fs::read_to_string(meta).is_ok_and(|text| text.contains(SIMULATED))
+/// Whether we made the recording of which this is the name, or either file.
+pub fn is_simulated(name: &Path) -> bool {
+    let [meta, _] = sigmf::files(name);
+    fs::read_to_string(meta).is_ok_and(|text| text.contains(SIMULATED))
 }
 
 pub fn record(kit: &Kit, device: &Device, channel: &Channel, folder: &Path) -> Result<()> {

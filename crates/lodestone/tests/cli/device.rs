@@ -119,7 +119,8 @@ fn bad_requests_name_their_cause_and_replace_nothing() {
 fn accuracy(sandbox: &Sandbox, training: &str) -> f64 {
     sandbox
         .lodestone(&format!("trace train --firmware kit {training} -o model"))
-        .exits(0);
+        .exits(0)
+        .prints("simulated cycles");
     sandbox
         .lodestone("trace predict model run.sigmf-meta -o predicted")
         .exits(0);
