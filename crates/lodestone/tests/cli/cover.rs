@@ -24,7 +24,7 @@ impl Covered {
     }
 
     #[track_caller]
-    fn is_all(self) -> Self {
+    fn wholly(self) -> Self {
         assert_eq!(
             self.count("covered"),
             self.count("total"),
@@ -82,7 +82,7 @@ fn lists_are_built_lazily_with_aliases() {
          }",
         "--preset cs",
     )
-    .is_all();
+    .wholly();
     let shares = |fragment: &Value| {
         let arguments = &fragment["arguments"];
         fragment["function"] == "overwrites"
@@ -98,7 +98,7 @@ fn the_lazy_depth_bounds_a_list() {
         int f(struct node *a) { return a->next->next->next->next->next->value; }";
     for depth in [2, 5] {
         let fragments = cover(source, &format!("--lazy-depth {depth}"))
-            .is_all()
+            .wholly()
             .fragments();
         let objects = fragments
             .iter()
@@ -124,7 +124,7 @@ fn an_object_grows_when_it_is_cast() {
          }",
         "--preset cs",
     )
-    .is_all();
+    .wholly();
     let sizes: Vec<_> = (covered.fragments().iter())
         .filter_map(|fragment| fragment["objects"][0]["size"].as_u64())
         .collect();
@@ -153,7 +153,7 @@ fn stubs_set_results_outputs_and_globals() {
          }",
         "",
     )
-    .is_all();
+    .wholly();
     assert_eq!(covered.on_line(10), ["uInp"]);
     assert_eq!(covered.on_line(13), ["uStub"]);
     assert_eq!(covered.on_line(15), ["uStub"]);
@@ -177,7 +177,7 @@ fn statics_of_one_name_are_kept_apart() {
         .prints("unused");
     sandbox.lodestone("replay out").exits(0);
     let summary = sandbox.summary("out");
-    let covered = Covered { sandbox, summary }.is_all();
+    let covered = Covered { sandbox, summary }.wholly();
     assert_eq!(
         covered.json("markers.json")["functions"]
             .as_array()
@@ -202,7 +202,7 @@ fn function_pointers_are_real_functions_or_stubs() {
          }",
         "--preset cs",
     )
-    .is_all();
+    .wholly();
     let text = Value::from(covered.fragments()).to_string();
     assert!(
         text.contains(r#"{"function":"twice"}"#) && text.contains(r#"{"stub":"#),
@@ -225,7 +225,7 @@ fn recursion_is_run_and_stubbed() {
          }",
         "",
     )
-    .is_all();
+    .wholly();
     assert_eq!(covered.on_line(6), ["uStub"]);
     assert_eq!(covered.on_line(8), ["uInp"]);
 }
@@ -243,7 +243,7 @@ const LATE_IN_A_LOOP: &str = "int f(void) {
 
 #[test]
 fn a_case_can_start_inside_a_loop() {
-    let covered = cover(LATE_IN_A_LOOP, "").is_all();
+    let covered = cover(LATE_IN_A_LOOP, "").wholly();
     assert_eq!(covered.on_line(6), ["uInt"]);
     assert!(
         covered
@@ -374,13 +374,13 @@ fn pointers_that_are_compared_share_an_object() {
          struct pair swap(struct pair pair) { if (pair.third == 4) pair.first = sum(7, 1, 2, 3, 4, 5, 6, 7); return pair; }",
         "",
     )
-    .is_all();
+    .wholly();
 }
 
 #[test]
 fn a_pointer_can_be_a_standard_stream() {
     let source = "void done(FILE *f) { if (f != stdin && f != stdout) fclose(f); }";
-    cover(source, "").is_all();
+    cover(source, "").wholly();
 }
 
 #[test]
@@ -394,7 +394,7 @@ fn a_start_inside_may_point_a_variable_anywhere() {
          }",
         "",
     )
-    .is_all();
+    .wholly();
 }
 
 #[test]
@@ -409,7 +409,7 @@ fn odd_control_flow_and_types_replay() {
          int wide(long double x, __int128 n) { if (x > 2.5L) return 1; if (n >> 100) return 2; return 0; }",
         "",
     )
-    .is_all();
+    .wholly();
 }
 
 #[test]
