@@ -25,14 +25,3 @@ pub use model::{Label, Mark, Model};
 pub use output::Output;
 pub use predict::{Decoder, Prediction, Stretch};
 pub use recording::sigmf;
-
-pub fn tune(name: &str, default: f32) -> f32 {
-    std::env::var(format!("T_{name}")).map_or(default, |text| text.parse().unwrap())
-}
-#[macro_export]
-macro_rules! tuned {
-    ($name:literal, $default:expr) => {{
-        static VALUE: std::sync::OnceLock<f32> = std::sync::OnceLock::new();
-        *VALUE.get_or_init(|| $crate::tune($name, $default))
-    }};
-}

@@ -73,7 +73,7 @@ impl Model {
         let changed = self.check_program(recording)?;
         let mut decoder: Box<dyn Decode> = match decoder {
             Decoder::Stateless => Box::new(stateless::Stateless::new(&self.examples)),
-            Decoder::Guided => Box::new(guided::Search::new(&self.network)),
+            Decoder::Guided => Box::new(guided::Guided::new(&self.network)),
         };
         let mut prediction = Prediction::default();
         let (mut events, mut open) = (Vec::new(), None::<Event>);

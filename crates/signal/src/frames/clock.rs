@@ -56,8 +56,7 @@ impl Clocked {
     /// The band that is kept is one that `slowest_rate` can hold too.
     pub fn new(rate: f64, clock: f64, slowest_rate: f64) -> Self {
         // Below two samples a cycle, the band must stop short of the clock's alias.
-        let band = crate::tune("BAND", (slowest_rate / clock - 1.25).clamp(0.5, 0.9) as f32) as f64
-            * clock;
+        let band = (slowest_rate / clock - 1.25).clamp(0.5, 0.9) * clock;
         Clocked {
             clock,
             signal: Interpolator::new(band / rate),

@@ -36,7 +36,7 @@ impl Gain {
 
     pub fn learn(&mut self, corrected: Frame, expected: &Emission) {
         let rate = self.memory.recip();
-        self.memory = (self.memory + 0.5).min(crate::tuned!("MEM", MEMORY[1]));
+        self.memory = (self.memory + 0.5).min(MEMORY[1]);
         let (mut pull, mut evidence) = (0.0, 0.0);
         for part in [0, 1] {
             let (mean, sharpness) = (expected.mean[part], expected.sharpness[part]);

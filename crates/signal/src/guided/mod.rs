@@ -5,6 +5,7 @@
 
 mod gain;
 mod history;
+mod noise;
 mod search;
 mod stacks;
 
@@ -12,13 +13,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::Mark;
 use crate::frames::Frame;
-pub(crate) use search::Search;
+pub(crate) use noise::Guided;
 
 /// For a position that is absent.
 pub(crate) const NONE: u32 = u32::MAX;
 /// How many standard deviations an error can be before its cost grows only linearly. Data that
 /// training never had make large errors far more common than in a normal distribution.
 const KNEE: f32 = 2.0;
+/// The share of a usual state's frames that are like any code's, and not like its own.
+const STRAY_FRAMES: f32 = 0.02;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Emission {
@@ -39,6 +42,15 @@ impl Emission {
         }
     }
 
+    /// What it becomes when this share of a levelled recording's variance is noise that training lacked.
+    pub fn with_noise(&self, share: f32) -> Self {
+        let variance = |sharpness: f32| (1.0 - share) / (sharpness * sharpness) + share;
+        Emission::new(
+            self.mean.map(|mean| mean * (1.0 - share).sqrt()),
+            self.sharpness.map(variance),
+        )
+    }
+
     #[inline]
     pub fn cost(&self, frame: Frame) -> f32 {
         let cost = |part: usize| {
@@ -50,9 +62,27 @@ impl Emission {
     }
 }
 
+/// The costs of a frame coming from a state's own emission, and from that of any code. The second
+/// bounds what one frame can count against a path.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Mixture {
+    pub own: f32,
+    pub any: f32,
+}
+
+impl Mixture {
+    pub fn new(share_of_any: f32) -> Self {
+        Mixture {
+            own: -(1.0 - share_of_any).ln(),
+            any: -share_of_any.ln(),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct State {
     pub emission: Emission,
+    pub mixture: Mixture,
     /// The junction that follows the last state of a chain. Any other is followed by the next state.
     pub exit: u32,
     /// For the last state of a call, the junction to which it returns.
@@ -91,20 +121,33 @@ pub(crate) struct Elasticity {
     pub skip: f32,
 }
 
-/// Takes from each value what the three before it predict of its noise, which the channel's band
-/// limit spreads over several. The decoder can then treat frames as independent.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+impl Elasticity {
+    pub const USUAL: Self = Elasticity {
+        stay: 2.0,
+        skip: 2.0,
+    };
+}
+
+/// Mixes a frame with the one before it so that the noise in each value is independent of the rest,
+/// as the decoder takes it to be. The channel's band limit spreads one pulse over several.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Whitener {
-    /// For each part of a frame, the weights of the previous frame's parts and of its own first.
-    pub weights: [[f32; 3]; 2],
+    /// For each part of the result, the weights of the previous frame's parts and of the frame's own.
+    pub weights: [[f32; 4]; 2],
+}
+
+impl Default for Whitener {
+    fn default() -> Self {
+        Whitener {
+            weights: [[0.0, 0.0, 1.0, 0.0], [0.0, 0.0, 0.0, 1.0]],
+        }
+    }
 }
 
 impl Whitener {
     pub fn apply(&self, previous: Frame, frame: Frame) -> Frame {
-        [0, 1].map(|part| {
-            let [a, b, c] = self.weights[part];
-            frame[part] - a * previous[0] - b * previous[1] - c * frame[0]
-        })
+        (self.weights)
+            .map(|[a, b, c, d]| a * previous[0] + b * previous[1] + c * frame[0] + d * frame[1])
     }
 }
 
@@ -142,6 +185,7 @@ impl Network {
         let first = self.states.len() as u32;
         let state = |exit, call| State {
             emission: Emission::default(),
+            mixture: Mixture::new(STRAY_FRAMES),
             exit,
             call,
         };

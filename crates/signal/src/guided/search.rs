@@ -5,10 +5,12 @@
 //! at a cost, and while it is about as good as any it sends hypotheses to the landings. That is how
 //! the search recovers from an error, and how it passes code that the model does not have.
 
+use std::borrow::Cow;
+
 use super::gain::Gain;
 use super::history::{History, ROOT};
 use super::stacks::{Stacks, UNSEEN};
-use super::{NONE, Network, Way};
+use super::{Emission, NONE, Network, State, Way};
 use crate::Mark;
 use crate::frames::{Frame, Frames};
 use crate::predict::{Decode, Event};
@@ -16,6 +18,8 @@ use crate::predict::{Decode, Event};
 /// The costs of leaving the graph and of landing on it, as parts of the beam.
 const LEAVING: f32 = 0.5;
 const LANDING: f32 = 0.5;
+/// The stray sends out hypotheses when it is less than this part of the beam behind.
+const TRAILING: f32 = 0.35;
 /// The beam narrows when more hypotheses than this are in it.
 const MOST_HYPOTHESES: usize = 3000;
 /// In each frame the stray tries this many landings around where it left, and as many of the rest.
@@ -35,8 +39,15 @@ struct Hypothesis {
     cost: f32,
 }
 
-pub(crate) struct Search<'a> {
+pub(super) struct Search<'a> {
     network: &'a Network,
+    /// The network's, with the recording's noise.
+    states: Cow<'a, [State]>,
+    anything: Emission,
+    /// Of the best hypothesis, so far.
+    pub total_cost: f64,
+    /// In how many frames that was the stray.
+    pub strayed: usize,
     current: Vec<Hypothesis>,
     next: Vec<Hypothesis>,
     /// For each state, the last of `next` that is in it. An entry is stale unless `next` agrees.
@@ -49,6 +60,8 @@ pub(crate) struct Search<'a> {
     best: Option<Hypothesis>,
     /// Nothing that costs more enters `next`.
     limit: f32,
+    /// What this frame costs the stray.
+    off_graph: f32,
     frame: Frame,
     previous: Option<Frame>,
     next_landing: usize,
@@ -60,10 +73,22 @@ pub(crate) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(network: &'a Network) -> Self {
+    /// `noise` is as for `Emission::with_noise`.
+    pub fn new(network: &'a Network, noise: f32) -> Self {
+        let noisy = |state: &State| State {
+            emission: state.emission.with_noise(noise),
+            ..*state
+        };
         let mut history = History::new(network.shortest_unknown);
         Search {
             network,
+            states: match noise > 0.0 {
+                true => network.states.iter().map(noisy).collect(),
+                false => Cow::from(&network.states),
+            },
+            anything: network.anything.with_noise(noise),
+            total_cost: 0.0,
+            strayed: 0,
             current: Vec::new(),
             next: Vec::new(),
             last_in_state: vec![NONE; network.states.len()],
@@ -76,6 +101,7 @@ impl<'a> Search<'a> {
             },
             best: None,
             limit: 0.0,
+            off_graph: 0.0,
             frame: [0.0; 2],
             previous: None,
             next_landing: 0,
@@ -94,7 +120,8 @@ impl<'a> Search<'a> {
             .gain
             .correct(network.whitener.apply(previous.unwrap_or(frame), frame));
         self.history.now.1 = position;
-        let off_graph = network.anything.cost(self.frame);
+        let off_graph = self.anything.cost(self.frame);
+        self.off_graph = off_graph;
         self.limit = self.stray.cost + off_graph + network.beam;
 
         if previous.is_none() {
@@ -105,15 +132,16 @@ impl<'a> Search<'a> {
             };
             self.pass(network.start, start);
         }
-        let (current, bound) = (std::mem::take(&mut self.current), self.bound());
-        let bound = bound.min(self.narrowed(&current));
+        let current = std::mem::take(&mut self.current);
+        let bound = self.narrowed(&current).min(network.beam);
         for &hypothesis in current.iter().filter(|hypothesis| hypothesis.cost <= bound) {
             self.advance(hypothesis);
         }
         self.current = current;
-        if self.best.is_none_or(|best| {
-            self.stray.cost < best.cost + crate::tuned!("NEAR", 0.15) * network.beam
-        }) {
+        if self
+            .best
+            .is_none_or(|best| self.stray.cost < best.cost + TRAILING * network.beam)
+        {
             self.land();
         }
         if let Some(best) = self.best
@@ -128,10 +156,6 @@ impl<'a> Search<'a> {
         }
         self.stray.cost += off_graph;
         self.end_frame();
-    }
-
-    fn bound(&self) -> f32 {
-        self.network.beam
     }
 
     /// The cost below which there are no more hypotheses than the search can afford.
@@ -158,6 +182,8 @@ impl<'a> Search<'a> {
         let least = best
             .map_or(f32::INFINITY, |best| self.current[best].cost)
             .min(self.stray.cost);
+        self.total_cost += f64::from(least);
+        self.strayed += usize::from(least == self.stray.cost);
         self.stray.cost -= least;
         self.current
             .iter_mut()
@@ -170,10 +196,8 @@ impl<'a> Search<'a> {
         match self.best {
             Some(best) if best.state == self.network.idle => {}
             Some(best) if best.cost == 0.0 => {
-                self.gain.learn(
-                    self.frame,
-                    &self.network.states[best.state as usize].emission,
-                );
+                self.gain
+                    .learn(self.frame, &self.states[best.state as usize].emission);
             }
             _ => self.gain.relax(),
         }
@@ -191,7 +215,7 @@ impl<'a> Search<'a> {
         self.leave(from);
         let cost = from.cost + elasticity.stay;
         self.enter(Hypothesis { cost, ..from }, true);
-        if self.network.states[from.state as usize].exit == NONE {
+        if self.states[from.state as usize].exit == NONE {
             let (state, cost) = (from.state + 1, from.cost + elasticity.skip);
             self.leave(Hypothesis {
                 state,
@@ -203,7 +227,7 @@ impl<'a> Search<'a> {
 
     #[inline(always)]
     fn leave(&mut self, mut from: Hypothesis) {
-        let state = &self.network.states[from.state as usize];
+        let state = &self.states[from.state as usize];
         if state.exit == NONE {
             from.state += 1;
             return self.enter(from, self.network.elasticity.is_some());
@@ -235,7 +259,7 @@ impl<'a> Search<'a> {
                     },
                     true,
                 ),
-                Way::Junction(next) if cost <= self.bound() => {
+                Way::Junction(next) if cost <= self.network.beam => {
                     self.pass(next, Hypothesis { cost, ..from })
                 }
                 Way::Junction(_) => {}
@@ -246,9 +270,9 @@ impl<'a> Search<'a> {
     /// Puts a hypothesis in its state for this frame. It can meet another only where ways join.
     #[inline(always)]
     fn enter(&mut self, mut new: Hypothesis, joins: bool) {
-        new.cost += self.network.states[new.state as usize]
-            .emission
-            .cost(self.frame);
+        let state = &self.states[new.state as usize];
+        let own = state.emission.cost(self.frame) + state.mixture.own;
+        new.cost += own.min(self.off_graph + state.mixture.any);
         if new.cost > self.limit {
             return;
         }

@@ -11,6 +11,9 @@ use rustfft::{Fft, FftPlanner};
 
 use super::Quantised;
 
+/// Of a transform. A small one wastes much of itself on the overlap.
+const SMALLEST_SIZE: usize = 1024;
+
 pub(super) struct Fourier {
     window: usize,
     size: usize,
@@ -33,9 +36,7 @@ impl Fourier {
         window: usize,
         half_energies: impl Iterator<Item = i64>,
     ) -> Self {
-        let size = (4 * window)
-            .next_power_of_two()
-            .max(crate::tune("FFT", 1024.0) as usize);
+        let size = (4 * window).next_power_of_two().max(SMALLEST_SIZE);
         let mut planner = FftPlanner::new();
         let mut fourier = Fourier {
             window,

@@ -40,8 +40,7 @@ pub(super) fn learn(
     segments.sort_by_key(|segment| segment.len());
     let segments = spread(&segments, MOST_SEGMENTS);
     let typical = segments[segments.len() / 2];
-    let count = (typical.len() / crate::tune("SECTION", FRAMES_A_SECTION as f32) as usize)
-        .clamp(1, MOST_SECTIONS);
+    let count = (typical.len() / FRAMES_A_SECTION).clamp(1, MOST_SECTIONS);
     let reference = refine(&[typical], &segments, elasticity, signal);
     let mut sections = vec![Vec::new(); count];
     for segment in segments {
@@ -66,7 +65,7 @@ pub(super) fn learn(
         let count = examples
             .len()
             .div_ceil(SEGMENTS_A_CHAIN)
-            .clamp(2, crate::tune("CHAINS", MOST_CHAINS as f32) as usize);
+            .clamp(2, MOST_CHAINS);
         refine(&spread(&examples, count), &examples, elasticity, signal)
     };
     sections.into_iter().map(chains).collect()
@@ -143,10 +142,8 @@ fn best_alignment(
 ) -> Option<(usize, Vec<usize>)> {
     let mut order: Vec<usize> = (0..chains.len()).collect();
     order.sort_by_key(|&chain| chains[chain].len().abs_diff(segment.len()));
-    let tried = (order
-        .into_iter()
-        .take(crate::tuned!("CAND", CANDIDATES as f32) as usize))
-    .filter_map(|chain| Some((chain, align(segment, &chains[chain], elasticity)?)));
+    let tried = (order.into_iter().take(CANDIDATES))
+        .filter_map(|chain| Some((chain, align(segment, &chains[chain], elasticity)?)));
     let (chain, (_, states)) = tried.min_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
     Some((chain, states))
 }

@@ -12,7 +12,7 @@ use super::code::{Code, Move, Skeleton};
 use super::regression::{self, Regression};
 use super::{Moments, emission};
 use crate::frames::Frame;
-use crate::guided::{NONE, Network, Whitener};
+use crate::guided::{Mixture, NONE, Network, Whitener};
 
 /// A constant, and counts of bits that are set or that change.
 const BIT_FEATURES: usize = 13;
@@ -21,6 +21,11 @@ const BIT_FEATURES: usize = 13;
 const MOST_EVIDENCE: f64 = 8.0;
 /// A state's variance is its own once it has well over this many frames.
 const FRAMES_FOR_VARIANCE: f64 = 8.0;
+/// Real data is more varied than that of replay cases, so a mean is this much less sure than it seems.
+const CAUTION: f64 = 3.0;
+/// The cycles in the middle of a long instruction, such as a multiplication, are all loud or all quiet
+/// as its operands have it. They must not add up to evidence against the path.
+const STRAY_IN_THE_MIDDLE: f32 = 0.7;
 const FRAMES_AT_ONE_GAIN: usize = 1024;
 
 /// Frames, and the state that each belongs to, or `NONE`.
@@ -62,6 +67,13 @@ struct Predictor {
 pub(super) fn learn(code: &Code, skeleton: Skeleton, mut aligned: Aligned) -> Network {
     let predictor = Predictor::new(code, &skeleton.moves);
     let mut network = skeleton.network;
+    for step in skeleton.moves.iter().filter(|step| step.cycles > 6) {
+        let states =
+            &mut network.states[step.first_state as usize..][3..usize::from(step.cycles) - 1];
+        states
+            .iter_mut()
+            .for_each(|state| state.mixture = Mixture::new(STRAY_IN_THE_MIDDLE));
+    }
     predictor.fit(&mut network, &aligned);
     steady_gain(&network, &mut aligned);
     predictor.fit(&mut network, &aligned);
@@ -111,22 +123,38 @@ fn steady_gain(network: &Network, aligned: &mut Aligned) {
     }
 }
 
+/// Data changes the size of a cycle's pulse but not its shape, so in some states the noise is much
+/// larger in one direction. The frame is turned to put that direction first, which makes its parts
+/// independent in every state. Then what the previous frame's noise predicts is taken off.
 fn whitener(network: &Network, aligned: &Aligned) -> Whitener {
     let noise = |at: usize| {
         let expected = network.states.get(aligned.states[at] as usize)?.emission;
-        Some([0, 1].map(|part| aligned.frames[at][part] - expected.mean[part]))
+        Some((
+            [0, 1].map(|part| aligned.frames[at][part] - expected.mean[part]),
+            expected.sharpness,
+        ))
     };
-    let mut regressions = [(); 2].map(|()| Regression::new(3));
-    for at in 1..aligned.frames.len() {
-        if let (Some(before), Some(now)) = (noise(at - 1), noise(at)) {
-            regressions[0].add(&[before[0], before[1], 0.0], now[0].into(), 1.0);
-            regressions[1].add(&[before[0], before[1], now[0]], now[1].into(), 1.0);
+    let pairs = || (1..aligned.frames.len()).filter_map(|at| Some((noise(at - 1)?.0, noise(at)?)));
+    let (mut cross, mut difference) = (0.0, 0.0);
+    for (_, ([a, b], _)) in pairs() {
+        cross += f64::from(2.0 * a * b);
+        difference += f64::from(a * a - b * b);
+    }
+    let (sine, cosine) = (cross.atan2(difference) as f32 / 2.0).sin_cos();
+    let weights = [[cosine, sine], [-sine, cosine]].map(|[c, d]| {
+        let mut regression = Regression::new(2);
+        for (before, (now, sharpness)) in pairs() {
+            // Quiet states tell paths apart, so they count for most.
+            regression.add(
+                &before,
+                (c * now[0] + d * now[1]).into(),
+                (sharpness[0] * sharpness[1]).into(),
+            );
         }
-    }
-    let weights = regressions.map(|regression| regression.solve(crate::tune("WR", 1.0).into()));
-    Whitener {
-        weights: weights.map(|weights| std::array::from_fn(|at| weights[at] as f32)),
-    }
+        let previous = regression.solve(1.0);
+        [-previous[0] as f32, -previous[1] as f32, c, d]
+    });
+    Whitener { weights }
 }
 
 impl Predictor {
@@ -187,31 +215,13 @@ impl Predictor {
         }
         network.states[idle].emission = seen[idle].idle_emission(&busy);
         network.anything = busy.emission();
-        if crate::tune("DEBUG", 0.0) > 0.0 {
-            let n = aligned.pairs().count() as f32;
-            let fit: f32 = aligned
-                .pairs()
-                .map(|(f, s)| network.states[s].emission.cost(f) - network.anything.cost(f))
-                .sum();
-            let seen_states = seen.iter().filter(|m| m.count > 0.0).count();
-            eprintln!(
-                "DEBUG gain/frame {} states {seen_states}/{} {:?} idle {:?}",
-                fit / n,
-                seen.len(),
-                network.whitener,
-                network.states[idle].emission
-            );
-        }
     }
 
     /// A mean and a variance for each context.
     fn estimate(&self, seen: &[Moments], busy: &Moments, part: usize) -> Vec<(f64, f64)> {
-        let most = f64::from(crate::tune("EVID", MOST_EVIDENCE as f32));
-        let floor = f64::from(crate::tune("FLOOR", 0.5));
-        let wide = f64::from(crate::tune("WIDE", 1.0));
         let evidence = |context: &Context| {
             let count = seen[context.state].count;
-            count * most / (count + most - 1.0)
+            count * MOST_EVIDENCE / (count + MOST_EVIDENCE - 1.0)
         };
         let predicted = self.regress(seen, part);
         // Each group's variance within its states, and that of their means about the regression. Both
@@ -246,7 +256,7 @@ impl Predictor {
                 / ((own.count - 1.0).max(0.0) + FRAMES_FOR_VARIANCE);
             (
                 predicted + trust * (own.mean(part) - predicted),
-                wide * (variance.max(floor * within) + (1.0 - trust) * between),
+                variance.max(within / 2.0) + CAUTION * (1.0 - trust) * between,
             )
         };
         self.contexts.iter().zip(predicted).map(estimate).collect()

@@ -4,6 +4,7 @@
 //! same surroundings is left out. The window is the one that best decodes held-out training runs.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -18,6 +19,7 @@ const CONTEXT: usize = 96;
 /// The signal keeps up to this many of each, and fewer if it would be longer than `MOST_FRAMES`.
 const COPIES: [u32; 3] = [4, 2, 1];
 const MOST_FRAMES: usize = 1 << 18;
+const SHORTEST_HELD_OUT: usize = 192;
 const FOLDS: usize = 5;
 const HELD_OUT_FRAMES: usize = 30_000;
 
@@ -31,12 +33,23 @@ pub(super) struct Piece<'a> {
 }
 
 impl Piece<'_> {
-    fn path(&self, frames: usize) -> Vec<Mark> {
+    fn path(&self, frames: &Range<usize>) -> Vec<Mark> {
         let marks = self
             .marks
             .iter()
-            .filter(|(frame, _)| (*frame as usize) < frames);
+            .filter(|(frame, _)| frames.contains(&(*frame as usize)));
         marks.map(|&(_, mark)| mark).filter(is_in_path).collect()
+    }
+
+    /// About the `length` frames that have most of the path. A run may spend long in the library.
+    fn busiest(&self, length: usize) -> Range<usize> {
+        let last = self.frames.len().saturating_sub(length);
+        let ranges = (0..=16)
+            .map(|step| last * step / 16)
+            .map(|start| start..self.frames.len().min(start + length));
+        ranges
+            .max_by_key(|range| self.path(range).len())
+            .unwrap_or_default()
     }
 
     /// Whether each frame is in a stretch that has been `heard` fewer than `copies` times.
@@ -116,12 +129,12 @@ fn choose_window(pieces: &[Piece]) -> usize {
                 .filter(move |(index, _)| (index % FOLDS == fold) == held)
         };
         let examples = join(&share(false).map(|(_, piece)| piece).collect::<Vec<_>>());
-        let each = (HELD_OUT_FRAMES / share(true).count()).max(2048);
+        let each = (HELD_OUT_FRAMES / share(true).count()).clamp(1024, 8192);
         let mut held = Vec::new();
         for (_, piece) in share(true) {
-            let frames = piece.frames.len().min(each);
-            if budget > 0 && frames >= WINDOWS[WINDOWS.len() - 1] / 2 {
-                budget = budget.saturating_sub(frames);
+            let frames = piece.busiest(each);
+            if budget > 0 && frames.len() >= SHORTEST_HELD_OUT && !piece.path(&frames).is_empty() {
+                budget = budget.saturating_sub(frames.len());
                 held.push((piece, frames));
             }
         }
@@ -132,9 +145,6 @@ fn choose_window(pieces: &[Piece]) -> usize {
             break;
         }
     }
-    if crate::tune("DEBUG", 0.0) > 0.0 {
-        eprintln!("DEBUG edits {edits:?}");
-    }
     let least = edits.iter().min();
     let best: Vec<usize> = (0..WINDOWS.len())
         .filter(|&at| Some(&edits[at]) == least)
@@ -142,18 +152,18 @@ fn choose_window(pieces: &[Piece]) -> usize {
     WINDOWS[best[best.len() / 2]]
 }
 
-/// Decodes the first frames of each held-out piece, laid end to end.
-fn count_edits(examples: &Examples, held: &[(&Piece, usize)], window: usize) -> usize {
+/// Decodes some frames of each held-out piece, laid end to end.
+fn count_edits(examples: &Examples, held: &[(&Piece, Range<usize>)], window: usize) -> usize {
     let truth: Vec<Mark> = held
         .iter()
-        .flat_map(|&(piece, frames)| piece.path(frames))
+        .flat_map(|(piece, frames)| piece.path(frames))
         .collect();
     if examples.frames.len() < window {
         return truth.len();
     }
     let frames = held
         .iter()
-        .flat_map(|&(piece, frames)| &piece.frames[..frames]);
+        .flat_map(|(piece, frames)| &piece.frames[frames.clone()]);
     let mut frames: Vec<Quantised> = frames.copied().map(quantise).collect();
     frames.truncate(frames.len() / window * window);
     let starts = Matcher::new(&examples.frames, window, Method::Fastest).nearest(&frames);

@@ -18,6 +18,8 @@ const FRAMES_A_SEGMENT: f64 = 256.0;
 const FEWEST_FRAMES: f64 = 16.0;
 /// With no more labels than this, one can follow another even if it never did in training.
 const FULLY_CONNECTED: usize = 32;
+/// Wider than a program's, since the noise in one frame is much like that in the next.
+const BEAM: f32 = 64.0;
 /// A lone recording is cut into pieces, so that some can be held out.
 const FEWEST_PIECES: usize = 5;
 
@@ -110,8 +112,7 @@ fn front_end(recordings: &[Recording], options: &Options) -> Result<FrontEnd> {
     }
     seconds.sort_by(f64::total_cmp);
     let (typical, short) = (seconds[seconds.len() / 2], seconds[seconds.len() / 20]);
-    let wanted = (f64::from(crate::tune("FPS", FRAMES_A_SEGMENT as f32)) / typical)
-        .max(FEWEST_FRAMES / short);
+    let wanted = (FRAMES_A_SEGMENT / typical).max(FEWEST_FRAMES / short);
     let sample_rate = first.rate()?;
     let fastest = options
         .carrier
@@ -196,11 +197,7 @@ fn network(takes: &[(Vec<Frame>, Vec<Segment>)]) -> Network {
         }
     }
     let busy = Moments::of(by_label.values().flatten().copied().flatten().copied());
-    let cost = crate::tune("ELASTIC", 2.0);
-    let elasticity = Elasticity {
-        stay: cost,
-        skip: cost,
-    };
+    let elasticity = Elasticity::USUAL;
     let mut lengths: Vec<usize> = by_label
         .values()
         .flatten()
@@ -211,7 +208,7 @@ fn network(takes: &[(Vec<Frame>, Vec<Segment>)]) -> Network {
     let mut network = Network {
         elasticity: Some(elasticity),
         anything: busy.emission(),
-        beam: crate::tune("LBEAM", 64.0),
+        beam: BEAM,
         shortest_unknown: typical as u32,
         ..Network::default()
     };

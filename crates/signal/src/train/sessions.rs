@@ -17,6 +17,9 @@ use crate::{Error, Mark, Model, Result};
 
 /// The device keeps the code's timing if most anchors are within this many cycles of it.
 const CYCLES_OF_SLACK: f64 = 3.0;
+const BEAM: f32 = 48.0;
+/// In cycles.
+const SHORTEST_UNKNOWN: u32 = 64;
 /// Frames this near to an execution are not taken for idle ones.
 const IDLE_MARGIN: usize = 8;
 /// The stateless decoder's examples include this many idle frames on each side of a session.
@@ -85,14 +88,11 @@ pub fn from_sessions(code: &Code, sessions: &[Session], options: &Options) -> Re
     }
     if !timing.exact {
         warnings.push("the device does not keep the built-in core's timing, so the model lets time stretch, and is less accurate".into());
-        skeleton.network.elasticity = Some(Elasticity {
-            stay: 2.0,
-            skip: 2.0,
-        });
+        skeleton.network.elasticity = Some(Elasticity::USUAL);
     }
     let mut network = emissions::learn(code, skeleton, aligned);
-    network.beam = crate::tune("BEAM", 32.0);
-    network.shortest_unknown = crate::tune("SHORT", 64.0) as u32;
+    network.beam = BEAM;
+    network.shortest_unknown = SHORTEST_UNKNOWN;
     let model = Model {
         program: None,
         origin: String::new(),
