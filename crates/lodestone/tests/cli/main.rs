@@ -17,3 +17,4 @@ mod resuming;
 mod run;
 mod sandbox;
 mod subjects;
+mod tracing;

@@ -87,6 +87,8 @@ pub(crate) struct State {
     pub exit: u32,
     /// For the last state of a call, the junction to which it returns.
     pub call: u32,
+    /// States of the same chain, one behind and one ahead, to which it can leap, or `NONE`.
+    pub leaps: [u32; 2],
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -114,17 +116,19 @@ pub(crate) struct Landing {
     pub state: u32,
 }
 
-/// The costs of spending two frames in one state, and of passing one by.
+/// The costs of spending two frames in one state, of passing one by, and of a leap.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Elasticity {
     pub stay: f32,
     pub skip: f32,
+    pub leap: f32,
 }
 
 impl Elasticity {
     pub const USUAL: Self = Elasticity {
         stay: 2.0,
         skip: 2.0,
+        leap: 8.0,
     };
 }
 
@@ -188,6 +192,7 @@ impl Network {
             mixture: Mixture::new(STRAY_FRAMES),
             exit,
             call,
+            leaps: [NONE; 2],
         };
         self.states.extend((1..length).map(|_| state(NONE, NONE)));
         self.states.push(state(exit, call));

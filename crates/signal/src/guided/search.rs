@@ -215,6 +215,21 @@ impl<'a> Search<'a> {
         self.leave(from);
         let cost = from.cost + elasticity.stay;
         self.enter(Hypothesis { cost, ..from }, true);
+        for state in self.states[from.state as usize]
+            .leaps
+            .into_iter()
+            .filter(|&state| state != NONE)
+        {
+            let cost = from.cost + elasticity.leap;
+            self.enter(
+                Hypothesis {
+                    state,
+                    cost,
+                    ..from
+                },
+                true,
+            );
+        }
         if self.states[from.state as usize].exit == NONE {
             let (state, cost) = (from.state + 1, from.cost + elasticity.skip);
             self.leave(Hypothesis {

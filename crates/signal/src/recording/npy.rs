@@ -6,15 +6,21 @@ use std::path::Path;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
-use super::binary::{Datatype, Layout, Number};
+use super::binary::{Datatype, Layout, Number, size_of_file};
 use super::{Recording, Source};
 use crate::{Error, Result};
+
+/// The magic string, the version and the length of the header.
+const SHORTEST_PREFACE: u64 = 10;
 
 pub(super) fn open(path: &Path) -> Result<Recording> {
     let invalid = |problem: &str| Error::invalid(path, problem);
     let mut file = File::open(path).map_err(Error::read(path))?;
+    let is_stub = size_of_file(path)? < SHORTEST_PREFACE;
     let header = NpyHeader::from_reader(&mut file).map_err(|error| match error.kind() {
-        ErrorKind::UnexpectedEof => invalid("is cut off before its samples begin"),
+        kind if is_stub || kind == ErrorKind::UnexpectedEof => {
+            invalid("is cut off before its samples begin")
+        }
         _ => invalid(&format!("is not a NumPy array of numbers: {error}")),
     })?;
     if header.uses_pickled_array() {

@@ -3,7 +3,8 @@
 //! The shape is found from the start of the file. Then every row is checked, so a cell that is not
 //! a number among the samples is an error and never a lost sample.
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use super::cell::{has_unit, heading_scale, number};
@@ -12,6 +13,12 @@ use crate::text::{self, Row};
 use crate::{Error, Result};
 
 const HEAD_BYTES: u64 = 1 << 18;
+/// The names of the settings that are read.
+const LENGTH: &[&str] = &["record length"];
+const INTERVAL: &[&str] = &["sample interval", "increment"];
+const RATE: &[&str] = &["sample rate", "sampling rate"];
+/// Settings beside the samples take no more rows than this.
+const ROWS_OF_SETTINGS: usize = 18;
 
 #[derive(Clone, Debug)]
 pub(super) struct Table {
@@ -37,7 +44,7 @@ pub(super) fn open(path: &Path, separator: Option<u8>) -> Result<Recording> {
         None => choose_separator(path, &head)?,
     };
     let rows = text::rows(path, head.as_bytes(), separator).collect::<Result<Vec<Row>>>()?;
-    let columns = numeric_columns(&rows);
+    let mut columns = numeric_columns(&rows);
     let is_data = |row: &Row| columns.iter().all(|&at| number(row.cell(at)).is_some());
     let (Some(mut preamble), false) = (rows.iter().position(is_data), columns.is_empty()) else {
         return Err(Error::invalid(
@@ -45,13 +52,17 @@ pub(super) fn open(path: &Path, separator: Option<u8>) -> Result<Recording> {
             "holds no samples: it has no column of numbers",
         ));
     };
-    // Some instruments number their channels in one heading, and give the units in the next.
-    let is_heading = |row: &Row| row.cells.iter().all(|cell| number(cell).is_none());
-    if rows.get(preamble + 1).is_some_and(is_heading) && rows.get(preamble + 2).is_some_and(is_data)
-    {
-        preamble += 2;
-    }
     let (above, data) = rows.split_at(preamble);
+    let is_time = |&column: &usize| {
+        above
+            .iter()
+            .rev()
+            .take(2)
+            .any(|row| row.cell(column).to_lowercase().starts_with("time"))
+    };
+    if let Some(time) = columns.iter().position(is_time) {
+        columns[..=time].rotate_right(1);
+    }
     let headings = |column: usize| {
         let widest = above
             .iter()
@@ -65,11 +76,33 @@ pub(super) fn open(path: &Path, separator: Option<u8>) -> Result<Recording> {
         .filter_map(|row| number(row.cell(columns[0])))
         .collect();
     let step = usual_step(&first).filter(|_| columns.len() > 1);
-    // A row whose time fits is the first of the samples, whatever is wrong with the rest of it.
+    // A row whose time fits, or that has numbers under a heading, is the first of the samples,
+    // whatever is wrong with the rest of it.
     let fits = |time: f64| step.is_some_and(|step| (first[0] - time - step).abs() < step / 2.0);
-    if (above.last().and_then(|row| number(row.cell(columns[0])))).is_some_and(fits) {
-        preamble -= 1;
-    }
+    let is_heading = |row: &Row| {
+        columns
+            .iter()
+            .all(|&at| !row.cell(at).is_empty() && number(row.cell(at)).is_none())
+    };
+    let has_values = |row: &Row| {
+        columns.len() > 1
+            && columns[1..]
+                .iter()
+                .all(|&at| number(row.cell(at)).is_some())
+    };
+    preamble -= usize::from(match above {
+        [.., row] if number(row.cell(columns[0])).is_some_and(fits) => true,
+        [.., heading, row] => {
+            is_heading(heading)
+                && has_values(row)
+                && setting(
+                    std::slice::from_ref(row),
+                    &[LENGTH, INTERVAL, RATE].concat(),
+                )
+                .is_none()
+        }
+        _ => false,
+    });
     let mut table = Table {
         file: path.into(),
         separator,
@@ -79,12 +112,19 @@ pub(super) fn open(path: &Path, separator: Option<u8>) -> Result<Recording> {
         samples: 0,
     };
     let times = table.check(step.unwrap_or(0.0))?;
-    if let Some(length) = setting(&rows, &["record length"])
+    let mut warnings = Vec::new();
+    if let Some(length) = setting(&rows, LENGTH)
         && (table.samples as f64) < length
     {
-        let held = table.samples;
-        let problem = format!("is cut off: its record length is {length}, and it holds {held}");
-        return Err(Error::invalid(path, problem));
+        // Instruments do save a part of a record, but they finish its last line.
+        let shortfall = format!(
+            "its record length is {length}, and it holds {}",
+            table.samples
+        );
+        if !ends_its_last_line(path).map_err(Error::read(path))? {
+            return Err(Error::invalid(path, format!("is cut off: {shortfall}")));
+        }
+        warnings.push(format!("{} may be cut off: {shortfall}", path.display()));
     }
 
     let unit = match has_unit(data[0].cell(columns[0])) {
@@ -92,16 +132,15 @@ pub(super) fn open(path: &Path, separator: Option<u8>) -> Result<Recording> {
         false => headings(columns[0]).find_map(heading_scale),
     };
     let counts_rows = unit.is_none() && first.iter().all(|time| time.fract() == 0.0);
-    let stated = setting(&rows, &["sample interval", "increment"]).map(f64::recip);
+    let stated = setting(&rows, INTERVAL).map(f64::recip);
     let measured = (table.timed && !counts_rows)
         .then(|| times.steps as f64 / (times.span * unit.unwrap_or(1.0)));
-    let rate = (measured.or(stated)).or(setting(&rows, &["sample rate", "sampling rate"]));
+    let rate = (measured.or(stated)).or(setting(&rows, RATE));
     let names = (columns[usize::from(table.timed)..].iter())
         .map(|&column| headings(column).next_back().unwrap_or("").to_string())
         .collect();
-    let warnings = (times.first_jump.iter())
-        .map(|line| format!("the time in {} jumps at line {line}", path.display()))
-        .collect();
+    let jump = |line| format!("the time in {} jumps at line {line}", path.display());
+    warnings.extend(times.first_jump.map(jump));
     Ok(Recording {
         // Nine digits, so that rounding in the time column does not show.
         sample_rate: rate.and_then(|rate| format!("{rate:.8e}").parse().ok()),
@@ -109,6 +148,13 @@ pub(super) fn open(path: &Path, separator: Option<u8>) -> Result<Recording> {
         warnings,
         ..Recording::new(path, "CSV", Source::Table(table))
     })
+}
+
+fn ends_its_last_line(path: &Path) -> std::io::Result<bool> {
+    let (mut file, mut last) = (File::open(path)?, [0; 2]);
+    file.seek(SeekFrom::End(-2))?;
+    file.read_exact(&mut last)?;
+    Ok(last.iter().any(|byte| b"\r\n".contains(byte)))
 }
 
 /// The steps of a time column, but for those that are jumps.
@@ -232,6 +278,12 @@ fn numeric_columns(rows: &[Row]) -> Vec<usize> {
     let has_number = |row: &&Row| row.cells.iter().any(|cell| number(cell).is_some());
     let rows: Vec<&Row> = rows.iter().filter(has_number).collect();
     let lower = &rows[rows.len() / 2..];
+    // Below any settings, a column that is partly numbers is a channel with bad cells.
+    let sixths = if lower.len() >= ROWS_OF_SETTINGS {
+        1
+    } else {
+        4
+    };
     let width = lower.iter().map(|row| row.cells.len()).max().unwrap_or(0);
     let numbers = |column| {
         lower
@@ -240,7 +292,7 @@ fn numeric_columns(rows: &[Row]) -> Vec<usize> {
             .count()
     };
     (0..width)
-        .filter(|&column| 3 * numbers(column) >= 2 * lower.len())
+        .filter(|&column| 6 * numbers(column) >= sixths * lower.len())
         .collect()
 }
 

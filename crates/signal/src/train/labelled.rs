@@ -20,6 +20,12 @@ const FEWEST_FRAMES: f64 = 16.0;
 const FULLY_CONNECTED: usize = 32;
 /// Wider than a program's, since the noise in one frame is much like that in the next.
 const BEAM: f32 = 64.0;
+/// How many states a chain can leave out or repeat at once, as a loop does that turns less or more
+/// often than it did in training.
+const LEAP: u32 = 12;
+/// What ending a label costs, by its length. Without it, a segment that fits badly is read as two.
+const TOLL_A_FRAME: f32 = 0.125;
+const MOST_TOLL: f32 = 20.0;
 /// A lone recording is cut into pieces, so that some can be held out.
 const FEWEST_PIECES: usize = 5;
 
@@ -229,6 +235,8 @@ fn network(takes: &[(Vec<Frame>, Vec<Segment>)]) -> Network {
 
     for (&label, segments) in &by_label {
         let exit = network.add_junction(None);
+        let frames: usize = segments.iter().map(|segment| segment.len()).sum();
+        let toll = (TOLL_A_FRAME * frames as f32 / segments.len() as f32).min(MOST_TOLL);
         let count = |next: &Option<u32>| match follows.get(&(label, *next)) {
             Some(&count) => Some(count + 0.5),
             None => (entries.len() <= FULLY_CONNECTED).then_some(0.5),
@@ -239,20 +247,21 @@ fn network(takes: &[(Vec<Frame>, Vec<Segment>)]) -> Network {
             .filter_map(|(next, &entry)| Some((entry, count(next)?)))
             .chain([(rest, 0.5)]);
         network.junctions[exit as usize].ways = ways
-            .map(|(next, count)| (Way::Junction(next), (total / count).ln()))
+            .map(|(next, count)| (Way::Junction(next), (total / count).ln() + toll))
             .collect();
-        network.landings.push(Landing {
-            junction: entries[&label],
-            mark: mark(label),
-            state: network.states.len() as u32,
-        });
         let sections = chains::learn(segments, elasticity, &busy);
-        add_sections(&mut network, sections, entries[&label], exit);
+        add_sections(&mut network, sections, label, entries[&label], exit);
     }
     network
 }
 
-fn add_sections(network: &mut Network, sections: Vec<Vec<Chain>>, entry: u32, exit: u32) {
+fn add_sections(
+    network: &mut Network,
+    sections: Vec<Vec<Chain>>,
+    label: Option<u32>,
+    entry: u32,
+    exit: u32,
+) {
     let (mut from, last) = (entry, sections.len() - 1);
     for (index, chains) in sections.into_iter().enumerate() {
         let to = if index == last {
@@ -260,14 +269,20 @@ fn add_sections(network: &mut Network, sections: Vec<Vec<Chain>>, entry: u32, ex
         } else {
             network.add_junction(None)
         };
+        network.landings.push(Landing {
+            junction: from,
+            mark: label.map_or(Mark::Library, Mark::Resume),
+            state: network.states.len() as u32,
+        });
         let mut ways = Vec::new();
         for chain in chains {
             let first = network.add_chain(chain.len(), to, NONE);
-            let states = &mut network.states[first as usize..];
-            states
-                .iter_mut()
-                .zip(chain)
-                .for_each(|(state, emission)| state.emission = emission);
+            let last = network.states.len() as u32 - 1;
+            for (at, emission) in (first..).zip(chain) {
+                let state = &mut network.states[at as usize];
+                state.emission = emission;
+                state.leaps = [at.saturating_sub(LEAP).max(first), (at + LEAP).min(last)];
+            }
             ways.push(Way::State(first));
         }
         network.fan_out(from, &ways);

@@ -81,7 +81,8 @@ impl Moments {
                     self.variance(part) + (0.2 * distance).powi(2),
                 )
             }
-            false => (busy.mean(part), 16.0 * busy.variance(part)),
+            // Training never heard the device idle, so nothing may pass for that.
+            false => (1e3, 1.0),
         }))
     }
 }

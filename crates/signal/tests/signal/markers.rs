@@ -1,0 +1,77 @@
+//! Markers from a pin and from a log, and their way over to a recording without probes.
+
+use lodestone_signal::frames::{FrontEnd, Pace};
+use lodestone_signal::markers::{self, Edge};
+use lodestone_signal::recording::Recording;
+use lodestone_signal::sigmf::Samples;
+use lodestone_signal::warp::Warp;
+
+use crate::{Folder, assert_refused, noise};
+
+fn recording(values: &[f32]) -> Recording {
+    Recording::in_memory("take", Samples::Real(values), 100.0)
+}
+
+#[test]
+fn a_pin_that_rings_has_one_edge_a_change() {
+    let pin = recording(&[0.0, 0.1, 0.52, 0.48, 0.55, 1.0, 0.47, 0.9, 0.0, 0.0, 1.0]);
+    let edges = |edge| markers::pin_edges(&pin, None, edge).unwrap();
+    assert_eq!(edges(Edge::Rising), [4, 10]);
+    assert_eq!(edges(Edge::Falling), [8]);
+    assert_eq!(edges(Edge::Both), [4, 8, 10]);
+    assert_refused(
+        markers::pin_edges(&pin, Some(2.0), Edge::Both),
+        "no markers",
+    );
+}
+
+#[test]
+fn a_log_labels_a_recording() {
+    let folder = Folder::new();
+    for log in [
+        "0 a\n20 b\n",
+        "Log of Monday\nlabel;cycle\r\n\r\na;0\r\nb;0x14\r\n",
+    ] {
+        let mut take = recording(&[0.0; 100]);
+        markers::label_by_log(&mut take, &folder.write("log", log), 50.0).unwrap();
+        let spans: Vec<_> = take
+            .annotations
+            .iter()
+            .map(|own| (own.start, own.end, &*own.label))
+            .collect();
+        assert_eq!(spans, [(0, 40, "a"), (40, 100, "b")]);
+    }
+    let wrapped = markers::read_cycle_log(&folder.write("log", "4294967290 a\n4 b\n")).unwrap();
+    assert_eq!(wrapped[1].0 - wrapped[0].0, 10);
+    assert_refused(
+        markers::read_cycle_log(&folder.write("log", "9 a\n4 b\n")),
+        "back in time in line 2",
+    );
+}
+
+#[test]
+fn warping_takes_the_probes_out() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut signal = |count| -> Vec<f32> { (0..count).map(|_| noise(&mut random)).collect() };
+    let (plain, probe) = (signal(6000), signal(25));
+    let (mut probed, mut markers) = (Vec::<f32>::new(), Vec::new());
+    for (index, piece) in plain.chunks(60).enumerate() {
+        markers.push((probed.len() + 12, 60 * index));
+        probed.extend(probe.iter().chain(piece));
+    }
+    let probed: Vec<f32> = probed
+        .iter()
+        .zip(signal(probed.len()))
+        .map(|(value, noise)| value + 0.1 * noise)
+        .collect();
+    let front_end = FrontEnd {
+        sample_rate: 100.0,
+        carrier: None,
+        pace: Pace::Fixed(100.0),
+    };
+    let warp = Warp::between(&front_end, &recording(&probed), &recording(&plain)).unwrap();
+    let near = markers
+        .iter()
+        .filter(|&&(from, to)| (warp.plain_sample(from as f64) - to as f64).abs() <= 3.0);
+    assert!(near.count() >= 95);
+}
