@@ -87,8 +87,13 @@ fn random_instructions(random: &mut fastrand::Rng, count: usize) -> String {
 
 #[test]
 fn on_random_instructions() {
-    const COUNT: usize = 6000;
-    let stream = random_instructions(&mut fastrand::Rng::with_seed(6), COUNT);
+    (0..4).for_each(on_a_random_stream);
+}
+
+fn on_a_random_stream(seed: u64) {
+    /// The assembler's time grows with the square of this.
+    const COUNT: usize = 600;
+    let stream = random_instructions(&mut fastrand::Rng::with_seed(seed), COUNT);
     let clobbers: Vec<String> = (5..32).map(|register| format!("\"x{register}\"")).collect();
     let source = format!(
         "#include <unistd.h>\nint scratch[64], results[{COUNT}];\n\
