@@ -79,6 +79,8 @@ const NOT_COMPARED: &[&str] = &[
     "klee_",
     "__lodestone_",
     "__ubsan_",
+    "__VERIFIER_",
+    "reach_error",
     "__map_file",
     "__isoc23_",
     "strlcat",
