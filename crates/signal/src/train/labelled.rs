@@ -8,7 +8,7 @@ use super::chains::{self, Chain};
 use super::examples::{self, Piece};
 use super::{Moments, Options, Trained};
 use crate::frames::{Frame, Frames, FrontEnd, Pace};
-use crate::guided::{Elasticity, Landing, NONE, Network, Way};
+use crate::guided::{Elasticity, Landing, NONE, Network, Way, Whitener};
 use crate::recording::{Annotation, Recording};
 use crate::{Error, Label, Mark, Model, Result};
 
@@ -26,6 +26,8 @@ const LEAP: u32 = 12;
 /// What ending a label costs, by its length. Without it, a segment that fits badly is read as two.
 const TOLL_A_FRAME: f32 = 0.125;
 const MOST_TOLL: f32 = 20.0;
+/// This part of each frame's level is taken off the next, since data shifts it for many frames on end.
+const CARRIED: f32 = 0.5;
 /// A lone recording is cut into pieces, so that some can be held out.
 const FEWEST_PIECES: usize = 5;
 
@@ -184,11 +186,23 @@ fn pieces<'a>(frames: &'a [Frame], segments: &[Segment], count: usize) -> Vec<Pi
 }
 
 fn network(takes: &[(Vec<Frame>, Vec<Segment>)]) -> Network {
+    let whitener = Whitener {
+        weights: [[-CARRIED, 0.0, 1.0, 0.0], [0.0, 0.0, 0.0, 1.0]],
+    };
+    let whiten = |frames: &[Frame]| -> Vec<Frame> {
+        (0..frames.len())
+            .map(|at| whitener.apply(frames[at.saturating_sub(1)], frames[at]))
+            .collect()
+    };
+    let takes: Vec<_> = takes
+        .iter()
+        .map(|(frames, segments)| (whiten(frames), segments))
+        .collect();
     let mut by_label: BTreeMap<Option<u32>, Vec<&[Frame]>> = BTreeMap::new();
     let mut follows: BTreeMap<(Option<u32>, Option<u32>), f32> = BTreeMap::new();
     let mut idle = Moments::default();
-    for (frames, segments) in takes {
-        for (range, label) in segments {
+    for (frames, segments) in &takes {
+        for (range, label) in *segments {
             by_label
                 .entry(*label)
                 .or_default()
@@ -214,6 +228,7 @@ fn network(takes: &[(Vec<Frame>, Vec<Segment>)]) -> Network {
     let mut network = Network {
         elasticity: Some(elasticity),
         anything: busy.emission(),
+        whitener,
         beam: BEAM,
         shortest_unknown: typical as u32,
         ..Network::default()
