@@ -69,7 +69,7 @@ impl<'p> Retracer<'p> {
         let (ledger, (events, _)) = (Ledger::default(), sync_channel(0));
         let reporter = Reporter::new(&ledger, events);
         let mut machine = Machine::new(&self.image, &self.options, Solver::default(), reporter);
-        machine.given = Some(inputs);
+        machine.given = Some(inputs.to_vec());
         let mut state = machine.initial_state()?;
         let mut first = 0;
         let is_cut_short = loop {

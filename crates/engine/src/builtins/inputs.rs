@@ -40,9 +40,9 @@ impl<'p> Machine<'p> {
         self.terms.input(ordinal, capacity)
     }
 
-    /// The path's next input, when a test is being retraced. Missing bytes are zero.
+    /// The path's next input, when its bytes are given. Missing bytes are zero.
     fn given_bytes(&self, state: &State<'p>, capacity: u32) -> Option<Vec<u8>> {
-        let input = self.given?.get(state.history().inputs.len());
+        let input = self.given.as_ref()?.get(state.history().inputs.len());
         let mut bytes = input.map_or(Vec::new(), |input| input.bytes.clone());
         bytes.resize(capacity as usize, 0);
         Some(bytes)

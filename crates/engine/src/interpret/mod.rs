@@ -57,8 +57,8 @@ pub struct Machine<'p> {
     pub pointer_bits: u32,
     /// The most registers in all of a path's frames.
     max_registers: usize,
-    /// The inputs of the test that is being retraced.
-    pub given: Option<&'p [lodestone_cases::Input]>,
+    /// The inputs of the test or case that is being run concretely.
+    pub given: Option<Vec<lodestone_cases::Input>>,
     switch_guards: FxHashMap<(Site, Term), Rc<[Term]>>,
 }
 

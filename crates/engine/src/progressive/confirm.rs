@@ -4,10 +4,10 @@
 //! What is left does not depend on addresses, which a native run would not have.
 
 use lodestone_cases::{
-    Bug, CaseEnding, Contents, Fragment, GlobalData, Input, Piece, Pointer, Referent, Start,
-    StubCall, Word, is_exit,
+    Bug, CaseEnding, Contents, Fragment, GlobalData, Piece, Pointer, Referent, Start, StubCall,
+    Word, is_exit,
 };
-use lodestone_ir::{Home, Owner, Predicate, Symbol};
+use lodestone_ir::{Home, Owner, Symbol};
 
 use super::advance::{Cursors, LONGEST_FRAGMENT, Origin};
 use super::atlas::Atlas;
@@ -18,7 +18,7 @@ use crate::code::{Call, Op, Site};
 use crate::findings::Diverted;
 use crate::interpret::{Access, End, Machine, Step};
 use crate::memory::{self, Allocation, Source, UNINITIALISED_BYTE};
-use crate::state::{InputBytes, State};
+use crate::state::State;
 use crate::value::Value;
 
 /// The most marker paths that are recorded of a whole program.
@@ -63,7 +63,6 @@ pub fn confirm<'p>(
             objects: Vec::new(),
             locals: Vec::new(),
             stubs_called: 0,
-            inputs_given: (0, 0),
             course: Course {
                 markers: Vec::new(),
                 ending: CaseEnding::Stop,
@@ -72,6 +71,7 @@ pub fn confirm<'p>(
             },
         };
         run.whole(is_moved, fuel);
+        run.machine.given = None;
         run.course
     };
     let mut course = run(false);
@@ -105,8 +105,6 @@ struct Run<'a, 'p> {
     /// The address of each variable in memory, by its slot.
     locals: Vec<(u32, Value)>,
     stubs_called: usize,
-    /// How many inputs the program has made, and how many of the case's those took.
-    inputs_given: (usize, usize),
     course: Course,
 }
 
@@ -114,7 +112,10 @@ impl<'p> Run<'_, 'p> {
     fn whole(&mut self, is_moved: bool, fuel: u64) {
         let counts = self.machine.counts;
         let state = match self.start {
-            Start::Program(_) => self.machine.initial_state().map_err(|_| End::Over),
+            Start::Program(inputs) => {
+                self.machine.given = Some(inputs.clone());
+                self.machine.initial_state().map_err(|_| End::Over)
+            }
             Start::Fragment(fragment) => self.set_up(fragment, is_moved),
         };
         let Ok(mut state) = state else {
@@ -167,9 +168,7 @@ impl<'p> Run<'_, 'p> {
                         .extend(ended.map(|_| self.stubs_called));
                     Ok(())
                 }
-                (_, Start::Program(inputs)) => {
-                    (self.machine.step(state)).and_then(|_| self.give_inputs(state, inputs))
-                }
+                (_, Start::Program(_)) => self.machine.step(state).map(drop),
                 _ if !is_recorded => break,
                 (Op::Return { .. }, _) if state.frames.len() == 1 => {
                     self.course.ending = CaseEnding::Return;
@@ -200,48 +199,6 @@ impl<'p> Run<'_, 'p> {
         let is_callback = library
             .is_some_and(|frame| !is_exit(&self.atlas.program.functions[frame.code.function].name));
         self.course.markers.len() < LONGEST_PROGRAM && !is_callback
-    }
-
-    /// Fixes each new input of the program to the case's next one, if that has its name.
-    fn give_inputs(&mut self, state: &mut State<'p>, given: &[Input]) -> Step {
-        while let Some(input) = state.history().inputs.get(self.inputs_given.0).cloned() {
-            let ordinal = self.inputs_given.0 as u32;
-            let next = given
-                .get(self.inputs_given.1)
-                .filter(|next| *next.name == *input.name);
-            self.inputs_given.0 += 1;
-            self.inputs_given.1 += usize::from(next.is_some());
-            let InputBytes::Symbolic { capacity, size } = input.bytes else {
-                continue;
-            };
-            let bytes = next.map_or(&[][..], |next| &next.bytes);
-            let array = self.machine.terms.input(ordinal, capacity);
-            let mut wanted = Vec::new();
-            if next.is_some() && size.term().is_some() {
-                wanted.push((size, self.machine.pointer_bits, bytes.len() as u64));
-            }
-            for index in 0..capacity {
-                let at = self.machine.terms.constant(32, index.into());
-                let byte = Value::symbolic(self.machine.terms.read(array, at, 1));
-                wanted.push((
-                    byte,
-                    8,
-                    bytes.get(index as usize).map_or(0, |&byte| byte.into()),
-                ));
-            }
-            for (value, width, bits) in wanted {
-                let is_given =
-                    self.machine
-                        .compare(Predicate::Eq, width, value, Value::concrete(bits));
-                while !self.machine.restrict(state, is_given)? {
-                    // The input decided a fork as it was made, and the case takes the other side.
-                    *state = *self.machine.spawned.pop().ok_or(End::Over)?;
-                    self.machine.step(state)?;
-                }
-            }
-        }
-        self.machine.spawned.clear();
-        Ok(())
     }
 
     fn set_up(&mut self, fragment: &Fragment, is_moved: bool) -> Step<State<'p>> {
