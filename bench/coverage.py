@@ -1,148 +1,32 @@
 #!/usr/bin/env python3
 """Explores programs of coreutils and busybox, and measures their line coverage.
 
-Each package is built twice from Debian's source: with `lodestone cc` to be explored, and with
-gcc's --coverage to replay the tests. Only the program's own source file is counted.
+If a `klee` is on PATH, it explores coreutils too. Only the program's own source file is counted.
 """
 
 import argparse
 import json
 import os
 import re
-import shlex
 import shutil
-import subprocess
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-WORKLOAD = "--sym-args 0 1 10 --sym-args 0 2 2 --sym-files 1 8 --sym-stdin 8 --sym-stdout"
+import coverage_klee
+from coverage_programs import PACKAGES, PROGRAMS, ROOT, WORKLOAD, BenchmarkError, Program, build, execute
+from speed import find_klee
 
-COREUTILS = {"base64": "src/basenc.c"} | {
-    name: f"src/{name}.c"
-    for name in ["cut", "date", "expr", "mkdir", "od", "printf", "seq", "tr", "wc"]
-}
-COREUTILS_OPTIONS = [
-    *(f"--disable-{name}" for name in ["acl", "dependency-tracking", "libcap", "nls", "xattr"]),
-    *(f"--without-{name}" for name in ["libgmp", "openssl", "selinux"]),
-    "CFLAGS=-O0 -g",
-]
-
-BUSYBOX = {
-    "cal": "util-linux/cal.c",
-    "cmp": "editors/cmp.c",
-    "cp": "coreutils/cp.c",
-    "dc": "miscutils/dc.c",
-    "fold": "coreutils/fold.c",
-    "grep": "findutils/grep.c",
-    "sed": "editors/sed.c",
-    "sort": "coreutils/sort.c",
-    "test": "coreutils/test.c",
-    "uniq": "coreutils/uniq.c",
-}
-BUSYBOX_FEATURES = (
-    "BUSYBOX DEBUG DEBUG_PESSIMIZE DESKTOP LFS LONG_OPTS SHOW_USAGE FEATURE_CP_LONG_OPTIONS "
-    "FEATURE_GREP_CONTEXT FEATURE_SORT_BIG FEATURE_TEST_64 SH_IS_NONE BASH_IS_NONE"
-)
+COLUMNS = ["Program", "Lines", "Run", "KLEE", "Paths", "Tests that replay", "Bugs that replay", "Gaps"]
 
 
-class BenchmarkError(Exception):
-    """A program could not be built or measured."""
-
-
-@dataclass(frozen=True)
-class Program:
-    package: str
-    name: str
-    # Both are relative to a build folder.
-    executable: str
-    source: str
-    arguments: list[str]
-
-
-@dataclass(frozen=True)
-class Package:
-    version: str
-    # Takes the build folder and the compiler.
-    configure: Callable[[Path, str], None]
-    # Takes the same, and the flags for gcov or none.
-    make: Callable[[Path, str, str], None]
-
-
-def execute(
-    command: Sequence[str | Path], folder: Path, statuses: Sequence[int] = (0,), stdin: str = ""
-) -> subprocess.CompletedProcess[str]:
-    done = subprocess.run(
-        command, cwd=folder, input=stdin, capture_output=True, text=True, errors="replace"
-    )
-    if done.returncode not in statuses:
-        output = (done.stdout + done.stderr)[-2000:]
-        raise BenchmarkError(f"{command[0]} exited with {done.returncode} in {folder}:\n{output}")
-    return done
-
-
-def configure_coreutils(folder: Path, compiler: str) -> None:
-    execute(["./configure", f"CC={compiler}", *COREUTILS_OPTIONS], folder)
-    execute(["make", "-f", "Makefile", "-f", "-", "built"], folder, stdin="built: $(BUILT_SOURCES)")
-
-
-def make_coreutils(folder: Path, compiler: str, flags: str) -> None:
-    targets = [f"src/{name}" for name in COREUTILS]
-    execute(["make", f"CC={compiler}", f"CFLAGS=-O0 -g {flags}", *targets], folder)
-
-
-def configure_busybox(folder: Path, _compiler: str) -> None:
-    execute(["make", "allnoconfig"], folder)
-    settings = (folder / ".config").read_text()
-    settings = settings.replace("CONFIG_SH_IS_ASH=y", "# CONFIG_SH_IS_ASH is not set")
-    for name in [*BUSYBOX_FEATURES.split(), *map(str.upper, BUSYBOX)]:
-        settings = settings.replace(f"# CONFIG_{name} is not set", f"CONFIG_{name}=y")
-    (folder / ".config").write_text(settings)
-    execute(["make", "oldconfig"], folder, stdin="\n" * 1000)
-
-
-def make_busybox(folder: Path, compiler: str, flags: str) -> None:
-    settings = [f"CC={compiler}", f"EXTRA_CFLAGS={flags}", f"CFLAGS_busybox={flags}"]
-    execute(["make", *settings, "busybox_unstripped"], folder)
-
-
-PACKAGES = {
-    "coreutils": Package("9.1", configure_coreutils, make_coreutils),
-    "busybox": Package("1.35.0", configure_busybox, make_busybox),
-}
-PROGRAMS = [
-    *(Program("coreutils", name, f"src/{name}", COREUTILS[name], []) for name in COREUTILS),
-    *(Program("busybox", name, "busybox_unstripped", BUSYBOX[name], [name]) for name in BUSYBOX),
-]
-
-
-def build(name: str, lodestone: Path, work: Path) -> None:
-    package, explored, counted = PACKAGES[name], work / name, work / f"{name}-gcov"
-    finished = work / f"{name}.built"
-    if finished.exists():
-        return
-    compiler = f"{shlex.quote(str(lodestone))} cc"
-    source = execute([ROOT / "scripts/fetch-source", name, package.version], work).stdout.strip()
-    for folder in explored, counted:
-        shutil.rmtree(folder, ignore_errors=True)
-    shutil.copytree(source, explored, symlinks=True)
-    package.configure(explored, compiler)
-    # One configuration for both, so that they take the same paths.
-    shutil.copytree(explored, counted, symlinks=True)
-    package.make(explored, compiler, "")
-    package.make(counted, "gcc", "--coverage")
-    finished.touch()
-
-
-def count_lines(program: Program, lodestone: Path, results: Path, folder: Path) -> tuple[int, int]:
-    """Replays the tests, and returns how many lines ran and how many there are."""
+def count_lines(program: Program, work: Path, replay: Callable[[Path], object]) -> tuple[int, int]:
+    """Replays tests on the program's gcov build, and returns how many lines ran and how many there are."""
+    folder = work / f"{program.package}-gcov"
     for counts in folder.rglob("*.gcda"):
         counts.unlink()
-    executable = folder / program.executable
-    execute([lodestone, "replay", results, "--executable", executable, "-j1"], folder, (0, 1))
+    replay(folder / program.executable)
     reports = execute(["gcov", "--json-format", "--stdout", *folder.rglob("*.gcda")], folder).stdout
     files = [file for report in reports.splitlines() for file in json.loads(report)["files"]]
     lines = [line for file in files if file["file"] == program.source for line in file["lines"]]
@@ -150,8 +34,7 @@ def count_lines(program: Program, lodestone: Path, results: Path, folder: Path) 
     return len(run), len({line["line_number"] for line in lines})
 
 
-def measure(program: Program, lodestone: Path, work: Path, seconds: int) -> tuple[int, int]:
-    """Prints a row of the table, and returns the lines that ran and the lines there are."""
+def explore(program: Program, lodestone: Path, work: Path, seconds: int) -> Path:
     results = work / "results" / f"{program.package}-{program.name}"
     shutil.rmtree(results, ignore_errors=True)
     results.parent.mkdir(exist_ok=True)
@@ -159,25 +42,46 @@ def measure(program: Program, lodestone: Path, work: Path, seconds: int) -> tupl
     options = ["-j1", f"--max-time={seconds}s", "--max-memory=2G", f"--output-dir={results}"]
     arguments = [*program.arguments, *WORKLOAD.split()]
     execute([lodestone, "run", executable, *options, "--", *arguments], work, (0, 1))
-    summary = json.loads((results / "summary.json").read_text())
+    return results
 
-    replay = execute([lodestone, "replay", results, "-j1"], work, (0, 1))
+
+def findings(lodestone: Path, results: Path) -> list[str]:
+    """The paths, the tests and bugs that a sanitized build confirms, and the gaps."""
+    summary = json.loads((results / "summary.json").read_text())
+    replay = execute([lodestone, "replay", results, "-j1"], results, (0, 1))
     (results / "replay.txt").write_text(replay.stdout)
     differing = set(re.findall(r"test\d+\.ktest", replay.stdout)) if replay.returncode else set()
     confirmed = sum(bug["test"] not in differing for bug in summary["bugs"])
-    run, lines = count_lines(program, lodestone, results, work / f"{program.package}-gcov")
-    gaps = Counter(gap["reason"] for gap in summary["gaps"])
-    cells = [
-        f"{program.package} {program.name}",
-        f"{run} of {lines}",
-        f"{run / lines:.0%}",
+    return [
         f"{sum(summary['paths'].values()):,}",
         f"{summary['tests'] - len(differing)} of {summary['tests']}",
         f"{confirmed} of {len(summary['bugs'])}",
-        ", ".join(sorted(gaps)),
+        ", ".join(sorted({gap["reason"] for gap in summary["gaps"]})),
     ]
-    print("|", " | ".join(cells), "|", flush=True)
-    return run, lines
+
+
+def measure(program: Program, klee: Path | None, options: argparse.Namespace) -> Counter[str]:
+    """Prints a row of the table, and returns its counts of lines."""
+    work, lodestone = options.work, options.lodestone
+    results = explore(program, lodestone, work, options.seconds)
+    replay = [lodestone, "replay", results, "-j1", "--executable"]
+    run, lines = count_lines(program, work, lambda built: execute([*replay, built], work, (0, 1)))
+    counts = Counter(Lines=lines, Run=run)
+    if klee and program.package == "coreutils":
+        tests = coverage_klee.explore(klee, program, work, options.klee_seconds)
+        counts["KLEE"], _ = count_lines(
+            program, work, lambda built: coverage_klee.replay(klee, tests, built)
+        )
+    print_row(f"{program.package} {program.name}", counts, findings(lodestone, results))
+    return counts
+
+
+def print_row(name: str, counts: Counter[str], others: list[str]) -> None:
+    shares = [
+        f"{counts[tool]} ({counts[tool] / counts['Lines']:.0%})" if counts[tool] else ""
+        for tool in ["Run", "KLEE"]
+    ]
+    print("|", " | ".join([name, str(counts["Lines"]), *shares, *others]), "|", flush=True)
 
 
 def main() -> None:
@@ -187,6 +91,8 @@ def main() -> None:
     )
     parser.add_argument("programs", nargs="*", help="programs or packages (default: all)")
     parser.add_argument("--seconds", type=int, default=60, help="the time for each program")
+    parser.add_argument("--klee-seconds", type=int, default=600, help="KLEE's CPU time for each")
+    parser.add_argument("--no-klee", action="store_true", help="measure Lodestone alone")
     parser.add_argument("--lodestone", type=Path, default=ROOT / "target/release/lodestone")
     options = parser.parse_intermixed_args()
     if os.geteuid() == 0:
@@ -199,17 +105,19 @@ def main() -> None:
     wanted = set(options.programs) or known
     programs = [program for program in PROGRAMS if wanted & {program.name, program.package}]
 
-    work, lodestone = options.work.resolve(), options.lodestone.resolve()
-    work.mkdir(parents=True, exist_ok=True)
-    for package in sorted({program.package for program in programs}):
-        build(package, lodestone, work)
-    print(
-        "| Program | Lines run | Coverage | Paths | Tests that replay | Bugs that replay | Gaps |"
-    )
-    print("|---|---|---|---|---|---|---|")
-    counts = [measure(program, lodestone, work, options.seconds) for program in programs]
-    run, lines = (sum(column) for column in zip(*counts, strict=True))
-    print(f"| All | {run} of {lines} | {run / lines:.0%} | | | | |")
+    options.work, options.lodestone = options.work.resolve(), options.lodestone.resolve()
+    options.work.mkdir(parents=True, exist_ok=True)
+    klee = None if options.no_klee else find_klee(options.lodestone)
+    packages = sorted({program.package for program in programs})
+    for package in packages:
+        build(package, options.lodestone, options.work)
+    if klee and "coreutils" in packages:
+        coverage_klee.build(options.work)
+    print("|", " | ".join(COLUMNS), "|")
+    print("|---" * len(COLUMNS) + "|")
+    for package in packages:
+        rows = [measure(one, klee, options) for one in programs if one.package == package]
+        print_row(f"All of {package}", sum(rows, Counter()), [""] * 4)
 
 
 if __name__ == "__main__":

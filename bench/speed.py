@@ -9,6 +9,7 @@ import argparse
 import json
 import os
 import re
+import resource
 import shutil
 import statistics
 import subprocess
@@ -25,6 +26,8 @@ import profile_parts
 ROOT = Path(__file__).resolve().parent.parent
 # At -O0 functions are marked `optnone`, which keeps KLEE from merging blocks and so changing paths.
 CLANG = ["clang-14", "-c", "-emit-llvm", "-g", "-O0", "-w"]
+# `--optimize` would leave such functions alone, so it gets the same code without the mark.
+OPTIMISABLE = ["-Xclang", "-disable-O0-optnone"]
 LINK = "llvm-link-14"
 LODESTONE_OPTIONS = ["--jobs=1", "--merge=none", "--search=dfs"]
 KLEE_OPTIONS = ["--search=dfs", "--use-forked-solver=false", "--only-output-states-covering-new"]
@@ -99,8 +102,9 @@ def execute(command: Sequence[str | Path], statuses: Sequence[int] = (0,)) -> tu
     return Usage(seconds, cpu_seconds, resources.ru_maxrss / 1024), output
 
 
-def build(subject: Subject, folder: Path) -> Path:
-    sources, flags = [subject.program], subject.flags
+def build(subject: Subject, folder: Path, *more_flags: str) -> Path:
+    folder.mkdir(exist_ok=True)
+    sources, flags = [subject.program], [*subject.flags, *more_flags]
     if subject.length is not None:
         sources.append(ROOT / "bench/subjects/drivers/strings.c")
         flags = [f"-DN={subject.length}", f"-I{ROOT}/bench/subjects/config/{subject.name}", *flags]
@@ -200,7 +204,12 @@ def usage_cells(usage: Usage) -> list[str]:
 def find_klee(lodestone: Path) -> Path | None:
     found = shutil.which("klee")
     # Lodestone answers to that name too.
-    return Path(found) if found and not Path(found).samefile(lodestone) else None
+    if not found or Path(found).samefile(lodestone):
+        return None
+    # STP overflows the usual stack, so KLEE's manual asks for this.
+    _, most = resource.getrlimit(resource.RLIMIT_STACK)
+    resource.setrlimit(resource.RLIMIT_STACK, (most, most))
+    return Path(found)
 
 
 def build_lodestone() -> Path:
@@ -251,7 +260,8 @@ def main() -> int:
                 if klee:
                     for peer, options in PEERS.items():
                         tool = Klee(klee, [*subject.klee_options, *options])
-                        theirs = median_run(tool, subject, bitcode, arguments.repeat)
+                        given = build(subject, Path(folder, peer), *OPTIMISABLE) if options else bitcode
+                        theirs = median_run(tool, subject, given, arguments.repeat)
                         ratios[peer].append(theirs.usage.seconds / ours.usage.seconds)
                         cells += usage_cells(theirs.usage)
                         cells += [f"{sum(theirs.paths):,}", f"{ratios[peer][-1]:.1f}"]
