@@ -81,8 +81,8 @@ def explore(klee: Path, program: Program, work: Path, seconds: int) -> Path:
                 process.send_signal(signal.SIGINT)
                 interrupted = True
             time.sleep(0.5)
-    if not any(tests.glob("*.ktest")):
-        raise BenchmarkError(f"KLEE wrote no test for {program.name}; see {folder / 'log'}")
+    if process.returncode != 0 and not interrupted:
+        raise BenchmarkError(f"KLEE failed on {program.name}; see {folder / 'log'}")
     spent.write_text(f"{used:.0f}\n")
     return tests
 

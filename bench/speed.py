@@ -2,7 +2,8 @@
 """Times Lodestone, and KLEE if it is on PATH, on the same bitcode.
 
 A time counts only if the tool explored the subject's known number of paths. KLEE's `--optimize`
-changes the program, so its paths are shown and not checked.
+changes the program, so its paths are shown and not checked. Where KLEE runs out of time, the speed-up
+is a lower bound.
 """
 
 import argparse
@@ -68,6 +69,7 @@ class Measurement:
     usage: Usage
     paths: tuple[int, int]
     instructions: int
+    is_finished: bool = True
 
 
 def read_subjects() -> dict[str, Subject]:
@@ -172,13 +174,15 @@ class Lodestone:
 class Klee:
     binary: Path
     options: Sequence[str]
+    seconds: int
 
     def measure(self, bitcode: Path, results: Path) -> Measurement:
-        options = [f"--output-dir={results}", *KLEE_OPTIONS, *self.options]
+        limit = [f"--max-time={self.seconds}s", "--dump-states-on-halt=false"]
+        options = [f"--output-dir={results}", *KLEE_OPTIONS, *limit, *self.options]
         usage, output = execute([self.binary, *options, bitcode])
         totals = {name: int(value) for name, value in re.findall(r"done: (.*) = (\d+)", output)}
         paths = (totals["completed paths"], totals["partially completed paths"])
-        return Measurement(usage, paths, totals["total instructions"])
+        return Measurement(usage, paths, totals["total instructions"], "HaltTimer" not in output)
 
 
 def median_run(tool: Lodestone | Klee, subject: Subject, bitcode: Path, repeat: int) -> Measurement:
@@ -187,7 +191,7 @@ def median_run(tool: Lodestone | Klee, subject: Subject, bitcode: Path, repeat: 
         with tempfile.TemporaryDirectory(dir=bitcode.parent) as folder:
             measurement = tool.measure(bitcode, Path(folder, "results"))
         changes_program = isinstance(tool, Klee) and "--optimize" in tool.options
-        if measurement.paths != subject.paths and not changes_program:
+        if measurement.paths != subject.paths and measurement.is_finished and not changes_program:
             raise BenchmarkError(f"{tool.binary} found {measurement.paths}, not {subject.paths}")
         measurements.append(measurement)
     return sorted(measurements, key=lambda one: one.usage.seconds)[len(measurements) // 2]
@@ -222,6 +226,7 @@ def parse_arguments(names: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("subjects", nargs="*", help=f"among {', '.join(names)} (default: all)")
     parser.add_argument("--lodestone", type=Path, help="the binary (default: a release build)")
     parser.add_argument("--no-klee", action="store_true", help="measure Lodestone alone")
+    parser.add_argument("--klee-seconds", type=int, default=90, help="KLEE's limit for one run")
     parser.add_argument("--repeat", type=int, default=1, help="take the median of this many runs")
     parser.add_argument("--replay", action="store_true", help="replay a test for every path")
     parser.add_argument("--profile", action="store_true", help="say where the time goes, with perf")
@@ -259,12 +264,13 @@ def main() -> int:
                 cells.append(f"{ours.instructions / ours.usage.seconds / 1e6:.1f}")
                 if klee:
                     for peer, options in PEERS.items():
-                        tool = Klee(klee, [*subject.klee_options, *options])
+                        tool = Klee(klee, [*subject.klee_options, *options], arguments.klee_seconds)
                         given = build(subject, Path(folder, peer), *OPTIMISABLE) if options else bitcode
                         theirs = median_run(tool, subject, given, arguments.repeat)
                         ratios[peer].append(theirs.usage.seconds / ours.usage.seconds)
                         cells += usage_cells(theirs.usage)
-                        cells += [f"{sum(theirs.paths):,}", f"{ratios[peer][-1]:.1f}"]
+                        bound = "" if theirs.is_finished else "over "
+                        cells += [f"{sum(theirs.paths):,}", f"{bound}{ratios[peer][-1]:.1f}"]
                 print(row(cells), flush=True)
                 if arguments.profile:
                     shares = lodestone.profile(bitcode).values()

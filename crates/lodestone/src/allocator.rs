@@ -3,10 +3,7 @@
 // Neither allocator has a safe way to be asked for its free pages.
 #![allow(unsafe_code)]
 
-use libmimalloc_sys::{mi_collect, mi_option_allow_thp, mi_option_set};
-
-/// The setting under which mimalloc splits a huge page to return part of it.
-const SPLIT_HUGE_PAGES: std::ffi::c_long = 1;
+use libmimalloc_sys::mi_collect;
 
 #[cfg(target_env = "gnu")]
 unsafe extern "C" {
@@ -14,11 +11,8 @@ unsafe extern "C" {
 }
 
 pub fn release_memory() {
-    // SAFETY: neither call takes a pointer, and the option is a number that mimalloc reads afresh.
-    unsafe {
-        mi_option_set(mi_option_allow_thp, SPLIT_HUGE_PAGES);
-        mi_collect(true);
-    }
+    // SAFETY: it takes no pointer, and frees only what is already free.
+    unsafe { mi_collect(true) };
     // The SAT solver allocates from the C library.
     #[cfg(target_env = "gnu")]
     malloc_trim(0);

@@ -37,6 +37,24 @@ pub use term::{
     UnaryOp,
 };
 
+/// For recursions whose steps are so small that `deep` at each would cost as much as they do.
+#[derive(Default)]
+struct Depth(u32);
+
+impl Depth {
+    /// Says whether this step has to go through `deep`.
+    #[inline(always)]
+    fn enter(&mut self) -> bool {
+        self.0 += 1;
+        self.0.is_multiple_of(16)
+    }
+
+    #[inline(always)]
+    fn leave(&mut self) {
+        self.0 -= 1;
+    }
+}
+
 /// Wraps each step of a recursion over terms, which can be deeper than any fixed stack.
 #[inline]
 fn deep<R>(step: impl FnOnce() -> R) -> R {

@@ -216,7 +216,15 @@ impl<'p> Machine<'p> {
         let is_shared = is_read
             && window(starts).len() <= MAX_SHARED_TABLE
             && contents.is_table(window(starts));
-        if !is_shared && !contents.is_backed(window(starts)) {
+        if contents.is_backed(window(starts)) {
+            // A length byte that the path has fixed would otherwise tie every later read to the whole input.
+            if let Some(only) = self
+                .solver
+                .fixed_value(&mut self.terms, &state.path, offset)
+            {
+                return Ok(Offset::Known(only as u32));
+            }
+        } else if !is_shared {
             let cheap = self.solver.bounds(&mut self.terms, &state.path, offset);
             starts = (starts.0.max(cheap.0), starts.1.min(cheap.1));
             let is_large = window(starts).len()

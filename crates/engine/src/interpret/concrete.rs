@@ -1,9 +1,12 @@
 //! The fast loop: operations that need no new term, no query and no report.
 //!
 //! It is only ever a short cut. Whatever it declines, it leaves untouched for `step`.
+//!
+//! A comparison is fused with the branch on it, and an address with the load from it. Both halves stay in the
+//! code and both write their results, so a path can stop between them, and nothing else knows of the pairs.
 
 use super::{Machine, integers};
-use crate::code::{Callee, Op};
+use crate::code::{Callee, Op, Src};
 use crate::state::State;
 use crate::value::{Value, mask, sign_extend};
 
@@ -76,6 +79,37 @@ impl<'p> Machine<'p> {
                     continue;
                 }};
             }
+            macro_rules! branch {
+                ($holds:expr, $targets:expr, $edge:expr, $cost:expr) => {{
+                    if $holds {
+                        edges.take($edge, trail);
+                        jump!($targets[0], $cost)
+                    }
+                    edges.take($edge.next(), trail);
+                    jump!($targets[1], $cost)
+                }};
+            }
+            macro_rules! address {
+                ($dst:expr, $base:expr, $delta:expr) => {{
+                    let bits = bits!($base).wrapping_add_signed($delta) & pointer_mask;
+                    let pointer = Value::pointer(bits, code.read(slots, $base).origin());
+                    slots[$dst.0 as usize] = pointer;
+                    pc += 1;
+                    match code.ops[pc as usize] {
+                        Op::Load {
+                            width: width @ ..=64,
+                            dst,
+                            address,
+                        } if address == Src::from($dst) && width.is_multiple_of(8) => {
+                            match memory.try_load(pointer, width / 8) {
+                                Some(value) => (dst, value),
+                                None => break Some(&code.ops[pc as usize]),
+                            }
+                        }
+                        _ => continue,
+                    }
+                }};
+            }
             let (dst, value) = match *op {
                 Op::Copy { dst, src } => (dst, code.read(slots, src)),
                 Op::Binary {
@@ -100,12 +134,22 @@ impl<'p> Machine<'p> {
                     dst,
                     lhs,
                     rhs,
-                } => (
-                    dst,
-                    Value::concrete(
-                        integers::compare(predicate, width, bits!(lhs), bits!(rhs)).into(),
-                    ),
-                ),
+                } => {
+                    let holds = integers::compare(predicate, width, bits!(lhs), bits!(rhs));
+                    slots[dst.0 as usize] = Value::concrete(holds.into());
+                    pc += 1;
+                    match code.ops[pc as usize] {
+                        Op::Branch {
+                            condition,
+                            targets,
+                            edge,
+                            cost,
+                        } if condition == Src::from(dst) => {
+                            branch!(holds, targets, edge, cost)
+                        }
+                        _ => continue,
+                    }
+                }
                 Op::Resize {
                     signed: false,
                     to,
@@ -140,16 +184,7 @@ impl<'p> Machine<'p> {
                         },
                     ),
                 ),
-                Op::Offset { dst, base, delta } => {
-                    let origin = code.read(slots, base).origin();
-                    (
-                        dst,
-                        Value::pointer(
-                            bits!(base).wrapping_add_signed(delta) & pointer_mask,
-                            origin,
-                        ),
-                    )
-                }
+                Op::Offset { dst, base, delta } => address!(dst, base, delta),
                 Op::Index {
                     width: width @ ..=64,
                     dst,
@@ -157,17 +192,8 @@ impl<'p> Machine<'p> {
                     index,
                     stride,
                 } => {
-                    let (origin, delta) = (
-                        code.read(slots, base).origin(),
-                        sign_extend(bits!(index), width).wrapping_mul(stride),
-                    );
-                    (
-                        dst,
-                        Value::pointer(
-                            bits!(base).wrapping_add_signed(delta) & pointer_mask,
-                            origin,
-                        ),
-                    )
+                    let delta = sign_extend(bits!(index), width).wrapping_mul(stride);
+                    address!(dst, base, delta)
                 }
                 Op::Load {
                     width: width @ ..=64,
@@ -196,14 +222,7 @@ impl<'p> Machine<'p> {
                     targets,
                     edge,
                     cost,
-                } => {
-                    if bits!(condition) != 0 {
-                        edges.take(edge, trail);
-                        jump!(targets[0], cost)
-                    }
-                    edges.take(edge.next(), trail);
-                    jump!(targets[1], cost)
-                }
+                } => branch!(bits!(condition) != 0, targets, edge, cost),
                 Op::Switch(ref switch) => {
                     let (target, edge) = switch.target(bits!(switch.value));
                     edges.take(edge, trail);

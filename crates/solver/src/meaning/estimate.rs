@@ -5,9 +5,9 @@
 use super::facts::{Facts, Interval};
 use super::infer::infer;
 use super::integer::{mask, sign_bit};
-use crate::deep;
 use crate::path::ByteSet;
 use crate::term::{BinaryOp, Byte, Op, SideTable, Term, Terms};
+use crate::{Depth, deep};
 
 /// A condition that says exactly that a term lies in an interval.
 #[derive(Copy, Clone)]
@@ -91,6 +91,7 @@ impl Estimator {
             terms,
             domains,
             contradictory: false,
+            depth: Depth::default(),
         }
     }
 }
@@ -102,6 +103,7 @@ pub(crate) struct Estimate<'a> {
     domains: &'a dyn Fn(Byte) -> ByteSet,
     /// Some bound cannot hold.
     contradictory: bool,
+    depth: Depth,
 }
 
 impl Estimate<'_> {
@@ -123,12 +125,21 @@ impl Estimate<'_> {
             .unwrap_or_else(|| self.compute(term))
     }
 
-    fn compute(&mut self, term: Term) -> Facts {
-        let (terms, width) = (self.terms, self.terms.width(term));
-        let mut facts = match terms.op(term) {
+    fn infer(&mut self, term: Term) -> Facts {
+        let terms = self.terms;
+        match terms.op(term) {
             Op::Byte(byte) => (self.domains)(byte).facts(),
-            op => deep(|| infer(terms, op, width, |operand| self.facts(operand))),
+            op => infer(terms, op, terms.width(term), |operand| self.facts(operand)),
+        }
+    }
+
+    fn compute(&mut self, term: Term) -> Facts {
+        let width = self.terms.width(term);
+        let mut facts = match self.depth.enter() {
+            true => deep(|| self.infer(term)),
+            false => self.infer(term),
         };
+        self.depth.leave();
         let bounds =
             &self.store.bounds[self.store.bounds.partition_point(|bound| bound.term < term)..];
         let bounds = bounds.iter().take_while(|bound| bound.term == term);

@@ -4,15 +4,19 @@
 
 use num_bigint::BigUint;
 
-use super::integer::{Kernel, Shape, mask};
+use super::integer::{Shape, mask};
+use super::lanes::{AcrossLanes, Operand, Words};
 use super::positions::table_word;
-use crate::deep;
-use crate::term::{Byte, Op, SideTable, Term, Terms};
+use crate::term::{BinaryOp, Byte, Op, SideTable, Term, Terms};
+use crate::{Depth, deep};
 
 pub(crate) const LANES: usize = 64;
 
-/// The lane storage, in words, that is kept from one assignment to the next.
-const KEPT_WORDS: usize = 1 << 20;
+/// Checking that a byte is unchanged costs about as much as evaluating this many terms.
+const TERMS_WORTH_A_BYTE: usize = 4;
+
+/// With more wide values than this, an evaluator starts afresh.
+const KEPT_NUMBERS: usize = 1 << 12;
 
 /// One byte's value in each lane.
 pub(crate) type Column = (Byte, [u8; LANES]);
@@ -57,8 +61,12 @@ enum Value {
 #[derive(Default)]
 pub(crate) struct Evaluator {
     values: SideTable<Value>,
-    words: Vec<u64>,
+    words: Words,
     numbers: Vec<BigUint>,
+    /// The bytes outside the columns that `values` depends on.
+    read: Vec<(Byte, u8)>,
+    /// How many terms have a value.
+    known: usize,
     /// Operations evaluated so far, weighted by their cost.
     pub work: u64,
 }
@@ -67,12 +75,35 @@ impl Evaluator {
     pub fn under<'a>(&'a mut self, terms: &'a Terms, assignment: Assignment<'a>) -> Evaluation<'a> {
         self.values.clear();
         self.words.clear();
-        self.words.shrink_to(KEPT_WORDS);
         self.numbers.clear();
+        self.read.clear();
+        self.known = 0;
+        self.go_on(terms, assignment)
+    }
+
+    /// For an evaluator that only ever has one lane. It keeps what it knows if that is much, and none of
+    /// the bytes behind it has changed. A hash of the input is then computed once, not at every branch on it.
+    pub fn under_model<'a>(
+        &'a mut self,
+        terms: &'a Terms,
+        values: &'a dyn Fn(Byte) -> u8,
+    ) -> Evaluation<'a> {
+        let is_unchanged = |&(byte, value): &(Byte, u8)| values(byte) == value;
+        match self.known > TERMS_WORTH_A_BYTE * self.read.len()
+            && self.numbers.len() < KEPT_NUMBERS
+            && self.read.iter().all(is_unchanged)
+        {
+            true => self.go_on(terms, Assignment::single(values)),
+            false => self.under(terms, Assignment::single(values)),
+        }
+    }
+
+    fn go_on<'a>(&'a mut self, terms: &'a Terms, assignment: Assignment<'a>) -> Evaluation<'a> {
         Evaluation {
             store: self,
             terms,
             assignment,
+            depth: Depth::default(),
         }
     }
 }
@@ -82,6 +113,7 @@ pub(crate) struct Evaluation<'a> {
     store: &'a mut Evaluator,
     terms: &'a Terms,
     assignment: Assignment<'a>,
+    depth: Depth,
 }
 
 impl Evaluation<'_> {
@@ -91,7 +123,7 @@ impl Evaluation<'_> {
         for &condition in conditions {
             lanes &= match self.value(condition) {
                 Value::Lanes(start) => {
-                    let words = self.store.words[start..][..self.assignment.lanes].iter();
+                    let words = self.store.words.at(start, self.assignment.lanes).iter();
                     words.rev().fold(0, |lanes, word| lanes << 1 | word)
                 }
                 same => self.narrow_in(same, 0).wrapping_neg(),
@@ -118,7 +150,7 @@ impl Evaluation<'_> {
     fn narrow_in(&self, value: Value, lane: usize) -> u64 {
         match value {
             Value::Same(word) => word,
-            Value::Lanes(start) => self.store.words[start + lane],
+            Value::Lanes(start) => self.store.words.at(start + lane, 1)[0],
             _ => unreachable!("the term has at most 64 bits"),
         }
     }
@@ -131,7 +163,7 @@ impl Evaluation<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, term: Term) -> Value {
         match self.terms.op(term) {
             Op::Constant(word) if self.terms.width(term) <= 64 => Value::Same(word),
@@ -143,76 +175,153 @@ impl Evaluation<'_> {
         }
     }
 
+    #[inline(always)]
     fn compute(&mut self, term: Term) -> Value {
-        let value = deep(|| self.operation(term));
+        let value = match self.depth.enter() {
+            true => self.deep_operation(term),
+            false => self.operation(term),
+        };
+        self.depth.leave();
+        value
+    }
+
+    #[inline(never)]
+    fn deep_operation(&mut self, term: Term) -> Value {
+        deep(|| self.operation(term))
+    }
+
+    #[inline(never)]
+    fn operation(&mut self, term: Term) -> Value {
+        const NONE: Value = Value::Same(0);
+        let width = self.terms.width(term);
+        let value = match self.terms.op(term) {
+            Op::Byte(byte) => self.byte(byte),
+            Op::Read(array, index) => self.read(array, index, width / 8),
+            Op::ZeroExtend(a) if width <= 64 => self.value(a),
+            Op::Ite(condition, a, b) => match self.value(condition) {
+                Value::Same(condition) => self.value(if condition != 0 { a } else { b }),
+                condition => {
+                    let operands = [condition, self.value(a), self.value(b)];
+                    self.apply(term, b, operands)
+                }
+            },
+            Op::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) if width == 1 => {
+                match self.value(a) {
+                    Value::Same(a) if (a == 1) == (op == BinaryOp::Or) => Value::Same(a),
+                    Value::Same(_) => self.value(b),
+                    a => {
+                        let operands = [a, self.value(b), NONE];
+                        self.apply(term, b, operands)
+                    }
+                }
+            }
+            Op::Binary(_, a, b)
+            | Op::Equal(a, b)
+            | Op::Concat(a, b)
+            | Op::Less {
+                left: a, right: b, ..
+            } => {
+                let operands = [self.value(a), self.value(b), NONE];
+                self.apply(term, b, operands)
+            }
+            Op::Not(a)
+            | Op::Unary(_, a)
+            | Op::Extract(a, _)
+            | Op::ZeroExtend(a)
+            | Op::SignExtend(a) => {
+                let operands = [self.value(a), NONE, NONE];
+                self.apply(term, a, operands)
+            }
+            Op::Float(_, _, operands) => {
+                let values = operands.map(|operand| self.value(operand));
+                self.apply(term, operands[2], values)
+            }
+            _ => self.wide_constant(term),
+        };
         self.store.values.insert(term, value);
+        self.store.known += 1;
         self.store.work += 1;
         value
     }
 
-    #[inline]
-    fn operation(&mut self, term: Term) -> Value {
-        let (op, width) = (self.terms.op(term), self.terms.width(term));
-        match op {
-            Op::Constant(_) | Op::LargeConstant(_) => {
-                self.store.numbers.extend(self.terms.as_number(term));
-                return Value::WideSame(self.store.numbers.len() - 1);
+    /// Applies the term's operation, whose last operand is `last`.
+    #[inline(always)]
+    fn apply(&mut self, term: Term, last: Term, operands: [Value; 3]) -> Value {
+        let shape = Shape::of(self.terms, term, last);
+        match operands {
+            [Value::Same(a), Value::Same(b), Value::Same(c)] if shape.is_narrow() => {
+                Value::Same(shape.dispatch([a, b, c]))
             }
-            Op::Byte(byte) => return self.byte(byte),
-            Op::Read(array, index) => return self.read(array, index, width / 8),
-            Op::Ite(condition, a, b) => {
-                if let Value::Same(condition) = self.value(condition) {
-                    return self.value(if condition != 0 { a } else { b });
-                }
-            }
-            Op::ZeroExtend(a) if width <= 64 => return self.value(a),
-            _ => {}
+            _ => self.apply_slowly(term, last, operands),
         }
-        let (mut operands, mut count) = ([Value::Same(0); 3], 0);
-        op.for_each(|operand| {
-            operands[count] = self.value(operand);
-            count += 1;
-        });
-        let shape = Shape::new(self.terms, op, width);
+    }
+
+    #[inline(never)]
+    fn apply_slowly(&mut self, term: Term, last: Term, operands: [Value; 3]) -> Value {
+        let shape = Shape::of(self.terms, term, last);
         if !shape.is_narrow() {
-            return self.wide(shape, width, operands);
+            return self.wide(shape, self.terms.width(term), operands);
         }
-        if let [Value::Same(a), Value::Same(b), Value::Same(c)] = operands {
-            return Value::Same(shape.narrow([a, b, c]));
-        }
-        shape.dispatch(AcrossLanes {
+        let operand = |at: usize| match operands[at] {
+            Value::Same(word) => Operand::Same(word),
+            Value::Lanes(start) => Operand::Lanes(start),
+            _ => unreachable!("the operands have at most 64 bits"),
+        };
+        Value::Lanes(shape.dispatch(AcrossLanes {
             words: &mut self.store.words,
             lanes: self.assignment.lanes,
-            operands,
-        })
+            operands: [operand(0), operand(1), operand(2)],
+        }))
+    }
+
+    #[cold]
+    fn wide_constant(&mut self, term: Term) -> Value {
+        let number = self.terms.as_number(term);
+        self.store
+            .numbers
+            .push(number.expect("only a bit-vector is evaluated"));
+        Value::WideSame(self.store.numbers.len() - 1)
     }
 
     fn byte(&mut self, byte: Byte) -> Value {
         let Some(column) = self.assignment.column(byte) else {
-            return Value::Same((self.assignment.others)(byte).into());
+            return Value::Same(self.other_byte(byte).into());
         };
-        let start = self.store.words.len();
-        self.store.words.extend(
-            column[..self.assignment.lanes]
-                .iter()
-                .map(|&value| u64::from(value)),
-        );
-        Value::Lanes(start)
+        let (earlier, words) = self.store.words.grow(self.assignment.lanes);
+        (words.iter_mut().zip(column)).for_each(|(word, &value)| *word = value.into());
+        Value::Lanes(earlier.len())
     }
 
+    fn other_byte(&mut self, byte: Byte) -> u8 {
+        let value = (self.assignment.others)(byte);
+        if self.assignment.lanes == 1 {
+            self.store.read.push((byte, value));
+        }
+        value
+    }
+
+    #[inline(never)]
     fn read(&mut self, array: Term, index: Term, bytes: u32) -> Value {
-        let (index, terms) = (self.value(index), self.terms);
-        let mut words = [0; LANES];
-        let words = &mut words[..self.assignment.lanes];
-        for (lane, word) in words.iter_mut().enumerate() {
+        let (index, terms, lanes) = (self.value(index), self.terms, self.assignment.lanes);
+        let table = match terms.op(array) {
+            Op::Table(id) => Some(terms.bytes_of(id)),
+            _ => None,
+        };
+        let mut read_in = |lane: usize| {
             let start = self.narrow_in(index, lane) as u32;
-            *word = match terms.op(array) {
-                Op::Table(id) => table_word(terms.bytes_of(id), start, bytes),
-                _ => (0..bytes).fold(0, |word, offset| {
+            match table {
+                Some(table) => table_word(table, start, bytes),
+                None => (0..bytes).fold(0, |word, offset| {
                     word | self.element(array, start.wrapping_add(offset), lane) << (8 * offset)
                 }),
-            };
+            }
+        };
+        if lanes == 1 || (table.is_some() && matches!(index, Value::Same(_))) {
+            return Value::Same(read_in(0));
         }
+        let mut words = [0; LANES];
+        let words = &mut words[..lanes];
+        (words.iter_mut().enumerate()).for_each(|(lane, word)| *word = read_in(lane));
         self.store.work += words.len() as u64 / 16;
         self.narrow_value(words)
     }
@@ -223,10 +332,8 @@ impl Evaluation<'_> {
             Op::Cells(id) => self.word(self.terms.cells_of(id)[position as usize], lane),
             Op::Input(ordinal) => {
                 let byte = Byte::input(ordinal, position);
-                let column = self.assignment.column(byte);
-                column
-                    .map_or_else(|| (self.assignment.others)(byte), |column| column[lane])
-                    .into()
+                let in_lane = self.assignment.column(byte).map(|column| column[lane]);
+                in_lane.unwrap_or_else(|| self.other_byte(byte)).into()
             }
             op => unreachable!("{op:?} is not read by element"),
         }
@@ -236,8 +343,9 @@ impl Evaluation<'_> {
         if words.iter().all(|&word| word == words[0]) {
             return Value::Same(words[0]);
         }
-        self.store.words.extend_from_slice(words);
-        Value::Lanes(self.store.words.len() - words.len())
+        let (earlier, copy) = self.store.words.grow(words.len());
+        copy.copy_from_slice(words);
+        Value::Lanes(earlier.len())
     }
 
     #[cold]
@@ -262,53 +370,5 @@ impl Evaluation<'_> {
         } else {
             Value::WideLanes(start)
         }
-    }
-}
-
-/// Runs an operation in every lane, in loops that the compiler can vectorise.
-struct AcrossLanes<'a> {
-    words: &'a mut Vec<u64>,
-    lanes: usize,
-    operands: [Value; 3],
-}
-
-impl Kernel for AcrossLanes<'_> {
-    type Output = Value;
-
-    #[inline(never)]
-    fn run(self, function: impl Fn(u64, u64, u64) -> u64) -> Value {
-        let AcrossLanes {
-            words,
-            lanes,
-            operands,
-        } = self;
-        if let [Value::Lanes(a), Value::Same(b), Value::Same(c)] = operands {
-            let start = words.len();
-            words.extend_from_within(a..a + lanes);
-            words[start..]
-                .iter_mut()
-                .for_each(|word| *word = function(*word, b, c));
-            return Value::Lanes(start);
-        }
-        let mut spread = |value| match value {
-            Value::Same(word) => {
-                words.resize(words.len() + lanes, word);
-                words.len() - lanes
-            }
-            Value::Lanes(start) => start,
-            _ => unreachable!("the operands have at most 64 bits"),
-        };
-        let (a, b) = (spread(operands[0]), spread(operands[1]));
-        let start = words.len();
-        match operands[2] {
-            Value::Lanes(c) => words.extend_from_within(c..c + lanes),
-            Value::Same(c) => words.resize(start + lanes, c),
-            _ => unreachable!("the operands have at most 64 bits"),
-        }
-        let (inputs, results) = words.split_at_mut(start);
-        for ((result, &a), &b) in results.iter_mut().zip(&inputs[a..]).zip(&inputs[b..]) {
-            *result = function(a, b, *result);
-        }
-        Value::Lanes(start)
     }
 }

@@ -5,7 +5,7 @@
 use num_bigint::{BigInt, BigUint, Sign};
 
 use super::float;
-use crate::term::{BinaryOp, Op, Terms, UnaryOp};
+use crate::term::{BinaryOp, Op, Term, Terms, UnaryOp};
 
 /// The low `width` bits, for a width from 1 to 64.
 #[inline]
@@ -73,6 +73,16 @@ impl Shape {
             op,
             width,
             operand: last.map_or(width, |last| terms.width(last)),
+        }
+    }
+
+    /// Of a term whose last operand is known.
+    #[inline(always)]
+    pub fn of(terms: &Terms, term: Term, last: Term) -> Shape {
+        Shape {
+            op: terms.op(term),
+            width: terms.width(term),
+            operand: terms.width(last),
         }
     }
 

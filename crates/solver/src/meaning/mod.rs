@@ -8,6 +8,7 @@ mod facts;
 mod float;
 mod infer;
 mod integer;
+mod lanes;
 mod positions;
 
 pub(crate) use estimate::{Bound, Estimate, Estimator};

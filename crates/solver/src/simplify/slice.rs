@@ -3,6 +3,7 @@
 //! Joining the slices of a term gives the term back, and truncation moves toward the leaves, so
 //! that 64-bit address arithmetic shrinks to the bits that matter.
 
+use crate::meaning::mask;
 use crate::term::BinaryOp::*;
 use crate::term::{Call, Op, Term, Terms};
 
@@ -30,6 +31,8 @@ impl Terms {
             return term;
         }
         let op = self.op(term);
+        // Whole bytes are left as slices, so that a word that is copied byte by byte joins up again.
+        let is_field = !(low | width).is_multiple_of(8);
         let rewritten = crate::deep(|| match op {
             Op::Extract(inner, start) => Some(self.slice(inner, start + low, width, fuel)),
             Op::Concat(high, rest) => Some(match self.width(rest) {
@@ -58,17 +61,31 @@ impl Terms {
                     },
                 )
             }
-            Op::Binary(Mul, base, factor) => {
-                let start = self
-                    .as_power_of_two(factor)
-                    .and_then(|shift| low.checked_sub(shift));
-                start
-                    .filter(|start| start % 8 == 0)
-                    .map(|start| self.slice(base, start, width, fuel))
+            // A bit reader adds shifted bytes to a word, and most of its fields lie in one of them.
+            Op::Binary(Add | Or, a, b) if is_field && self.share_no_bit(a, b) => {
+                *fuel -= 1;
+                let [a, b] = [a, b].map(|operand| self.slice(operand, low, width, fuel));
+                Some(self.or(a, b))
             }
+            Op::Binary(Mul, base, factor) => match self.as_power_of_two(factor) {
+                Some(shift) if shift <= low && (is_field || (low - shift) % 8 == 0) => {
+                    Some(self.slice(base, low - shift, width, fuel))
+                }
+                Some(shift) if is_field && shift < low + width => {
+                    let high = self.slice(base, 0, low + width - shift, fuel);
+                    let zeros = self.zero(shift - low);
+                    Some(self.concat(high, zeros))
+                }
+                _ => None,
+            },
             _ => self.map_constant_choice(term, |terms, arm| terms.extract(arm, low, width)),
         });
         rewritten.unwrap_or_else(|| self.fold_or_intern(Op::Extract(term, low), width))
+    }
+
+    fn share_no_bit(&self, a: Term, b: Term) -> bool {
+        let width = self.width(a);
+        width <= 64 && self.facts(a).zeros | self.facts(b).zeros == mask(width)
     }
 
     #[inline]

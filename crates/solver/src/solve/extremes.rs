@@ -27,6 +27,14 @@ impl Solver {
         (min.max(terms.range(term).0), max.min(terms.range(term).1))
     }
 
+    /// The value of a term whose bytes each have only one left. This never searches.
+    pub fn fixed_value(&mut self, terms: &mut Terms, path: &Path, term: Term) -> Option<u64> {
+        let support = self.slicer.support(terms, term);
+        let is_free = |byte| path.cell(byte).domain.is_free();
+        (support.vast.is_empty() && !support.bytes.iter().any(is_free))
+            .then(|| self.word(terms, path, &Witness::default(), term))
+    }
+
     /// The exact minimum, or `None` if a query was not decided.
     pub fn least(&mut self, terms: &mut Terms, path: &Path, term: Term) -> Option<u64> {
         let (min, _) = self.bounds(terms, path, term);

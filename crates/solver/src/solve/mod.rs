@@ -7,6 +7,7 @@ mod assume;
 mod config;
 mod cores;
 mod extremes;
+mod luck;
 mod mentions;
 mod native;
 mod order;
@@ -40,6 +41,9 @@ pub(crate) use problem::{Model, Problem};
 pub use statistics::Statistics;
 pub(crate) use statistics::Tier;
 
+/// About how many nanoseconds it takes to evaluate or estimate one operation.
+const WORK_PER_OPERATION: u64 = 10;
+
 /// Whether a condition can hold on a path.
 #[derive(Clone, Debug)]
 pub enum Answer {
@@ -59,6 +63,8 @@ pub struct Solver {
     statistics: Statistics,
     last_failure: Option<Failure>,
     evaluator: Evaluator,
+    /// For the models of paths, which seldom change from one branch to the next.
+    model_evaluator: Evaluator,
     estimator: Estimator,
     slicer: slice::Slicer,
     /// For a condition on one byte, the values that satisfy it.
@@ -67,6 +73,7 @@ pub struct Solver {
     extremes: FxHashMap<(Term, ByteSet), (u64, u64)>,
     verdicts: query::Verdicts,
     cores: cores::Cores,
+    luck: luck::Luck,
     reductions: reduce::Reductions,
     /// For problems of few bytes, and for the rest. A model costs time in proportion to its whole instance.
     sat: [Option<Box<SatSolver>>; 2],
@@ -205,9 +212,10 @@ impl Solver {
 
     /// The work done so far, in steps of about a nanosecond that are the same in every run.
     pub fn work(&mut self) -> u64 {
-        let counted =
-            std::mem::take(&mut self.evaluator.work) + std::mem::take(&mut self.estimator.work);
-        self.spend(10 * counted);
+        let counted = std::mem::take(&mut self.evaluator.work)
+            + std::mem::take(&mut self.model_evaluator.work)
+            + std::mem::take(&mut self.estimator.work);
+        self.spend(WORK_PER_OPERATION * counted);
         self.meter.spent.load(Relaxed)
     }
 
@@ -314,8 +322,8 @@ impl Solver {
         witness: &Witness,
         term: Term,
     ) -> u64 {
-        self.evaluator
-            .under(terms, Assignment::single(&|byte| witness.value(path, byte)))
+        self.model_evaluator
+            .under_model(terms, &|byte| witness.value(path, byte))
             .word(term, 0)
     }
 

@@ -205,14 +205,15 @@ impl Solver {
         let deadline = self.deadline();
         let mut outcome = (Tier::Unknown, Outcome::Open);
         if self.config.search {
-            let effort = if scope == Scope::Relaxed {
-                Effort::Refute
-            } else {
-                Effort::Decide
+            let effort = match scope {
+                Scope::Relaxed => Effort::Refute,
+                Scope::Pinned => Effort::Find,
+                Scope::Exact => Effort::Decide,
             };
             let Solver {
                 evaluator,
                 estimator,
+                luck,
                 ..
             } = self;
             outcome = Search {
@@ -221,6 +222,7 @@ impl Solver {
                 problem,
                 evaluator,
                 estimator,
+                luck,
                 deadline: &deadline,
             }
             .run(effort)?;
@@ -230,8 +232,10 @@ impl Solver {
             (tier, Outcome::Refuted) => (tier, None),
             (tier, Outcome::Open) if scope != Scope::Exact => return Ok((tier, Answer::Unknown)),
             (_, Outcome::Open) => {
-                let start = Instant::now();
+                let (start, work) = (Instant::now(), self.work());
                 let result = self.solve_completely(terms, problem, &deadline);
+                let work = self.work() - work;
+                self.luck.note_solving(work);
                 self.statistics.seconds += start.elapsed().as_secs_f64();
                 result?
             }

@@ -19,7 +19,7 @@ const STEPS: usize = 200;
 /// The most table entries that are searched for a wanted value.
 const SCANNED: usize = 1024;
 
-/// A model, if one is within `moves` moves of the problem's present values.
+/// A model, if one is within `moves` moves of the problem's present values, and the moves that it took.
 pub(super) fn repair(
     terms: &Terms,
     path: &Path,
@@ -27,9 +27,9 @@ pub(super) fn repair(
     evaluator: &mut Evaluator,
     estimate: &mut Estimate,
     moves: usize,
-) -> Option<Model> {
+) -> Option<(Model, usize)> {
     let (mut model, mut random) = (problem.model(), Rng::with_seed(0));
-    for _ in 0..moves {
+    for made in 0..moves {
         let values = |byte| {
             problem
                 .position(byte)
@@ -43,7 +43,7 @@ pub(super) fn repair(
             .filter(|&condition| evaluation.word(condition, 0) == 0);
         let failing: SmallVec<[Term; 8]> = failing.collect();
         let Some(condition) = random.choice(failing) else {
-            return Some(model);
+            return Some((model, made));
         };
         let mut step = Move {
             terms,

@@ -6,8 +6,9 @@
 
 use smallvec::SmallVec;
 
+use super::luck::Luck;
 use super::repair::repair;
-use super::{Deadline, Failure, Model, Problem, Tier, order, sweep};
+use super::{Deadline, Failure, Model, Problem, Tier, WORK_PER_OPERATION, order, sweep};
 use crate::meaning::{Assignment, Column, Estimator, Evaluator, LANES};
 use crate::path::{ByteSet, Path};
 use crate::term::{Difficulty, Terms};
@@ -21,8 +22,12 @@ const FEW_BITS: f64 = 10.0;
 /// Enumeration is hopeless with more free bytes than this.
 const MOST_BYTES: usize = 24;
 
-/// The most moves of local search.
+/// The moves of local search that are always tried, and the most in a long guess.
+const FIRST_MOVES: usize = 4;
 const MOST_MOVES: usize = 64;
+
+/// Consulting intervals costs about as much as running this many batches of lanes.
+const BATCHES_PER_ESTIMATE: usize = 2;
 
 /// The most bytes that are tried one at a time.
 const NUDGED_BYTES: usize = 8;
@@ -31,6 +36,8 @@ const NUDGED_BYTES: usize = 8;
 pub(super) enum Effort {
     /// Only a refutation is of use, and only a cheap one.
     Refute,
+    /// Only a model is of use, and only a cheap one.
+    Find,
     Decide,
 }
 
@@ -47,6 +54,7 @@ pub(super) struct Search<'a> {
     pub problem: &'a mut Problem,
     pub evaluator: &'a mut Evaluator,
     pub estimator: &'a mut Estimator,
+    pub luck: &'a mut Luck,
     pub deadline: &'a Deadline,
 }
 
@@ -57,6 +65,8 @@ struct Plan {
     /// All the combinations of the other variables: each batch's lane count and columns.
     batches: SmallVec<[(usize, Vec<Column>); 4]>,
     work_limit: u64,
+    /// How often intervals were consulted, and how often they dropped a half. Both start at one.
+    estimates: (usize, usize),
 }
 
 /// The operations that enumeration may spend on `bytes` free bytes with `2^bits` combinations.
@@ -66,6 +76,7 @@ fn budget(effort: Effort, difficulty: Difficulty, bytes: usize, bits: f64) -> u6
         _ if bits <= FEW_BITS => u64::MAX,
         _ if bytes > MOST_BYTES => 0,
         (Effort::Refute, _) if bits > 14.0 => 0,
+        (Effort::Find, Difficulty::Plain) => 0,
         (_, Difficulty::Float) if bits <= 22.0 => 2_000_000,
         (_, Difficulty::Nonlinear) if bits <= 24.0 => 400_000,
         _ if bits <= 16.0 => 100_000,
@@ -95,7 +106,7 @@ impl Search<'_> {
             .iter()
             .map(|&at| (variables[at].domain.len() as f64).log2())
             .sum();
-        if effort == Effort::Decide
+        if effort != Effort::Refute
             && bits > FEW_BITS
             && let Some(model) = self.guess(&free)?
         {
@@ -110,8 +121,8 @@ impl Search<'_> {
         if budget == 0 {
             return Ok((Tier::Unknown, Outcome::Open));
         }
-        let plan = self.plan(&mut free, budget);
-        Ok(match self.explore(&plan, 0)? {
+        let mut plan = self.plan(&mut free, budget);
+        Ok(match self.explore(&mut plan, 0)? {
             Outcome::Refuted if self.problem.vast => (Tier::Unknown, Outcome::Open),
             outcome => (Tier::Enumeration, outcome),
         })
@@ -150,49 +161,27 @@ impl Search<'_> {
 
     /// Looks for a model near the present one, and then among arbitrary ones.
     fn guess(&mut self, free: &[usize]) -> Result<Option<Model>, Failure> {
-        let (problem, path) = (&*self.problem, self.path);
-        let domains = |byte| problem.domain(byte);
-        let mut estimate = self.estimator.over(self.terms, &domains);
         // Circuits for floats are so dear that far more guessing pays.
-        let rounds = if problem.difficulty(self.terms) == Difficulty::Float {
-            16
-        } else {
-            1
-        };
-        let moves = rounds * (8 + 4 * problem.conditions.len()).min(MOST_MOVES);
-        if let Some(model) = repair(
-            self.terms,
-            path,
-            problem,
-            self.evaluator,
-            &mut estimate,
-            moves,
-        ) {
+        let is_float = self.problem.difficulty(self.terms) == Difficulty::Float;
+        let rounds = if is_float { 16 } else { 1 };
+        if is_float || self.luck.allows_long_guess() {
+            let start = self.work();
+            let moves = rounds * (8 + 4 * self.problem.conditions.len()).min(MOST_MOVES);
+            let (model, is_early) = match self.repair(moves) {
+                Some((model, moves)) => (Some(model), moves <= FIRST_MOVES),
+                None => (self.nudge(free)?, false),
+            };
+            if !is_early {
+                let work = WORK_PER_OPERATION * (self.work() - start);
+                self.luck.note_long_guess(work, model.is_some());
+            }
+            if model.is_some() {
+                return Ok(model);
+            }
+        } else if let Some((model, _)) = self.repair(FIRST_MOVES) {
             return Ok(Some(model));
         }
-        if free.len() <= NUDGED_BYTES {
-            for &position in free {
-                self.deadline.check()?;
-                let (variable, others) = (problem.variables[position], |byte| {
-                    problem.value(path, byte)
-                });
-                let found = sweep::satisfying(
-                    self.evaluator,
-                    self.terms,
-                    &problem.conditions,
-                    variable.byte,
-                    variable.domain,
-                    &others,
-                );
-                if let Some(value) = found.pick() {
-                    let mut model = problem.model();
-                    model[position].1 = value;
-                    return Ok(Some(model));
-                }
-            }
-        }
         let mut random = fastrand::Rng::with_seed(0);
-
         for _ in 0..rounds {
             self.deadline.check()?;
             let columns: Vec<_> = free
@@ -200,6 +189,43 @@ impl Search<'_> {
                 .map(|&position| self.arbitrary_column(position, &mut random))
                 .collect();
             if let Some(model) = self.try_lanes(LANES, &columns) {
+                return Ok(Some(model));
+            }
+        }
+        Ok(None)
+    }
+
+    fn repair(&mut self, moves: usize) -> Option<(Model, usize)> {
+        let problem = &*self.problem;
+        let domains = |byte| problem.domain(byte);
+        let estimate = &mut self.estimator.over(self.terms, &domains);
+        repair(
+            self.terms,
+            self.path,
+            problem,
+            self.evaluator,
+            estimate,
+            moves,
+        )
+    }
+
+    /// A model that differs from the present values in one byte.
+    fn nudge(&mut self, free: &[usize]) -> Result<Option<Model>, Failure> {
+        let (problem, path) = (&*self.problem, self.path);
+        for &position in free.iter().filter(|_| free.len() <= NUDGED_BYTES) {
+            self.deadline.check()?;
+            let variable = problem.variables[position];
+            let found = sweep::satisfying(
+                self.evaluator,
+                self.terms,
+                &problem.conditions,
+                variable.byte,
+                variable.domain,
+                &|byte| problem.value(path, byte),
+            );
+            if let Some(value) = found.pick() {
+                let mut model = problem.model();
+                model[position].1 = value;
                 return Ok(Some(model));
             }
         }
@@ -269,11 +295,25 @@ impl Search<'_> {
             outer: outer.into(),
             batches,
             work_limit: self.work().saturating_add(budget),
+            estimates: (1, 1),
         }
     }
 
+    /// Consults intervals only where, by their record so far, they should save more than they cost.
+    fn is_pruned(&mut self, plan: &mut Plan, depth: usize) -> bool {
+        let sizes = (plan.outer[depth..].iter()).map(|&at| self.problem.variables[at].domain.len());
+        let batches = sizes.fold(plan.batches.len(), usize::saturating_mul);
+        let (tried, pruned) = plan.estimates;
+        if batches.saturating_mul(pruned) < BATCHES_PER_ESTIMATE * tried {
+            return false;
+        }
+        let is_refuted = self.is_refuted();
+        plan.estimates = (tried + 1, pruned + usize::from(is_refuted));
+        is_refuted
+    }
+
     /// Searches the present domains, given that the outer variables before `depth` are fixed.
-    fn explore(&mut self, plan: &Plan, depth: usize) -> Result<Outcome, Failure> {
+    fn explore(&mut self, plan: &mut Plan, depth: usize) -> Result<Outcome, Failure> {
         if self.work() > plan.work_limit {
             return Ok(Outcome::Open);
         }
@@ -295,7 +335,7 @@ impl Search<'_> {
         for half in [whole.domain & low, whole.domain & !low] {
             let variable = &mut self.problem.variables[position];
             (variable.domain, variable.value) = (half, half.least().unwrap_or(0));
-            if !self.is_refuted() {
+            if !self.is_pruned(plan, depth) {
                 outcome = self.explore(plan, depth + usize::from(!half.is_free()));
                 if !matches!(outcome, Ok(Outcome::Refuted)) {
                     break;
