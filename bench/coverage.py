@@ -15,14 +15,32 @@ from collections.abc import Callable
 from pathlib import Path
 
 import coverage_klee
-from coverage_programs import PACKAGES, PROGRAMS, ROOT, WORKLOAD, BenchmarkError, Program, build, execute
+from coverage_programs import (
+    PACKAGES,
+    PROGRAMS,
+    ROOT,
+    WORKLOAD,
+    BenchmarkError,
+    Program,
+    build,
+    execute,
+)
 from speed import find_klee
 
-COLUMNS = ["Program", "Lines", "Run", "KLEE", "Paths", "Tests that replay", "Bugs that replay", "Gaps"]
+COLUMNS = [
+    "Program",
+    "Lines",
+    "Run",
+    "KLEE",
+    "Paths",
+    "Tests that replay",
+    "Bugs that replay",
+    "Gaps",
+]
 
 
 def count_lines(program: Program, work: Path, replay: Callable[[Path], object]) -> tuple[int, int]:
-    """Replays tests on the program's gcov build, and returns how many lines ran and how many there are."""
+    """Replays tests on the program's gcov build, and returns the lines run and all lines."""
     folder = work / f"{program.package}-gcov"
     for counts in folder.rglob("*.gcda"):
         counts.unlink()

@@ -14,7 +14,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 WORKLOAD = "--sym-args 0 1 10 --sym-args 0 2 2 --sym-files 1 8 --sym-stdin 8 --sym-stdout"
 
-COREUTILS_NAMES = "base64 cat comm csplit cut date expr fmt head join ln mkdir nl od pr printf seq tac tr wc"
+COREUTILS_NAMES = (
+    "base64 cat comm csplit cut date expr fmt head join ln mkdir nl od pr printf seq tac tr wc"
+)
 COREUTILS = {name: f"src/{name}.c" for name in COREUTILS_NAMES.split()} | {"base64": "src/basenc.c"}
 COREUTILS_OPTIONS = [
     *(f"--disable-{name}" for name in ["acl", "dependency-tracking", "libcap", "nls", "xattr"]),

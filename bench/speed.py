@@ -2,8 +2,8 @@
 """Times Lodestone, and KLEE if it is on PATH, on the same bitcode.
 
 A time counts only if the tool explored the subject's known number of paths. KLEE's `--optimize`
-changes the program, so its paths are shown and not checked. Where KLEE runs out of time, the speed-up
-is a lower bound.
+changes the program, so its paths are shown and not checked. Where KLEE runs out of time, the
+speed-up is a lower bound.
 """
 
 import argparse
@@ -227,7 +227,7 @@ def parse_arguments(names: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--lodestone", type=Path, help="the binary (default: a release build)")
     parser.add_argument("--no-klee", action="store_true", help="measure Lodestone alone")
     parser.add_argument("--klee-seconds", type=int, default=90, help="KLEE's limit for one run")
-    parser.add_argument("--repeat", type=int, default=1, help="take the median of this many runs")
+    parser.add_argument("--repeat", type=int, default=1, help="the median of so many of our runs")
     parser.add_argument("--replay", action="store_true", help="replay a test for every path")
     parser.add_argument("--profile", action="store_true", help="say where the time goes, with perf")
     arguments = parser.parse_args()
@@ -265,8 +265,10 @@ def main() -> int:
                 if klee:
                     for peer, options in PEERS.items():
                         tool = Klee(klee, [*subject.klee_options, *options], arguments.klee_seconds)
-                        given = build(subject, Path(folder, peer), *OPTIMISABLE) if options else bitcode
-                        theirs = median_run(tool, subject, given, arguments.repeat)
+                        given = (
+                            build(subject, Path(folder, peer), *OPTIMISABLE) if options else bitcode
+                        )
+                        theirs = median_run(tool, subject, given, 1)
                         ratios[peer].append(theirs.usage.seconds / ours.usage.seconds)
                         cells += usage_cells(theirs.usage)
                         bound = "" if theirs.is_finished else "over "

@@ -112,6 +112,12 @@ fn slices() {
     same("++ (bits:8:8 (sext:32 a)) a", "sext:16 a");
     same("| (<< (zext:32 a) 8:32) (zext:32 b)", "zext:32 (++ a b)");
     same(">> (zext:32 a) 8:32", "0:32");
+    let bit_reader = "(+ (zext:32 a) (<< (zext:32 b) 8:32))";
+    same(&format!("bits:9:3 {bit_reader}"), "bits:1:3 b");
+    same(
+        &format!("bits:6:4 {bit_reader}"),
+        "++ (bits:0:2 b) (bits:6:2 a)",
+    );
 }
 
 #[test]
