@@ -11,6 +11,15 @@ pub enum Error {
     Write { path: PathBuf, source: io::Error },
     #[error("cannot create the output folder {}: {source}", path.display())]
     Create { path: PathBuf, source: io::Error },
+    #[error(
+        "{} has format {format}, and this version of Lodestone reads format {known}: use a newer one",
+        path.display()
+    )]
+    Newer {
+        path: PathBuf,
+        format: u32,
+        known: u32,
+    },
     /// The path is readable, but does not hold what it should.
     #[error("{} {problem}", path.display())]
     Invalid { path: PathBuf, problem: String },

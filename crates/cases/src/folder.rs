@@ -12,6 +12,7 @@ use crate::{Case, Error, Manifest, Markers, Profile, Record, Summary};
 /// The version of `summary.json`, and of `run.json` with the files that it describes.
 pub(crate) const FORMAT: u32 = 1;
 pub(crate) const MANIFEST: &str = "run.json";
+pub(crate) const OPTIONS: &str = "options.json";
 pub(crate) const PROFILE: &str = "profile.json";
 pub(crate) const PROGRAM: &str = "program.bc";
 pub(crate) const RECORDS: &str = "tests.jsonl";
@@ -40,6 +41,13 @@ impl Folder {
                 path: path.into(),
                 manifest,
             }),
+            None if fs::metadata(path.join(RECORDS)).is_ok_and(|file| file.len() == 0) => {
+                let problem = format!(
+                    "has no {MANIFEST} and no results: its run is just starting, or was killed \
+                     before it began and must be started anew"
+                );
+                Err(Error::invalid(path, problem))
+            }
             None => Err(Error::invalid(
                 path,
                 format!("is not an output folder of Lodestone: it has no {MANIFEST}"),
@@ -92,6 +100,11 @@ impl Folder {
     /// `None` wherever there is no summary, and in the folders of early versions.
     pub fn profile(&self) -> Result<Option<Profile>, Error> {
         read_versioned(&self.path.join(PROFILE))
+    }
+
+    /// `None` if the run cannot be resumed.
+    pub fn options<T: DeserializeOwned>(&self) -> Result<Option<T>, Error> {
+        read_versioned(&self.path.join(OPTIONS))
     }
 
     pub fn records(&self) -> Result<Vec<Record>, Error> {

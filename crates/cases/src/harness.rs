@@ -44,6 +44,15 @@ impl Bug {
 }
 
 impl Harness {
+    /// Every path that `export` may give for the stem.
+    pub(crate) fn exported_names(self, stem: &str) -> Vec<String> {
+        match self {
+            Harness::Plain => Vec::new(),
+            Harness::LibFuzzer => vec![format!("corpus/{stem}"), format!("crashes/{stem}")],
+            Harness::TestComp => vec![format!("test-suite/{stem}.xml")],
+        }
+    }
+
     /// The path and contents of the test in the form of the harness's own tool.
     pub(crate) fn export(self, test: &Test, stem: &str) -> Option<(String, Vec<u8>)> {
         match self {

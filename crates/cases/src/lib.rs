@@ -5,10 +5,13 @@
 mod bug;
 mod case;
 mod consistency;
+mod destination;
+mod earlier;
 mod error;
 mod folder;
 mod gap;
 mod harness;
+mod journal;
 mod json;
 mod ktest;
 mod manifest;
@@ -18,6 +21,7 @@ mod profile;
 mod pure;
 mod record;
 mod scene;
+mod sealed;
 mod sqlite;
 mod summary;
 mod symbolic_arguments;
@@ -29,6 +33,7 @@ pub use case::{
     Case, CaseEnding, Contents, Data, Fragment, GlobalData, Local, Object, Output, Piece, Pointer,
     Referent, Start, Strategy, StubCall, Word, end_of,
 };
+pub use destination::Destination;
 pub use error::Error;
 pub use folder::Folder;
 pub use gap::{Gap, GapReason};
@@ -41,8 +46,9 @@ pub use profile::{Hotspot, LoopCounts, MergedLoop, Profile, SourceDigest};
 pub use pure::{is_ending, is_exit, is_pure};
 pub use record::{Quote, Quotes, Record};
 pub use scene::{Failures, Scene, SymbolicFile};
+pub use sealed::{Kind, Sealed, Stamp};
 pub use sqlite::sqlite_table;
 pub use summary::{Coverage, ListedBug, Merges, Paths, ReachedFrom, Statistics, Stop, Summary};
 pub use symbolic_arguments::SymbolicArguments;
 pub use test::{Ending, Input, Test};
-pub use writer::{Destination, FolderWriter, write_whole};
+pub use writer::{FolderWriter, Setup, write_whole};

@@ -13,6 +13,9 @@ pub struct Record {
     pub ending: Ending,
     #[serde(default, skip_serializing_if = "Quotes::is_empty")]
     pub quotes: Quotes,
+    /// With a test for every path, what tells this path from the others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
 }
 
 /// A bug's source lines as they were during the run, so that its report outlives edits and moves.

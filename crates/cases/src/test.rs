@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Bug, Gap};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Test {
     /// In the order in which the path created them.
     pub inputs: Vec<Input>,

@@ -1,81 +1,48 @@
 //! Writes an output folder.
 //!
-//! No earlier result is overwritten. A file appears under its name only when it is whole, and a test
-//! is recorded only after its file, so the folder is consistent whenever the process dies.
+//! A file appears under its name only when it is whole, and a test is recorded only after its file, so
+//! the folder is consistent whenever the process dies.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use crate::destination::in_use;
+use crate::earlier::{self, Key};
 use crate::folder::{
-    FILES, FORMAT, MANIFEST, MARKERS, PROFILE, PROGRAM, RECORDS, SUMMARY, Versioned,
+    FILES, FORMAT, MANIFEST, MARKERS, OPTIONS, PROFILE, PROGRAM, RECORDS, SUMMARY, Versioned,
 };
+use crate::journal::Journal;
 use crate::{
-    Case, Error, Harness, KTest, Manifest, Markers, Profile, Quotes, Record, Summary, Test, json,
+    Case, Destination, Error, Folder, Harness, KTest, Manifest, Markers, Profile, Quotes, Record,
+    Summary, Test, json,
 };
 
-#[derive(Clone, Debug)]
-pub enum Destination {
-    /// A folder that is new or empty.
-    Named(PathBuf),
-    /// This prefix, followed by the first number that is free.
-    Numbered(PathBuf),
-}
+const DRAFT: &str = ".draft";
 
-impl Destination {
-    /// Fails if the folder is in use, and creates nothing.
-    pub fn check(&self) -> Result<(), Error> {
-        let Destination::Named(path) = self else {
-            return Ok(());
-        };
-        match fs::read_dir(path).map(|mut entries| entries.next()) {
-            Ok(None) => Ok(()),
-            Ok(Some(_)) => Err(in_use(path)),
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-            Err(error) => Err(Error::create(path)(error)),
-        }
-    }
-
-    fn create(&self) -> Result<PathBuf, Error> {
-        self.check()?;
-        match self {
-            Destination::Named(path) => {
-                fs::create_dir_all(path).map_err(Error::create(path))?;
-                Ok(path.clone())
-            }
-            Destination::Numbered(prefix) => {
-                let mut number = 0u64;
-                loop {
-                    let mut path = prefix.clone();
-                    path.as_mut_os_string().push(number.to_string());
-                    match fs::create_dir(&path) {
-                        Ok(()) => return Ok(path),
-                        Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
-                        Err(error) => return Err(Error::create(&path)(error)),
-                    }
-                }
-            }
-        }
-    }
-}
-
-fn in_use(path: &Path) -> Error {
-    Error::invalid(
-        path,
-        "is not empty, and earlier results are never overwritten: name another output folder",
-    )
-}
+/// With more new files than this, it is quicker to flush their whole file system.
+const MOST_SINGLE_FLUSHES: usize = 64;
 
 /// Writes or replaces any file all at once, even while a run is writing beside it.
 pub fn write_whole(path: &Path, contents: &[u8]) -> Result<(), Error> {
-    let draft = path.with_file_name(format!(".draft-{}", std::process::id()));
-    replace(&draft, path, contents)
+    // Machines that share the folder may have equal process numbers, so the name is in it too.
+    let name = blake3::hash(path.as_os_str().as_encoded_bytes()).to_hex();
+    let draft = format!("{DRAFT}-{}-{}", std::process::id(), &name[..8]);
+    replace(&path.with_file_name(draft), path, contents, |_| Ok(()))
 }
 
-fn replace(draft: &Path, path: &Path, contents: &[u8]) -> Result<(), Error> {
-    fs::write(draft, contents)
+fn replace(
+    draft: &Path,
+    path: &Path,
+    contents: &[u8],
+    flush: impl FnOnce(&File) -> io::Result<()>,
+) -> Result<(), Error> {
+    File::create(draft)
+        .and_then(|mut file| file.write_all(contents).and_then(|()| flush(&file)))
         .and_then(|()| fs::rename(draft, path))
         .map_err(|error| {
             let _ = fs::remove_file(draft);
@@ -83,30 +50,34 @@ fn replace(draft: &Path, path: &Path, contents: &[u8]) -> Result<(), Error> {
         })
 }
 
+/// What a folder holds before its first result.
+pub struct Setup<'a, O> {
+    pub manifest: &'a Manifest,
+    pub program: &'a [u8],
+    /// The contents of `manifest.files`.
+    pub files: Vec<&'a [u8]>,
+    /// For `options.json`, without which the run cannot be resumed.
+    pub options: Option<O>,
+    /// The description of a Test-Comp suite.
+    pub suite_metadata: Option<String>,
+}
+
+/// While it lives, no other process can write the folder.
 #[derive(Debug)]
 pub struct FolderWriter {
     path: PathBuf,
     arguments: Vec<Vec<u8>>,
     harness: Harness,
-    records: File,
+    journal: Journal,
     tests: u64,
     cases: u64,
+    earlier: HashMap<Key, String>,
+    /// The files that may not have reached the disk. It stops growing past `MOST_SINGLE_FLUSHES`.
+    unflushed: RefCell<Vec<PathBuf>>,
 }
 
 impl FolderWriter {
-    /// `files` holds the contents of `manifest.files`.
-    pub fn create(
-        destination: &Destination,
-        manifest: &Manifest,
-        program: &[u8],
-        files: &[&[u8]],
-    ) -> Result<Self, Error> {
-        let path = destination.create()?;
-        // Of two runs that both saw the folder empty, only one can create this file.
-        let records = File::create_new(path.join(RECORDS)).map_err(|error| match error.kind() {
-            ErrorKind::AlreadyExists => in_use(&path),
-            _ => Error::create(&path)(error),
-        })?;
+    fn new(path: PathBuf, manifest: &Manifest, journal: Journal) -> Self {
         let mut arguments = manifest.argument_bytes();
         // KLEE's ktest-tool reads only ASCII arguments, and no replay takes the name from a test.
         for byte in arguments
@@ -117,20 +88,57 @@ impl FolderWriter {
         {
             *byte = b'_';
         }
-        let writer = FolderWriter {
+        FolderWriter {
             path,
             arguments,
             harness: manifest.harness,
-            records,
+            journal,
             tests: 0,
             cases: 0,
-        };
-        writer.write(PROGRAM, program)?;
-        for (index, contents) in files.iter().enumerate() {
-            writer.write_below(&format!("{FILES}/{index}"), contents)?;
+            earlier: HashMap::new(),
+            unflushed: RefCell::default(),
         }
-        writer.write_versioned(MANIFEST, manifest)?;
+    }
+
+    pub fn create(destination: &Destination, setup: &Setup<impl Serialize>) -> Result<Self, Error> {
+        let path = destination.create()?;
+        let journal = Journal::create(&path)?.ok_or_else(|| in_use(&path))?;
+        let writer = FolderWriter::new(path, setup.manifest, journal);
+        writer.set_up(setup).inspect_err(|_| writer.discard())?;
         Ok(writer)
+    }
+
+    /// The manifest comes last, so a folder that has one has all.
+    fn set_up(&self, setup: &Setup<impl Serialize>) -> Result<(), Error> {
+        self.write(PROGRAM, setup.program)?;
+        for (index, contents) in setup.files.iter().enumerate() {
+            self.write_below(&format!("{FILES}/{index}"), contents)?;
+        }
+        if let Some(options) = &setup.options {
+            self.write_dense(OPTIONS, options)?;
+        }
+        if let Some(metadata) = &setup.suite_metadata {
+            self.write_below("test-suite/metadata.xml", metadata.as_bytes())?;
+        }
+        self.write_versioned(MANIFEST, setup.manifest)
+    }
+
+    /// Opens a folder to add to it, however its run ended. Gives the records that it has.
+    pub fn reopen(folder: &Folder) -> Result<(Self, Vec<Record>), Error> {
+        let journal = Journal::reopen(folder.path())?;
+        let mut writer = FolderWriter::new(folder.path().into(), &folder.manifest, journal);
+        let records = folder.records()?;
+        let (tests, cases) = (records.iter(), folder.case_names()?);
+        writer.tests = highest_number(tests.map(|record| &record.test));
+        writer.cases = highest_number(&cases);
+        writer.earlier = earlier::index(folder, &records)?;
+        // A kill may have come between a test's files and its record.
+        let stem = writer.next_stem();
+        let exports = writer.harness.exported_names(&stem);
+        for name in exports.iter().chain(&[stem + ".ktest", DRAFT.into()]) {
+            writer.remove(name)?;
+        }
+        Ok((writer, records))
     }
 
     pub fn path(&self) -> &Path {
@@ -141,30 +149,52 @@ impl FolderWriter {
         self.tests
     }
 
-    pub fn add(&mut self, test: &Test, quotes: Quotes) -> Result<Record, Error> {
-        let name = format!("test{:06}.ktest", self.tests + 1);
+    pub fn cases(&self) -> u64 {
+        self.cases
+    }
+
+    fn next_stem(&self) -> String {
+        format!("test{:06}", self.tests + 1)
+    }
+
+    /// The name of this test, if the folder had it when it was reopened.
+    pub fn earlier(&self, test: &Test, path: Option<u64>) -> Option<&String> {
+        if self.earlier.is_empty() {
+            return None;
+        }
+        self.earlier.get(&match path {
+            Some(path) => Key::Path(path_name(path)),
+            None => Key::of_test(&KTest::encode(&self.arguments, &test.inputs), &test.ending),
+        })
+    }
+
+    /// `path` is a number that no other test's path has.
+    pub fn add(&mut self, test: &Test, path: Option<u64>, quotes: Quotes) -> Result<Record, Error> {
+        let stem = self.next_stem();
+        let name = format!("{stem}.ktest");
         self.write(&name, &KTest::encode(&self.arguments, &test.inputs))?;
-        if let Some((path, contents)) = self.harness.export(test, name.trim_end_matches(".ktest")) {
+        if let Some((path, contents)) = self.harness.export(test, &stem) {
             self.write_below(&path, &contents)?;
         }
         let record = Record {
             test: name,
             ending: test.ending.clone(),
             quotes,
+            path: path.map(path_name),
         };
-        let mut line = serde_json::to_vec(&record).expect("a record is plain data");
-        line.push(b'\n');
-        self.records
-            .write_all(&line)
-            .map_err(|error| Error::write(&self.path.join(RECORDS))(error))?;
+        self.journal.add(&record)?;
         self.tests += 1;
         Ok(record)
     }
 
-    /// Gives the name of the case's file.
+    /// Gives the name of the case's file, which may be an earlier one.
     pub fn add_case(&mut self, case: &Case) -> Result<String, Error> {
+        let text = dense(case);
+        if let Some(name) = self.earlier.get(&Key::of_case(text.as_bytes())) {
+            return Ok(name.clone());
+        }
         let name = format!("case{:06}.json", self.cases + 1);
-        self.write_dense(&name, case)?;
+        self.write(&name, text.as_bytes())?;
         self.cases += 1;
         Ok(name)
     }
@@ -182,16 +212,71 @@ impl FolderWriter {
         self.write_versioned(SUMMARY, summary)
     }
 
+    /// Says that the run goes on.
+    pub fn retract_summary(&self) -> Result<(), Error> {
+        self.remove(SUMMARY)
+    }
+
     /// Writes or replaces a file of the folder, all at once.
     pub fn write(&self, name: &str, contents: &[u8]) -> Result<(), Error> {
-        replace(&self.path.join(".draft"), &self.path.join(name), contents)
+        let path = self.path.join(name);
+        replace(&self.path.join(DRAFT), &path, contents, |_| Ok(()))?;
+        let mut unflushed = self.unflushed.borrow_mut();
+        if unflushed.len() <= MOST_SINGLE_FLUSHES {
+            unflushed.push(path);
+        }
+        Ok(())
     }
 
     /// As `write`, for a file in a folder that may not exist yet.
     pub fn write_below(&self, name: &str, contents: &[u8]) -> Result<(), Error> {
+        self.create_folder_of(name)?;
+        self.write(name, contents)
+    }
+
+    /// As `write_below`. Even after a power cut, the file exists only if all earlier ones do.
+    pub fn write_durably(&self, name: &str, contents: &[u8]) -> Result<(), Error> {
+        let (folder, path) = (self.create_folder_of(name)?, self.path.join(name));
+        self.flush().map_err(Error::write(&self.path))?;
+        replace(&self.path.join(DRAFT), &path, contents, File::sync_data)?;
+        flush_folder(&folder);
+        Ok(())
+    }
+
+    /// Waits until all that was written is on the disk.
+    pub fn flush_all(&self) -> Result<(), Error> {
+        self.flush().map_err(Error::write(&self.path))
+    }
+
+    fn flush(&self) -> io::Result<()> {
+        let unflushed = self.unflushed.take();
+        if unflushed.len() > MOST_SINGLE_FLUSHES {
+            return self.journal.sync_file_system();
+        }
+        for path in &unflushed {
+            // Whoever took a file away has it.
+            File::open(path).map_or(Ok(()), |file| file.sync_data())?;
+        }
+        if !unflushed.is_empty() {
+            self.journal.sync()?;
+            flush_folder(&self.path);
+        }
+        Ok(())
+    }
+
+    fn create_folder_of(&self, name: &str) -> Result<PathBuf, Error> {
         let folder = self.path.join(name).with_file_name("");
         fs::create_dir_all(&folder).map_err(Error::write(&folder))?;
-        self.write(name, contents)
+        Ok(folder)
+    }
+
+    /// A file that does not exist is no error.
+    pub fn remove(&self, name: &str) -> Result<(), Error> {
+        let path = self.path.join(name);
+        match fs::remove_file(&path) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::write(&path)(error)),
+            _ => Ok(()),
+        }
     }
 
     /// Takes back what `create` wrote, unless there are results to keep.
@@ -200,19 +285,15 @@ impl FolderWriter {
             for name in [FILES, "test-suite"] {
                 let _ = fs::remove_dir_all(self.path.join(name));
             }
-            for name in [MANIFEST, MARKERS, PROGRAM, RECORDS] {
-                let _ = fs::remove_file(self.path.join(name));
+            for name in [MANIFEST, MARKERS, OPTIONS, PROGRAM, RECORDS] {
+                let _ = self.remove(name);
             }
             let _ = fs::remove_dir(&self.path);
         }
     }
 
     fn write_dense(&self, name: &str, contents: &impl Serialize) -> Result<(), Error> {
-        let format = FORMAT;
-        self.write(
-            name,
-            json::dense(&Versioned { format, contents }).as_bytes(),
-        )
+        self.write(name, dense(contents).as_bytes())
     }
 
     fn write_versioned(&self, name: &str, contents: &impl Serialize) -> Result<(), Error> {
@@ -224,4 +305,24 @@ impl FolderWriter {
         json.push(b'\n');
         self.write(name, &json)
     }
+}
+
+fn dense(contents: &impl Serialize) -> String {
+    let format = FORMAT;
+    json::dense(&Versioned { format, contents })
+}
+
+/// Some file systems cannot flush a folder, and keep its entries in order anyway.
+fn flush_folder(folder: &Path) {
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+}
+
+/// A string, since many readers of JSON round large numbers.
+fn path_name(path: u64) -> String {
+    format!("{path:016x}")
+}
+
+fn highest_number<'a>(names: impl IntoIterator<Item = &'a String>) -> u64 {
+    let digits = |name: &'a String| name.trim_matches(|c: char| !c.is_ascii_digit()).parse();
+    (names.into_iter().flat_map(digits).max()).unwrap_or(0)
 }

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use cranelift_entity::SecondaryMap;
 use lodestone_cases::Coverage;
 use lodestone_ir::{BlockId, FunctionId, Program, Terminator};
+use serde::{Deserialize, Serialize};
 use triomphe::Arc;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,6 +22,10 @@ impl EdgeId {
     #[inline(always)]
     pub fn next(self) -> EdgeId {
         EdgeId(self.0 + 1)
+    }
+
+    pub fn number(self) -> u32 {
+        self.0
     }
 
     #[inline(always)]
@@ -40,6 +45,55 @@ pub struct Edges {
     tested: Vec<AtomicU64>,
     /// In a test that ends normally. Any other may stop short of the code behind the edge.
     passed: Vec<AtomicU64>,
+}
+
+/// The same as plain data. Words that are missing are zero.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct EdgeSets {
+    taken: Vec<u64>,
+    tested: Vec<u64>,
+    passed: Vec<u64>,
+}
+
+impl EdgeSets {
+    pub fn unite(&mut self, other: &EdgeSets) {
+        for (ours, theirs) in [
+            (&mut self.taken, &other.taken),
+            (&mut self.tested, &other.tested),
+            (&mut self.passed, &other.passed),
+        ] {
+            ours.resize(ours.len().max(theirs.len()), 0);
+            (ours.iter_mut().zip(theirs)).for_each(|(ours, theirs)| *ours |= theirs);
+        }
+    }
+
+    /// Whether our tests cover all that the other's do.
+    pub fn has_tests_of(&self, other: &EdgeSets) -> bool {
+        let includes = |ours: &[u64], theirs: &[u64]| {
+            let ours = ours.iter().chain(std::iter::repeat(&0));
+            (theirs.iter().zip(ours)).all(|(theirs, ours)| theirs & !ours == 0)
+        };
+        includes(&self.tested, &other.tested) && includes(&self.passed, &other.passed)
+    }
+
+    /// Says whether the test covers something that no test as good covers.
+    pub fn add_test(&mut self, edges: &[u32], passes: bool) -> bool {
+        let add_to = |set: &mut Vec<u64>| {
+            let places = edges.iter().map(|&edge| EdgeId(edge).word_and_bit());
+            places.fold(false, |is_new, (word, bit)| {
+                set.resize(set.len().max(word + 1), 0);
+                let was_clear = set[word] & bit == 0;
+                set[word] |= bit;
+                is_new || was_clear
+            })
+        };
+        let is_untested = add_to(&mut self.tested);
+        if passes {
+            add_to(&mut self.passed)
+        } else {
+            is_untested
+        }
+    }
 }
 
 /// The edges that a path took while they were in no passing test.
@@ -77,6 +131,32 @@ impl Edges {
             tested: set(),
             passed: set(),
         }
+    }
+
+    pub fn sets(&self) -> EdgeSets {
+        let plain = |set: &[AtomicU64]| set.iter().map(|word| word.load(Relaxed)).collect();
+        EdgeSets {
+            taken: plain(&self.taken),
+            tested: plain(&self.tested),
+            passed: plain(&self.passed),
+        }
+    }
+
+    pub fn restore(&self, sets: &EdgeSets) {
+        for (ours, theirs) in [
+            (&self.taken, &sets.taken),
+            (&self.tested, &sets.tested),
+            (&self.passed, &sets.passed),
+        ] {
+            for (ours, &theirs) in ours.iter().zip(theirs) {
+                ours.fetch_or(theirs, Relaxed);
+            }
+        }
+        let taken = self
+            .taken
+            .iter()
+            .map(|word| word.load(Relaxed).count_ones());
+        self.taken_count.store(taken.sum(), Relaxed);
     }
 
     pub fn entry(&self, function: FunctionId) -> EdgeId {

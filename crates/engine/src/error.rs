@@ -16,8 +16,6 @@ pub enum Error {
     NoStart,
     #[error("the checker refused a merge: {0}")]
     WrongMerge(String),
-    #[error("the list of unfinished paths {0}")]
-    BadNames(&'static str),
     #[error("cannot start a worker: {0}")]
     Thread(std::io::Error),
 }
@@ -31,7 +29,6 @@ impl Error {
                 | Error::ArgumentsTooLarge
                 | Error::NoFunctions
                 | Error::NoSuchFunction(_)
-                | Error::BadNames(_)
         )
     }
 }

@@ -18,7 +18,9 @@ mod memory;
 mod merge;
 mod observer;
 mod options;
+mod pace;
 mod parcel;
+mod progress;
 mod progressive;
 mod retrace;
 mod search;
@@ -29,11 +31,19 @@ mod value;
 pub use builtins::builtin_names;
 pub use decisions::Names;
 pub use error::Error;
-pub use explore::{explore, explore_from};
+pub use explore::explore;
 pub use observer::{Note, Observer, Outcome, Totals};
 pub use options::{
     Checks, HostFile, Merge, MergeOptions, Options, Search, Tests, UnknownFunctions,
 };
-pub use progressive::{CoverBug, CoverOptions, CoverProgress, Covered, Preset, cover};
+pub use pace::Checkpoints;
+pub use progress::{Combiner, Footprint, Premise, Progress};
+pub use progressive::{
+    CoverBug, CoverCombiner, CoverObserver, CoverOptions, CoverProgress, Covered, Findings, Preset,
+    cover,
+};
 pub use retrace::{Retraced, Retracer};
 pub use unknown::unknown_functions;
+
+/// Changes with the code that gives a [`Progress`] or [`Findings`] its meaning.
+pub const BUILD: &str = env!("ENGINE_HASH");

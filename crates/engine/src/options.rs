@@ -5,15 +5,25 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use lodestone_cases::{BugKind, Input};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug)]
+use crate::Checkpoints;
+
+/// They are stored with a run, under these names. Those that are skipped belong to the program's world, which
+/// is stored by itself, or to one command on one machine.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Options {
     /// The program's `argv`, name first. The C runtime expands `--sym-arg` and its relatives.
+    #[serde(skip)]
     pub arguments: Vec<Vec<u8>>,
     /// The program's environment, as `NAME=value`.
+    #[serde(skip)]
     pub environment: Vec<Vec<u8>>,
     /// Files that the program can open. What it writes to them stays on its own path.
+    #[serde(skip)]
     pub files: Vec<HostFile>,
+    #[serde(skip)]
     pub jobs: NonZeroUsize,
     pub search: Search,
     pub merge: Merge,
@@ -30,15 +40,20 @@ pub struct Options {
     pub capacity: u64,
     /// Whether each allocation also has a path on which it returns null.
     pub malloc_may_fail: bool,
+    #[serde(skip)]
     pub max_time: Option<Duration>,
+    #[serde(skip)]
+    pub checkpoints: Checkpoints,
     /// In bytes. Near it the search turns depth-first; nearer still the waiting states are evicted.
     /// Only a path that does not fit alone is a gap.
     pub max_memory: Option<u64>,
     /// A worker evicts its waiting states when it has more than this many.
     pub max_states: Option<NonZeroUsize>,
     /// Makes the allocator return its free memory to the system.
+    #[serde(skip)]
     pub release_memory: fn(),
     /// Whether the process ends after the run, which then spends no time on freeing its states.
+    #[serde(skip)]
     pub is_last_run: bool,
     pub max_solver_time: Option<Duration>,
     /// A path with more forks than this is a gap.
@@ -46,6 +61,7 @@ pub struct Options {
     /// A deeper call is a gap.
     pub max_stack_frames: usize,
     /// The kinds of bug whose first report stops the run.
+    #[serde(skip)]
     pub stop_on: Vec<BugKind>,
     /// Give a test for every failing path, not only for the first of each kind and place.
     pub test_every_failure: bool,
@@ -61,6 +77,7 @@ pub struct Options {
     /// Whether the observer wants what the program prints.
     pub forward_output: bool,
     /// The SMT-LIB 2 solver's command line.
+    #[serde(skip)]
     pub smt_solver: Option<(PathBuf, Vec<String>)>,
 }
 
@@ -71,7 +88,8 @@ pub struct HostFile {
     pub contents: Vec<u8>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Search {
     Dfs,
     Bfs,
@@ -83,7 +101,8 @@ pub enum Search {
 }
 
 /// How the paths that leave a loop are merged.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Merge {
     /// Decides for each loop, from what merging there has cost and saved.
     #[default]
@@ -94,7 +113,8 @@ pub enum Merge {
 }
 
 /// The parts of merging. Which of them are on changes the speed, and never what is found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct MergeOptions {
     /// Open regions in loops, and not only at `klee_open_merge`.
     pub loops: bool,
@@ -127,7 +147,8 @@ impl Default for MergeOptions {
 }
 
 /// Which paths get a test. A bug always gets one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Tests {
     #[default]
     NewCoverage,
@@ -136,7 +157,8 @@ pub enum Tests {
 }
 
 /// The kinds of bug that are looked for only on request.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Checks {
     pub signed_overflow: bool,
     /// The one signed overflow that KLEE looks for: `abs` of the least integer.
@@ -146,7 +168,8 @@ pub struct Checks {
 }
 
 /// What a call does when nothing defines the function.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum UnknownFunctions {
     /// It ends the path, as a gap.
     #[default]
@@ -174,6 +197,7 @@ impl Default for Options {
             capacity: 256,
             malloc_may_fail: false,
             max_time: None,
+            checkpoints: Checkpoints::Never,
             max_memory: None,
             max_states: None,
             release_memory: || {},

@@ -19,6 +19,11 @@ impl<'p> Parcel<'p> {
         Parcel { state, terms }
     }
 
+    /// Its terms mean nothing outside the parcel.
+    pub fn state(&self) -> &State<'p> {
+        &self.state
+    }
+
     pub fn unpack(&self, to: &mut Terms) -> Waiting<'p> {
         Box::new(self.state.map_terms(&mut Transfer::new(&self.terms, to)))
     }

@@ -24,6 +24,8 @@ pub struct State<'p> {
     pub trail: Trail,
     /// How many forks lie behind it.
     pub depth: u32,
+    /// A hash of the sides that it took at those.
+    pub lineage: u64,
     /// Its place in the tree of the open region.
     pub node: NodeId,
     /// About how many paths it stands for.
@@ -170,6 +172,7 @@ impl<'p> State<'p> {
             path: Path::default(),
             trail: Trail::default(),
             depth: 0,
+            lineage: 0,
             node: NodeId::ROOT,
             weight: 1.0,
             account: None,
@@ -209,6 +212,21 @@ impl<'p> State<'p> {
     #[inline(always)]
     pub fn write(&mut self, slot: Slot, value: Value) {
         self.slots_mut()[slot.0 as usize] = value;
+    }
+
+    /// Notes that it is one successor of a fork.
+    #[inline]
+    pub fn take_side(&mut self, index: usize) {
+        self.depth += 1;
+        self.lineage = self.mark(index as u64);
+    }
+
+    /// A number that depends on the lineage and on `what`. It is stored with tests, so it must not change.
+    #[inline]
+    pub fn mark(&self, what: u64) -> u64 {
+        const ODD: u64 = 0x9E37_79B9_7F4A_7C15;
+        let mixed = self.lineage.wrapping_add(what + 1).wrapping_mul(ODD);
+        (mixed ^ mixed >> 32).wrapping_mul(ODD).rotate_left(29)
     }
 
     pub fn history(&self) -> &History {

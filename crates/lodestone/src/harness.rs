@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use lodestone_cases::{FolderWriter, Harness, Manifest, NONDET, fuzz_inputs, suite_metadata};
+use lodestone_cases::{Harness, Manifest, NONDET, fuzz_inputs, suite_metadata};
 use lodestone_engine::Options;
 use lodestone_frontend::FUZZ_ENTRY;
 use lodestone_ir::{Operation, Owner, Program};
@@ -142,14 +142,14 @@ fn error_does_nothing(program: &Program) -> bool {
         })
 }
 
-/// Begins the Test-Comp suite of a task, to which the folder then adds each test.
-pub fn write_suite_metadata(folder: &FolderWriter, manifest: &Manifest, task: &Path) -> Result<()> {
+/// The metadata of a task's Test-Comp suite.
+pub fn describe_suite(manifest: &Manifest, task: &Path) -> Result<String> {
     let contents = fs::read(task)
         .map_err(|error| Failure::input(format!("cannot read {}: {error}", task.display())))?;
     let digest = Sha256::digest(contents);
     let hash: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
     let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-    let metadata = suite_metadata(&[
+    Ok(suite_metadata(&[
         ("sourcecodelang", "C"),
         ("producer", &manifest.producer),
         (
@@ -161,6 +161,5 @@ pub fn write_suite_metadata(folder: &FolderWriter, manifest: &Manifest, task: &P
         ("entryfunction", &manifest.entry_point),
         ("architecture", &format!("{}bit", manifest.pointer_bits)),
         ("creationtime", &now),
-    ]);
-    Ok(folder.write_below("test-suite/metadata.xml", metadata.as_bytes())?)
+    ]))
 }

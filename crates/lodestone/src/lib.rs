@@ -14,10 +14,8 @@
 
 mod allocator;
 mod api;
-mod chronicle;
 mod commands;
 mod console;
-mod covering;
 mod exploration;
 mod failure;
 mod harness;

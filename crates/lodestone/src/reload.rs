@@ -1,8 +1,8 @@
-//! Loads an output folder's program again, so that its tests can be retraced.
+//! Loads an output folder's program again, to retrace its tests or to go on with its run.
 
 use std::path::Path;
 
-use lodestone_cases::{Check, Folder, Text};
+use lodestone_cases::{Check, Folder, Manifest, Text};
 use lodestone_engine::{Checks, HostFile, Options, Retracer, UnknownFunctions};
 use lodestone_frontend::{Request, Toolchain};
 use lodestone_ir::Program;
@@ -10,28 +10,37 @@ use lodestone_ir::Program;
 use crate::failure::Result;
 
 pub fn program(folder: &Folder, clang: Option<&Path>) -> Result<Program> {
+    lower(folder, clang, folder.has_markers())
+}
+
+/// `library` is set for `cover`.
+pub fn lower(folder: &Folder, clang: Option<&Path>, library: bool) -> Result<Program> {
     let request = Request {
         inputs: vec![folder.program_path()],
         entry: Some(folder.manifest.entry_point.clone()),
         builtins: lodestone_engine::builtin_names()
             .map(String::from)
             .collect(),
-        library: folder.has_markers(),
+        library,
         ..Request::default()
     };
     Ok(lodestone_frontend::load(&Toolchain::find(clang)?, &request)?.program)
 }
 
+/// Gives the program its arguments, its environment and its files, which have these contents.
+pub fn set_world(options: &mut Options, manifest: &Manifest, files: Vec<Vec<u8>>) {
+    let bytes = |text: &Text| text.as_bytes().to_vec();
+    let files = manifest.files.iter().map(bytes).zip(files);
+    options.arguments = manifest.argument_bytes();
+    options.environment = manifest.environment.iter().map(bytes).collect();
+    options.files = (files.map(|(name, contents)| HostFile { name, contents })).collect();
+}
+
 /// Runs the program in the world that the folder's run gave it.
 pub fn retracer<'p>(folder: &Folder, program: &'p Program) -> Result<Retracer<'p>> {
     let manifest = &folder.manifest;
-    let bytes = |text: &Text| text.as_bytes().to_vec();
     let has = |check| manifest.checks.contains(&check);
-    let files = manifest.files.iter().map(bytes).zip(folder.files()?);
-    let options = Options {
-        arguments: manifest.argument_bytes(),
-        environment: manifest.environment.iter().map(bytes).collect(),
-        files: (files.map(|(name, contents)| HostFile { name, contents })).collect(),
+    let mut options = Options {
         checks: Checks {
             signed_overflow: has(Check::SignedOverflow),
             absolute_value: has(Check::AbsoluteValue),
@@ -46,5 +55,6 @@ pub fn retracer<'p>(folder: &Folder, program: &'p Program) -> Result<Retracer<'p
         max_length: u32::MAX,
         ..Options::default()
     };
+    set_world(&mut options, manifest, folder.files()?);
     Ok(Retracer::new(program, options)?)
 }

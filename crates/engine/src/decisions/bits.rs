@@ -4,7 +4,7 @@
 
 use triomphe::Arc;
 
-const WORD: u64 = u64::BITS as u64;
+pub const WORD: u64 = u64::BITS as u64;
 
 #[derive(Clone, Default)]
 pub struct Bits {
@@ -61,10 +61,20 @@ impl Bits {
         }
     }
 
+    /// Latest first, each with an address that its clones share.
+    pub fn full_words(&self) -> impl Iterator<Item = (usize, u64)> {
+        std::iter::successors(self.full.as_ref(), |word| word.earlier.as_ref())
+            .map(|word| (Arc::as_ptr(word) as usize, word.bits))
+    }
+
+    /// The bits after the full words.
+    pub fn rest(&self) -> u64 {
+        self.last
+    }
+
     pub fn flatten(&self) -> Flat {
-        let full = std::iter::successors(self.full.as_ref(), |word| word.earlier.as_ref());
         let mut words: Vec<u64> = std::iter::once(self.last)
-            .chain(full.map(|word| word.bits))
+            .chain(self.full_words().map(|(_, bits)| bits))
             .collect();
         words.reverse();
         Flat {

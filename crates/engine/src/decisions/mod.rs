@@ -13,9 +13,11 @@
 mod answers;
 mod bits;
 mod name;
+mod names;
 mod replay;
 
-pub use name::{Name, Names};
+pub use name::Name;
+pub use names::Names;
 pub use replay::{Replayed, Replayer};
 
 use crate::interpret::{End, Machine};

@@ -64,6 +64,11 @@ impl<'p> Replayer<'p> {
         Ok(())
     }
 
+    /// The name that is being derived.
+    pub fn name(&self) -> Option<&Name> {
+        self.underway.as_ref().map(|underway| &underway.name)
+    }
+
     /// Forgets everything. It gives the name that was being derived, and the state as far as it had come.
     pub fn abandon(&mut self) -> Option<(Name, Waiting<'p>)> {
         let underway = std::mem::take(self).underway?;

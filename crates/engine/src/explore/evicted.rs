@@ -74,7 +74,7 @@ impl Evicted {
     pub fn leave_unfinished(&mut self, machine: &Machine) {
         for (test, trail) in self.stand_ins.drain(..) {
             if machine.image.edges.is_new(&trail, false) {
-                machine.send_test(test, &trail);
+                machine.send_test(test, &trail, None);
             }
         }
     }
@@ -103,6 +103,10 @@ impl Evicted {
         };
         self.len -= names.len();
         Some(names)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &Name> {
+        self.batches.iter().flatten()
     }
 
     pub fn take_all(&mut self) -> impl Iterator<Item = Vec<Name>> + use<> {

@@ -10,8 +10,10 @@ use std::sync::{Arc, Weak};
 use lodestone_cases::GapReason;
 use rustc_hash::FxHashSet;
 
+use super::census::{Scouts, Share};
 use super::hard::HardStates;
 use crate::Options;
+use crate::decisions::Name;
 use crate::interpret::{Counts, Machine};
 use crate::merge::Account;
 use crate::search::{self, Searcher, Waiting};
@@ -122,6 +124,10 @@ impl<'p> Frontier<'p> {
         self.hard.for_each(visit);
     }
 
+    pub fn is_frugal(&self) -> bool {
+        self.is_frugal
+    }
+
     #[inline]
     pub fn set_frugal(&mut self, frugal: bool) {
         if std::mem::replace(&mut self.is_frugal, frugal) != frugal {
@@ -157,6 +163,29 @@ impl<'p> Frontier<'p> {
             .filter(|party| party.is_counted && party.rival().is_some())
             .for_each(|party| total += party.ended);
         total
+    }
+
+    /// Lists the waiting states, and the scouts of those bets that are in debt.
+    pub fn add_to(&self, share: &mut Share<'p>, machine: &mut Machine<'p>) {
+        let mut parties: Vec<Option<Scouts>> = (self.parties.iter())
+            .map(|party| {
+                let account = party.rival().filter(|_| party.is_counted)?;
+                machine.is_in_debt(&account).then(|| Scouts {
+                    account,
+                    names: Vec::new(),
+                    ended: party.ended,
+                })
+            })
+            .collect();
+        self.for_each(&mut |state| match state.scouts_for {
+            None => share.add(state, Counts::default()),
+            Some(party) => {
+                if let Some(scouts) = &mut parties[party as usize] {
+                    scouts.names.push(Name::of(state));
+                }
+            }
+        });
+        share.scouts.extend(parties.into_iter().flatten());
     }
 
     /// Gives one state a turn, and says whether there was any. `has_evicted` says that more wait elsewhere.

@@ -1,5 +1,6 @@
 //! Runs a whole exploration: starts the workers, passes their results on, and stops them.
 
+mod census;
 mod evicted;
 mod frontier;
 mod hard;
@@ -19,7 +20,10 @@ use lodestone_ir::Program;
 
 use crate::findings::{Event, Ledger};
 use crate::image::Image;
-use crate::{Error, Names, Observer, Options, Outcome, Totals};
+use crate::interpret::Counts;
+use crate::pace::Pace;
+use crate::{Checkpoints, Error, Observer, Options, Outcome, Progress, Totals};
+use census::Census;
 pub use machine::new_machine;
 use pool::Pool;
 use warden::Warden;
@@ -41,47 +45,25 @@ struct Run<'p> {
     /// Each worker's latest totals.
     totals: Vec<Mutex<Totals>>,
     warden: Warden<'p>,
-    /// Where the workers leave the names of their unfinished states, if those are wanted.
-    unfinished: Option<&'p Mutex<Names>>,
+    census: Census<'p>,
+    /// What was counted before this run.
+    earlier: Totals,
+    started: Instant,
 }
 
-/// Explores the program's paths until none is left or the run is stopped.
+/// Explores the paths that are left, until none is or the run is stopped.
 pub fn explore(
     program: &Program,
     options: &Options,
+    from: Progress,
     observer: &mut dyn Observer,
-) -> Result<Outcome, Error> {
-    run(program, options, observer, None, None)
-}
-
-/// Explores what lies below the named states, or else the whole program, and names the states that are
-/// left. The outcome counts nothing that happened before those states.
-pub fn explore_from(
-    program: &Program,
-    options: &Options,
-    observer: &mut dyn Observer,
-    start: Option<Names>,
-) -> Result<(Outcome, Names), Error> {
-    let unfinished = Mutex::default();
-    let outcome = run(program, options, observer, start, Some(&unfinished))?;
-    Ok((
-        outcome,
-        unfinished
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner),
-    ))
-}
-
-fn run(
-    program: &Program,
-    options: &Options,
-    observer: &mut dyn Observer,
-    mut start: Option<Names>,
-    unfinished: Option<&Mutex<Names>>,
 ) -> Result<Outcome, Error> {
     let started = Instant::now();
     let image = Image::new(program, options.checks)?;
-    let ledger = Ledger::default();
+    image.edges.restore(&from.edges);
+    let ledger = Ledger::after(&from);
+    let (mut start, mut earlier) = (Some(from.frontier), from.totals);
+    earlier.statistics.unfinished_paths = 0;
     let jobs = options.jobs.get();
     let run = Run {
         image: &image,
@@ -90,14 +72,15 @@ fn run(
         pool: Pool::new(jobs),
         totals: (0..jobs).map(|_| Mutex::default()).collect(),
         warden: Warden::new(options, &ledger, started),
-        unfinished,
+        census: Census::default(),
+        earlier,
+        started,
     };
     let mut watch = Watch {
         run: &run,
-        started,
         coverage: (0, Coverage::default()),
     };
-    std::thread::scope(|scope| {
+    let shares = std::thread::scope(|scope| {
         let (sender, events) = sync_channel(EVENT_BACKLOG);
         // Whatever goes wrong from here on, the workers must end for the scope to.
         let _stop_on_exit = StopOnDrop(&run);
@@ -107,7 +90,8 @@ fn run(
             .map_err(Error::Thread)?;
         let mut workers = Vec::new();
         for index in 0..jobs {
-            let (run, sender, start) = (&run, sender.clone(), start.take());
+            let (run, sender, lessons) = (&run, sender.clone(), from.lessons.clone());
+            let start = start.take().unwrap_or_default();
             let thread = std::thread::Builder::new()
                 .name(format!("worker {index}"))
                 .stack_size(WORKER_STACK);
@@ -115,7 +99,7 @@ fn run(
                 thread
                     .spawn_scoped(scope, move || {
                         let _stop_on_exit = StopOnDrop(run);
-                        Worker::new(run, index, sender).work(start)
+                        Worker::new(run, index, sender).work(start, lessons)
                     })
                     .map_err(Error::Thread)?,
             );
@@ -123,11 +107,12 @@ fn run(
         drop(sender);
         watch.until_done(events, observer);
         warden.thread().unpark();
-        workers.into_iter().try_for_each(|worker| {
+        let joined = workers.into_iter().map(|worker| {
             worker
                 .join()
                 .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
+        });
+        joined.collect::<Result<Vec<_>, _>>()
     })?;
 
     let totals = watch.totals();
@@ -140,7 +125,20 @@ fn run(
         totals,
         gaps: ledger.gaps(),
         profile: ledger.profile(&image),
+        progress: (options.checkpoints != Checkpoints::Never).then(|| run.progress(shares)),
     })
+}
+
+impl Run<'_> {
+    /// The workers' totals, added to those from before.
+    fn totals_with<'a>(&self, workers: impl IntoIterator<Item = &'a Mutex<Totals>>) -> Totals {
+        let mut totals = self.earlier.clone();
+        for worker in workers {
+            totals.add(&worker.lock().unwrap_or_else(PoisonError::into_inner));
+        }
+        totals.statistics.seconds += self.started.elapsed().as_secs_f64();
+        totals
+    }
 }
 
 /// A thread that leaves, for whatever reason, must not leave the others waiting for it.
@@ -156,15 +154,18 @@ impl Drop for StopOnDrop<'_, '_> {
 /// The thread that started the run: it talks to the observer.
 struct Watch<'a, 'p> {
     run: &'a Run<'p>,
-    started: Instant,
     /// With the number of edges that it was computed from.
     coverage: (u32, Coverage),
 }
 
 impl Watch<'_, '_> {
     fn until_done(&mut self, events: Receiver<Event>, observer: &mut dyn Observer) {
-        let mut next_tick = self.started;
+        let (mut next_tick, mut pace) = (self.run.started, Pace::new(self.run.options.checkpoints));
         loop {
+            if pace.is_due() {
+                self.run.census.call();
+                self.run.pool.rouse();
+            }
             let now = Instant::now();
             if now >= next_tick {
                 next_tick = now + TICK;
@@ -173,8 +174,16 @@ impl Watch<'_, '_> {
                     self.run.ledger.stop(reason);
                 }
             }
-            match events.recv_timeout(next_tick.saturating_duration_since(now)) {
-                Ok(Event::Test(test)) => observer.test(test),
+            let until = pace.next().map_or(next_tick, |due| due.min(next_tick));
+            match events.recv_timeout(until.saturating_duration_since(now)) {
+                Ok(Event::Test(test, footprint)) => observer.test(test, footprint),
+                Ok(Event::Census(progress, delay)) => {
+                    let began = Instant::now();
+                    progress
+                        .into_iter()
+                        .for_each(|progress| observer.checkpoint(*progress));
+                    pace.plan(delay + began.elapsed());
+                }
                 Ok(Event::Gap(gap)) => observer.gap(&gap),
                 Ok(Event::Note(note)) => observer.note(note),
                 Ok(Event::Output(descriptor, bytes)) => observer.output(descriptor, &bytes),
@@ -190,23 +199,31 @@ impl Watch<'_, '_> {
         if taken != self.coverage.0 {
             self.coverage = (taken, image.edges.summary(image.program));
         }
-        let mut totals = Totals {
+        Totals {
             coverage: self.coverage.1,
-            ..Totals::default()
-        };
-        for worker in &self.run.totals {
-            totals.add(&worker.lock().unwrap_or_else(PoisonError::into_inner));
+            ..self.run.totals_with(&self.run.totals)
         }
-        totals.statistics.seconds = self.started.elapsed().as_secs_f64();
-        totals
     }
 }
 
 impl Totals {
+    /// A worker may have taken off paths that another counted.
+    fn add_endings(&mut self, counts: Counts) {
+        let (paths, statistics) = (&mut self.paths, &mut self.statistics);
+        paths.completed = paths.completed.wrapping_add(counts.completed);
+        paths.failed = paths.failed.wrapping_add(counts.failed);
+        statistics.lost_paths = statistics.lost_paths.wrapping_add(counts.lost);
+        statistics.excluded_paths = statistics.excluded_paths.wrapping_add(counts.excluded);
+    }
+
     pub(crate) fn add(&mut self, other: &Totals) {
-        // A worker may have taken off paths that another counted.
-        self.paths.completed = self.paths.completed.wrapping_add(other.paths.completed);
-        self.paths.failed = self.paths.failed.wrapping_add(other.paths.failed);
+        self.add_endings(Counts {
+            completed: other.paths.completed,
+            failed: other.paths.failed,
+            lost: other.statistics.lost_paths,
+            excluded: other.statistics.excluded_paths,
+            ..Counts::default()
+        });
         self.merges.standard += other.merges.standard;
         self.merges.quantified += other.merges.quantified;
         self.merges.incremental += other.merges.incremental;
@@ -215,8 +232,7 @@ impl Totals {
         sum.forks += other.forks;
         sum.evicted_paths += other.evicted_paths;
         sum.unfinished_paths += other.unfinished_paths;
-        sum.lost_paths = sum.lost_paths.wrapping_add(other.lost_paths);
-        sum.excluded_paths = sum.excluded_paths.wrapping_add(other.excluded_paths);
+        sum.seconds += other.seconds;
         sum.solver_seconds += other.solver_seconds;
         for (tier, count) in &other.queries {
             *sum.queries.entry(tier.clone()).or_default() += count;

@@ -5,7 +5,9 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
+use super::census::Share;
 use crate::decisions::Name;
+use crate::interpret::Counts;
 use crate::parcel::Parcel;
 
 pub struct Pool<'p> {
@@ -128,6 +130,18 @@ impl<'p> Pool<'p> {
     pub fn rouse(&self) {
         let _shelf = self.shelf();
         self.changed.notify_all();
+    }
+
+    /// The work that is on its way between workers.
+    pub fn share(&self) -> Share<'p> {
+        let mut share = Share::default();
+        for work in &self.shelf().work {
+            match work {
+                Work::State(parcel) => share.add(parcel.state(), Counts::default()),
+                Work::Names(names) => share.names.extend_from_slice(names),
+            }
+        }
+        share
     }
 
     /// Work that nobody took before the run was stopped.

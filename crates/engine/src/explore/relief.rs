@@ -128,6 +128,7 @@ impl<'p> Worker<'_, 'p> {
 
     /// Keeps the states' names. When the run stops meanwhile, the rest wait for its end as they are.
     pub(super) fn evict(&mut self, states: Vec<Waiting<'p>>) {
+        self.derives_eagerly = false;
         self.machine
             .solver
             .limit_work(Some(WORK_FOR_UNFINISHED_TESTS));

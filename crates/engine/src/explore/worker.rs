@@ -2,21 +2,24 @@
 
 use std::sync::PoisonError;
 use std::sync::mpsc::SyncSender;
+use std::time::Instant;
 
 use lodestone_solver::{Roots, Solver};
 
-use super::evicted::{Evicted, name_if_needed};
+use super::census::Share;
+use super::evicted::Evicted;
 use super::frontier::Frontier;
 use super::pool::{Waited, Work};
 use super::relief::Relief;
 use super::{Run, new_machine};
 use crate::decisions::{Replayed, Replayer};
 use crate::findings::Event;
-use crate::interpret::Machine;
+use crate::interpret::{Counts, Machine};
+use crate::merge::Lessons;
 use crate::parcel::Parcel;
 use crate::search::Waiting;
 use crate::state::State;
-use crate::{Error, Names, Options};
+use crate::{Checkpoints, Error, Names, Options, Search, Totals};
 
 /// How many instructions a state may run before another gets its turn.
 const TURN: u64 = 200_000;
@@ -33,6 +36,10 @@ const BYTES_PER_UNCOLLECTED_TERM: u64 = 1024;
 /// With a name for so many bytes of its part of the limit, a worker stays depth-first. That bounds them.
 const BYTES_PER_NAME: u64 = 1024;
 
+/// While there is room, one turn in this many derives a state that the worker was given by name.
+/// Otherwise an endless subtree would starve all the others.
+const TURNS_PER_DERIVATION: u32 = 4;
+
 /// In about nanoseconds.
 pub const WORK_FOR_UNFINISHED_TESTS: u64 = 200_000_000;
 
@@ -46,6 +53,8 @@ pub struct Worker<'a, 'p> {
     pub(super) relief: Relief,
     /// States that were about to be evicted when the run stopped.
     pub(super) stranded: Vec<Waiting<'p>>,
+    /// Whether it was given names, and has not had to evict since.
+    pub(super) derives_eagerly: bool,
     most_names: usize,
     next_collection: usize,
     turns_to_chore: u32,
@@ -69,6 +78,7 @@ impl<'a, 'p> Worker<'a, 'p> {
             replayer: Replayer::default(),
             relief: Relief::default(),
             stranded: Vec::new(),
+            derives_eagerly: false,
             most_names: (memory_for_one(options) / BYTES_PER_NAME) as usize,
             next_collection: 0,
             turns_to_chore: 0,
@@ -76,15 +86,11 @@ impl<'a, 'p> Worker<'a, 'p> {
         }
     }
 
-    /// The first worker starts with the named states, or else with the program's first.
-    pub fn work(mut self, start: Option<Names>) -> Result<(), Error> {
+    /// Returns its part of the stock at the end.
+    pub fn work(mut self, start: Names, lessons: Lessons) -> Result<Share<'p>, Error> {
+        self.machine.merging.lessons = lessons;
         self.plan_collection();
-        if let Some(names) = start {
-            self.accept(Work::Names(names.0));
-        } else if self.index == 0 {
-            let state = self.machine.initial_state()?;
-            self.frontier.add(&mut self.machine, Box::new(state));
-        }
+        self.accept(Work::Names(start.0));
         loop {
             self.do_chores();
             if self.machine.reporter.is_stopping() || !(self.take_turn()? || self.wait_for_work()) {
@@ -94,15 +100,14 @@ impl<'a, 'p> Worker<'a, 'p> {
                 return Err(Error::WrongMerge(refusal));
             }
         }
-        self.wind_up();
-        Ok(())
+        Ok(self.wind_up())
     }
 
     /// Runs a state or derives one, and says whether there was any.
     #[inline]
     fn take_turn(&mut self) -> Result<bool, Error> {
         let has_evicted = self.evicted.len() > 0 || self.replayer.is_busy();
-        if !has_evicted || self.frontier.has_one_due() {
+        if !has_evicted || (self.frontier.has_one_due() && !self.is_derivation_due()) {
             return Ok(self.frontier.run_one(&mut self.machine, TURN, has_evicted));
         }
         if !self.replayer.is_busy()
@@ -120,11 +125,18 @@ impl<'a, 'p> Worker<'a, 'p> {
         Ok(true)
     }
 
+    fn is_derivation_due(&self) -> bool {
+        self.derives_eagerly
+            && !self.frontier.is_frugal()
+            && self.turns_to_chore.is_multiple_of(TURNS_PER_DERIVATION)
+    }
+
     /// Says whether the run goes on.
     fn wait_for_work(&mut self) -> bool {
         self.publish();
-        let is_alarmed = || self.run.warden.alarms() != self.relief.alarm;
-        match self.run.pool.take(self.index, is_alarmed) {
+        let is_wanted =
+            || self.run.warden.alarms() != self.relief.alarm || self.run.census.is_called();
+        match self.run.pool.take(self.index, is_wanted) {
             Waited::Work(work) => self.accept(work),
             Waited::Roused => {}
             Waited::RunIsOver => return false,
@@ -138,37 +150,28 @@ impl<'a, 'p> Worker<'a, 'p> {
                 let state = parcel.unpack(&mut self.machine.terms);
                 self.frontier.add(&mut self.machine, state);
             }
-            Work::Names(names) => names.into_iter().for_each(|name| self.evicted.push(name)),
+            Work::Names(names) => {
+                self.derives_eagerly = self.run.options.search != Search::Dfs;
+                names.into_iter().for_each(|name| self.evicted.push(name));
+            }
         }
     }
 
     /// Writes the tests of the unfinished paths. Those of merged states need queries, so they get a
     /// solver that was not told to stop, and a little work.
-    fn wind_up(mut self) {
+    fn wind_up(mut self) -> Share<'p> {
         while let Some(work) = self.run.pool.take_leftover() {
             self.accept(work);
         }
-        if let Some(unfinished) = self.run.unfinished {
-            // Naming the states makes their merges final, so what scouts have found no longer counts.
-            self.stranded.extend(self.frontier.drain());
-            self.stranded.retain(|state| state.scouts_for.is_none());
-            self.publish();
-            let evicted = self.evicted.take_all().flatten();
-            let names = evicted
-                .chain(self.replayer.abandon().map(|(name, _)| name))
-                .chain(
-                    self.stranded
-                        .iter()
-                        .filter_map(|state| name_if_needed(state)),
-                );
-            unfinished
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .0
-                .extend(names);
-        } else {
-            self.publish();
+        let mut share = match self.run.options.checkpoints {
+            Checkpoints::Never => Share::default(),
+            _ => self.take_stock(),
+        };
+        if let Some(region) = self.machine.merging.broken_off.take() {
+            share.add(&region.root, region.ended);
+            self.stranded.extend(region.states);
         }
+        self.publish();
 
         self.machine.solver = Solver::default();
         self.machine
@@ -184,12 +187,35 @@ impl<'a, 'p> Worker<'a, 'p> {
             // Freeing gigabytes piece by piece takes many seconds.
             std::mem::forget((self.frontier, self.stranded, self.evicted, self.replayer));
         }
+        share
+    }
+
+    #[cold]
+    fn take_stock(&mut self) -> Share<'p> {
+        let mut share = Share::default();
+        share.totals = self.totals(self.machine.counts);
+        share.lessons = self.machine.merging.lessons.clone();
+        (share.names).extend(self.evicted.names().chain(self.replayer.name()).cloned());
+        self.frontier.add_to(&mut share, &mut self.machine);
+        for state in self
+            .stranded
+            .iter()
+            .filter(|state| state.scouts_for.is_none())
+        {
+            share.add(state, Counts::default());
+        }
+        share
     }
 
     #[inline]
     fn do_chores(&mut self) {
         let (pool, options) = (&self.run.pool, self.run.options);
         self.heed_warden();
+        // Once the run stops, a region may be broken off, and only `wind_up` accounts for that.
+        if self.run.census.is_called() && !self.machine.reporter.is_stopping() {
+            let (began, share) = (Instant::now(), self.take_stock());
+            (self.run.census).attend(self.run, &self.machine.reporter, share, began);
+        }
         if pool.is_hungry() {
             self.share();
         } else if pool.is_rationed() && self.index > 0 && self.unfinished() > 0 {
@@ -268,14 +294,18 @@ impl<'a, 'p> Worker<'a, 'p> {
             first as usize + 2 * self.machine.terms.len() + 64 * self.frontier.len();
     }
 
-    fn publish(&self) {
-        let mut counts = self.machine.counts;
-        counts += self.frontier.scouted();
+    fn totals(&self, counts: Counts) -> Totals {
         let mut totals = self.machine.totals(counts);
         totals.statistics.unfinished_paths = (self.unfinished() + self.stranded.len()) as u64;
         totals.statistics.evicted_paths = self.evicted.total;
+        totals
+    }
+
+    fn publish(&self) {
+        let mut counts = self.machine.counts;
+        counts += self.frontier.scouted();
         *self.run.totals[self.index]
             .lock()
-            .unwrap_or_else(PoisonError::into_inner) = totals;
+            .unwrap_or_else(PoisonError::into_inner) = self.totals(counts);
     }
 }

@@ -4,20 +4,23 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::SyncSender;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
 
 use lodestone_cases::{BugKind, Gap, GapReason, Place, Profile, Stop, Test};
 use rustc_hash::FxHashSet;
 
 use super::profile::Profiler;
-use crate::Note;
 use crate::code::Site;
 use crate::image::Image;
+use crate::{Footprint, Note, Progress};
 
 pub enum Event {
-    Test(Test),
+    Test(Test, Footprint),
     Gap(Gap),
     Note(Note),
     Output(u32, Vec<u8>),
+    /// How far the run has come, if all the workers could say, and for how long that held them up.
+    Census(Option<Box<Progress>>, Duration),
 }
 
 #[derive(Default)]
@@ -36,6 +39,26 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    /// Of a run that goes on from an earlier one.
+    pub fn after(earlier: &Progress) -> Ledger {
+        let entry = |gap: &Gap| {
+            (
+                (gap.reason, gap.place.clone(), gap.detail.clone()),
+                gap.count,
+            )
+        };
+        Ledger {
+            bugs: Mutex::new(earlier.bugs.iter().cloned().collect()),
+            gaps: Mutex::new(earlier.gaps.iter().map(entry).collect()),
+            ..Ledger::default()
+        }
+    }
+
+    pub fn bugs(&self) -> Vec<(BugKind, Place)> {
+        let bugs = self.bugs.lock().unwrap_or_else(PoisonError::into_inner);
+        bugs.iter().cloned().collect()
+    }
+
     /// The first reason is the one that counts.
     pub fn stop(&self, reason: Stop) {
         self.stop.get_or_init(|| reason);

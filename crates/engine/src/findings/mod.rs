@@ -16,11 +16,11 @@ use lodestone_cases::{Bug, BugKind, Ending, Gap, GapReason, Input, Stop, Test};
 use lodestone_ir::TypeId;
 use lodestone_solver::{Path, Term, Witness};
 
-use crate::Tests;
-use crate::coverage::Trail;
+use crate::coverage::{EdgeId, Trail};
 use crate::interpret::{Counts, End, Machine, Step};
 use crate::state::{InputBytes, State};
 use crate::value::Value;
+use crate::{Footprint, Tests};
 
 /// The end of a path, for a caller that makes its own use of it.
 pub enum Diverted {
@@ -323,15 +323,22 @@ impl<'p> Machine<'p> {
     }
 
     fn write_test(&mut self, state: &State<'p>, path: &Path, ending: Ending) {
+        // A merged state's tests depend on what others have covered.
+        let is_the_paths_own = self.options.tests == Tests::All
+            && ending != Ending::Unfinished
+            && state.history().obligations.is_empty();
+        // Each failed check on the way adds a constraint, which tells their tests apart.
+        let number = is_the_paths_own.then(|| state.mark((state.path.len() as u64 + 1) << 32));
         let (test, trail) = self.make_test(state, path, ending);
-        self.send_test(test, &trail);
+        self.send_test(test, &trail, number);
     }
 
-    pub fn send_test(&self, test: Test, trail: &Trail) {
-        self.image
-            .edges
-            .mark_tested(trail, matches!(test.ending, Ending::Exit(_)));
-        self.reporter.send(Event::Test(test));
+    pub fn send_test(&self, test: Test, trail: &Trail, path: Option<u64>) {
+        let all = &self.image.edges;
+        let edges = all.untested(trail).map(EdgeId::number).collect();
+        all.mark_tested(trail, matches!(test.ending, Ending::Exit(_)));
+        self.reporter
+            .send(Event::Test(test, Footprint { path, edges }));
     }
 
     /// The test of the path's model, and the edges that it takes.

@@ -62,18 +62,18 @@ impl<'p> Machine<'p> {
                 );
                 is_whole = false;
             } else if self.journal.is_replaying() && !self.merging.is_open() {
-                state.depth += 1;
                 let index = self.journal.recall_successor(guards.len())?;
+                state.take_side(index);
                 if index != first {
                     self.constrain(state, condition(index), witness)?;
                     enter(state, index);
                     return Err(End::Interrupted);
                 }
             } else {
-                state.depth += 1;
                 let is_in_region = self.merging.is_open();
                 for (index, witness) in others {
                     let mut sibling = Box::new(state.clone());
+                    sibling.take_side(index);
                     if !is_in_region {
                         sibling.decisions = self.journal.decisions.followed_by(index as u64);
                     }
@@ -85,6 +85,7 @@ impl<'p> Machine<'p> {
                         self.reporter.profiler.note_fork(state);
                     }
                 }
+                state.take_side(first);
                 if !is_in_region {
                     self.journal.decisions.record(Some(first as u64));
                 }

@@ -68,7 +68,7 @@ pub enum End {
     /// Its path is over, and has been counted and reported.
     Over,
     /// The turn was cut short, because the run is stopping, memory is short or a query has cost too
-    /// much. Unless the run is stopping, the state can go on from where it stands.
+    /// much. The state can go on from where it stands, or, if the run is stopping, from its name.
     Interrupted,
 }
 

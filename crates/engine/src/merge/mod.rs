@@ -20,6 +20,7 @@ mod synthesis;
 mod tree;
 
 pub use loops::Plan;
+pub use policy::Lessons;
 pub use speculation::Account;
 pub use tree::{Condition, NodeId};
 
@@ -29,8 +30,7 @@ use lodestone_solver::Shapes;
 use crate::interpret::{End, Machine, Step};
 use crate::state::State;
 use crate::{Merge, Options, Tests};
-use policy::Policy;
-use region::{Boundary, Region};
+use region::{Boundary, BrokenOff, Region};
 
 /// The decision that names a region's root, which goes on as if the region had never opened.
 const TAKEN_BACK: u64 = 0;
@@ -44,7 +44,9 @@ pub struct Merging<'p> {
     region: Option<Box<Region<'p>>>,
     /// What the program has just asked for, by hand.
     pub request: Option<Request>,
-    policy: Policy,
+    pub lessons: Lessons,
+    /// The region that was open when the run stopped.
+    pub broken_off: Option<BrokenOff<'p>>,
     shapes: Shapes,
     pub counts: Merges,
     /// Why the checker refused a merge.
@@ -113,13 +115,18 @@ impl<'p> Machine<'p> {
     /// Opens the region that the program has just asked for.
     fn open_by_hand(&mut self, state: &mut State<'p>) {
         std::mem::swap(&mut self.journal.decisions, &mut state.decisions);
-        if !self.journal.is_replaying() {
-            self.open_region(state, Boundary::ByHand);
-            self.journal.decisions.record(Some(OPENED));
-        } else if self.journal.recall() == Some(OPENED) {
-            self.open_region(state, Boundary::ByHand);
-        } else {
-            std::mem::swap(&mut self.journal.decisions, &mut state.decisions);
+        let decision = self.recorded(|machine| {
+            state.scouts_for.is_none().then(|| {
+                machine.open_region(state, Boundary::ByHand);
+                OPENED
+            })
+        });
+        match decision {
+            Some(OPENED) if self.journal.is_replaying() => {
+                self.open_region(state, Boundary::ByHand)
+            }
+            Some(OPENED) => {}
+            _ => std::mem::swap(&mut self.journal.decisions, &mut state.decisions),
         }
     }
 
@@ -148,7 +155,6 @@ impl<'p> Machine<'p> {
         if self.merging.request.take() == Some(Request::Open)
             && self.options.merge != Merge::None
             && state.history().seeds.is_empty()
-            && state.scouts_for.is_none()
         {
             self.open_by_hand(&mut state);
         }

@@ -5,6 +5,7 @@
 
 use lodestone_ir::{BlockId, FunctionId};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::region::Boundary;
 use crate::interpret::Machine;
@@ -19,9 +20,11 @@ const FIRST_PAUSE: u64 = 256;
 /// The work, in about nanoseconds, that `auto` will lose on a loop to find out whether merging pays.
 const FIRST_CREDIT: f64 = 1e8;
 
-#[derive(Default)]
-pub struct Policy(FxHashMap<LoopId, Record>);
+/// What merging in each loop has come to.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Lessons(FxHashMap<LoopId, Record>);
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
     pause: u64,
     failures: u32,
@@ -39,7 +42,12 @@ impl Default for Record {
     }
 }
 
-impl Policy {
+impl Lessons {
+    /// The later ones win.
+    pub fn extend(&mut self, later: Lessons) {
+        self.0.extend(later.0);
+    }
+
     pub fn record(&mut self, id: LoopId) -> &mut Record {
         self.0.entry(id).or_default()
     }
@@ -99,7 +107,7 @@ impl<'p> Machine<'p> {
                 Some(recalled) => number == recalled,
                 None => self
                     .merging
-                    .policy
+                    .lessons
                     .record((code.function, found.header))
                     .allows_region(state.account.is_some()),
             })?;

@@ -58,6 +58,13 @@ pub struct Region<'p> {
     pub has_losses: bool,
 }
 
+/// Its states get their tests, but a later run starts from its root, and so merges as this one would have.
+pub struct BrokenOff<'p> {
+    pub root: State<'p>,
+    pub ended: Counts,
+    pub states: Vec<Waiting<'p>>,
+}
+
 pub struct Runner<'p> {
     pub state: Waiting<'p>,
     /// How many conditions lie on the longest of its paths.
@@ -73,6 +80,8 @@ enum Ending {
     Scatter,
     /// Memory ran out. A replay of the region would run out too, so its root runs again instead.
     TakeBack,
+    /// The run is stopping.
+    Stop,
 }
 
 enum Whereabouts {
@@ -149,7 +158,7 @@ impl<'p> Machine<'p> {
             return self.spawned.push(Box::new(region.root));
         } else if ending == Ending::TakeBack {
             if let Some(id) = region.boundary.loop_id() {
-                self.merging.policy.record(id).note_region(false);
+                self.merging.lessons.record(id).note_region(false);
             }
             self.take_back(
                 &region.root,
@@ -188,6 +197,14 @@ impl<'p> Machine<'p> {
             return self.spawned.push(state);
         }
         let decisions = std::mem::take(&mut self.journal.decisions);
+        if ending == Ending::Stop && !results.is_empty() {
+            self.merging.broken_off = Some(BrokenOff {
+                ended: (self.counts - region.counts_at_start).endings(),
+                root: region.root,
+                states: results,
+            });
+            return;
+        }
         for (index, state) in (0..).zip(&mut results) {
             state.decisions = decisions.followed_by(index);
         }
@@ -196,7 +213,7 @@ impl<'p> Machine<'p> {
             counts.regions += 1;
             counts.states_saved += states_saved;
             let is_useless = !is_mergeable || (self.options.merge == Merge::Auto && !has_merged);
-            self.merging.policy.record(id).note_region(!is_useless);
+            self.merging.lessons.record(id).note_region(!is_useless);
             if self.options.merge == Merge::Auto && has_merged {
                 self.open_account(&region, id, &mut results);
             }
@@ -260,7 +277,7 @@ impl<'p> Machine<'p> {
             }
             if self.reporter.is_over_memory() && !self.journal.is_replaying() {
                 return Ending::TakeBack;
-            } else if is_over_budget {
+            } else if is_over_budget && !self.reporter.is_stopping() {
                 return Ending::Scatter;
             } else if let Some(ending) =
                 self.early_ending(is_slow || outcome == Err(End::Interrupted))
@@ -277,12 +294,10 @@ impl<'p> Machine<'p> {
         if self.journal.is_replaying() && (is_stopping || self.reporter.is_over_memory()) {
             self.journal.break_off();
         }
-        let decision = self.recorded(|_| (is_stopping || is_slow).then_some(is_stopping.into()))?;
-        Some(if decision == 0 {
-            Ending::Merge
-        } else {
-            Ending::Scatter
-        })
+        if is_stopping {
+            return Some(Ending::Stop);
+        }
+        self.recorded_event(|_| is_slow).then_some(Ending::Merge)
     }
 
     fn place(&mut self, mut runner: Runner<'p>) {

@@ -59,6 +59,17 @@ impl<'p> Account<'p> {
         !self.is_called_off() && !self.is_final.load(Relaxed)
     }
 
+    /// Whether neither this bet nor one around it has been called off.
+    pub fn stands(&self) -> bool {
+        !self.is_called_off() && self.outer.as_deref().is_none_or(Account::stands)
+    }
+
+    /// The paths that its merged states have ended, if it is open.
+    pub fn ended_while_open(&self) -> Option<Counts> {
+        let stake = self.stake();
+        Some(stake.as_ref().filter(|_| self.is_open())?.1)
+    }
+
     /// Makes this bet and those around it final, and says whether none had been called off.
     pub fn make_final(&self) -> bool {
         self.outer.as_deref().is_none_or(Account::make_final) && {
@@ -112,7 +123,7 @@ impl<'p> Machine<'p> {
         id: LoopId,
         results: &mut [Waiting<'p>],
     ) {
-        self.merging.policy.record(id).credit -=
+        self.merging.lessons.record(id).credit -=
             WORK_PER_ACCOUNT + WORK_PER_NODE * region.tree.len() as f64;
         // An outer bet on the same loop can call this one off too, which keeps the chain short.
         if accounts(&region.root.account).any(|account| account.id == id) {
@@ -177,7 +188,7 @@ impl<'p> Machine<'p> {
         let spent = self.counts - before;
         let gain = (state.weight - 1.0) * spent.work() as f64 - (self.solver.work() - work) as f64;
         for account in accounts(&state.account) {
-            let record = self.merging.policy.record(account.id);
+            let record = self.merging.lessons.record(account.id);
             record.credit = (record.credit + gain).min(if was_cut_short { -1.0 } else { f64::MAX });
         }
         if spent.endings() != Counts::default() {
@@ -189,7 +200,7 @@ impl<'p> Machine<'p> {
     /// Whether the merges behind a state have cost more than they saved, as far as can be told.
     pub fn is_in_debt(&mut self, account: &Account<'p>) -> bool {
         std::iter::successors(Some(account), |account| account.outer.as_deref())
-            .any(|account| self.merging.policy.record(account.id).credit < 0.0)
+            .any(|account| self.merging.lessons.record(account.id).credit < 0.0)
     }
 
     /// Adds paths that were just counted to each bet, or uncounts them if one is already off.
@@ -211,7 +222,7 @@ impl<'p> Machine<'p> {
 
     /// Gives the root and the paths that had ended since, if the bet was open.
     fn call_off(&mut self, account: &Account<'p>) -> Option<(Parcel<'p>, Counts)> {
-        self.merging.policy.record(account.id).ban();
+        self.merging.lessons.record(account.id).ban();
         let mut stake = account.stake();
         account.is_open().then(|| {
             account.is_called_off.store(true, Relaxed);
@@ -234,7 +245,7 @@ impl<'p> Machine<'p> {
         }
         let Some(lost) = accounts(&state.account)
             .filter(|account| account.is_open())
-            .filter(|account| self.merging.policy.record(account.id).credit < -DEEPEST_DEBT)
+            .filter(|account| self.merging.lessons.record(account.id).credit < -DEEPEST_DEBT)
             .last()
         else {
             return false;

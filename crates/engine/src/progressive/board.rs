@@ -13,6 +13,7 @@ use lodestone_ir::FunctionId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::atlas::Atlas;
+use super::findings::{Agenda, Findings};
 use super::{CoverBug, CoverProgress, Covered};
 use crate::code::Site;
 use crate::{Tests, Totals};
@@ -34,6 +35,7 @@ struct Results {
     /// The faults that have a case, and whether the whole program reaches them.
     faults: FxHashSet<(BugKind, Site, bool)>,
     totals: Totals,
+    agenda: Agenda,
 }
 
 fn is_whole_program(case: &Case) -> bool {
@@ -41,7 +43,7 @@ fn is_whole_program(case: &Case) -> bool {
 }
 
 impl Board {
-    pub fn new(atlas: &Atlas) -> Board {
+    pub fn new(atlas: &Atlas, mut from: Findings) -> Board {
         let numbers = 0..atlas.paths.len() as u32;
         let board = Board {
             open: numbers.map(|path| atlas.is_wanted(path).into()).collect(),
@@ -49,13 +51,54 @@ impl Board {
             is_short_of_memory: false.into(),
             results: Mutex::new(Results {
                 statuses: vec![PathStatus::NotReached; atlas.paths.len()],
+                agenda: std::mem::take(&mut from.agenda),
                 ..Results::default()
             }),
         };
         for ((function, _), open) in atlas.paths.iter().zip(&board.open) {
             board.open_in[*function].fetch_add(open.load(Relaxed).into(), Relaxed);
         }
+        let statuses = from.statuses.clone();
+        board.absorb(atlas, from);
+        // A part is told what is covered, and not by which cases.
+        for (path, status) in (0..).zip(statuses) {
+            if let PathStatus::Covered(_) = status {
+                board.results().statuses[path as usize] = status;
+                board.close(atlas, path);
+            }
+        }
         board
+    }
+
+    /// Adds the cases, the proofs and the counts.
+    pub fn absorb(&self, atlas: &Atlas, other: Findings) {
+        let bugs = other.bugs.into_iter();
+        let mut bugs: FxHashMap<usize, CoverBug> = bugs.map(|bug| (bug.case, bug)).collect();
+        for (index, case) in other.cases.into_iter().enumerate() {
+            let bug = bugs.remove(&index);
+            self.keep(atlas, case, bug.map(|found| (found.bug, found.assumptions)));
+        }
+        for (path, status) in (0..).zip(other.statuses) {
+            if status == PathStatus::Infeasible {
+                self.rule_out(atlas, path);
+            }
+        }
+        self.count(&other.totals);
+    }
+
+    pub fn findings(&self) -> Findings {
+        let results = self.results();
+        Findings {
+            totals: results.totals.clone(),
+            statuses: results.statuses.clone(),
+            cases: results.cases.clone(),
+            bugs: results.bugs.clone(),
+            agenda: results.agenda.clone(),
+        }
+    }
+
+    pub fn with_agenda<T>(&self, action: impl FnOnce(&mut Agenda) -> T) -> T {
+        action(&mut self.results().agenda)
     }
 
     fn results(&self) -> MutexGuard<'_, Results> {
@@ -105,6 +148,15 @@ impl Board {
     /// Keeps a confirmed case if it adds anything, and says whether it did. The bug comes with its
     /// site and its assumptions.
     pub fn add(&self, atlas: &Atlas, case: Case, bug: Option<(Bug, Site, Vec<String>)>) -> bool {
+        let bug = bug.map(|(bug, site, assumptions)| {
+            let fault = (bug.kind, site, is_whole_program(&case));
+            self.results().faults.insert(fault);
+            (bug, assumptions)
+        });
+        self.keep(atlas, case, bug)
+    }
+
+    fn keep(&self, atlas: &Atlas, case: Case, bug: Option<(Bug, Vec<String>)>) -> bool {
         let results = &mut *self.results();
         let mut adds = false;
         for &path in &case.markers {
@@ -118,9 +170,8 @@ impl Board {
                 adds = true;
             }
         }
-        if let Some((bug, site, assumptions)) = bug {
+        if let Some((bug, assumptions)) = bug {
             let from_entry = is_whole_program(&case);
-            results.faults.insert((bug.kind, site, from_entry));
             let next = results.bugs.len();
             let position = *results.bug_positions.entry(bug.identity()).or_insert(next);
             let found = CoverBug {
@@ -168,6 +219,7 @@ impl Board {
     /// Chooses greedily, for each strategy in turn: cases that run to their end before those that
     /// are cut off, and then the longest, which keep the most of the processor's context.
     pub fn finish(&self, atlas: &Atlas, tests: Tests, stop: Stop) -> Covered {
+        let findings = self.findings();
         let mut results = std::mem::take(&mut *self.results());
         let mut cases: Vec<(usize, Case)> = results.cases.into_iter().enumerate().collect();
         cases.sort_by_key(|(_, case)| {
@@ -195,6 +247,7 @@ impl Board {
             cases: cases.into_iter().map(|(_, case)| case).collect(),
             bugs: results.bugs,
             totals: results.totals,
+            findings,
         }
     }
 }

@@ -6,6 +6,7 @@
 use std::time::Instant;
 
 use lodestone_cases::{BugKind, Case, CaseEnding, Stop};
+use serde::{Deserialize, Serialize};
 
 use super::Campaign;
 use super::advance::{Explorer, Origin, Tactics, Walk};
@@ -40,7 +41,7 @@ pub struct Budget {
     pub seeks_bugs: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Finish {
     /// No walk is left that could be of use, and none was thinned out or met too hard a query.
     Exhausted,

@@ -12,6 +12,7 @@ mod bounds;
 mod calls;
 mod confirm;
 mod extract;
+mod findings;
 mod guide;
 mod infeasible;
 mod job;
@@ -28,16 +29,21 @@ use std::time::{Duration, Instant};
 
 use lodestone_cases::{Bug, Case, Markers, Stop, Strategy};
 use lodestone_ir::{FunctionId, Program};
+use serde::{Deserialize, Serialize};
 
 use crate::findings::Ledger;
 use crate::image::Image;
+use crate::pace::Pace;
 use crate::{Error, Merge, Options, Tests, Totals};
 use atlas::Atlas;
 use board::Board;
+pub use findings::{CoverCombiner, Findings};
 
 const TICK: Duration = Duration::from_millis(50);
 
-#[derive(Clone, Debug)]
+/// They are stored with a run, under these names.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
 pub struct CoverOptions {
     pub preset: Preset,
     /// By default `main`, or without one every function that other files can call.
@@ -60,7 +66,8 @@ impl Default for CoverOptions {
 }
 
 /// Which strategies are used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Preset {
     /// `cs`: only the inputs of the entry points.
     Classic,
@@ -92,6 +99,21 @@ pub struct CoverProgress {
     pub bugs: u64,
 }
 
+/// Every call comes from the thread that started the run.
+pub trait CoverObserver {
+    /// Called about every 50 ms. Returning `Some` stops the run, for that reason.
+    fn progress(&mut self, progress: CoverProgress) -> Option<Stop>;
+
+    /// Called as `Options::checkpoints` says.
+    fn checkpoint(&mut self, _: Findings) {}
+}
+
+impl<F: FnMut(CoverProgress) -> Option<Stop>> CoverObserver for F {
+    fn progress(&mut self, progress: CoverProgress) -> Option<Stop> {
+        self(progress)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Covered {
     pub stop: Stop,
@@ -99,9 +121,10 @@ pub struct Covered {
     pub cases: Vec<Case>,
     pub bugs: Vec<CoverBug>,
     pub totals: Totals,
+    pub findings: Findings,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CoverBug {
     pub bug: Bug,
     /// A position in `Covered::cases`.
@@ -119,6 +142,7 @@ struct Campaign<'p> {
     board: Board,
     ledger: Ledger,
     entry_points: Vec<FunctionId>,
+    /// The end of the time that the steps share.
     deadline: Option<Instant>,
 }
 
@@ -158,18 +182,21 @@ fn entry_points(program: &Program, cover: &CoverOptions) -> Result<Vec<FunctionI
         .collect())
 }
 
-/// Covers the program's marker paths. `progress` is called about every 50 ms, and stops the run by
-/// returning a reason.
+/// Covers the program's marker paths that are still open.
 pub fn cover(
     program: &Program,
     options: &Options,
     cover: &CoverOptions,
-    progress: &mut dyn FnMut(CoverProgress) -> Option<Stop>,
+    from: Findings,
+    observer: &mut dyn CoverObserver,
 ) -> Result<Covered, Error> {
     let started = Instant::now();
     cover.check(program)?;
     let image = Image::new(program, options.checks)?.with_probes();
     let atlas = Atlas::new(program, &named(program, &cover.functions)?);
+    let end = options.max_time.and_then(|time| started.checked_add(time));
+    // A part's steps are not hurried, since another part goes on with those that it leaves.
+    let deadline = end.filter(|_| from.agenda.assignment.is_none());
     let campaign = Campaign {
         image: &image,
         // A case needs one exact trace, and is written by the board.
@@ -179,11 +206,11 @@ pub fn cover(
             ..options.clone()
         },
         cover,
-        board: Board::new(&atlas),
+        board: Board::new(&atlas, from),
         atlas,
         ledger: Ledger::default(),
         entry_points: entry_points(program, cover)?,
-        deadline: options.max_time.and_then(|time| started.checked_add(time)),
+        deadline,
     };
     let ran_out = std::thread::scope(|scope| {
         let (running, ended) = channel::<()>();
@@ -193,10 +220,17 @@ pub fn cover(
                 schedule::run(&campaign)
             })
             .map_err(Error::Thread)?;
+        let mut pace = Pace::new(options.checkpoints);
         while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-            campaign.keep_limits();
-            if let Some(reason) = progress(campaign.board.progress(&campaign.atlas)) {
+            campaign.keep_limits(end);
+            if let Some(reason) = observer.progress(campaign.board.progress(&campaign.atlas)) {
                 campaign.ledger.stop(reason);
+            }
+            if pace.is_due() {
+                let (began, mut findings) = (Instant::now(), campaign.board.findings());
+                findings.totals.statistics.seconds += started.elapsed().as_secs_f64();
+                observer.checkpoint(findings);
+                pace.plan(began.elapsed());
             }
         }
         (scheduler.join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
@@ -206,14 +240,15 @@ pub fn cover(
         _ if ran_out && campaign.board.has_open_paths() => Stop::Time,
         _ => Stop::Exhausted,
     };
-    let mut covered = campaign.board.finish(&campaign.atlas, options.tests, stop);
-    covered.totals.statistics.seconds = started.elapsed().as_secs_f64();
-    Ok(covered)
+    let mut spent = Totals::default();
+    spent.statistics.seconds = started.elapsed().as_secs_f64();
+    campaign.board.count(&spent);
+    Ok(campaign.board.finish(&campaign.atlas, options.tests, stop))
 }
 
 impl Campaign<'_> {
-    fn keep_limits(&self) {
-        if self.deadline.is_some_and(|end| Instant::now() >= end) {
+    fn keep_limits(&self, end: Option<Instant>) {
+        if end.is_some_and(|end| Instant::now() >= end) {
             self.ledger.stop(Stop::Time);
         }
         if let Some(limit) = self.options.max_memory {

@@ -3,12 +3,15 @@
 //! Every round gives every function that has open paths its turn, with more patience than the round
 //! before. Under a time limit, a turn also gets no more than its share of what is left. So the easy
 //! paths of all functions are covered before any function is worked on for long.
+//!
+//! A run that goes on from earlier findings passes over the steps that those have done.
 
 use std::sync::{Mutex, PoisonError};
 
 use lodestone_cases::Strategy;
 use lodestone_ir::FunctionId;
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
 use super::job::Finish;
 use super::turn::{Turn, fresh_machine, part_of};
@@ -19,6 +22,37 @@ use crate::explore::WORKER_STACK;
 /// Without a time limit there are only the first few rounds.
 const ROUNDS: u32 = 8;
 const UNLIMITED_ROUNDS: u32 = 3;
+
+/// What is done for a function in one round. Proofs and the search for bugs come only in the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+enum Stage {
+    Prove,
+    Enter(u32),
+    Unconstrain(u32),
+    SeekBugs,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Step {
+    stage: Stage,
+    pub function: FunctionId,
+}
+
+impl Stage {
+    fn work(self, turn: &mut Turn) -> Result<Finish, Error> {
+        match self {
+            Stage::Prove => turn.prove(),
+            Stage::Enter(round) => turn.enter(round),
+            Stage::Unconstrain(round) => turn.unconstrain(round),
+            Stage::SeekBugs => turn.seek_bugs(),
+        }
+    }
+
+    /// Whether a run with no time limit has it.
+    fn is_early(self) -> bool {
+        !matches!(self, Stage::Enter(round) | Stage::Unconstrain(round) if round >= UNLIMITED_ROUNDS)
+    }
+}
 
 /// Work on one function. `weight` is its claim on the time.
 #[derive(Clone, Copy)]
@@ -38,10 +72,14 @@ pub fn run<'p>(campaign: &'p Campaign<'p>) -> Result<bool, Error> {
         .into_iter()
         .map(|(function, _)| function);
     let all = atlas.program.user_bodies().map(|(function, _)| function);
+    let assignment = board.with_agenda(|agenda| agenda.assignment.clone());
+    let is_ours = |function: &FunctionId| {
+        (assignment.as_ref()).is_none_or(|assignment| assignment.functions.contains(function))
+    };
     let mut seen = FxHashSet::default();
     let functions: Vec<_> = reached
         .chain(all)
-        .filter(|&function| seen.insert(function))
+        .filter(|function| is_ours(function) && seen.insert(*function))
         .collect();
 
     let mut random = fastrand::Rng::with_seed(campaign.options.seed);
@@ -64,7 +102,7 @@ pub fn run<'p>(campaign: &'p Campaign<'p>) -> Result<bool, Error> {
         &mut functions.iter().filter(|&&f| board.open_in(f) > 0),
         false,
     );
-    in_parallel(campaign, &proofs, 0.1, |turn| turn.prove())?;
+    in_parallel(campaign, &proofs, 0.1, Stage::Prove)?;
 
     let preset = campaign.cover.preset;
     let leads_to_open = |function: &&FunctionId| {
@@ -72,6 +110,7 @@ pub fn run<'p>(campaign: &'p Campaign<'p>) -> Result<bool, Error> {
         reached.any(|&(callee, _)| board.open_in(callee) > 0)
     };
     let mut entry_points = campaign.entry_points.clone();
+    entry_points.retain(is_ours);
     let mut was_cut = false;
     let rounds = if campaign.deadline.is_some() {
         ROUNDS
@@ -88,7 +127,7 @@ pub fn run<'p>(campaign: &'p Campaign<'p>) -> Result<bool, Error> {
         };
         let entries = tasks(&mut entry_points.iter().filter(is_worth), true);
         let share = if preset == Preset::Classic { 1.0 } else { 0.2 };
-        let finishes = in_parallel(campaign, &entries, share, |turn| turn.enter(round))?;
+        let finishes = in_parallel(campaign, &entries, share, Stage::Enter(round))?;
         // It makes no guesses, so a second run would find nothing more.
         if finishes.contains(&(atlas.program.entry, Finish::Exhausted)) {
             entry_points.retain(|&entry| entry != atlas.program.entry);
@@ -102,7 +141,7 @@ pub fn run<'p>(campaign: &'p Campaign<'p>) -> Result<bool, Error> {
                 _ => board.open_in(**function) > 0,
             };
             let turns = tasks(&mut functions.iter().filter(is_worth), round > 0);
-            let finishes = in_parallel(campaign, &turns, 0.7, |turn| turn.unconstrain(round))?;
+            let finishes = in_parallel(campaign, &turns, 0.7, Stage::Unconstrain(round))?;
             was_cut |= finishes
                 .iter()
                 .any(|(_, finish)| *finish == Finish::OutOfTime);
@@ -110,8 +149,11 @@ pub fn run<'p>(campaign: &'p Campaign<'p>) -> Result<bool, Error> {
         if round == 0 {
             let is_wanted = |function: &&FunctionId| atlas.chart(**function).is_wanted;
             let searches = tasks(&mut functions.iter().filter(is_wanted), false);
-            in_parallel(campaign, &searches, 0.2, |turn| turn.seek_bugs())?;
+            in_parallel(campaign, &searches, 0.2, Stage::SeekBugs)?;
         }
+    }
+    if assignment.is_some() && !campaign.is_stopping() {
+        board.with_agenda(|agenda| agenda.finished.extend(functions));
     }
     Ok(was_cut || campaign.is_stopping())
 }
@@ -121,8 +163,17 @@ fn in_parallel<'p>(
     campaign: &'p Campaign<'p>,
     tasks: &[Task],
     share: f64,
-    work: impl Fn(&mut Turn<'_, 'p>) -> Result<Finish, Error> + Sync,
+    stage: Stage,
 ) -> Result<Vec<(FunctionId, Finish)>, Error> {
+    let step = |function| Step { stage, function };
+    let (mut tasks, mut finishes) = (tasks.to_vec(), Vec::new());
+    campaign.board.with_agenda(|agenda| {
+        tasks.retain(|&Task { function, .. }| {
+            let earlier = agenda.steps.get(&step(function));
+            finishes.extend(earlier.map(|&finish| (function, finish)));
+            earlier.is_none() && !(stage.is_early() && agenda.finished.contains(&function))
+        });
+    });
     let workers = campaign.options.jobs.get().min(tasks.len());
     let end = part_of(campaign.deadline, share);
     let weight: u32 = tasks.iter().map(|task| task.weight).sum();
@@ -144,7 +195,12 @@ fn in_parallel<'p>(
                 deadline,
                 random: fastrand::Rng::with_seed(task.seed),
             };
-            finishes.push((task.function, work(&mut turn)?));
+            let finish = stage.work(&mut turn)?;
+            if finish != Finish::OutOfTime && !campaign.is_stopping() {
+                let board = &campaign.board;
+                board.with_agenda(|agenda| agenda.steps.insert(step(task.function), finish));
+            }
+            finishes.push((task.function, finish));
         }
         campaign.board.count(&machine.totals(machine.counts));
         Ok(finishes)
@@ -156,7 +212,6 @@ fn in_parallel<'p>(
                 .spawn_scoped(scope, worker)
         };
         let threads: Vec<_> = (0..workers).map(spawn).collect();
-        let mut finishes = Vec::new();
         for thread in threads {
             let outcome = thread.map_err(Error::Thread)?.join();
             finishes.extend(outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);

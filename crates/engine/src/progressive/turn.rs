@@ -72,7 +72,10 @@ impl Turn<'_, '_> {
 
     pub fn prove(&mut self) -> Result<Finish, Error> {
         self.prove_with(PROOF_EFFORT);
-        Ok(Finish::Exhausted)
+        Ok(match self.is_late() {
+            true => Finish::OutOfTime,
+            false => Finish::Exhausted,
+        })
     }
 
     fn prove_with(&mut self, effort: u64) {

@@ -4,12 +4,13 @@
 use std::process::ExitCode;
 
 use clap::ValueEnum;
-use lodestone_cases::{Folder, ReachedFrom};
-use lodestone_engine::{self as engine, CoverOptions, CoverProgress};
+use lodestone_cases::Folder;
+use lodestone_engine::{self as engine, CoverOptions, CoverProgress, Findings};
 use lodestone_report::{Detail, closing_lines, count, fragment_bugs, function_table, grouped};
 
 use super::{run, show};
 use crate::console;
+use crate::exploration::Exploration;
 use crate::failure::{Failure, Result};
 
 #[derive(clap::Args)]
@@ -105,10 +106,17 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         lazy_depth: arguments.lazy_depth,
     };
     plan.request.optimise = arguments.optimise;
-    let mut exploration = plan.load_for(Some(&cover))?;
+    present(plan.load_for(Some(&cover))?, &cover, Findings::default())
+}
 
+/// Covers, and prints what is found.
+pub fn present(
+    mut exploration: Exploration,
+    cover: &CoverOptions,
+    from: Findings,
+) -> Result<ExitCode> {
     let line = console::progress_line();
-    let outcome = exploration.cover(&cover, &mut |progress: CoverProgress| {
+    let outcome = exploration.cover(cover, from, &mut |progress: CoverProgress| {
         line.set_message(format!(
             "{} of {} covered, {} infeasible, {}",
             grouped(progress.covered),
@@ -119,14 +127,11 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
     });
     line.finish_and_clear();
     let (summary, markers) = outcome?;
-    let folder = exploration.folder.path();
+    let folder = exploration.archive.path();
     show::print_bugs(&Folder::open(folder)?)?;
     console::print(fragment_bugs(&summary.bugs, folder, Detail::Brief));
     console::print(function_table(&markers, Detail::Brief) + "\n");
     console::print(closing_lines(&summary, folder));
-    let from_entry = summary
-        .bugs
-        .iter()
-        .any(|bug| bug.reached_from == ReachedFrom::Entry);
-    Ok(ExitCode::from(u8::from(from_entry)))
+    run::offer_to_resume(&exploration, &summary);
+    Ok(run::status(&summary))
 }

@@ -7,9 +7,12 @@ mod klee;
 mod packaging;
 mod replay;
 mod report;
+mod resources;
+mod resume;
 mod run;
 mod show;
 mod trace;
+mod unit;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -29,6 +32,11 @@ pub enum Command {
     /// Without ARGS, main gets --sym-args 0 3 6 --sym-stdin 16. --entry-point takes a list with
     /// commas, and is by default main, or else every function that other files can call.
     Cover(Box<cover::Arguments>),
+    /// Go on with a run or a cover that was stopped or killed
+    Resume(resume::Arguments),
+    /// Split a run into units, explore those on other machines, and combine their results
+    #[command(subcommand)]
+    Unit(unit::Command),
     /// Build the program natively and check that each test ends as recorded
     Replay(replay::Arguments),
     /// Print a run's results, or one test's inputs
@@ -75,6 +83,8 @@ impl Command {
             Command::Run(arguments) => run::execute(*arguments),
             Command::Replay(arguments) => replay::execute(arguments),
             Command::Report(arguments) => report::execute(arguments),
+            Command::Resume(arguments) => resume::execute(arguments),
+            Command::Unit(command) => unit::execute(command),
             Command::Show(arguments) => show::execute(arguments),
             Command::Trace(command) => trace::execute(command),
         }

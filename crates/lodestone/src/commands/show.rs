@@ -61,7 +61,7 @@ pub fn print_bugs(folder: &Folder) -> Result<(usize, usize)> {
     Ok((seen.len(), records.len()))
 }
 
-fn show_folder(folder: &Folder) -> Result<()> {
+pub fn show_folder(folder: &Folder) -> Result<()> {
     let summary = folder.summary()?;
     let (bugs, tests) = print_bugs(folder)?;
     if folder.has_markers() {

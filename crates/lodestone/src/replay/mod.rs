@@ -25,7 +25,7 @@ use crate::failure::{Failure, Result};
 use crate::interrupt::Interrupt;
 use account::Account;
 use build::{Builds, Sanitizer};
-pub use cases::write_harnesses;
+pub use cases::harness_files;
 pub use observed::Observed;
 use runner::Runner;
 use stage::Stage;

@@ -10,7 +10,7 @@ use lodestone_signal::{Error, Output};
 use serde::{Deserialize, Serialize};
 
 use crate::failure::{Failure, Result};
-use crate::{covering, machine};
+use crate::{exploration, machine};
 
 const FORMAT: u32 = 1;
 
@@ -48,15 +48,17 @@ impl Cases {
             smt_solver: machine::z3(),
             ..Options::default()
         };
-        covering::default_to_symbolic_inputs(program, &mut options);
+        exploration::default_to_symbolic_inputs(program, &mut options);
         let cover = CoverOptions {
             preset: search.preset,
             ..CoverOptions::default()
         };
-        let covered = lodestone_engine::cover(program, &options, &cover, &mut |now| {
+        let mut watch = |now| {
             progress(now);
             None
-        })?;
+        };
+        let covered =
+            lodestone_engine::cover(program, &options, &cover, Default::default(), &mut watch)?;
         Ok(Cases {
             format: FORMAT,
             firmware: firmware.into(),

@@ -18,3 +18,4 @@ mod run;
 mod sandbox;
 mod subjects;
 mod tracing;
+mod units;

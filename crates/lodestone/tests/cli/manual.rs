@@ -115,6 +115,19 @@ fn the_ci_recipe_fails_on_a_bug_and_keeps_its_reports() {
 }
 
 #[test]
+fn the_slurm_recipe_finishes_a_run() {
+    let page = fs::read_to_string(repository("docs/long-runs.md")).unwrap();
+    let (sandbox, run) = shell();
+    let mut scripts = blocks(&page, "sh").into_iter();
+    let script = scripts.find(|script| script.contains("sbatch")).unwrap();
+    let script = (script.replace("parser.c", "examples/packet.c")).replace("10s", "1ns");
+    let sbatch = r#"sbatch() { for task in $(seq "${2#*1-}"); do SLURM_ARRAY_TASK_ID=$task sh -c "$6"; done; }"#;
+    run(&sandbox, &format!("{sbatch}\n{script}")).exits(0);
+    let summary = sandbox.summary("results");
+    assert!(summary["complete"] == true && summary["paths"]["failed"] == 1);
+}
+
+#[test]
 fn the_index_lists_every_page() {
     let index = fs::read_to_string(repository("docs/README.md")).unwrap();
     for entry in fs::read_dir(repository("docs")).unwrap() {

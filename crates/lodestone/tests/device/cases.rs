@@ -25,6 +25,7 @@ fn every_strategy_replays_on_both_cores() {
         &built.loaded.program,
         &options,
         &CoverOptions::default(),
+        Default::default(),
         &mut |_| None,
     )
     .unwrap();

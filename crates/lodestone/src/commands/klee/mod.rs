@@ -14,6 +14,7 @@ use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use flags::Flags;
+use lodestone_engine::Progress;
 use session::Session;
 use tempfile::NamedTempFile;
 
@@ -63,8 +64,8 @@ fn run(words: Vec<OsString>) -> Result<ExitCode> {
         .environment
         .push(b"LODESTONE_SYMBOLIC_STATUS=1".to_vec());
     let mut session = Session::begin(&exploration, &flags, settings)?;
-    let summary = exploration.run(&mut session)?;
-    session.end(&exploration.folder, &summary)
+    let (summary, _) = exploration.run(Progress::default(), &mut session)?;
+    session.end(&exploration.archive.folder, &summary)
 }
 
 fn copy_of_standard_input() -> Result<NamedTempFile> {

@@ -9,8 +9,9 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::SystemTime;
 
-use lodestone_cases::{Ending, FolderWriter, Gap, Place, Record, Stop, Summary, Test};
+use lodestone_cases::{Ending, Folder, FolderWriter, Gap, Place, Record, Stop, Summary, Test};
 use lodestone_engine::{Note, Totals};
+use lodestone_frontend::Toolchain;
 use lodestone_report::{count, gap_line, printable};
 
 use super::errors::{KleeError, stack_text};
@@ -45,7 +46,7 @@ pub struct Session {
 
 impl Session {
     pub fn begin(exploration: &Exploration, flags: &Flags, settings: Settings) -> Result<Self> {
-        let folder = &exploration.folder;
+        let folder = &exploration.archive.folder;
         let mut session = Session {
             settings,
             messages: Log::create(folder, "messages.txt")?,
@@ -81,7 +82,7 @@ impl Session {
                 flags.ignored.join(", --")
             ));
         }
-        for function in &exploration.manifest.unknown_functions {
+        for function in &exploration.archive.manifest.unknown_functions {
             session.warn(
                 "WARNING",
                 format!(
@@ -90,13 +91,14 @@ impl Session {
                 ),
             );
         }
+        let bitcode = || Folder::open(folder.path())?.program();
         if !flags.is_off("output-source") {
-            let assembly =
-                lodestone_frontend::to_assembly(&exploration.toolchain, &exploration.bitcode)?;
+            let toolchain = Toolchain::find(exploration.clang.as_deref())?;
+            let assembly = lodestone_frontend::to_assembly(&toolchain, &bitcode()?)?;
             folder.write("assembly.ll", assembly.as_bytes())?;
         }
         if flags.is_on("output-module") {
-            folder.write("final.bc", &exploration.bitcode)?;
+            folder.write("final.bc", &bitcode()?)?;
         }
         Ok(session)
     }

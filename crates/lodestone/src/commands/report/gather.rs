@@ -188,6 +188,7 @@ impl Gathering<'_> {
                     test: listed.test.clone(),
                     ending: Ending::Bug(Box::new(listed.bug.clone())),
                     quotes: Default::default(),
+                    path: None,
                 }),
         );
         if let Some(summary) = summary.filter(|_| self.counts_tests) {

@@ -12,6 +12,7 @@ use lodestone_engine::{self as engine, Checks, HostFile, Options};
 use lodestone_frontend::Request;
 
 use super::merging::Merging;
+use crate::commands::resources::Pace;
 use crate::exploration::Plan;
 use crate::failure::{Failure, Result};
 use crate::harness::HarnessOptions;
@@ -63,6 +64,8 @@ pub struct Arguments {
     /// Show what the program prints, on every path
     #[arg(long, help_heading = "Results")]
     show_output: bool,
+    #[command(flatten)]
+    pace: Pace,
 
     /// Search DIR for headers
     #[arg(short = 'I', value_name = "DIR", help_heading = "Compiling")]
@@ -255,10 +258,8 @@ impl Arguments {
             },
             readable_inputs: true,
             forward_output: self.show_output,
-            smt_solver: match &self.solver {
-                Some(command) => Some(solver(command)?),
-                None => machine::z3(),
-            },
+            smt_solver: machine::solver(self.solver.as_deref())?,
+            checkpoints: self.pace.checkpoints(),
             ..Options::default()
         };
         let request = Request {
@@ -323,23 +324,4 @@ fn host_file(path: &Path) -> Result<HostFile> {
         name: path.as_os_str().as_bytes().into(),
         contents,
     })
-}
-
-fn solver(command: &str) -> Result<(PathBuf, Vec<String>)> {
-    let refuse = |cause: &str| Failure::input(format!("--solver {command}: {cause}"));
-    let words = shlex::split(command).ok_or_else(|| refuse("a quotation mark is not closed"))?;
-    let (program, arguments) = words
-        .split_first()
-        .ok_or_else(|| refuse("the command is empty"))?;
-    let program = which::which(program).map_err(|_| refuse("there is no such program"))?;
-    // Z3 alone does not read standard input unless it is told to.
-    let bare_z3 = arguments.is_empty() && program.ends_with("z3");
-    Ok((
-        program,
-        if bare_z3 {
-            vec!["-in".into()]
-        } else {
-            arguments.into()
-        },
-    ))
 }

@@ -7,33 +7,55 @@ mod terminal;
 use std::process::ExitCode;
 
 pub use arguments::Arguments;
-use lodestone_cases::{Harness, Manifest};
+use lodestone_cases::{Harness, Manifest, ReachedFrom, Stop, Summary};
+use lodestone_engine::Progress;
 use lodestone_report::{advice_lines, closing_lines, count, printable};
-use terminal::Terminal;
+pub use terminal::Terminal;
 
 use crate::console;
+use crate::exploration::Exploration;
 use crate::failure::Result;
 
 pub fn execute(arguments: Arguments) -> Result<ExitCode> {
-    let mut exploration = arguments.into_plan()?.load()?;
-    list_unknown_functions(&exploration.manifest);
-    if exploration.manifest.harness == Harness::LibFuzzer {
+    let exploration = arguments.into_plan()?.load()?;
+    list_unknown_functions(&exploration.archive.manifest);
+    if exploration.archive.manifest.harness == Harness::LibFuzzer {
         let bytes = count(exploration.options.max_length.into(), "byte");
         console::inform(format_args!(
             "Exploring inputs of up to {bytes}; --max-len changes that.\n"
         ));
     }
-    let summary = exploration.run(&mut Terminal::new(
-        &exploration.manifest,
-        &exploration.program.types,
-    ))?;
-    console::print(closing_lines(&summary, exploration.folder.path()));
+    present(exploration, Progress::default())
+}
+
+/// Explores, and prints what is found.
+pub fn present(mut exploration: Exploration, from: Progress) -> Result<ExitCode> {
+    let mut terminal = Terminal::new(&exploration);
+    let (summary, profile) = exploration.run(from, &mut terminal)?;
+    drop(terminal);
+    console::print(closing_lines(&summary, exploration.archive.path()));
     console::print(advice_lines(
         &summary,
-        &exploration.profile,
-        &exploration.manifest,
+        &profile,
+        &exploration.archive.manifest,
     ));
-    Ok(ExitCode::from(u8::from(!summary.bugs.is_empty())))
+    offer_to_resume(&exploration, &summary);
+    Ok(status(&summary))
+}
+
+pub fn offer_to_resume(exploration: &Exploration, summary: &Summary) {
+    if matches!(summary.stop, Stop::Time | Stop::Interrupted) {
+        let command = exploration.archive.resume_command();
+        console::inform(format_args!("To go on: {command}\n"));
+    }
+}
+
+/// 1 for a bug that the program's entry point reaches.
+pub fn status(summary: &Summary) -> ExitCode {
+    let mut bugs = summary.bugs.iter();
+    ExitCode::from(u8::from(
+        bugs.any(|bug| bug.reached_from == ReachedFrom::Entry),
+    ))
 }
 
 fn list_unknown_functions(manifest: &Manifest) {

@@ -2,7 +2,7 @@
 //! terminal. The progress line is cleared before anything else is printed.
 
 use indicatif::ProgressBar;
-use lodestone_cases::{Ending, FolderWriter, Gap, Manifest, Record, Stop, Test};
+use lodestone_cases::{Ending, FolderWriter, Gap, Record, Stop, Test};
 use lodestone_engine::{Note, Totals};
 use lodestone_ir::SourceTypes;
 use lodestone_report::{
@@ -10,7 +10,7 @@ use lodestone_report::{
 };
 
 use crate::console;
-use crate::exploration::Presenter;
+use crate::exploration::{Exploration, Presenter};
 use crate::failure::Result;
 
 pub struct Terminal {
@@ -20,10 +20,10 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub fn new(manifest: &Manifest, types: &SourceTypes) -> Self {
+    pub fn new(exploration: &Exploration) -> Self {
         Terminal {
-            arguments: manifest.argument_bytes(),
-            types: types.clone(),
+            arguments: exploration.archive.manifest.argument_bytes(),
+            types: exploration.program.types.clone(),
             progress: console::progress_line(),
         }
     }

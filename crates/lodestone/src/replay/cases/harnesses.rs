@@ -1,7 +1,6 @@
-//! Writes a folder's `harness/`: its fragments as unit tests that build without Lodestone.
+//! Makes a folder's `harness/`: its fragments as unit tests that build without Lodestone.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::Path;
 
 use lodestone_cases::{Folder, Start};
@@ -11,21 +10,23 @@ use super::{RUNTIME, Subject};
 use crate::failure::Result;
 use crate::replay::build::check_target;
 use crate::replay::runner::SANITIZER_OPTIONS;
-use crate::replay::{LIBRARY, cannot, stubs};
+use crate::replay::{LIBRARY, stubs};
 
 const FOLDER: &str = "harness";
 
+/// Gives each file's path in the folder, and its contents.
+///
 /// Cases from `main` are left out: each has a `.ktest` file instead. So is a program for another
 /// machine, whose harnesses could not run here.
-pub fn write_harnesses(path: &Path, clang: Option<&Path>) -> Result<()> {
+pub fn harness_files(path: &Path, clang: Option<&Path>) -> Result<Vec<(String, Vec<u8>)>> {
     let folder = Folder::open(path)?;
     if check_target(&folder.manifest).is_err() {
-        return Ok(());
+        return Ok(Vec::new());
     }
     let markers = folder.markers()?;
     let cases = folder.cases(&markers)?;
     if (cases.iter()).all(|(_, case)| matches!(case.start, Start::Program(_))) {
-        return Ok(());
+        return Ok(Vec::new());
     }
     let subject = Subject::load(&folder, clang)?;
     let mut scaffold = subject.scaffold();
@@ -63,16 +64,13 @@ pub fn write_harnesses(path: &Path, clang: Option<&Path>) -> Result<()> {
     files.insert("program.h".into(), scaffold.header());
     let bodies = subject.bodies(&markers, &cases, false)?;
 
-    let place = path.join(FOLDER);
     let sources = files
-        .iter()
-        .map(|(name, text)| (name.as_str(), text.as_bytes()));
-    fs::create_dir_all(&place)
-        .and_then(|()| {
-            let mut all = sources.chain([("bodies.bc", &bodies[..])]);
-            all.try_for_each(|(name, contents)| fs::write(place.join(name), contents))
-        })
-        .map_err(cannot(&format!("write {}", place.display())))
+        .into_iter()
+        .map(|(name, text)| (name, text.into_bytes()));
+    let all = sources.chain([("bodies.bc".into(), bodies)]);
+    Ok(all
+        .map(|(name, contents)| (format!("{FOLDER}/{name}"), contents))
+        .collect())
 }
 
 fn opening(subject: &Subject, file: &str) -> String {

@@ -14,7 +14,7 @@ use lodestone_scaffold::HARNESS_H;
 use super::build::{self, Build, Builds, Sanitizer};
 use super::{LIBRARY, Observed, Settings, in_parallel, serve, stubs};
 use crate::failure::Result;
-pub use harnesses::write_harnesses;
+pub use harnesses::harness_files;
 pub use subject::Subject;
 pub use verdict::{Progress, Verdict};
 

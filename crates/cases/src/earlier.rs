@@ -1,0 +1,42 @@
+//! Knows the tests and cases that a folder held when it was opened again.
+//!
+//! The work since the last checkpoint is done twice, and must not fill the folder twice.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
+
+use crate::{Ending, Error, Folder, Record};
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Key {
+    Path(String),
+    Contents(blake3::Hash),
+}
+
+impl Key {
+    pub fn of_test(file: &[u8], ending: &Ending) -> Key {
+        let mut hasher = blake3::Hasher::new();
+        serde_json::to_writer(&mut hasher, ending).expect("an ending is plain data");
+        Key::Contents(hasher.update(file).finalize())
+    }
+
+    pub fn of_case(file: &[u8]) -> Key {
+        Key::Contents(blake3::hash(file))
+    }
+}
+
+/// The name of the file for each key. A file that cannot be read has none, and so is written anew.
+pub(crate) fn index(folder: &Folder, records: &[Record]) -> Result<HashMap<Key, String>, Error> {
+    let read = |name: &str| fs::read(folder.path().join(Path::new(name))).ok();
+    let tests = records.iter().filter_map(|record| {
+        let key = match &record.path {
+            Some(path) => Key::Path(path.clone()),
+            None => Key::of_test(&read(&record.test)?, &record.ending),
+        };
+        Some((key, record.test.clone()))
+    });
+    let cases = folder.case_names()?.into_iter();
+    let cases = cases.filter_map(|name| Some((Key::of_case(&read(&name)?), name)));
+    Ok(tests.chain(cases).collect())
+}

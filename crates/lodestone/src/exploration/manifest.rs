@@ -1,0 +1,64 @@
+//! Describes a loaded program and its world, for `run.json`.
+
+use std::collections::HashSet;
+
+use lodestone_cases::{Check, Manifest, Scalar, Text, UnknownFunction};
+use lodestone_engine::{Options, UnknownFunctions};
+use lodestone_frontend::Request;
+use lodestone_ir::{Program, Type};
+
+pub fn manifest(program: &Program, request: &Request, options: &Options) -> Manifest {
+    let texts = |list: &[Vec<u8>]| list.iter().map(|bytes| Text::new(bytes)).collect();
+    let checks = [
+        (options.checks.signed_overflow, Check::SignedOverflow),
+        (options.checks.absolute_value, Check::AbsoluteValue),
+        (options.checks.leak, Check::Leak),
+        (options.checks.uninitialised, Check::Uninitialised),
+    ];
+    Manifest {
+        producer: concat!("lodestone ", env!("CARGO_PKG_VERSION")).into(),
+        arguments: texts(&options.arguments),
+        environment: texts(&options.environment),
+        inherit_environment: false,
+        files: options
+            .files
+            .iter()
+            .map(|file| Text::new(&file.name))
+            .collect(),
+        entry_point: request.entry.clone().unwrap_or_else(|| "main".into()),
+        target: program.target.triple.clone(),
+        pointer_bits: program.target.pointer_bits,
+        checks: checks
+            .into_iter()
+            .filter_map(|(wanted, check)| wanted.then_some(check))
+            .collect(),
+        malloc_may_fail: options.malloc_may_fail,
+        unknown_functions: unknown_functions(program),
+        unconstrained_results: options.unknown_functions == UnknownFunctions::Unconstrained,
+        ..Manifest::default()
+    }
+}
+
+pub fn unknown_function(program: &Program, function: &lodestone_ir::Function) -> UnknownFunction {
+    let scalar = |result: &Type| match result {
+        Type::Float(format) => Scalar::Float(format.bits()),
+        Type::Int(_) | Type::Pointer => Scalar::Integer(result.bits(&program.target)),
+    };
+    UnknownFunction {
+        name: function.name.clone(),
+        results: function.results.iter().map(scalar).collect(),
+    }
+}
+
+fn unknown_functions(program: &Program) -> Vec<UnknownFunction> {
+    let names: HashSet<_> = lodestone_engine::unknown_functions(program)
+        .into_iter()
+        .collect();
+    let mut functions: Vec<_> = (program.functions.values())
+        .filter(|function| function.body.is_none() && names.contains(&function.name))
+        .map(|function| unknown_function(program, function))
+        .collect();
+    functions.sort_by(|a, b| a.name.cmp(&b.name));
+    functions.dedup_by(|a, b| a.name == b.name);
+    functions
+}

@@ -1,0 +1,222 @@
+//! Work units: parts of a run that can be explored anywhere, with no folder and no clang.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use lodestone_cases::{Folder, Gap, Kind, Manifest, Sealed, Stamp, Stop, Test, write_whole};
+use lodestone_engine::{
+    self as engine, BUILD, Checkpoints, Footprint, Note, Observer, Options, Premise, Totals,
+};
+use lodestone_ir::Program;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use super::checkpoints::{self, Store, foreign};
+use super::{Exploration, Work, start_clock};
+use crate::failure::{Failure, Result};
+use crate::interrupt::Interrupt;
+use crate::reload;
+
+/// The body of a unit's file.
+#[derive(Serialize, Deserialize)]
+struct Contents {
+    options: Options,
+    manifest: Manifest,
+    files: Vec<ByteBuf>,
+    program: ByteBuf,
+    work: Work,
+}
+
+/// The same, for a reader that does not explore it.
+#[derive(Deserialize)]
+struct OnlyWork {
+    work: Work,
+}
+
+/// The body of a result's file.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Explored {
+    Run {
+        premise: Box<Premise>,
+        progress: Box<engine::Progress>,
+        tests: Vec<(Test, Footprint)>,
+    },
+    Cover(Box<engine::Findings>),
+    /// The time was too short to get anywhere.
+    Nothing,
+}
+
+pub struct Unit {
+    pub options: Options,
+    stamp: Stamp,
+    program: Program,
+    work: Work,
+    started: Instant,
+}
+
+/// What `unit explore` prints.
+#[derive(Serialize)]
+pub struct Account {
+    paths: u64,
+    left: usize,
+    advanced: bool,
+    seconds: f64,
+}
+
+/// Reads a unit or a result, which only the engine that made it can use.
+pub(super) fn read(path: &Path, kind: Kind) -> Result<Sealed> {
+    let sealed = Sealed::read(path, kind)?;
+    if sealed.stamp.engine != BUILD {
+        return Err(Failure::input(format!(
+            "{} is from another build of Lodestone: every machine needs the same one",
+            path.display()
+        )));
+    }
+    Ok(sealed)
+}
+
+impl Exploration {
+    /// Of a folder that was reopened.
+    fn stamp(&self) -> &Stamp {
+        (self.archive.store.as_ref().and_then(Store::stamp)).expect("reopening finds it")
+    }
+
+    /// Reads a unit or a result of this run.
+    pub(super) fn read_own(&self, path: &Path, kind: Kind) -> Result<Sealed> {
+        let sealed = read(path, kind)?;
+        match sealed.stamp == *self.stamp() {
+            true => Ok(sealed),
+            false => Err(foreign(path, self.archive.path())),
+        }
+    }
+
+    /// Deals the work that the other units do not hold into at most `count` new ones, and gives each
+    /// to `write`.
+    pub fn split(
+        &self,
+        work: Work,
+        count: usize,
+        others: &[PathBuf],
+        mut write: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let (mut runs, mut covers) = (Vec::new(), Vec::new());
+        for path in others {
+            match self.read_own(path, Kind::Unit)?.body::<OnlyWork>()?.work {
+                Work::Run(progress) => runs.push(*progress),
+                Work::Cover(_, findings) => covers.push(*findings),
+            }
+        }
+        let parts: Vec<Work> = match &work {
+            Work::Run(progress) => (progress.split(count, &runs).into_iter())
+                .map(|part| Work::Run(Box::new(part)))
+                .collect(),
+            Work::Cover(cover, findings) => {
+                (findings.split(&self.program, count, &covers).into_iter())
+                    .map(|part| Work::Cover(cover.clone(), Box::new(part)))
+                    .collect()
+            }
+        };
+        let files = Folder::open(self.archive.path())?.files()?;
+        let mut contents = Contents {
+            options: self.options.clone(),
+            manifest: self.archive.manifest.clone(),
+            files: files.into_iter().map(ByteBuf::from).collect(),
+            program: checkpoints::encode(&self.program).into(),
+            work,
+        };
+        parts.into_iter().try_for_each(|part| {
+            contents.work = part;
+            write(&Sealed::encode(Kind::Unit, self.stamp(), &contents))
+        })
+    }
+}
+
+impl Unit {
+    pub fn read(path: &Path) -> Result<Unit> {
+        let (started, sealed) = (Instant::now(), read(path, Kind::Unit)?);
+        let mut contents: Contents = sealed.body()?;
+        let files = contents.files.into_iter().map(ByteBuf::into_vec).collect();
+        reload::set_world(&mut contents.options, &contents.manifest, files);
+        Ok(Unit {
+            options: Options {
+                checkpoints: Checkpoints::AtTheEnd,
+                forward_output: false,
+                ..contents.options
+            },
+            stamp: sealed.stamp,
+            program: checkpoints::decode(&contents.program, path)?,
+            work: contents.work,
+            started,
+        })
+    }
+
+    /// Goes on until it is done, its time is over or it is interrupted, and then writes its result.
+    pub fn explore(mut self, result: &Path) -> Result<Account> {
+        let mut collector = Collector {
+            interrupt: Interrupt::watch()?,
+            tests: Vec::new(),
+        };
+        start_clock(&mut self.options, self.started);
+        let (program, options) = (&self.program, &self.options);
+        let (paths, left, explored) = match self.work {
+            Work::Run(from) => {
+                let premise = Box::new(Premise::of(&from));
+                let outcome = engine::explore(program, options, *from, &mut collector)?;
+                let progress = Box::new(outcome.progress.expect("the options ask for it"));
+                let (paths, left) = (progress.totals.paths, progress.frontier.len());
+                let explored = premise.is_behind(&progress).then_some(Explored::Run {
+                    premise,
+                    progress,
+                    tests: collector.tests,
+                });
+                (paths, left, explored)
+            }
+            Work::Cover(cover, from) => {
+                let (before, mut watch) = (from.work_done(), |_| collector.stop());
+                let findings = engine::cover(program, options, &cover, *from, &mut watch)?.findings;
+                let (paths, left) = (findings.totals.paths, findings.left(program).len());
+                let has_advanced = findings.work_done() > before;
+                (
+                    paths,
+                    left,
+                    has_advanced.then(|| Explored::Cover(Box::new(findings))),
+                )
+            }
+        };
+        let advanced = explored.is_some();
+        let body = explored.unwrap_or(Explored::Nothing);
+        write_whole(result, &Sealed::encode(Kind::Result, &self.stamp, &body))?;
+        Ok(Account {
+            paths: paths.completed + paths.failed,
+            left,
+            advanced,
+            seconds: self.started.elapsed().as_secs_f64(),
+        })
+    }
+}
+
+struct Collector {
+    interrupt: Interrupt,
+    tests: Vec<(Test, Footprint)>,
+}
+
+impl Collector {
+    fn stop(&self) -> Option<Stop> {
+        self.interrupt.requested().then_some(Stop::Interrupted)
+    }
+}
+
+impl Observer for Collector {
+    fn test(&mut self, test: Test, footprint: Footprint) {
+        self.tests.push((test, footprint));
+    }
+
+    fn progress(&mut self, _: &Totals) -> Option<Stop> {
+        self.stop()
+    }
+
+    fn gap(&mut self, _: &Gap) {}
+    fn note(&mut self, _: Note) {}
+    fn output(&mut self, _: u32, _: &[u8]) {}
+    fn checkpoint(&mut self, _: engine::Progress) {}
+}
