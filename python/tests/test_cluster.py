@@ -1,0 +1,161 @@
+"""Real Dask processes on loopback. $LODESTONE names the binary."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from distributed import Client
+
+import lodestone_dask
+
+LODESTONE = os.environ["LODESTONE"]
+REPOSITORY = Path(__file__).resolve().parents[2]
+DASK = Path(sys.executable).with_name("dask")
+
+# 1,024 paths, each long enough that the run needs many units.
+PROGRAM = """
+#include <assert.h>
+#include <klee/klee.h>
+int main(void) {
+  unsigned char key[10];
+  unsigned sum = 0, work = 0;
+  klee_make_symbolic(key, sizeof key, "key");
+  for (int i = 0; i < 10; i++)
+    if (key[i] > 100) sum += 1u << i;
+  for (unsigned i = 0; i < ROUNDS; i++) work += i ^ sum;
+  assert(sum != 777);
+  return 100 / (sum - 5) & 0;
+}
+"""
+RUN = ["run", "p.c", "--merge=none", "--tests=all"]
+
+
+@pytest.fixture(autouse=True)
+def in_folder_with_program(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("p.c").write_text(PROGRAM)
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler and two workers, each in a folder of its own and without our package."""
+    processes = []
+
+    def start(name, *words):
+        home = tmp_path / name
+        home.mkdir()
+        environment = {**os.environ, "TMPDIR": str(home), "HOME": str(home), "PYTHONPATH": ""}
+        common = ["--host=127.0.0.1", "--dashboard-address=127.0.0.1:0", "--no-dashboard"]
+        command = [DASK, *words, *common]
+        processes.append(
+            subprocess.Popen(command, cwd=home, env=environment, start_new_session=True)
+        )
+
+    try:
+        start("scheduler", "scheduler", "--port=0", "--scheduler-file=address.json")
+        with Client(scheduler_file=tmp_path / "scheduler/address.json") as client:
+            for name in ["one", "two"]:
+                start(name, "worker", client.scheduler.address, "--nthreads=1", "--no-nanny")
+            client.wait_for_workers(2, timeout=120)
+            yield client, processes[1:]
+    finally:
+        for process in processes:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+
+
+def lodestone(*words):
+    done = subprocess.run([LODESTONE, *words], capture_output=True, text=True)
+    assert done.returncode in (0, 1), done.stderr
+
+
+def start_command(*words):
+    command = [sys.executable, "-m", "lodestone_dask", f"--lodestone={LODESTONE}", *words]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def command(status, *words):
+    process = start_command(*words)
+    printed, said = process.communicate()
+    assert process.returncode == status, said
+    return printed + said
+
+
+def summary(folder):
+    return json.loads(Path(folder, "summary.json").read_text())
+
+
+def totals(folder):
+    whole = summary(folder)
+    bugs = sorted((bug["kind"], bug["line"]) for bug in whole["bugs"])
+    return [bugs, *(whole[key] for key in ["stop", "complete", "paths", "coverage", "tests"])]
+
+
+def test_two_workers_give_the_local_totals_even_if_one_is_killed(cluster):
+    client, workers = cluster
+    run = [*RUN, "-DROUNDS=30000"]
+    lodestone(*run, "-o", "local")
+    assert summary("local")["paths"] == {"completed": 1022, "failed": 2}
+
+    command(1, f"--address={client.scheduler.address}", "whole", *run)
+    assert totals("whole") == totals("local")
+
+    def kill_one_at_work(status):
+        if status.paths > 0 and workers[0].poll() is None:
+            deadline = time.monotonic() + 1
+            while time.monotonic() < deadline and not psutil.Process(workers[0].pid).children():
+                time.sleep(0.005)
+            assert status.paths < 1024
+            os.killpg(workers[0].pid, signal.SIGKILL)
+            workers[0].wait()
+
+    lodestone(*run, "-o", "broken", "--max-time=1ms")
+    lodestone_dask.explore(client, "broken", lodestone=LODESTONE, on_status=kill_one_at_work)
+    assert workers[0].returncode == -signal.SIGKILL
+    assert totals("broken") == totals("local")
+
+
+def test_the_functions_of_cover_are_spread(cluster):
+    cover = ["cover", str(REPOSITORY / "examples/stock.c")]
+    lodestone(*cover, "-o", "local")
+    command(0, f"--address={cluster[0].scheduler.address}", "spread", *cover)
+    for key in ["stop", "complete", "coverage"]:
+        assert summary("spread")[key] == summary("local")[key]
+    for key in ["covered", "infeasible", "total"]:
+        assert summary("spread")["marker_paths"][key] == summary("local")["marker_paths"][key]
+    assert totals("spread")[0] == totals("local")[0]
+    subprocess.run([LODESTONE, "replay", "spread"], check=True)
+
+
+def test_a_local_cluster_listens_on_loopback_and_a_stopped_run_goes_on():
+    process = start_command("--workers=2", "out", *RUN, "-DROUNDS=4000000000u")
+    family, working = [], False
+    while not working:
+        assert process.poll() is None, process.communicate()
+        time.sleep(0.05)
+        family = psutil.Process(process.pid).children(recursive=True)
+        working = len(list(Path("out/checkpoints").glob("*.checkpoint"))) > 1
+    ours = {process.pid, *(child.pid for child in family)}
+    sockets = [one for one in psutil.net_connections() if one.pid in ours]
+    assert {one.laddr.ip for one in sockets if one.status == "LISTEN"} == {"127.0.0.1"}
+    process.terminate()
+    assert "Not complete" in process.communicate()[0]
+    before = summary("out")["statistics"]["instructions"]
+
+    assert "time ran out" in command(0, "--workers=1", "--max-time=2s", "out")
+    assert summary("out")["statistics"]["instructions"] > before
+
+
+def test_bad_input_is_named():
+    assert "missing.c" in command(2, "out", "run", "missing.c")
+    assert "cannot follow `run`" in command(2, "out", "run", "p.c", "--max-time=1")
+    assert "expected a time" in command(2, "--max-time=soon", "out")
+    assert "cannot run /missing" in command(2, "--lodestone=/missing", "out", "run", "p.c")
+    assert not Path("out").exists()
