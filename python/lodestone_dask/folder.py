@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,6 +66,5 @@ class Folder:
             status = BAD_INPUT if done.returncode == BAD_INPUT else INTERNAL
             raise LodestoneError(message or f"lodestone ended with {done.returncode}", status)
         # The last line of a run that was stopped at once offers `resume`, and we go on anyway.
-        warnings = remarks.partition("To go on: ")[0]
-        os.write(2, warnings.encode())
+        sys.stderr.write(remarks.partition("To go on: ")[0])
         return done.stdout

@@ -33,8 +33,9 @@ impl Journal {
     /// Takes off a last line that a kill cut short.
     pub fn reopen(folder: &Path) -> Result<Journal, Error> {
         let path = folder.join(RECORDS);
+        fs::metadata(&path).map_err(Error::read(&path))?;
         let file = File::options().append(true).open(&path);
-        let mut journal = Journal::lock(path.clone(), file.map_err(Error::read(&path))?)?;
+        let mut journal = Journal::lock(path.clone(), file.map_err(Error::write(&path))?)?;
         let bytes = fs::read(&path).map_err(Error::read(&path))?;
         let last = bytes.rsplit(|&byte| byte == b'\n').next().unwrap_or(&[]);
         journal.length = bytes.len() as u64;

@@ -24,20 +24,21 @@ pub enum Reopened {
 pub fn reopen(path: &Path, clang: Option<PathBuf>) -> Result<Reopened> {
     let started = Instant::now();
     let folder = Folder::open(path)?;
+    let Some(Settings { mut options, cover }) = folder.options()? else {
+        return match final_summary(&folder) {
+            Some(summary) => Ok(Reopened::Finished(Box::new(folder), summary)),
+            None => Err(Failure::input(format!(
+                "{} cannot be resumed, since it has no options.json: `lodestone klee` or an earlier \
+                 version wrote it. To begin from its tests, pass --seed-dir to `lodestone run`",
+                path.display()
+            ))),
+        };
+    };
     let (writer, records) = FolderWriter::reopen(&folder)?;
-    // A summary that is damaged is written again.
-    let summary = folder.summary().ok().flatten();
-    if let Some(summary) = summary.filter(|summary| summary.stop == Stop::Exhausted) {
+    if let Some(summary) = final_summary(&folder) {
         Store::clear(&writer)?;
-        return Ok(Reopened::Finished(Box::new(folder), Box::new(summary)));
+        return Ok(Reopened::Finished(Box::new(folder), summary));
     }
-    let Settings { mut options, cover } = folder.options()?.ok_or_else(|| {
-        Failure::input(format!(
-            "{} cannot be resumed, since it has no options.json: `lodestone klee` or an earlier \
-             version wrote it. To begin from its tests, pass --seed-dir to `lodestone run`",
-            path.display()
-        ))
-    })?;
     reload::set_world(&mut options, &folder.manifest, folder.files()?);
     let lower = || reload::lower(&folder, clang.as_deref(), cover.is_some());
     let (store, program, checkpoint) = Store::recover(&folder, writer.tests(), lower)?;
@@ -66,6 +67,12 @@ pub fn reopen(path: &Path, clang: Option<PathBuf>) -> Result<Reopened> {
         interrupt: Interrupt::watch()?,
     };
     Ok(Reopened::Unfinished(Box::new(exploration), work))
+}
+
+/// A summary that is damaged counts as none, and so is written again.
+fn final_summary(folder: &Folder) -> Option<Box<Summary>> {
+    let summary = folder.summary().ok()??;
+    (summary.stop == Stop::Exhausted).then(|| Box::new(summary))
 }
 
 fn earlier_cases(folder: &Folder) -> Result<Findings> {

@@ -1,0 +1,107 @@
+#!/usr/bin/env python3
+"""Measures checkpoints, resuming and work units. The part `dask` needs `lodestone-dask` on PATH."""
+
+import json
+import statistics
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from scaling import HEADERS, Bench, run_parts
+from speed import CLANG, ROOT, BenchmarkError, execute, print_header, read_subjects, row
+
+NEVER = "--checkpoint-every=1000h"
+MILLION = 1_000_000
+
+
+def summary_of(results: Path) -> Any:  # noqa: ANN401 - it is JSON
+    return json.loads((results / "summary.json").read_text())
+
+
+def lodestone(bench: Bench, *words: str | Path) -> float:
+    return execute([bench.lodestone.binary, *words], (0, 1))[0].seconds
+
+
+def long_subject(bench: Bench) -> Path:
+    return bench.prepare(replace(read_subjects()["yajl"], length=9))
+
+
+def checkpoints(bench: Bench) -> None:
+    """The two kinds of run take turns, so that a drift of the machine's speed falls on both."""
+    print_header(["Subjects", "Without, s", "With, s", "Cost"])
+    subjects = read_subjects()
+    longer = [bench.prepare(replace(subjects["yajl"], length=8))]
+    for name, bitcodes, order in [
+        ("All sixteen", [bench.prepare(subject) for subject in subjects.values()], "dfs"),
+        ("Longer yajl", longer, "coverage"),
+    ]:
+        times: dict[bool, list[float]] = {False: [], True: []}
+        for is_on in [False, True] * bench.repeat:
+            options = [f"--search={order}", *([] if is_on else [NEVER])]
+            times[is_on].append(sum(bench.once(one, *options)[0].seconds for one in bitcodes))
+        without, with_them = (min(times[is_on]) for is_on in (False, True))
+        cost = f"{with_them / without - 1:+.1%}"
+        print(row([name, f"{without:.2f}", f"{with_them:.2f}", cost]), flush=True)
+
+
+def million(bench: Bench) -> None:
+    bitcode, results = bench.folder / "tree.bc", bench.folder / "results"
+    execute([*CLANG, HEADERS, "-DKIND=tree", ROOT / "bench/subjects/endless.c", "-o", bitcode])
+    bench.lodestone.warm_up(bitcode)
+    bench.lodestone.explore(bitcode, results, "--search=bfs", "--max-time=1s")
+    while (before := summary_of(results)["statistics"])["unfinished_paths"] < MILLION:
+        lodestone(bench, "resume", results, "--jobs=1", "--max-time=2s")
+    size = max(file.stat().st_size for file in results.glob("checkpoints/*.checkpoint"))
+    limit = 3
+    seconds = lodestone(bench, "resume", results, "--jobs=1", f"--max-time={limit}s")
+    after = summary_of(results)["statistics"]
+    print_header(["States", "Checkpoint, MB", "Not exploring, s", "Forks", "Late, s"])
+    idle, forks = seconds - (after["seconds"] - before["seconds"]), after["forks"] - before["forks"]
+    cells = [f"{size / 1e6:.1f}", f"{idle:.2f}", f"{forks:,}", f"{seconds - limit:.2f}"]
+    print(row([f"{before['unfinished_paths']:,}", *cells]))
+
+
+def units(bench: Bench) -> None:
+    """What one round costs the coordinator and a worker, apart from the exploring itself."""
+    bitcode, results = long_subject(bench), bench.folder / "results"
+    bench.lodestone.explore(bitcode, results, "--search=coverage", "--max-time=5s")
+    print_header(["States", "Units", "Unit, KB", "Result, KB", "Split, s", "Combine, s", "Idle, s"])
+    for count in (2, 200):
+        states, folder = (
+            summary_of(results)["statistics"]["unfinished_paths"],
+            bench.folder / str(count),
+        )
+        split = lodestone(bench, "unit", "split", results, f"--count={count}", "-o", folder)
+        given, seconds = list(folder.iterdir()), 0.05
+        found = [unit.with_suffix(".result") for unit in given]
+        options = ["--jobs=1", f"--max-time={seconds}"]
+        times = [
+            lodestone(bench, "unit", "explore", unit, "-o", result, *options)
+            for unit, result in zip(given, found, strict=True)
+        ]
+        combine = lodestone(bench, "unit", "combine", results, *found)
+        sizes = (statistics.mean(file.stat().st_size for file in files) for files in (given, found))
+        costs = (f"{cost:.3f}" for cost in (split, combine, max(times)))
+        print(
+            row([f"{states:,}", str(len(given)), *(f"{size / 1e3:.0f}" for size in sizes), *costs])
+        )
+
+
+def dask(bench: Bench) -> None:
+    bitcode = long_subject(bench)
+    alone, paths = bench.once(bitcode, "--search=coverage")
+    print_header(["Paths", "`run -j 1`, s", "One worker, s", "Two, s", "Speed-up"])
+    times = []
+    for workers in (1, 2):
+        results = bench.folder / f"dask-{workers}"
+        options = [f"--workers={workers}", f"--lodestone={bench.lodestone.binary}"]
+        usage, _ = execute(["lodestone-dask", *options, results, "run", bitcode, "--merge=none"])
+        if sum(summary_of(results)["paths"].values()) != paths:
+            raise BenchmarkError(f"{workers} workers did not find {paths} paths")
+        times.append(usage.seconds)
+    cells = [f"{seconds:.1f}" for seconds in (alone.seconds, *times)]
+    print(row([f"{paths:,}", *cells, f"{times[0] / times[1]:.2f}"]))
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, {part.__name__: part for part in [checkpoints, million, units, dask]})
