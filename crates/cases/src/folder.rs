@@ -4,6 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use lodestone_files::{GIB, read_within};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,7 @@ pub(crate) const RECORDS: &str = "tests.jsonl";
 pub(crate) const SUMMARY: &str = "summary.json";
 pub(crate) const MARKERS: &str = "markers.json";
 pub(crate) const FILES: &str = "files";
+const LARGEST_JSON: u64 = 4 * GIB;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Versioned<T> {
@@ -207,7 +209,7 @@ fn without_mark(bytes: &[u8]) -> &[u8] {
 }
 
 fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
-    let bytes = match fs::read(path) {
+    let bytes = match read_within(path, LARGEST_JSON) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         other => other.map_err(Error::read(path))?,
     };

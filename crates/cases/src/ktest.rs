@@ -3,15 +3,19 @@
 //! What we write has no empty string or object, which KLEE's C reader rejects. The reader allocates
 //! only for bytes that the file really holds, whatever lengths it declares.
 
-use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
+
+use lodestone_files::{GIB, open_within};
 
 use crate::{Error, Input};
 
 const MAGIC: &[u8; 5] = b"KTEST";
 const OLD_MAGIC: &[u8; 5] = b"BOUT\n";
 const VERSION: u32 = 3;
+const LARGEST: u64 = 4 * GIB;
+/// Of arguments, and of objects.
+const MOST: u32 = 1 << 24;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KTest {
@@ -30,6 +34,8 @@ enum Problem {
     Version(u32),
     #[error("is cut off or damaged: it ends inside {0}")]
     CutOff(&'static str),
+    #[error("is damaged or too large: it has {0} {1}, and the limit is {MOST}")]
+    TooMany(u32, &'static str),
     #[error("is damaged: it goes on after its last object")]
     Trailing,
     #[error(transparent)]
@@ -38,7 +44,7 @@ enum Problem {
 
 impl KTest {
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let file = File::open(path).map_err(Error::read(path))?;
+        let file = open_within(path, LARGEST).map_err(Error::read(path))?;
         Decoder(BufReader::new(file))
             .test()
             .map_err(|problem| match problem {
@@ -96,14 +102,14 @@ impl<R: Read> Decoder<R> {
             return Err(Problem::Version(version));
         }
         let mut arguments = Vec::new();
-        for _ in 0..self.number("the header")? {
+        for _ in 0..self.count("arguments")? {
             arguments.push(self.c_string("an argument")?);
         }
         if version >= 2 {
             self.exactly(8, "the header")?;
         }
         let mut inputs = Vec::new();
-        for _ in 0..self.number("the header")? {
+        for _ in 0..self.count("objects")? {
             let name = String::from_utf8_lossy(&self.c_string("an object's name")?).into_owned();
             let bytes = self.counted("an object")?;
             inputs.push(Input { name, bytes });
@@ -134,6 +140,13 @@ impl<R: Read> Decoder<R> {
     fn number(&mut self, part: &'static str) -> Result<u32, Problem> {
         let bytes = self.exactly(4, part)?;
         Ok(u32::from_be_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]))
+    }
+
+    fn count(&mut self, things: &'static str) -> Result<u32, Problem> {
+        match self.number("the header")? {
+            count @ ..=MOST => Ok(count),
+            count => Err(Problem::TooMany(count, things)),
+        }
     }
 
     fn counted(&mut self, part: &'static str) -> Result<Vec<u8>, Problem> {
@@ -203,7 +216,10 @@ mod tests {
         for field in [9, 13, 29, 33, 38] {
             let mut bytes = SAMPLE.to_vec();
             bytes[field..field + 4].fill(0xff);
-            assert!(matches!(decode(&bytes), Err(Problem::CutOff(_))), "{field}");
+            match decode(&bytes) {
+                Err(Problem::TooMany(u32::MAX, _)) => assert!([9, 29].contains(&field)),
+                other => assert!(matches!(other, Err(Problem::CutOff(_))), "{field}"),
+            }
         }
     }
 

@@ -1,17 +1,16 @@
-//! The envelope of checkpoints, work units and their results.
-//!
-//! A line names the kind. Then come the format in four bytes, the BLAKE3 hash of the rest, a stamp and
-//! the body, both in MessagePack. Every format keeps this order.
+//! Checkpoints, work units and their results: in an envelope, a stamp and a body in MessagePack.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use lodestone_files::envelope::{self, Opened};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
 const FORMAT: u32 = 1;
+/// As for JSON.
+const DEEPEST: usize = 128;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {
@@ -60,42 +59,44 @@ pub struct Sealed {
 
 impl Sealed {
     pub fn encode(kind: Kind, stamp: &Stamp, body: &impl Serialize) -> Vec<u8> {
-        let mut bytes = kind.heading().into_bytes();
-        bytes.extend(FORMAT.to_le_bytes());
-        let (hash_at, rest_at) = (bytes.len(), bytes.len() + blake3::OUT_LEN);
-        bytes.resize(rest_at, 0);
-        rmp_serde::encode::write_named(&mut bytes, stamp)
-            .and_then(|()| rmp_serde::encode::write_named(&mut bytes, body))
+        let mut contents = Vec::new();
+        rmp_serde::encode::write_named(&mut contents, stamp)
+            .and_then(|()| rmp_serde::encode::write_named(&mut contents, body))
             .expect("it is plain data");
-        let hash = blake3::hash(&bytes[rest_at..]);
-        bytes[hash_at..rest_at].copy_from_slice(hash.as_bytes());
-        bytes
+        let preface = envelope::preface(kind.heading().as_bytes(), FORMAT, &contents);
+        contents.splice(..0, preface);
+        contents
     }
 
     pub fn read(path: &Path, kind: Kind) -> Result<Sealed, Error> {
-        let bytes = fs::read(path).map_err(Error::read(path))?;
-        let Some(rest) = bytes.strip_prefix(kind.heading().as_bytes()) else {
-            let is_it = |other: &Kind| bytes.starts_with(other.heading().as_bytes());
-            let problem = match Kind::ALL.into_iter().find(is_it) {
-                Some(other) => format!("is a {}, not a {}", other.name(), kind.name()),
-                None => format!("is not a {} of Lodestone, or is damaged", kind.name()),
-            };
-            return Err(Error::invalid(path, problem));
-        };
         let damaged = || Error::invalid(path, "is damaged or cut off: its checksum is wrong");
-        let (format, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
-        let (hash, mut rest) = rest.split_first_chunk().ok_or_else(damaged)?;
-        let format = u32::from_le_bytes(*format);
-        if blake3::hash(rest) != blake3::Hash::from_bytes(*hash) || format == 0 {
-            return Err(damaged());
-        } else if format > FORMAT {
-            return Err(Error::Newer {
-                path: path.into(),
-                format,
-                known: FORMAT,
-            });
-        }
-        let stamp = rmp_serde::from_read(&mut rest).map_err(|_| damaged())?;
+        let opened = envelope::open(path, kind.heading().as_bytes());
+        let bytes = match opened.map_err(Error::read(path))? {
+            Opened::Whole {
+                format: FORMAT,
+                contents,
+            } => contents,
+            Opened::Whole { format, .. } => {
+                return Err(Error::Newer {
+                    path: path.into(),
+                    format,
+                    known: FORMAT,
+                });
+            }
+            Opened::Damaged => return Err(damaged()),
+            Opened::Foreign(start) => {
+                let is_it = |other: &Kind| start.starts_with(other.heading().as_bytes());
+                let problem = match Kind::ALL.into_iter().find(is_it) {
+                    Some(other) => format!("is a {}, not a {}", other.name(), kind.name()),
+                    None => format!("is not a {} of Lodestone, or is damaged", kind.name()),
+                };
+                return Err(Error::invalid(path, problem));
+            }
+        };
+        let mut rest = &bytes[..];
+        let mut decoder = rmp_serde::Deserializer::new(&mut rest);
+        decoder.set_max_depth(DEEPEST);
+        let stamp = Stamp::deserialize(&mut decoder).map_err(|_| damaged())?;
         Ok(Sealed {
             path: path.into(),
             stamp,
@@ -106,8 +107,9 @@ impl Sealed {
 
     /// Only the engine of the stamp knows the body's form.
     pub fn body<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        rmp_serde::from_slice(&self.bytes[self.body_at..])
-            .map_err(|error| Error::damaged(&self.path)(error.to_string()))
+        let mut decoder = rmp_serde::Deserializer::from_read_ref(&self.bytes[self.body_at..]);
+        decoder.set_max_depth(DEEPEST);
+        T::deserialize(&mut decoder).map_err(|error| Error::damaged(&self.path)(error.to_string()))
     }
 
     pub fn path(&self) -> &Path {
@@ -123,7 +125,7 @@ mod tests {
     fn every_cut_and_every_changed_byte_is_noticed() {
         let file = tempfile::NamedTempFile::new().unwrap();
         let read = |bytes: &[u8]| {
-            fs::write(file.path(), bytes).unwrap();
+            std::fs::write(file.path(), bytes).unwrap();
             Sealed::read(file.path(), Kind::Unit)
         };
         let stamp = Stamp {

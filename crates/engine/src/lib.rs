@@ -32,6 +32,7 @@ pub use builtins::builtin_names;
 pub use decisions::Names;
 pub use error::Error;
 pub use explore::explore;
+pub use lodestone_solver::CrossCheck;
 pub use observer::{Note, Observer, Outcome, Totals};
 pub use options::{
     Checks, HostFile, Merge, MergeOptions, Options, Search, Tests, UnknownFunctions,

@@ -2,9 +2,11 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use lodestone_cases::{BugKind, Input};
+use lodestone_solver::CrossCheck;
 use serde::{Deserialize, Serialize};
 
 use crate::Checkpoints;
@@ -79,6 +81,9 @@ pub struct Options {
     /// The SMT-LIB 2 solver's command line.
     #[serde(skip)]
     pub smt_solver: Option<(PathBuf, Vec<String>)>,
+    /// Put every answer to that solver as well, and keep its verdicts here.
+    #[serde(skip)]
+    pub cross_check: Option<Arc<CrossCheck>>,
 }
 
 #[derive(Clone, Debug)]
@@ -214,6 +219,7 @@ impl Default for Options {
             max_length: 64,
             forward_output: false,
             smt_solver: None,
+            cross_check: None,
         }
     }
 }

@@ -18,6 +18,8 @@ mod commands;
 mod console;
 mod exploration;
 mod failure;
+#[doc(hidden)]
+pub mod fuzzing;
 mod harness;
 mod interrupt;
 mod machine;

@@ -3,6 +3,7 @@
 //! The crate knows neither the IR nor the device. A decoder is given a model and samples, and so
 //! cannot see the answer.
 
+mod consistency;
 pub mod details;
 mod error;
 pub mod frames;

@@ -1,11 +1,11 @@
 //! The emission model, and its file.
 //!
-//! The file is a magic line, a version, a hash of the rest, and the model in postcard's encoding.
-//! A model that passes the hash is one that training wrote, so decoders trust its indices.
+//! The file is an envelope around the model in postcard's encoding.
 
 use std::io::Write;
 use std::path::Path;
 
+use lodestone_files::envelope::{self, Opened};
 use serde::{Deserialize, Serialize};
 
 use crate::frames::FrontEnd;
@@ -62,34 +62,31 @@ impl Model {
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        let bytes = std::fs::read(path).map_err(Error::read(path))?;
         let invalid = |problem: &str| Error::invalid(path, problem);
         let damaged = || invalid("is cut off or damaged; train it again");
-        let Some(rest) = bytes.strip_prefix(MAGIC) else {
-            return Err(match &bytes[..] {
-                [] => invalid("is empty"),
-                start if MAGIC.starts_with(start) => damaged(),
-                _ => invalid("is not a model; `lodestone trace train` writes those"),
-            });
-        };
-        let (version, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
-        let version = u32::from_le_bytes(*version);
-        if version != VERSION {
-            return Err(invalid(&format!(
-                "is a model of format {version}, and this Lodestone reads format {VERSION}"
-            )));
+        match envelope::open(path, MAGIC).map_err(Error::read(path))? {
+            Opened::Whole {
+                format: VERSION,
+                contents,
+            } => {
+                let model = postcard::from_bytes(&contents).ok();
+                model.filter(Model::is_consistent).ok_or_else(damaged)
+            }
+            Opened::Whole { format, .. } => Err(invalid(&format!(
+                "is a model of format {format}, and this Lodestone reads format {VERSION}"
+            ))),
+            Opened::Foreign(start) if start.is_empty() => Err(invalid("is empty")),
+            Opened::Foreign(start) if !MAGIC.starts_with(&start) => Err(invalid(
+                "is not a model; `lodestone trace train` writes those",
+            )),
+            Opened::Foreign(_) | Opened::Damaged => Err(damaged()),
         }
-        let (hash, body) = rest.split_first_chunk().ok_or_else(damaged)?;
-        if blake3::hash(body).as_bytes() != hash {
-            return Err(damaged());
-        }
-        postcard::from_bytes(body).map_err(|_| damaged())
     }
 
     /// Refuses a path at which `write` would destroy anything but an earlier model.
     pub fn check_destination(path: &Path) -> Result<()> {
         let holds_data = path.metadata().is_ok_and(|file| file.len() > 0);
-        if holds_data && !std::fs::read(path).is_ok_and(|bytes| bytes.starts_with(MAGIC)) {
+        if holds_data && matches!(envelope::open(path, MAGIC), Ok(Opened::Foreign(_)) | Err(_)) {
             return Err(Error::invalid(
                 path,
                 "exists and is not a model, so it is not overwritten",
@@ -102,15 +99,10 @@ impl Model {
         Model::check_destination(path)?;
         let body = postcard::to_stdvec(self).expect("a model is plain data");
         let mut output = crate::Output::create(path)?;
-        [
-            MAGIC,
-            &VERSION.to_le_bytes(),
-            blake3::hash(&body).as_bytes(),
-            &body,
-        ]
-        .iter()
-        .try_for_each(|part| output.write_all(part))
-        .map_err(Error::write(path))?;
+        [envelope::preface(MAGIC, VERSION, &body), body]
+            .iter()
+            .try_for_each(|part| output.write_all(part))
+            .map_err(Error::write(path))?;
         output.finish()
     }
 }

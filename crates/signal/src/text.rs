@@ -5,20 +5,29 @@ use std::io::Read;
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use lodestone_files::{GIB, MIB, open_within};
 
 use crate::{Error, Result};
 
-pub fn open(path: &Path) -> Result<impl Read + use<>> {
-    let file = File::open(path).map_err(Error::read(path))?;
-    Ok((DecodeReaderBytesBuilder::new()
+/// For a file that is read whole.
+const LARGEST: u64 = 4 * GIB;
+const LONGEST_ROW: u64 = 16 * MIB;
+
+fn decoded(bytes: impl Read) -> impl Read {
+    (DecodeReaderBytesBuilder::new()
         .strip_bom(true)
         .utf8_passthru(true))
-    .build(file))
+    .build(bytes)
+}
+
+pub fn open(path: &Path) -> Result<impl Read + use<>> {
+    Ok(decoded(File::open(path).map_err(Error::read(path))?))
 }
 
 pub fn read(path: &Path) -> Result<String> {
     let mut text = String::new();
-    (open(path)?.read_to_string(&mut text)).map_err(Error::read(path))?;
+    (open_within(path, LARGEST).and_then(|file| decoded(file).read_to_string(&mut text)))
+        .map_err(Error::read(path))?;
     Ok(text)
 }
 
@@ -63,19 +72,30 @@ pub(crate) fn rows(
     text: impl Read,
     separator: u8,
 ) -> impl Iterator<Item = Result<Row>> {
-    let reader = (csv::ReaderBuilder::new().has_headers(false).flexible(true))
+    let mut reader = (csv::ReaderBuilder::new().has_headers(false).flexible(true))
         .delimiter(separator)
-        .from_reader(text);
-    reader.into_byte_records().filter_map(move |record| {
-        let record = match record {
-            Ok(record) => record,
-            Err(error) => return Some(Err(Error::read(path)(error.into()))),
-        };
-        let cells: Vec<String> = (record.iter())
-            .map(|cell| String::from_utf8_lossy(cell).trim().to_string())
-            .filter(|cell| separator != b' ' || !cell.is_empty())
-            .collect();
-        let line = record.position().map_or(0, csv::Position::line);
-        (!cells.iter().all(String::is_empty)).then_some(Ok(Row { line, cells }))
+        .from_reader(text.take(0));
+    let mut record = csv::ByteRecord::new();
+    std::iter::from_fn(move || {
+        loop {
+            reader.get_mut().set_limit(LONGEST_ROW);
+            match reader.read_byte_record(&mut record) {
+                Err(error) => return Some(Err(Error::read(path)(error.into()))),
+                _ if reader.get_ref().limit() == 0 => {
+                    let problem = format!("has a row of over {} MiB", LONGEST_ROW / MIB);
+                    return Some(Err(Error::invalid(path, problem)));
+                }
+                Ok(false) => return None,
+                Ok(true) => {}
+            }
+            let cells: Vec<String> = (record.iter())
+                .map(|cell| String::from_utf8_lossy(cell).trim().to_string())
+                .filter(|cell| separator != b' ' || !cell.is_empty())
+                .collect();
+            if !cells.iter().all(String::is_empty) {
+                let line = record.position().map_or(0, csv::Position::line);
+                return Some(Ok(Row { line, cells }));
+            }
+        }
     })
 }

@@ -30,7 +30,7 @@ mod term;
 
 pub use path::{Path, Witness};
 pub use quantified::{Counter, Generaliser, Merged, Shapes};
-pub use smt::smtlib;
+pub use smt::{CrossCheck, Disagreement, literals_in_replies, smtlib};
 pub use solve::{Answer, Config, Solver, Stages, Statistics};
 pub use term::{
     BinaryOp, Comparison, FloatFormat, FloatOp, OverflowOp, Roots, Rounding, Term, Terms, Transfer,

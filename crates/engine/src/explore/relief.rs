@@ -7,7 +7,6 @@
 use std::time::Duration;
 
 use lodestone_cases::GapReason;
-use lodestone_solver::Terms;
 
 use super::evicted::name_if_needed;
 use super::pool::Work;
@@ -147,7 +146,7 @@ impl<'p> Worker<'_, 'p> {
             self.evicted.push(name);
         }
         if !self.machine.reporter.is_stopping() {
-            self.machine.terms = Terms::new();
+            self.machine.terms = self.machine.solver.new_terms();
             self.machine.forget_terms();
             self.plan_collection();
             (self.run.options.release_memory)();

@@ -84,7 +84,7 @@ impl<'p> Machine<'p> {
         Machine {
             image,
             options,
-            terms: Terms::new(),
+            terms: solver.new_terms(),
             solver,
             reporter,
             spawned: Vec::new(),
@@ -108,6 +108,7 @@ impl<'p> Machine<'p> {
             std::mem::swap(&mut self.journal.decisions, &mut state.decisions);
         }
         let outcome = self.run_until(state, self.counts.instructions + fuel);
+        self.solver.cross_check_rewrites(&mut self.terms);
         if !self.merging.is_open() {
             std::mem::swap(&mut self.journal.decisions, &mut state.decisions);
         }

@@ -132,6 +132,5 @@ pub fn present(
     console::print(fragment_bugs(&summary.bugs, folder, Detail::Brief));
     console::print(function_table(&markers, Detail::Brief) + "\n");
     console::print(closing_lines(&summary, folder));
-    run::offer_to_resume(&exploration, &summary);
-    Ok(run::status(&summary))
+    run::conclude(&exploration, &summary)
 }

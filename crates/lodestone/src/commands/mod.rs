@@ -3,7 +3,7 @@
 mod cc;
 mod cover;
 mod doctor;
-mod klee;
+pub mod klee;
 mod packaging;
 mod replay;
 mod report;

@@ -29,7 +29,7 @@ pub use manifest::unknown_function;
 pub use plan::Plan;
 pub use reopening::{Reopened, reopen};
 pub use running::Presenter;
-pub use units::Unit;
+pub use units::{Unit, decode_sealed};
 
 /// A loaded program, and the output folder that it fills.
 pub struct Exploration {

@@ -11,7 +11,7 @@ use lodestone_ir::Program;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use super::checkpoints::{self, Store, foreign};
+use super::checkpoints::{self, Checkpoint, Store, foreign};
 use super::{Exploration, Work, start_clock};
 use crate::failure::{Failure, Result};
 use crate::interrupt::Interrupt;
@@ -73,6 +73,27 @@ pub(super) fn read(path: &Path, kind: Kind) -> Result<Sealed> {
         )));
     }
     Ok(sealed)
+}
+
+/// Decodes a checkpoint, a unit or a result of any build, and deals out its frontier. For the fuzz target.
+pub fn decode_sealed(path: &Path) -> Option<usize> {
+    let read = |kind| Sealed::read(path, kind).ok();
+    let work = if let Some(checkpoint) = read(Kind::Checkpoint) {
+        checkpoint.body::<Checkpoint>().ok()?.work
+    } else if let Some(unit) = read(Kind::Unit) {
+        let contents: Contents = unit.body().ok()?;
+        _ = checkpoints::decode(&contents.program, path);
+        contents.work
+    } else {
+        match read(Kind::Result)?.body().ok()? {
+            Explored::Run { progress, .. } => Work::Run(progress),
+            Explored::Cover(_) | Explored::Nothing => return None,
+        }
+    };
+    match work {
+        Work::Run(progress) => Some(progress.split(2, &[]).len()),
+        Work::Cover(..) => None,
+    }
 }
 
 impl Exploration {

@@ -21,6 +21,9 @@ use table::Table;
 /// Two sample rates that differ by less than this part are the same.
 pub(crate) const RATE_TOLERANCE: f64 = 1e-4;
 
+/// In hertz.
+pub(crate) const RATES: std::ops::Range<f64> = 1e-3..1e15;
+
 /// What a user can say of a file that does not say it itself.
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
@@ -106,8 +109,7 @@ impl Recording {
             options.sample_rate,
             recording.clock_rate,
         ];
-        if let Some(rate) = (stated.into_iter().flatten()).find(|rate| !(1e-3..1e15).contains(rate))
-        {
+        if let Some(rate) = (stated.into_iter().flatten()).find(|rate| !RATES.contains(rate)) {
             return Err(
                 recording.invalid(format!("cannot have a sample rate or clock of {rate} Hz"))
             );

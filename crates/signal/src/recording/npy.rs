@@ -1,7 +1,7 @@
 //! NumPy's `.npy` arrays. Of two axes, the longer is time and the shorter counts the channels.
 
 use std::fs::File;
-use std::io::{ErrorKind, Seek};
+use std::io::{self, ErrorKind, Read, Seek};
 use std::path::Path;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
@@ -12,10 +12,34 @@ use crate::{Error, Result};
 
 /// The magic string, the version and the length of the header.
 const SHORTEST_PREFACE: u64 = 10;
+const LONGEST_HEADER: usize = 1 << 16;
+const DEEPEST_HEADER: i32 = 4;
+
+/// The header's parser allocates the length that is declared, and takes exponential time on nesting.
+fn check_header(file: &mut File) -> io::Result<()> {
+    let mut start = Vec::new();
+    (file.take(12 + LONGEST_HEADER as u64)).read_to_end(&mut start)?;
+    let (length, text) = match start.get(6..).unwrap_or_default() {
+        [1, _, a, b, text @ ..] => (u32::from_le_bytes([*a, *b, 0, 0]) as usize, text),
+        [2 | 3, _, a, b, c, d, text @ ..] => (u32::from_le_bytes([*a, *b, *c, *d]) as usize, text),
+        _ => (0, &[][..]),
+    };
+    let mut depths = text.iter().take(length).scan(0, |depth, byte| {
+        *depth += i32::from(b"([{".contains(byte)) - i32::from(b")]}".contains(byte));
+        Some(*depth)
+    });
+    if length > LONGEST_HEADER || depths.any(|depth| !(0..=DEEPEST_HEADER).contains(&depth)) {
+        return Err(io::Error::other(
+            "its header is too long or too deeply nested for an array of numbers",
+        ));
+    }
+    file.rewind()
+}
 
 pub(super) fn open(path: &Path) -> Result<Recording> {
     let invalid = |problem: &str| Error::invalid(path, problem);
     let mut file = File::open(path).map_err(Error::read(path))?;
+    check_header(&mut file).map_err(Error::read(path))?;
     let is_stub = size_of_file(path)? < SHORTEST_PREFACE;
     let header = NpyHeader::from_reader(&mut file).map_err(|error| match error.kind() {
         kind if is_stub || kind == ErrorKind::UnexpectedEof => {

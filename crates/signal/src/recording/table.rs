@@ -212,8 +212,8 @@ impl Table {
         while let Some(row) = rows.next().transpose()? {
             let cells = || self.columns.iter().map(|&column| row.cell(column));
             values.clear();
-            values.extend(cells().filter_map(number));
-            let Some(bad) = cells().find(|cell| number(cell).is_none()) else {
+            values.extend(cells().map_while(number));
+            let Some(bad) = cells().nth(values.len()) else {
                 match footer.take() {
                     Some(error) => return Err(error),
                     None => visit(row.line, &values)?,
@@ -284,15 +284,14 @@ fn numeric_columns(rows: &[Row]) -> Vec<usize> {
     } else {
         4
     };
-    let width = lower.iter().map(|row| row.cells.len()).max().unwrap_or(0);
-    let numbers = |column| {
-        lower
-            .iter()
-            .filter(|row| number(row.cell(column)).is_some())
-            .count()
-    };
-    (0..width)
-        .filter(|&column| 6 * numbers(column) >= sixths * lower.len())
+    let mut numbers = vec![0; lower.iter().map(|row| row.cells.len()).max().unwrap_or(0)];
+    for row in lower {
+        for (count, cell) in numbers.iter_mut().zip(&row.cells) {
+            *count += usize::from(number(cell).is_some());
+        }
+    }
+    (0..numbers.len())
+        .filter(|&column| 6 * numbers[column] >= sixths * lower.len())
         .collect()
 }
 

@@ -13,6 +13,7 @@ const FLOAT: u64 = 3;
 const EXTENSIBLE: u64 = 0xfffe;
 /// What RF64, and a recorder that writes to a pipe, give as the size of the data.
 const UNKNOWN_SIZE: u64 = 0xffff_ffff;
+const MOST_CHUNKS: u32 = 1 << 16;
 
 pub(super) fn open(path: &Path) -> Result<Recording> {
     let mut file = File::open(path).map_err(Error::read(path))?;
@@ -28,7 +29,14 @@ pub(super) fn open(path: &Path) -> Result<Recording> {
         return Err(Error::invalid(path, "is not a WAV file"));
     }
     let (mut offset, mut format, mut long_size) = (12, Vec::new(), None);
+    let mut chunks = 0..MOST_CHUNKS;
     let size = loop {
+        chunks.next().ok_or_else(|| {
+            Error::invalid(
+                path,
+                format!("has no samples in its first {MOST_CHUNKS} chunks"),
+            )
+        })?;
         let chunk = read(offset, 8)?;
         let size = number(&chunk[4..]);
         offset += 8;

@@ -16,12 +16,14 @@ pub use matcher::{Matcher, Method};
 /// A frame in 12 bits a value, which is 59 dB finer than the signal.
 pub type Quantised = [i16; 2];
 
+pub(crate) const LOUDEST: i16 = 2047;
 const WINDOWS_AT_ONCE: usize = 2048;
 /// Long windows come in smaller batches, which keeps memory level.
 const MOST_FRAMES_AT_ONCE: usize = 1 << 17;
 
 pub fn quantise(frame: Frame) -> Quantised {
-    frame.map(|value| (value * 256.0).round().clamp(-2047.0, 2047.0) as i16)
+    let loudest = f32::from(LOUDEST);
+    frame.map(|value| (value * 256.0).round().clamp(-loudest, loudest) as i16)
 }
 
 /// The training signal, with its marks.

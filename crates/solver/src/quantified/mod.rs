@@ -154,6 +154,21 @@ impl Solver {
         member: &Path,
         merged: &Merged,
     ) -> Path {
+        let always = (terms.boolean(true), true);
+        self.refereed(
+            terms,
+            |solver, terms| solver.merged_path(terms, root, member, merged),
+            |referee, terms, path| referee.answer(terms, path, always, &Answer::ALREADY),
+        )
+    }
+
+    fn merged_path(
+        &mut self,
+        terms: &mut Terms,
+        root: &Path,
+        member: &Path,
+        merged: &Merged,
+    ) -> Path {
         let mut path = root.clone();
         path.adopt(&Witness::between(root, member));
         if let Some((counter, value)) = merged.counter {

@@ -5,7 +5,9 @@
 
 mod float;
 mod process;
+mod referee;
 mod script;
+mod unsimplified;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,15 +16,19 @@ use crate::path::{ByteSet, Path};
 use crate::solve::{Deadline, Failure, Model, Problem};
 use crate::term::{Byte, Terms};
 use process::Process;
+pub(crate) use referee::Referee;
+pub use referee::{CrossCheck, Disagreement};
 use script::Script;
 
 /// A path's constraints as an SMT-LIB 2 script. Byte `i` of input `n` is named `|inputn[i]|`.
 pub fn smtlib(terms: &Terms, path: &Path) -> String {
-    let mut script = Script::new(terms);
-    path.constraints()
-        .into_iter()
-        .for_each(|constraint| script.assert(constraint));
-    script.finish()
+    Script::of_path(terms, path).finish()
+}
+
+/// The literals in each reply of a solver's output. It is public for the fuzz target.
+#[doc(hidden)]
+pub fn literals_in_replies(output: &[u8]) -> Vec<Option<Vec<u32>>> {
+    Vec::from_iter(process::replies(output).map(|reply| literals(&reply)))
 }
 
 #[derive(Default)]

@@ -9,7 +9,7 @@
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, SyncSender, channel, sync_channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel, sync_channel};
 use std::thread;
 use std::time::Duration;
 
@@ -63,7 +63,8 @@ impl Process {
                 .iter()
                 .try_for_each(|text| input.write_all(text.as_bytes()))
         })?;
-        thread::Builder::new().spawn(move || forward_replies(output, &inbox))?;
+        thread::Builder::new()
+            .spawn(move || self::replies(output).try_for_each(|reply| inbox.send(reply)))?;
         Ok(process)
     }
 
@@ -97,29 +98,35 @@ impl Drop for Process {
     }
 }
 
-/// Cuts the output into replies, each ending at the first line break outside parentheses.
-fn forward_replies(output: impl Read, inbox: &SyncSender<String>) {
-    let (mut reply, mut depth, mut quoted) = (Vec::new(), 0, false);
-    for byte in BufReader::new(output).bytes().map_while(Result::ok) {
-        reply.push(byte);
-        match byte {
-            b'"' => quoted = !quoted,
-            b'(' if !quoted => depth += 1,
-            b')' if !quoted => depth -= 1,
-            _ => {}
-        }
-        if (byte == b'\n' && depth <= 0 && !reply.trim_ascii().is_empty())
-            || reply.len() > REPLY_LIMIT
-        {
-            if inbox
-                .send(String::from_utf8_lossy(&reply).into_owned())
-                .is_err()
-            {
-                return;
+/// Cuts the output into replies without comments. Each ends at the first line break outside parentheses.
+pub(super) fn replies(output: impl Read) -> impl Iterator<Item = String> {
+    let mut bytes = BufReader::new(output).bytes().map_while(Result::ok);
+    std::iter::from_fn(move || {
+        let (mut reply, mut depth, mut closer) = (Vec::new(), 0, None);
+        let (mut has_text, mut length) = (false, 0);
+        loop {
+            let byte = bytes.next()?;
+            length += 1;
+            match (closer, byte) {
+                (Some(b'\n'), b'\n') => closer = None,
+                (Some(b'\n'), _) if length <= REPLY_LIMIT => continue,
+                (Some(mark), _) => closer = (byte != mark).then_some(mark),
+                (None, b';') => {
+                    closer = Some(b'\n');
+                    continue;
+                }
+                (None, b'"' | b'|') => closer = Some(byte),
+                (None, b'(') => depth += 1,
+                (None, b')') => depth -= 1,
+                _ => {}
             }
-            reply.clear();
+            reply.push(byte);
+            has_text |= !byte.is_ascii_whitespace();
+            if (byte == b'\n' && depth <= 0 && has_text) || length > REPLY_LIMIT {
+                return Some(String::from_utf8_lossy(&reply).into_owned());
+            }
         }
-    }
+    })
 }
 
 #[cfg(unix)]

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::deep;
 use crate::meaning::{Selector, select};
-use crate::path::ByteSet;
+use crate::path::{ByteSet, Path};
 use crate::term::{BinaryOp, Byte, Op, Term, Terms, UnaryOp};
 
 /// One byte of an input, read at a symbolic index. The strings name definitions.
@@ -72,9 +72,22 @@ impl<'a> Script<'a> {
         }
     }
 
+    pub fn of_path(terms: &'a Terms, path: &Path) -> Script<'a> {
+        let mut script = Script::new(terms);
+        for constraint in path.constraints() {
+            script.assert(constraint);
+        }
+        script
+    }
+
     pub fn assert(&mut self, condition: Term) {
         let condition = self.word(condition);
         self.assert_formula(&format!("(= {condition} #b1)"));
+    }
+
+    pub fn assert_value(&mut self, term: Term, value: u64) {
+        let (word, value) = (self.word(term), literal(value, self.terms.width(term)));
+        self.assert_formula(&format!("(= {word} {value})"));
     }
 
     pub fn assert_for_all(&mut self, bound: &[Byte], condition: Term) {
@@ -110,8 +123,7 @@ impl<'a> Script<'a> {
         self.assert_formula(&format!("(or false{runs})"));
     }
 
-    /// The whole script, up to and including `(check-sat)`.
-    pub fn finish(&mut self) -> String {
+    fn tie_bytes_to_arrays(&mut self) {
         for byte in self.bytes.clone() {
             if self.arrays.contains(&byte.source()) {
                 let element = format!(
@@ -122,6 +134,17 @@ impl<'a> Script<'a> {
                 self.assert_formula(&format!("(= |{byte}| {element})"));
             }
         }
+    }
+
+    /// The script for a solver that has its logic, and is left as it was.
+    pub fn finish_as_scope(&mut self) -> String {
+        self.tie_bytes_to_arrays();
+        format!("(push 1)\n{}(check-sat)\n(pop 1)\n", self.text)
+    }
+
+    /// The whole script, up to and including `(check-sat)`.
+    pub fn finish(&mut self) -> String {
+        self.tie_bytes_to_arrays();
         let logic = match (self.arrays.is_empty(), self.floats.is_empty()) {
             _ if self.is_quantified => "ALL",
             (true, true) => "QF_BV",
@@ -180,15 +203,18 @@ impl<'a> Script<'a> {
         if let Some(name) = self.names.get(&term) {
             return name.clone();
         }
-        let value = deep(|| self.expression(term));
+        let value = deep(|| match self.terms.op(term) {
+            Op::Float(format, op, operands) => self.float_bits(term, format, op, operands),
+            op => self.operation(op, width),
+        });
         let name = self.define(width, &value);
         self.names.insert(term, name.clone());
         name
     }
 
-    fn expression(&mut self, term: Term) -> String {
-        let (terms, width) = (self.terms, self.terms.width(term));
-        match terms.op(term) {
+    pub(super) fn operation(&mut self, op: Op, width: u32) -> String {
+        let terms = self.terms;
+        match op {
             Op::Not(a) => self.apply("bvnot", &[a]),
             Op::Unary(op, a) => unary(op, &self.word(a), width),
             Op::Binary(op, a, b) => self.apply(binary_name(op), &[a, b]),
@@ -212,7 +238,6 @@ impl<'a> Script<'a> {
             Op::SignExtend(a) => {
                 self.apply(&format!("(_ sign_extend {})", width - terms.width(a)), &[a])
             }
-            Op::Float(format, op, operands) => self.float_bits(term, format, op, operands),
             Op::Read(array, index) => {
                 let (index_name, bytes) = (self.word(index), width / 8);
                 match terms.op(array) {
@@ -242,7 +267,13 @@ impl<'a> Script<'a> {
         format!("({function} {})", operands.join(" "))
     }
 
-    fn input_element(&mut self, ordinal: u32, length: u32, index: &str, offset: u32) -> String {
+    pub(super) fn input_element(
+        &mut self,
+        ordinal: u32,
+        length: u32,
+        index: &str,
+        offset: u32,
+    ) -> String {
         if self.arrays.insert(ordinal) {
             self.text +=
                 &format!("(declare-fun input{ordinal} () (Array (_ BitVec 32) (_ BitVec 8)))\n");

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use crate::CrossCheck;
+
 /// A solver's options. The switches exist to test each tier alone.
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -22,6 +24,8 @@ pub struct Config {
     /// Use the SAT solver for all that it can encode.
     pub bit_blasting: bool,
     pub quantifiers: Stages,
+    /// Put every answer to the SMT solver as well, and keep its verdicts here.
+    pub cross_check: Option<Arc<CrossCheck>>,
 }
 
 /// The parts of the procedure for quantified queries. The answers are the same without any of them.
@@ -56,6 +60,7 @@ impl Default for Config {
             search: true,
             bit_blasting: true,
             quantifiers: Stages::default(),
+            cross_check: None,
         }
     }
 }

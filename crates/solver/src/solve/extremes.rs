@@ -2,8 +2,10 @@
 //!
 //! The results depend on the constraints alone, never on the model or on what is cached.
 
+use std::cmp::Ordering::{Equal, Greater, Less};
+
 use super::{Answer, Solver, sweep};
-use crate::meaning::Facts;
+use crate::meaning::{Facts, mask};
 use crate::path::{Path, Witness};
 use crate::term::{Byte, Comparison, Term, Terms};
 
@@ -13,6 +15,14 @@ const RECENT_RELATIONS: usize = 32;
 impl Solver {
     /// Inclusive bounds that may be loose. This never searches.
     pub fn bounds(&mut self, terms: &mut Terms, path: &Path, term: Term) -> (u64, u64) {
+        self.refereed(
+            terms,
+            |solver, terms| solver.estimate_bounds(terms, path, term),
+            |referee, terms, &bounds| referee.bounds(terms, path, term, bounds),
+        )
+    }
+
+    fn estimate_bounds(&mut self, terms: &mut Terms, path: &Path, term: Term) -> (u64, u64) {
         if let Some(byte) = terms.sole_byte(term) {
             return self.byte_extremes(terms, path, term, byte);
         }
@@ -31,8 +41,13 @@ impl Solver {
     pub fn fixed_value(&mut self, terms: &mut Terms, path: &Path, term: Term) -> Option<u64> {
         let support = self.slicer.support(terms, term);
         let is_free = |byte| path.cell(byte).domain.is_free();
-        (support.vast.is_empty() && !support.bytes.iter().any(is_free))
-            .then(|| self.word(terms, path, &Witness::default(), term))
+        (support.vast.is_empty() && !support.bytes.iter().any(is_free)).then(|| {
+            self.refereed(
+                terms,
+                |solver, terms| solver.word(terms, path, &Witness::default(), term),
+                |referee, terms, &value| referee.bounds(terms, path, term, (value, value)),
+            )
+        })
     }
 
     /// The exact minimum, or `None` if a query was not decided.
@@ -48,7 +63,23 @@ impl Solver {
     }
 
     /// The feasible value nearest to `limit`, beyond which there is none.
-    fn extreme(
+    fn extreme(&mut self, terms: &mut Terms, path: &Path, term: Term, limit: u64) -> Option<u64> {
+        self.refereed(
+            terms,
+            |solver, terms| solver.approach(terms, path, term, limit),
+            |referee, terms, &found| {
+                let Some(found) = found else { return };
+                referee.reaches(terms, path, term, found);
+                match limit.cmp(&found) {
+                    Less => referee.bounds(terms, path, term, (found, mask(terms.width(term)))),
+                    Greater => referee.bounds(terms, path, term, (0, found)),
+                    Equal => {}
+                }
+            },
+        )
+    }
+
+    fn approach(
         &mut self,
         terms: &mut Terms,
         path: &Path,

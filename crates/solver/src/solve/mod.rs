@@ -31,7 +31,7 @@ use crate::meaning::{Assignment, Estimator, Evaluator};
 use crate::path::{ByteSet, Change, Path, Support, Witness};
 use crate::quantified::Instances;
 use crate::sat::SatSolver;
-use crate::smt::SmtSolver;
+use crate::smt::{Referee, SmtSolver};
 use crate::term::{Byte, Term, Terms};
 pub(crate) use assume::conjuncts;
 pub use config::{Config, Stages};
@@ -53,7 +53,7 @@ pub enum Answer {
 }
 
 impl Answer {
-    const ALREADY: Answer = Answer::Sat(Witness(Change::Nothing));
+    pub(crate) const ALREADY: Answer = Answer::Sat(Witness(Change::Nothing));
 }
 
 /// One worker's solver. Use it with a single [`Terms`] store.
@@ -78,6 +78,7 @@ pub struct Solver {
     /// For problems of few bytes, and for the rest. A model costs time in proportion to its whole instance.
     sat: [Option<Box<SatSolver>>; 2],
     smt: SmtSolver,
+    referee: Option<Box<Referee>>,
     pub(crate) instances: Instances,
     meter: Arc<config::Meter>,
     query_limit: Option<u64>,
@@ -88,13 +89,58 @@ impl Solver {
     /// The SAT solver and the SMT process start only when a query needs them.
     pub fn new(config: Config) -> Solver {
         Solver {
+            referee: Referee::new(&config),
             config,
             ..Solver::default()
         }
     }
 
+    /// An empty store. Under the cross-check, its rewrites are checked too.
+    pub fn new_terms(&self) -> Terms {
+        match self.referee {
+            Some(_) => Terms::keeping_rewrites(),
+            None => Terms::new(),
+        }
+    }
+
+    /// Checks the rewrites that no query has followed yet.
+    #[inline]
+    pub fn cross_check_rewrites(&mut self, terms: &mut Terms) {
+        if let Some(referee) = &mut self.referee {
+            referee.rewrites(terms);
+        }
+    }
+
+    /// Under the cross-check, has a result reviewed. The queries on the way to it are not, since they
+    /// may be about a weakened path.
+    #[inline(always)]
+    pub(crate) fn refereed<R>(
+        &mut self,
+        terms: &mut Terms,
+        find: impl FnOnce(&mut Solver, &mut Terms) -> R,
+        review: impl FnOnce(&mut Referee, &Terms, &R),
+    ) -> R {
+        let referee = self.referee.take();
+        let result = find(self, terms);
+        if let Some(mut referee) = referee {
+            referee.rewrites(terms);
+            review(&mut referee, terms, &result);
+            self.referee = Some(referee);
+        }
+        result
+    }
+
     /// Whether a one-bit condition can hold on the path.
     pub fn check(&mut self, terms: &mut Terms, path: &Path, condition: Term) -> Answer {
+        self.refereed(
+            terms,
+            |solver, terms| solver.answer(terms, path, condition),
+            |referee, terms, answer| referee.answer(terms, path, (condition, true), answer),
+        )
+    }
+
+    #[inline(always)]
+    fn answer(&mut self, terms: &mut Terms, path: &Path, condition: Term) -> Answer {
         if let Some((byte, truth)) = self.truth_table(terms, condition) {
             return self
                 .check_byte(path, byte, truth)
@@ -119,6 +165,18 @@ impl Solver {
 
     /// The answers for a condition and for its negation. At least one is `Sat`.
     pub fn branch(&mut self, terms: &mut Terms, path: &Path, condition: Term) -> (Answer, Answer) {
+        self.refereed(
+            terms,
+            |solver, terms| solver.answer_both(terms, path, condition),
+            |referee, terms, (holds, fails)| {
+                referee.answer(terms, path, (condition, true), holds);
+                referee.answer(terms, path, (condition, false), fails);
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn answer_both(&mut self, terms: &mut Terms, path: &Path, condition: Term) -> (Answer, Answer) {
         let (holds, other_side) = match self.truth_table(terms, condition) {
             Some((byte, truth)) => {
                 let holds = truth.contains(path.cell(byte).value);
@@ -205,6 +263,7 @@ impl Solver {
             statistics: self.statistics,
             last_failure: self.last_failure.take(),
             smt: std::mem::take(&mut self.smt),
+            referee: self.referee.take(),
             meter: self.meter.clone(),
             ..Solver::new(self.config.clone())
         };

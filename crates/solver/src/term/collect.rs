@@ -79,5 +79,6 @@ impl Terms {
         // Terms that are made together are used together, so hand out neighbouring ids.
         self.free_nodes.sort_unstable_by(|a, b| b.cmp(a));
         self.memo = Default::default();
+        self.take_rewrites();
     }
 }

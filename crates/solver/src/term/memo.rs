@@ -4,7 +4,7 @@
 use super::{BinaryOp, Comparison, Term};
 
 /// A constructor, with those of its arguments that fit beside it in a key.
-#[derive(Copy, Clone)]
+#[derive(Copy, Clone, Debug)]
 pub(crate) enum Call {
     Constant,
     Not,
@@ -17,6 +17,13 @@ pub(crate) enum Call {
     SignExtend,
     Read,
     ReadInside,
+}
+
+/// A call and its result, kept for the cross-check.
+pub(crate) struct Rewrite {
+    pub call: Call,
+    pub arguments: [u32; 3],
+    pub result: Term,
 }
 
 impl Call {

@@ -12,7 +12,7 @@ mod store;
 
 pub use collect::Roots;
 pub use copy::Transfer;
-pub(crate) use memo::Call;
+pub(crate) use memo::{Call, Rewrite};
 pub use op::{BinaryOp, Comparison, FloatFormat, FloatOp, OverflowOp, Rounding, Term, UnaryOp};
 pub(crate) use op::{Byte, Op};
 pub(crate) use side_table::SideTable;

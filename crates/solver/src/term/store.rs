@@ -9,7 +9,7 @@ use hashbrown::HashTable;
 use num_bigint::BigUint;
 use rustc_hash::FxBuildHasher;
 
-use super::memo::{Call, Memo};
+use super::memo::{Call, Memo, Rewrite};
 use super::op::BlobId;
 use super::{BinaryOp, Byte, Op, Term};
 use crate::meaning::{Facts, infer, mask, wide_mask};
@@ -70,6 +70,8 @@ pub struct Terms {
     pub(super) free_blobs: Vec<BlobId>,
     pub(super) interned: HashTable<Term>,
     pub(super) memo: Memo,
+    /// Present under the cross-check.
+    pub(super) rewrites: Option<Vec<Rewrite>>,
 }
 
 impl Default for Terms {
@@ -91,6 +93,7 @@ impl Default for Terms {
             free_blobs: Vec::new(),
             interned: HashTable::new(),
             memo: Memo::default(),
+            rewrites: None,
         }
     }
 }
@@ -109,6 +112,20 @@ fn spread(hash: u32) -> u64 {
 impl Terms {
     pub fn new() -> Terms {
         Terms::default()
+    }
+
+    pub(crate) fn keeping_rewrites() -> Terms {
+        Terms {
+            rewrites: Some(Vec::new()),
+            ..Terms::default()
+        }
+    }
+
+    pub(crate) fn take_rewrites(&mut self) -> Vec<Rewrite> {
+        self.rewrites
+            .as_mut()
+            .map(std::mem::take)
+            .unwrap_or_default()
     }
 
     /// The number of live terms.
@@ -367,13 +384,30 @@ impl Terms {
         build: impl FnOnce(&mut Terms) -> Term,
     ) -> Term {
         #[inline(never)]
-        fn miss(terms: &mut Terms, key: [u32; 4], build: impl FnOnce(&mut Terms) -> Term) -> Term {
+        fn miss(
+            terms: &mut Terms,
+            call: Call,
+            key: [u32; 4],
+            build: impl FnOnce(&mut Terms) -> Term,
+        ) -> Term {
             let result = crate::deep(|| build(terms));
             terms.memo.set(key, result);
+            if let Some(rewrites) = &mut terms.rewrites
+                && !matches!(call, Call::Constant)
+            {
+                let [_, arguments @ ..] = key;
+                rewrites.push(Rewrite {
+                    call,
+                    arguments,
+                    result,
+                });
+            }
             result
         }
         let key = call.key(arguments);
-        self.memo.get(key).unwrap_or_else(|| miss(self, key, build))
+        self.memo
+            .get(key)
+            .unwrap_or_else(|| miss(self, call, key, build))
     }
 
     /// The term for an operation as it stands, or the constant that its facts prove it to be.

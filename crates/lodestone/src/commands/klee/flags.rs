@@ -4,10 +4,16 @@
 //! value only after `=`. Every option of KLEE 3.2 is either honoured or noted as ignored.
 
 use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use lodestone_files::{MIB, read_within};
+
 use crate::failure::{Failure, Result};
+
+/// Of a response file, or of `--env-file`.
+pub const LARGEST_TEXT: u64 = 64 * MIB;
 
 /// The name, the kind of value (empty for a switch) and the meaning.
 const HONOURED: &[(&str, &str, &str)] = &[
@@ -303,9 +309,15 @@ fn expand_response_files(words: Vec<OsString>) -> Result<Vec<OsString>> {
     let mut expanded = Vec::new();
     for word in words {
         let path = word.as_bytes().strip_prefix(b"@").map(OsStr::from_bytes);
-        let Some(contents) = path.and_then(|path| std::fs::read(path).ok()) else {
-            expanded.push(word);
-            continue;
+        let contents = match path.map(|path| read_within(path.as_ref(), LARGEST_TEXT)) {
+            Some(Ok(contents)) => contents,
+            Some(Err(error)) if error.kind() == ErrorKind::FileTooLarge => {
+                return Err(Failure::input(format!("{}: {error}", word.display())));
+            }
+            _ => {
+                expanded.push(word);
+                continue;
+            }
         };
         let contents = text_lines(&contents).collect::<Vec<_>>().join(&b'\n');
         let inner = shlex::bytes::split(&contents).ok_or_else(|| {

@@ -35,6 +35,13 @@ pub fn execute(Arguments { words }: Arguments) -> Result<ExitCode> {
     }))
 }
 
+/// Reads the options' values, and acts on none.
+pub fn parse_only(words: Vec<OsString>) -> Result<()> {
+    let flags = Flags::parse(words)?;
+    plan::settings(&flags)?;
+    plan::options(&flags).map(drop)
+}
+
 fn run(words: Vec<OsString>) -> Result<ExitCode> {
     let flags = Flags::parse(words)?;
     if flags.is_on("help") {

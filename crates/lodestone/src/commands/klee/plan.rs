@@ -9,10 +9,11 @@ use std::path::{Path, PathBuf};
 
 use lodestone_cases::{BugKind, Destination};
 use lodestone_engine::{Checks, HostFile, Merge, MergeOptions, Options, Search, Tests};
+use lodestone_files::read_within;
 use lodestone_frontend::Request;
 
 use super::errors;
-use super::flags::{Flags, text_lines};
+use super::flags::{Flags, LARGEST_TEXT, text_lines};
 use super::session::Settings;
 use crate::exploration::Plan;
 use crate::failure::{Failure, Result};
@@ -34,43 +35,22 @@ pub fn settings(flags: &Flags) -> Result<Settings> {
     })
 }
 
-pub fn plan(flags: &Flags, bitcode: &Path) -> Result<Plan> {
+/// Those that need no file.
+pub fn options(flags: &Flags) -> Result<Options> {
     flags.parsed("libc", |name| match name {
         "none" | "klee" | "uclibc" => Ok(()),
         _ => Err("expected none, klee or uclibc"),
     })?;
-    let entry = flags.parsed("entry-point", str::parse::<String>)?.pop();
-    if entry.as_ref().is_some_and(String::is_empty) {
-        return Err(Failure::input("entry-point cannot be empty"));
-    }
-
-    let (files, folders) = (
-        flags.paths("replay-ktest-file"),
-        flags.paths("replay-ktest-dir"),
-    );
-    let replaying = !files.is_empty() || !folders.is_empty();
-    let replayed = seeds::read(&files, &folders)?;
-    let seed_tests = [
-        replayed,
-        seeds::read(&flags.paths("seed-file"), &flags.paths("seed-dir"))?,
-    ]
-    .concat();
-    let environment = flags
-        .paths("env-file")
-        .pop()
-        .map(|path| environment(&path))
-        .transpose()?;
     let megabytes = flags
         .parsed("max-memory", str::parse)?
         .pop()
         .unwrap_or(DEFAULT_MEGABYTES);
-    let options = Options {
+    Ok(Options {
         arguments: flags
             .program
             .iter()
             .map(|word| word.as_bytes().to_vec())
             .collect(),
-        files: host_files(flags)?,
         jobs: flags
             .parsed("jobs", values::jobs)?
             .pop()
@@ -103,10 +83,6 @@ pub fn plan(flags: &Flags, bitcode: &Path) -> Result<Plan> {
             .parsed("rng-initial-seed", str::parse)?
             .pop()
             .unwrap_or(0),
-        only_seed_tests: replaying
-            || !seed_tests.is_empty()
-                && (flags.is_on("only-replay-seeds") || flags.is_on("only-seed")),
-        seed_tests,
         max_time: limit(flags, "max-time", values::duration)?,
         max_solver_time: limit(flags, "max-solver-time", values::duration)?,
         max_depth: limit(flags, "max-depth", str::parse)?,
@@ -124,9 +100,41 @@ pub fn plan(flags: &Flags, bitcode: &Path) -> Result<Plan> {
         test_unfinished: !flags.is_off("dump-states-on-halt"),
         strict_assumptions: !flags.is_on("silent-klee-assume"),
         forward_output: true,
+        ..Options::default()
+    })
+}
+
+pub fn plan(flags: &Flags, bitcode: &Path) -> Result<Plan> {
+    let entry = flags.parsed("entry-point", str::parse::<String>)?.pop();
+    if entry.as_ref().is_some_and(String::is_empty) {
+        return Err(Failure::input("entry-point cannot be empty"));
+    }
+
+    let (files, folders) = (
+        flags.paths("replay-ktest-file"),
+        flags.paths("replay-ktest-dir"),
+    );
+    let replaying = !files.is_empty() || !folders.is_empty();
+    let replayed = seeds::read(&files, &folders)?;
+    let seed_tests = [
+        replayed,
+        seeds::read(&flags.paths("seed-file"), &flags.paths("seed-dir"))?,
+    ]
+    .concat();
+    let environment = flags
+        .paths("env-file")
+        .pop()
+        .map(|path| environment(&path))
+        .transpose()?;
+    let options = Options {
+        files: host_files(flags)?,
+        only_seed_tests: replaying
+            || !seed_tests.is_empty()
+                && (flags.is_on("only-replay-seeds") || flags.is_on("only-seed")),
+        seed_tests,
         smt_solver: machine::z3(),
         environment: environment.clone().unwrap_or_default(),
-        ..Options::default()
+        ..options(flags)?
     };
     let inputs = [vec![bitcode.into()], flags.paths("link-llvm-lib")].concat();
     Ok(Plan {
@@ -179,7 +187,7 @@ fn destination(flags: &Flags) -> Result<Destination> {
 
 fn environment(path: &Path) -> Result<Vec<Vec<u8>>> {
     let refuse = |cause: String| Failure::input(format!("--env-file={}: {cause}", path.display()));
-    let contents = fs::read(path).map_err(|error| refuse(error.to_string()))?;
+    let contents = read_within(path, LARGEST_TEXT).map_err(|error| refuse(error.to_string()))?;
     if contents.contains(&0) {
         return Err(refuse(
             "it has NUL bytes; if it is UTF-16, save it as UTF-8".into(),

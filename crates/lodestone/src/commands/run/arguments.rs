@@ -143,6 +143,9 @@ pub struct Arguments {
     /// The command of an SMT-LIB 2 solver that reads standard input [default: z3 -in]
     #[arg(long, value_name = "COMMAND", help_heading = "Searching")]
     solver: Option<String>,
+    /// Put every answer and rewrite to that solver as well, and fail if it disagrees (slow)
+    #[arg(long, help_heading = "Searching")]
+    cross_check: bool,
 
     /// Stop after this long, such as 60s or 10min
     #[arg(long, value_name = "TIME", value_parser = values::positive_duration, help_heading = "Limits")]
@@ -259,9 +262,15 @@ impl Arguments {
             readable_inputs: true,
             forward_output: self.show_output,
             smt_solver: machine::solver(self.solver.as_deref())?,
+            cross_check: self.cross_check.then(Default::default),
             checkpoints: self.pace.checkpoints(),
             ..Options::default()
         };
+        if self.cross_check && options.smt_solver.is_none() {
+            return Err(Failure::input(
+                "--cross-check needs an SMT solver: install z3, or name one with --solver",
+            ));
+        }
         let request = Request {
             inputs: self.inputs,
             include_dirs: self.include_dirs,

@@ -7,9 +7,9 @@ mod terminal;
 use std::process::ExitCode;
 
 pub use arguments::Arguments;
-use lodestone_cases::{Harness, Manifest, ReachedFrom, Stop, Summary};
+use lodestone_cases::{Harness, Manifest, ReachedFrom, Stop, Summary, write_whole};
 use lodestone_engine::Progress;
-use lodestone_report::{advice_lines, closing_lines, count, printable};
+use lodestone_report::{advice_lines, closing_lines, count, grouped, printable};
 pub use terminal::Terminal;
 
 use crate::console;
@@ -39,11 +39,38 @@ pub fn present(mut exploration: Exploration, from: Progress) -> Result<ExitCode>
         &profile,
         &exploration.archive.manifest,
     ));
-    offer_to_resume(&exploration, &summary);
-    Ok(status(&summary))
+    conclude(&exploration, &summary)
 }
 
-pub fn offer_to_resume(exploration: &Exploration, summary: &Summary) {
+/// The last words of a run, and its exit status.
+pub fn conclude(exploration: &Exploration, summary: &Summary) -> Result<ExitCode> {
+    report_cross_check(exploration)?;
+    offer_to_resume(exploration, summary);
+    Ok(status(summary))
+}
+
+fn report_cross_check(exploration: &Exploration) -> Result<()> {
+    let Some(tally) = &exploration.options.cross_check else {
+        return Ok(());
+    };
+    if let Some(disagreement) = tally.disagreement() {
+        let script = exploration.archive.path().join("disagreement.smt2");
+        write_whole(&script, disagreement.script.as_bytes())?;
+        return Err(Failure::internal(format!(
+            "the SMT solver denies that {}, so these results cannot be trusted. The query is in {}",
+            disagreement.claim,
+            script.display()
+        )));
+    }
+    console::print(format_args!(
+        "Cross-check: {} confirmed, {} undecided, none denied.\n",
+        count(tally.confirmed(), "claim"),
+        grouped(tally.undecided())
+    ));
+    Ok(())
+}
+
+fn offer_to_resume(exploration: &Exploration, summary: &Summary) {
     if matches!(summary.stop, Stop::Time | Stop::Interrupted) {
         let command = exploration.archive.resume_command();
         console::inform(format_args!("To go on: {command}\n"));
