@@ -20,6 +20,8 @@ pub struct Image<'p> {
     pub edges: Edges,
     /// Whether the user's code stops at each point at which a marker can stand, and at each call.
     pub has_probes: bool,
+    /// Absent if nothing in the program uses it.
+    pub errno: Option<Value>,
     fixed: Fixed,
     globals: Arena,
     global_addresses: PrimaryMap<GlobalId, (u64, Origin)>,
@@ -51,6 +53,7 @@ impl<'p> Image<'p> {
             checks,
             edges: Edges::new(program),
             has_probes: false,
+            errno: None,
             globals: Arena::new(&layout.globals),
             fixed: Fixed {
                 constants: Arena::new(&layout.constants),
@@ -85,6 +88,9 @@ impl<'p> Image<'p> {
         };
         image.place_globals()?;
         image.initialise_globals();
+        image.errno = (program.globals.iter())
+            .find(|(_, global)| global.name == "__lodestone_errno")
+            .map(|(id, _)| image.address(Symbol::Global(id), 0));
         Ok(image)
     }
 

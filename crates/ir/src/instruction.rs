@@ -174,6 +174,8 @@ pub enum UnaryOp {
     TrailingZeros,
     SwapBytes,
     ReverseBits,
+    /// The same value, whose uninitialised bits no longer count as such.
+    Freeze,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use lodestone_cases::{BugKind, GapReason};
 use lodestone_ir::{BinaryOp, OverflowOp, Owner, Predicate};
 
+use super::errno::Errno;
 use super::{Arguments, Reply, Table};
 use crate::findings::Fault;
 use crate::interpret::{Access, AccessKind, Machine, Step};
@@ -64,7 +65,7 @@ fn calloc<'p>(
     );
     let wraps = machine.overflows(OverflowOp::UnsignedMul, bits, count, each);
     if machine.split(state, wraps)? {
-        return Ok(Reply::number(0));
+        return machine.place_block(state, None);
     }
     let size = machine.binary(BinaryOp::Mul, bits, count, each);
     let block = machine.new_block(state, size, MALLOC_ALIGN)?;
@@ -178,11 +179,11 @@ impl<'p> Machine<'p> {
 
     fn place_block(&mut self, state: &mut State<'p>, block: Option<Allocation>) -> Step<Reply> {
         let source = Source::Malloc(state.user_site());
-        self.reply_word(
-            block
-                .and_then(|block| state.memory.allocate(source, block))
-                .unwrap_or(Value::ZERO),
-        )
+        let pointer = block.and_then(|block| state.memory.allocate(source, block));
+        if pointer.is_none() {
+            self.set_errno(state, Errno::NoMemory)?;
+        }
+        self.reply_word(pointer.unwrap_or(Value::ZERO))
     }
 
     /// The live block that starts at the pointer, or `None` for a null pointer.

@@ -3,9 +3,10 @@
 
 use std::sync::LazyLock;
 
-use lodestone_ir::{BinaryOp, FloatFormat, FloatOp, Rounding, Type};
+use lodestone_ir::{BinaryOp, FloatFormat, FloatOp, FloatPredicate, Rounding, Type};
 use smallvec::SmallVec;
 
+use super::errno::Errno;
 use super::{Arguments, Reply};
 use crate::interpret::{Machine, Step};
 use crate::state::State;
@@ -108,6 +109,20 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     FUNCTIONS.iter().map(|(name, _)| name.as_str())
 }
 
+/// As glibc reports it. A function of one operand has that twice.
+fn error_of(name: &str, result: f64, operands: [f64; 2]) -> Option<Errno> {
+    // These give zero only by underflow, unless their first operand is zero.
+    const CAN_UNDERFLOW: [&str; 5] = ["atan2", "erfc", "exp", "pow", "tgamma"];
+    if result.is_nan() {
+        return (!operands.iter().any(|x| x.is_nan())).then_some(Errno::Domain);
+    }
+    let has_underflowed = result == 0.0
+        && operands[0] != 0.0
+        && CAN_UNDERFLOW.iter().any(|start| name.starts_with(start));
+    (operands.iter().all(|x| x.is_finite()) && (result.is_infinite() || has_underflowed))
+        .then_some(Errno::Range)
+}
+
 impl<'p> Machine<'p> {
     pub(super) fn maths(
         &mut self,
@@ -136,23 +151,57 @@ impl<'p> Machine<'p> {
                 f64::from_bits(bits)
             })
         };
-        let rounded = |result: f64| {
-            Value::concrete(if width == 32 {
-                (result as f32).to_bits().into()
-            } else {
-                result.to_bits()
-            })
-        };
-        let result = match maths.operation {
+        let (exact, x, y) = match maths.operation {
             Operation::Exact(op, count) => {
-                self.float(op, format, Type::Float(format), &operands[..count])
+                let result = self.float(op, format, Type::Float(format), &operands[..count]);
+                if matches!(op, FloatOp::Sqrt | FloatOp::Rem) {
+                    self.check_domain(state, format, [operands[0], operands[count - 1]], result)?;
+                }
+                return Ok(Reply(result, width));
             }
-            Operation::Absolute => self.with_sign_of(width, operands[0], Value::ZERO),
-            Operation::CopySign => self.with_sign_of(width, operands[0], operands[1]),
-            Operation::Unary(function) => rounded(function(pinned(self, 0)?)),
-            Operation::Binary(function) => rounded(function(pinned(self, 0)?, pinned(self, 1)?)),
+            Operation::Absolute | Operation::CopySign => {
+                let is_absolute = matches!(maths.operation, Operation::Absolute);
+                let sign = if is_absolute {
+                    Value::ZERO
+                } else {
+                    operands[1]
+                };
+                return Ok(Reply(self.with_sign_of(width, operands[0], sign), width));
+            }
+            Operation::Unary(function) => pinned(self, 0).map(|x| (function(x), x, x))?,
+            Operation::Binary(function) => {
+                let (x, y) = (pinned(self, 0)?, pinned(self, 1)?);
+                (function(x, y), x, y)
+            }
         };
-        Ok(Reply(result, width))
+        let (result, bits) = match width {
+            32 => (f64::from(exact as f32), (exact as f32).to_bits().into()),
+            _ => (exact, exact.to_bits()),
+        };
+        if let Some(error) = error_of(name, result, [x, y]) {
+            self.set_errno(state, error)?;
+        }
+        Ok(Reply(Value::concrete(bits), width))
+    }
+
+    /// A NaN that no operand brought is a domain error.
+    fn check_domain(
+        &mut self,
+        state: &mut State<'p>,
+        format: FloatFormat,
+        operands: [Value; 2],
+        result: Value,
+    ) -> Step {
+        let unordered = FloatOp::Compare(FloatPredicate {
+            less: false,
+            equal: false,
+            greater: false,
+            unordered: true,
+        });
+        let [was_nan, is_nan] =
+            [operands, [result; 2]].map(|pair| self.float(unordered, format, Type::Int(1), &pair));
+        let is_new = self.binary(BinaryOp::Xor, 1, was_nan, is_nan);
+        self.set_errno_if(state, is_new, Errno::Domain)
     }
 
     fn with_sign_of(&mut self, width: u32, magnitude: Value, sign: Value) -> Value {

@@ -4,6 +4,7 @@
 //! the module for its topic and name it in that module's table.
 
 mod diagnostics;
+mod errno;
 mod heap;
 mod input_types;
 mod inputs;

@@ -25,7 +25,10 @@ impl<'p> Machine<'p> {
     }
 
     pub fn unary(&mut self, op: UnaryOp, width: u32, value: Value) -> Value {
-        if let Some(bits) = value.bits().filter(|_| width <= 64) {
+        if let Some(bits) = value
+            .bits()
+            .filter(|_| width <= 64 && op != UnaryOp::Freeze)
+        {
             return Value::concrete(integers::unary(op, width, bits));
         }
         let op = match op {
@@ -34,6 +37,7 @@ impl<'p> Machine<'p> {
             UnaryOp::TrailingZeros => solver::UnaryOp::TrailingZeros,
             UnaryOp::SwapBytes => solver::UnaryOp::SwapBytes,
             UnaryOp::ReverseBits => solver::UnaryOp::ReverseBits,
+            UnaryOp::Freeze => return self.frozen(value),
         };
         let operand = self.term(value, width);
         let result = self.terms.unary(op, operand);

@@ -55,6 +55,7 @@ pub fn unary(op: UnaryOp, width: u32, bits: u64) -> u64 {
         UnaryOp::TrailingZeros => bits.trailing_zeros().min(width).into(),
         UnaryOp::SwapBytes => bits.swap_bytes() >> spare,
         UnaryOp::ReverseBits => bits.reverse_bits() >> spare,
+        UnaryOp::Freeze => bits,
     }
 }
 

@@ -23,6 +23,17 @@ impl<'p> Machine<'p> {
         }
     }
 
+    /// Optimised code may branch on this, though the program would not have on the value.
+    pub(super) fn frozen(&mut self, value: Value) -> Value {
+        match value.term() {
+            Some(term) if self.terms.has_garbage(term) => {
+                let filled = self.terms.fill_garbage(term, UNINITIALISED_BYTE);
+                self.value(filled).with_origin(value.origin())
+            }
+            _ => value,
+        }
+    }
+
     /// Each round finds garbage that changes the value, and fails the inputs for which it does. So
     /// the path's constraints never mention garbage, and the inputs that do not use it go on.
     #[cold]

@@ -1,11 +1,10 @@
 //! The unnamed arguments of variadic functions.
 //!
-//! Compiled code walks `va_list` itself. So the arguments are laid out as the target's ABI lays out
-//! those that do not fit in registers, and the list says that the registers are used up. That makes a
-//! read past the last argument a bug.
+//! Compiled code walks `va_list` itself, so the arguments are laid out as the target's ABI has them, in
+//! one object. Those on the stack come last, which makes a read past the last argument a bug.
 //!
-//! The walk has branches of its own, though, which marker paths see. So with probes, x86-64's first
-//! arguments lie in a register save area, as they do natively.
+//! On x86-64 the first arguments lie in a register save area. They are moved to its end, so that the
+//! registers are used up when they are. With probes they are not, since a fragment may start with none.
 
 use lodestone_ir::{FloatFormat, Operation, Type, VaList};
 
@@ -15,9 +14,6 @@ use crate::memory::{Allocation, Contents};
 use crate::state::State;
 use crate::value::Value;
 
-/// `gp_offset` and `fp_offset` when every register has been taken.
-const X86_64_REGISTERS_USED: u64 = 176 << 32 | 48;
-
 /// The offsets in x86-64's register save area of the next general and the next vector register.
 #[derive(Clone, Copy)]
 struct SaveArea(u32, u32);
@@ -25,6 +21,12 @@ struct SaveArea(u32, u32);
 impl SaveArea {
     const VECTORS: u32 = 48;
     const SIZE: u32 = 176;
+    /// Between the area and the arguments on the stack lie the offsets with which a list starts.
+    const STACK: u32 = SaveArea::SIZE + 16;
+
+    fn to_value(self) -> Value {
+        Value::concrete(u64::from(self.1) << 32 | u64::from(self.0))
+    }
 
     fn after(named: impl Iterator<Item = (Type, bool)>) -> SaveArea {
         let mut area = SaveArea(0, SaveArea::VECTORS);
@@ -50,8 +52,26 @@ impl SaveArea {
 }
 
 impl<'p> Machine<'p> {
-    fn saves_registers(&self) -> bool {
-        self.image.has_probes && self.image.program.target.va_list == VaList::X86_64
+    /// Where each argument of the call lies in the save area, and the offsets of the first unnamed ones.
+    fn save_registers(&self, state: &State<'p>, named: usize) -> (Vec<Option<u32>>, SaveArea) {
+        let arguments = match self.instruction(state).0 {
+            Some(Operation::Call(source)) => &source.arguments[..],
+            _ => &[],
+        };
+        let kinds = || arguments.iter().map(|a| (a.ty, a.by_value.is_some()));
+        let SaveArea(general, vector) = SaveArea::after(kinds());
+        let (mut area, mut start) = (
+            SaveArea::after(kinds().take(0)),
+            SaveArea::after(kinds().take(named)),
+        );
+        if !self.image.has_probes {
+            for moved in [&mut area, &mut start] {
+                moved.0 += SaveArea::VECTORS - general;
+                moved.1 += SaveArea::SIZE - vector;
+            }
+        }
+        let places = kinds().map(|(ty, is_in_memory)| area.place(ty, is_in_memory));
+        (places.collect(), start)
     }
 
     pub(super) fn pack_varargs(
@@ -68,17 +88,11 @@ impl<'p> Machine<'p> {
         };
         let (mut contents, mut end) = (Contents::filled(0), 0u32);
         let mut in_registers = Vec::new();
-        if let (true, Some(Operation::Call(source))) =
-            (self.saves_registers(), self.instruction(state).0)
-        {
-            let mut area = SaveArea::after(std::iter::empty());
-            in_registers.extend(
-                source
-                    .arguments
-                    .iter()
-                    .map(|a| area.place(a.ty, a.by_value.is_some())),
-            );
-            end = SaveArea::SIZE;
+        if self.image.program.target.va_list == VaList::X86_64 {
+            let start;
+            (in_registers, start) = self.save_registers(state, named);
+            contents.write(&mut self.terms, SaveArea::SIZE, 8, start.to_value());
+            end = SaveArea::STACK;
         }
         for (index, (argument, by_value)) in call.arguments.iter().enumerate().skip(named) {
             let value = state.read(argument.src);
@@ -115,25 +129,22 @@ impl<'p> Machine<'p> {
             .stack_object(state.frame().stack_depth)
             .map_or(Value::ZERO, |object| object.pointer());
         let words: &[Value] = match self.image.program.target.va_list {
-            VaList::X86_64 if self.saves_registers() => {
-                let body = self.image.body_of(state.frame().code);
-                let named = body
-                    .parameters
-                    .iter()
-                    .map(|p| (body.registers[p.reg].ty, p.by_value.is_some()));
-                let SaveArea(general, vector) = SaveArea::after(named);
-                let offsets = Value::concrete(u64::from(vector) << 32 | u64::from(general));
+            VaList::X86_64 => {
+                let offsets = if self.image.has_probes {
+                    let body = self.image.body_of(state.frame().code);
+                    let named = body.parameters.iter();
+                    SaveArea::after(named.map(|p| (body.registers[p.reg].ty, p.by_value.is_some())))
+                        .to_value()
+                } else {
+                    let stored = self.displace(arguments, SaveArea::SIZE.into());
+                    self.load(state, stored, 64)?
+                };
                 &[
                     offsets,
-                    self.displace(arguments, SaveArea::SIZE.into()),
+                    self.displace(arguments, SaveArea::STACK.into()),
                     arguments,
                 ]
             }
-            VaList::X86_64 => &[
-                Value::concrete(X86_64_REGISTERS_USED),
-                arguments,
-                Value::ZERO,
-            ],
             VaList::AArch64 => &[arguments, Value::ZERO, Value::ZERO, Value::ZERO],
             VaList::PackedPointer | VaList::AlignedPointer => &[arguments],
         };

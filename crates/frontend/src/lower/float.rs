@@ -45,6 +45,15 @@ impl Emitter {
         }
         Some(match (name, &arguments[1..]) {
             ("sqrt", []) => self.float(FloatOp::Sqrt, arguments, result),
+            // Multiplying by one makes a signalling NaN quiet, and changes nothing else.
+            ("canonicalize", []) => {
+                let from_bit = FloatOp::FromInt {
+                    signed: false,
+                    width: 1,
+                };
+                let one = self.float(from_bit, &[&self.number(1, BOOL)], result);
+                self.float(FloatOp::Mul, &[a, &one], result)
+            }
             ("fma", _) => self.float(FloatOp::FusedMulAdd, arguments, result),
             // LLVM may fuse these or not. On baseline x86 it does not.
             ("fmuladd", [b, c]) => {

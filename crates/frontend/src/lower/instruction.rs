@@ -1,6 +1,8 @@
 //! Lowers the instructions that compute a value, and the constant expressions that look like them.
 
-use lodestone_ir::{BinaryOp, Extension, FloatOp, FloatPredicate, Operation, Predicate};
+use lodestone_ir::{
+    BinaryOp, Extension, FloatOp, FloatPredicate, Operation, Predicate, Type, UnaryOp,
+};
 
 use super::emit::{BOOL, Emitter, Scalar};
 use super::function::FunctionLowerer;
@@ -67,7 +69,12 @@ impl FunctionLowerer<'_> {
             Fence => Ok(Vec::new()),
             Call => self.call(instruction),
             VaArg => self.next_argument(instruction),
-            Freeze => self.scalars(instruction.operand(0)),
+            Freeze => self.each_lane(instruction.operands(), |emit, lane| {
+                Ok(match lane[0].ty {
+                    Type::Int(_) => emit.unary(UnaryOp::Freeze, lane[0]),
+                    _ => lane[0].clone(),
+                })
+            }),
             BitCast => {
                 let scalars = self.scalars(instruction.operand(0))?;
                 Ok(self

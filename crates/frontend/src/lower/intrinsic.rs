@@ -31,7 +31,6 @@ const IGNORED: &[&str] = &[
 const IDENTITIES: &[&str] = &[
     "annotation",
     "arithmetic.fence",
-    "canonicalize",
     "expect",
     "expect.with.probability",
     "launder.invariant.group",

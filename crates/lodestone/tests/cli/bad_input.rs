@@ -115,3 +115,43 @@ fn folders_that_are_not_ours_or_are_newer() {
         refused(&sandbox, &format!("{command} absent"), "cannot read absent");
     }
 }
+
+#[test]
+fn files_past_the_limits_of_their_formats() {
+    let sandbox = Sandbox::new();
+    let vast = |name: &str| {
+        let file = fs::File::create(sandbox.path(name)).unwrap();
+        file.set_len(17 << 30).unwrap();
+    };
+    for name in ["t.ktest", "u.unit", "r.sigmf-meta", "flags"] {
+        vast(name);
+    }
+    sandbox.write(
+        "out/run.json",
+        format!("{{\"format\": 1, \"arguments\": {}", "[".repeat(1 << 20)),
+    );
+    sandbox.write("row.csv", "1\n2\n".repeat(1 << 17) + &"3".repeat(17 << 20));
+    sandbox.write(
+        "deep.npy",
+        [&b"\x93NUMPY\x01\0\xff\0"[..], &[b'('; 255]].concat(),
+    );
+    sandbox.write("long.npy", b"\x93NUMPY\x02\0\xff\xff\xff\xff{");
+    sandbox.write(
+        "junk.wav",
+        [&b"RIFF\0\0\0\0WAVE"[..], &vec![0; 1 << 20]].concat(),
+    );
+    for (line, cause) in [
+        ("show t.ktest", "larger than 4 GiB"),
+        ("unit explore u.unit -o u.result", "larger than 16 GiB"),
+        ("show out", "is damaged"),
+        ("klee @flags", "larger than 64 MiB"),
+        ("trace predict /dev/zero row.csv", "is not a model"),
+        ("trace inspect r.sigmf-meta", "larger than 4 GiB"),
+        ("trace inspect row.csv", "a row of over 16 MiB"),
+        ("trace inspect deep.npy", "too deeply nested"),
+        ("trace inspect long.npy", "too long"),
+        ("trace inspect junk.wav", "first 65536 chunks"),
+    ] {
+        refused(&sandbox, line, cause);
+    }
+}

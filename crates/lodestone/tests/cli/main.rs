@@ -4,6 +4,7 @@ mod bad_input;
 mod browser;
 mod cases;
 mod cover;
+mod cross_check;
 mod device;
 mod harnesses;
 mod klee;

@@ -325,3 +325,27 @@ fn output_is_shown_only_on_request() {
         .exits(0)
         .prints("hello\n");
 }
+
+#[test]
+fn a_frozen_value_is_no_longer_uninitialised() {
+    let sandbox = Sandbox::new();
+    for (operation, status) in [("freeze i32 %read", 0), ("add i32 %read, 0", 1)] {
+        let code = format!(
+            "target triple = \"x86_64-pc-linux-gnu\"
+            declare i32* @malloc(i64)
+            define i32 @main() {{
+              %block = call i32* @malloc(i64 4)
+              %read = load i32, i32* %block
+              %value = {operation}
+              %zero = icmp eq i32 %value, 0
+              br i1 %zero, label %one, label %other
+            one: ret i32 1
+            other: ret i32 0
+            }}"
+        );
+        sandbox.write("p.ll", code);
+        sandbox
+            .lodestone("run p.ll --check uninitialised")
+            .exits(status);
+    }
+}

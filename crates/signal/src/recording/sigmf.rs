@@ -236,18 +236,31 @@ pub(super) fn open(name: &Path) -> Result<Recording> {
         return Err(Error::invalid(&data_file, problem));
     }
     segments.retain(|segment| segment.label.is_some());
+    let end_of_capture = |start: u64| {
+        let later = meta
+            .captures
+            .partition_point(|capture| capture.start <= start);
+        (meta.captures.get(later)).map_or(layout.samples, |next| index(next.start))
+    };
     let annotations = (segments.iter().enumerate())
         .map(|(position, segment)| Annotation {
             start: index(segment.start),
             end: match (segment.count, segments.get(position + 1)) {
                 (Some(count @ 1..), _) => index(segment.start).saturating_add(count),
-                (_, Some(next)) => index(next.start),
-                (_, None) => layout.samples,
+                (_, Some(next)) => index(next.start).min(end_of_capture(segment.start)),
+                (_, None) => end_of_capture(segment.start),
             },
             label: segment.label.clone().unwrap_or_default(),
         })
         .collect();
+    let required = (global.extensions.iter())
+        .filter(|extension| extension["optional"] == false && extension["name"] != "lodestone");
+    let warnings = required.map(|extension| {
+        let (file, name) = (meta_file.display(), &extension["name"]);
+        format!("{file} needs the extension {name}, which is unknown, so it may be misread")
+    });
     Ok(Recording {
+        warnings: warnings.collect(),
         sample_rate: global.sample_rate,
         clock_rate: global.clock_rate,
         program: global.program,

@@ -226,3 +226,19 @@ fn other_troubles_are_named() {
         "8000 Hz, but --sample-rate says 44100",
     );
 }
+
+#[test]
+fn an_open_annotation_ends_with_its_capture_and_a_required_extension_is_named() {
+    let folder = Folder::new();
+    folder.write("a.sigmf-data", [0; 10]);
+    let meta = r#"{
+        "global": {"core:datatype": "ri8", "core:extensions": [{"name": "swap", "optional": false}]},
+        "captures": [{"core:sample_start": 0}, {"core:sample_start": 6}],
+        "annotations": [{"core:sample_start": 2, "core:label": "a"}]
+    }"#;
+    let recording = folder
+        .open("a.sigmf-meta", meta, &ReadOptions::default())
+        .unwrap();
+    assert_eq!(recording.annotations[0].end, 6);
+    assert!(recording.warnings[0].contains("needs the extension \"swap\""));
+}

@@ -81,6 +81,8 @@ impl Process {
         loop {
             deadline.check()?;
             match self.replies.recv_timeout(POLL) {
+                // SMT-LIB 2.6 lets a solver acknowledge each command.
+                Ok(reply) if reply.trim() == "success" => {}
                 Ok(reply) => return Ok(reply),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {

@@ -85,6 +85,13 @@ fn a_missing_or_broken_solver_is_named() {
 }
 
 #[test]
+fn acknowledgements_and_comments_are_passed_over() {
+    let mut session = scripted("echo '; ready ('; echo success; exec z3 -in");
+    let condition = easy(&mut session.terms);
+    assert!(session.can(condition));
+}
+
+#[test]
 fn a_solver_that_died_is_restarted() {
     let marker = format!(
         "{}/died-{}",

@@ -176,6 +176,9 @@ struct iovec {
 };
 
 static ssize_t transfer_pieces(int descriptor, const struct iovec *pieces, int count, bool writing) {
+  enum { MOST_PIECES = 1024 };
+  if (!between(count, 0, MOST_PIECES))
+    return __fail(EINVAL);
   ssize_t total = 0;
   for (const struct iovec *piece = pieces; piece < pieces + count; piece++) {
     ssize_t moved = writing ? write(descriptor, piece->base, piece->size) : read(descriptor, piece->base, piece->size);

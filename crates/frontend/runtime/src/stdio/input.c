@@ -83,10 +83,14 @@ char *fgets(char *line, int size, FILE *stream) {
   if (size <= 0)
     return NULL;
   int length = 0;
+  int earlier_error = stream->flags & SEEN_ERROR;
+  stream->flags &= ~SEEN_ERROR;
   while (length < size - 1 && has_input(stream))
     if ((line[length++] = *stream->read_ptr++) == '\n')
       break;
-  if (length == 0 && size > 1)
+  bool failed = (stream->flags & SEEN_ERROR) && errno != EAGAIN;
+  stream->flags |= earlier_error;
+  if (failed || (length == 0 && size > 1))
     return NULL;
   line[length] = 0;
   return line;

@@ -79,16 +79,15 @@ size_t strxfrm(char *to, const char *from, size_t size) {
   return length;
 }
 
-char *strndup(const char *text, size_t limit) {
-  size_t length = strnlen(text, limit);
-  return copy_terminated(malloc(length + 1), text, length);
+static char *duplicate(const char *text, size_t length) {
+  char *copy = malloc(length + 1);
+  return copy ? copy_terminated(copy, text, length) : NULL;
 }
+
+char *strndup(const char *text, size_t limit) { return duplicate(text, strnlen(text, limit)); }
 ALIAS(__strndup, strndup);
 
-char *strdup(const char *text) {
-  size_t length = strlen(text);
-  return copy_terminated(malloc(length + 1), text, length);
-}
+char *strdup(const char *text) { return duplicate(text, strlen(text)); }
 ALIAS(__strdup, strdup);
 
 void *mempcpy(void *to, const void *from, size_t size) { return (char *)memcpy(to, from, size) + size; }

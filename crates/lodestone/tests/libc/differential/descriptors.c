@@ -36,7 +36,7 @@ static void random_call(void) {
   case 8: SHOW(lseek(descriptor, offset, (int)size % 3)); break;
   case 9: SHOW(ftruncate(descriptor, (off_t)size)); break;
   case 10: SHOW(readv(descriptor, (struct iovec[]){{text, 1}, {text + 2, size}}, 2)); break;
-  case 11: SHOW(writev(descriptor, (struct iovec[]){{"12", 2}, {"345678", size}}, 2)); break;
+  case 11: SHOW(writev(descriptor, (struct iovec[]){{"12", 2}, {"345678", size}}, size == 1 ? -1 : 2)); break;
   case 12: SHOW(fcntl(descriptor, F_GETFD)); break;
   case 13: SHOW(fcntl(descriptor, F_SETFL, size % 2 ? O_APPEND : 0)); break;
   case 14: SHOW(fcntl(descriptor, F_GETFL) & (O_ACCMODE | O_APPEND)); break;

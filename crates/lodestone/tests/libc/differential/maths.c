@@ -42,7 +42,27 @@ static void exercise(double x, int exponent) {
     }                                                                                                 \
   } while (0)
 
+#define ERROR_OF(call) (errno = 0, (void)(call), printf("%d ", errno))
+#define ERRORS_OF(name, ...) (printf(#name " "), ERROR_OF(name(__VA_ARGS__)), ERROR_OF(name##f(__VA_ARGS__)))
+
+static void show_errors(double x) {
+  printf("%g: ", x);
+  ERRORS_OF(sqrt, x), ERRORS_OF(sin, x), ERRORS_OF(cos, x), ERRORS_OF(tan, x), ERRORS_OF(asin, x), ERRORS_OF(acos, x);
+  ERRORS_OF(sinh, x), ERRORS_OF(cosh, x), ERRORS_OF(acosh, x), ERRORS_OF(atanh, x), ERRORS_OF(erfc, x);
+  ERRORS_OF(exp, x), ERRORS_OF(exp2, x), ERRORS_OF(exp10, x), ERRORS_OF(expm1, x), ERRORS_OF(lgamma, x);
+  ERRORS_OF(log, x), ERRORS_OF(log2, x), ERRORS_OF(log10, x), ERRORS_OF(log1p, x), ERRORS_OF(tgamma, x);
+  putchar('\n');
+}
+
 int main(void) {
+  static const double awkward[] = {0, 1, -1, 0.5, -2, 1000, -1000.5, INFINITY, -INFINITY, NAN};
+  EACH(x, awkward) {
+    show_errors(*x);
+    EACH(y, awkward) {
+      ERRORS_OF(pow, *x, *y), ERRORS_OF(fmod, *x, *y), ERRORS_OF(remainder, *x, *y), ERRORS_OF(atan2, *x, *y);
+      printf("of %g and %g\n", *x, *y);
+    }
+  }
   int exponents[] = {0, -1, 60, -140, -1074, 1100, -16400, INT_MAX, INT_MIN};
   EACH(x, specials) EACH(exponent, exponents) exercise(*x, *exponent);
   REPEAT(60) {

@@ -164,8 +164,25 @@ static void in_memory(void) {
   SHOW(fclose(stream));
 }
 
+static ssize_t break_off(void *cookie, char *buffer, size_t size) {
+  *buffer = 'x';
+  errno = EIO;
+  return (*(int *)cookie)++ == 1 ? -1 : 1;
+}
+
+static void fail_inside_a_line(void) {
+  char line[4];
+  FILE *stream = fopencookie(&(int){0}, "r", (cookie_io_functions_t){.read = break_off});
+  REPEAT(2) {
+    TEXT(fgets(line, sizeof line, stream));
+    SHOW(ferror(stream));
+  }
+  fclose(stream);
+}
+
 int main(void) {
   const char *modes[] = {"r", "w", "a", "r+", "w+", "a+"};
+  fail_inside_a_line();
   EACH(mode, modes) {
     exercise(*mode, _IOFBF);
     exercise(*mode, _IOLBF);
