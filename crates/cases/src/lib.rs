@@ -43,7 +43,7 @@ pub use manifest::{Check, Manifest, Scalar, Text, UnknownFunction};
 pub use markers::{MarkedFunction, MarkedPath, MarkerPaths, Markers, PathStatus};
 pub use place::Place;
 pub use profile::{Hotspot, LoopCounts, MergedLoop, Profile, SourceDigest};
-pub use pure::{is_ending, is_exit, is_pure};
+pub use pure::{is_ending, is_exit, is_listed, is_pure};
 pub use record::{Quote, Quotes, Record};
 pub use scene::{Failures, Scene, SymbolicFile};
 pub use sealed::{Kind, Sealed, Stamp};

@@ -26,8 +26,9 @@ const MATHS: &str = "sqrt cbrt fmod remainder fma fmin fmax floor ceil trunc rou
 const EXITS: &str = "exit _exit _Exit quick_exit";
 const FAILURES: &str = "abort __assert_fail klee_abort klee_assert_fail klee_report_error";
 
-fn lists(list: &str, name: &str) -> bool {
-    list.split(' ').any(|listed| listed == name)
+/// Whether a list of names, with blanks between them, has this one.
+pub fn is_listed(list: &str, name: &str) -> bool {
+    list.split_ascii_whitespace().any(|listed| listed == name)
 }
 
 /// Whether the function only computes. glibc's other names for it count too.
@@ -39,16 +40,16 @@ pub fn is_pure(name: &str) -> bool {
     let name = name.strip_suffix("_chk").unwrap_or(name);
     [MEMORY, TEXT, NUMBERS, MATHS]
         .iter()
-        .any(|list| lists(list, name))
-        || (name.strip_suffix(['f', 'l'])).is_some_and(|name| lists(MATHS, name))
+        .any(|list| is_listed(list, name))
+        || (name.strip_suffix(['f', 'l'])).is_some_and(|name| is_listed(MATHS, name))
 }
 
 /// Whether the function ends the process with the status that it is given.
 pub fn is_exit(name: &str) -> bool {
-    lists(EXITS, name)
+    is_listed(EXITS, name)
 }
 
 /// Whether the function ends the process and does no more, by an exit or with a bug.
 pub fn is_ending(name: &str) -> bool {
-    is_exit(name) || lists(FAILURES, name)
+    is_exit(name) || is_listed(FAILURES, name)
 }

@@ -34,9 +34,7 @@ pub use error::Error;
 pub use explore::explore;
 pub use lodestone_solver::CrossCheck;
 pub use observer::{Note, Observer, Outcome, Totals};
-pub use options::{
-    Checks, HostFile, Merge, MergeOptions, Options, Search, Tests, UnknownFunctions,
-};
+pub use options::{Checks, HostFile, Merge, MergeOptions, Options, Tests, UnknownFunctions};
 pub use pace::Checkpoints;
 pub use progress::{Combiner, Footprint, Premise, Progress};
 pub use progressive::{
@@ -44,6 +42,7 @@ pub use progressive::{
     cover,
 };
 pub use retrace::{Retraced, Retracer};
+pub use search::Search;
 pub use unknown::unknown_functions;
 
 /// Changes with the code that gives a [`Progress`] or [`Findings`] its meaning.

@@ -9,7 +9,7 @@ use lodestone_cases::{BugKind, Input};
 use lodestone_solver::CrossCheck;
 use serde::{Deserialize, Serialize};
 
-use crate::Checkpoints;
+use crate::{Checkpoints, Search};
 
 /// They are stored with a run, under these names. Those that are skipped belong to the program's world, which
 /// is stored by itself, or to one command on one machine.
@@ -91,18 +91,6 @@ pub struct HostFile {
     /// The path under which the program finds the file.
     pub name: Vec<u8>,
     pub contents: Vec<u8>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Search {
-    Dfs,
-    Bfs,
-    RandomPath,
-    /// Prefers paths that wait where few have gone, and takes turns with `RandomPath` so that no
-    /// path starves.
-    #[default]
-    Coverage,
 }
 
 /// How the paths that leave a loop are merged.

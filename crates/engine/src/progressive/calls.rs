@@ -4,7 +4,7 @@
 //! may run only what touches nothing but its arguments and the heap.
 
 use cranelift_entity::EntityRef;
-use lodestone_cases::is_pure;
+use lodestone_cases::{is_listed, is_pure};
 use lodestone_ir::{self as ir, FunctionId, Operation, Owner, Program, Terminator};
 
 use super::advance::{Explorer, Origin, Walk};
@@ -24,10 +24,6 @@ const ALWAYS_RUN: &str =
 /// The pure functions with these in their names are stubs all the same: they fork without end, keep
 /// state of their own, or reach into memory unseen.
 const TOO_COSTLY: &str = "printf scanf jmp strtod strtof strtold atof strtok frexp modf localeconv";
-
-pub fn is_listed(list: &str, name: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == name)
-}
 
 fn is_cheap(name: &str) -> bool {
     is_pure(name) && !TOO_COSTLY.split(' ').any(|part| name.contains(part))
@@ -98,10 +94,6 @@ impl<'p> Machine<'p> {
 }
 
 impl<'p> Explorer<'_, 'p> {
-    pub fn stub_pointer(&self) -> Value {
-        self.machine.stub_pointer()
-    }
-
     /// How many addresses of functions there are.
     pub fn callable_count(&self) -> usize {
         self.campaign.atlas.program.functions.len() + 1

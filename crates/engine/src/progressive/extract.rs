@@ -95,7 +95,7 @@ impl<'p> Explorer<'_, 'p> {
         let (program, bits) = (self.campaign.atlas.program, self.machine.pointer_bits);
         let address = number(&bytes(walk, word, bits / 8));
         let whole = |to| Some(Pointer { to, offset: 0 });
-        if Some(address) == self.stub_pointer().bits() {
+        if Some(address) == self.machine.stub_pointer().bits() {
             return whole(Referent::Stub(ANY_FUNCTION.into()));
         }
         if let Some(id) = self

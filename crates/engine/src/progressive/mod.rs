@@ -21,6 +21,7 @@ mod queue;
 mod schedule;
 mod start;
 mod stubs;
+mod targets;
 mod turn;
 mod unknowns;
 

@@ -3,10 +3,11 @@
 
 use std::rc::Rc;
 
+use lodestone_cases::is_listed;
 use lodestone_ir::{self as ir, FunctionId, Symbol, Type, TypeId, TypeKind};
 
 use super::advance::{Explorer, Walk};
-use super::calls::{is_listed, symbol};
+use super::calls::symbol;
 use super::unknowns::{Region, Role, Word, kind_of, size_of};
 use crate::code::Call;
 use crate::value::{Segment, Value};

@@ -1,13 +1,36 @@
 //! Chooses which waiting state a worker runs next. The order never changes which paths exist.
 //!
-//! To add a searcher, implement `Searcher` and name it in `new`.
+//! To add a searcher, implement `Searcher` and name it in `Search` and `new`.
 
 mod guided;
 mod queue;
 mod tree;
 
-use crate::Search;
+use serde::{Deserialize, Serialize};
+
 use crate::state::State;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Search {
+    Dfs,
+    Bfs,
+    RandomPath,
+    /// Prefers paths that wait where few have gone, and takes turns with `RandomPath` so that no
+    /// path starves.
+    #[default]
+    Coverage,
+}
+
+impl Search {
+    /// As `--search` names them.
+    pub const NAMES: &[(&str, Search)] = &[
+        ("dfs", Search::Dfs),
+        ("bfs", Search::Bfs),
+        ("random-path", Search::RandomPath),
+        ("coverage", Search::Coverage),
+    ];
+}
 
 pub type Waiting<'p> = Box<State<'p>>;
 

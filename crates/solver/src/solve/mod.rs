@@ -4,6 +4,7 @@
 //! cannot be decided is `Unknown`.
 
 mod assume;
+mod budget;
 mod config;
 mod cores;
 mod extremes;
@@ -14,6 +15,7 @@ mod order;
 mod problem;
 mod query;
 mod reduce;
+mod refereed;
 mod repair;
 mod repair_float;
 mod search;
@@ -22,8 +24,6 @@ mod statistics;
 mod sweep;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
@@ -40,9 +40,6 @@ pub(crate) use cores::Core;
 pub(crate) use problem::{Model, Problem};
 pub use statistics::Statistics;
 pub(crate) use statistics::Tier;
-
-/// About how many nanoseconds it takes to evaluate or estimate one operation.
-const WORK_PER_OPERATION: u64 = 10;
 
 /// Whether a condition can hold on a path.
 #[derive(Clone, Debug)]
@@ -93,41 +90,6 @@ impl Solver {
             config,
             ..Solver::default()
         }
-    }
-
-    /// An empty store. Under the cross-check, its rewrites are checked too.
-    pub fn new_terms(&self) -> Terms {
-        match self.referee {
-            Some(_) => Terms::keeping_rewrites(),
-            None => Terms::new(),
-        }
-    }
-
-    /// Checks the rewrites that no query has followed yet.
-    #[inline]
-    pub fn cross_check_rewrites(&mut self, terms: &mut Terms) {
-        if let Some(referee) = &mut self.referee {
-            referee.rewrites(terms);
-        }
-    }
-
-    /// Under the cross-check, has a result reviewed. The queries on the way to it are not, since they
-    /// may be about a weakened path.
-    #[inline(always)]
-    pub(crate) fn refereed<R>(
-        &mut self,
-        terms: &mut Terms,
-        find: impl FnOnce(&mut Solver, &mut Terms) -> R,
-        review: impl FnOnce(&mut Referee, &Terms, &R),
-    ) -> R {
-        let referee = self.referee.take();
-        let result = find(self, terms);
-        if let Some(mut referee) = referee {
-            referee.rewrites(terms);
-            review(&mut referee, terms, &result);
-            self.referee = Some(referee);
-        }
-        result
     }
 
     /// Whether a one-bit condition can hold on the path.
@@ -267,72 +229,6 @@ impl Solver {
             meter: self.meter.clone(),
             ..Solver::new(self.config.clone())
         };
-    }
-
-    /// The work done so far, in steps of about a nanosecond that are the same in every run.
-    pub fn work(&mut self) -> u64 {
-        let counted = std::mem::take(&mut self.evaluator.work)
-            + std::mem::take(&mut self.model_evaluator.work)
-            + std::mem::take(&mut self.estimator.work);
-        self.spend(WORK_PER_OPERATION * counted);
-        self.meter.spent.load(Relaxed)
-    }
-
-    /// Makes long queries give up once this much more work has been done.
-    pub fn limit_work(&mut self, more: Option<u64>) {
-        let limit = more.map_or(0, |more| self.work().saturating_add(more).max(1));
-        self.meter.limit.store(limit, Relaxed);
-    }
-
-    /// Sets the most work for each query, and returns the limit that this replaces.
-    #[inline]
-    pub fn limit_queries(&mut self, work: Option<u64>) -> Option<u64> {
-        std::mem::replace(&mut self.query_limit, work)
-    }
-
-    /// Whether a query has run into that limit since the last call.
-    #[inline]
-    pub fn take_hard_query(&mut self) -> bool {
-        std::mem::take(&mut self.has_met_hard_query)
-    }
-
-    /// Whether the latest `Unknown` came from a limit on work or an interruption, so that asking
-    /// again may help. It says so once.
-    pub fn take_interruption(&mut self) -> bool {
-        self.last_failure
-            .take_if(|failure| matches!(failure, Failure::Cancelled | Failure::OverBudget))
-            .is_some()
-    }
-
-    /// Sets the time-out of each query, and returns the one that this replaces.
-    pub fn set_timeout(&mut self, timeout: Option<Duration>) -> Option<Duration> {
-        std::mem::replace(&mut self.config.query_timeout, timeout)
-    }
-
-    /// As `limit_work`, but keeps a nearer limit. Gives what `restore_work_limit` takes.
-    pub fn tighten_work_limit(&mut self, more: u64) -> u64 {
-        let outer = self.meter.limit.load(Relaxed);
-        if outer == 0 || self.work().saturating_add(more) < outer {
-            self.limit_work(Some(more));
-        }
-        outer
-    }
-
-    pub fn restore_work_limit(&mut self, outer: u64) {
-        self.meter.limit.store(outer, Relaxed);
-    }
-
-    pub fn is_over_work_limit(&self) -> bool {
-        self.meter.is_over_limit()
-    }
-
-    #[inline]
-    pub(crate) fn spend(&self, work: u64) {
-        self.meter.spend(work);
-    }
-
-    fn deadline(&self) -> Deadline {
-        Deadline::new(&self.config, &self.meter)
     }
 
     pub(crate) fn config(&self) -> &Config {

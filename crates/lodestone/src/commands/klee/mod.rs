@@ -5,6 +5,7 @@
 
 mod errors;
 mod flags;
+mod known;
 mod plan;
 mod session;
 mod statistics;
@@ -45,7 +46,7 @@ pub fn parse_only(words: Vec<OsString>) -> Result<()> {
 fn run(words: Vec<OsString>) -> Result<ExitCode> {
     let flags = Flags::parse(words)?;
     if flags.is_on("help") {
-        console::print(flags::help());
+        console::print(known::help());
         return Ok(ExitCode::SUCCESS);
     } else if flags.is_on("version") {
         console::print(concat!(

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lodestone_cases::{BugKind, Destination};
-use lodestone_engine::{self as engine, Checks, HostFile, Options};
+use lodestone_engine::{self as engine, Checks, HostFile, Options, Search};
 use lodestone_frontend::Request;
 
 use super::merging::Merging;
@@ -120,8 +121,8 @@ pub struct Arguments {
     /// The order in which paths are explored
     #[arg(
         long,
-        value_enum,
-        default_value_t,
+        value_parser = search_parser(),
+        default_value = "coverage",
         value_name = "ORDER",
         help_heading = "Searching"
     )]
@@ -197,13 +198,11 @@ enum UnknownFunctions {
     Unconstrained,
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
-enum Search {
-    Dfs,
-    Bfs,
-    RandomPath,
-    #[default]
-    Coverage,
+fn search_parser() -> impl TypedValueParser<Value = Search> {
+    PossibleValuesParser::new(Search::NAMES.iter().map(|(name, _)| name)).map(|given| {
+        let named = Search::NAMES.iter().find(|(name, _)| *name == given);
+        named.expect("clap has checked it").1
+    })
 }
 
 impl Arguments {
@@ -222,12 +221,7 @@ impl Arguments {
                 .map(|path| host_file(path))
                 .collect::<Result<_>>()?,
             jobs: self.jobs.unwrap_or_else(machine::cores),
-            search: match self.search {
-                Search::Dfs => engine::Search::Dfs,
-                Search::Bfs => engine::Search::Bfs,
-                Search::RandomPath => engine::Search::RandomPath,
-                Search::Coverage => engine::Search::Coverage,
-            },
+            search: self.search,
             tests: match self.tests {
                 Tests::NewCoverage => engine::Tests::NewCoverage,
                 Tests::All => engine::Tests::All,

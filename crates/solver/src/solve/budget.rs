@@ -1,0 +1,77 @@
+//! Meters a solver's work, and sets the limits at which its queries give up.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use super::{Deadline, Failure, Solver};
+
+/// About how many nanoseconds it takes to evaluate or estimate one operation.
+const WORK_PER_OPERATION: u64 = 10;
+
+impl Solver {
+    /// The work done so far, in steps of about a nanosecond that are the same in every run.
+    pub fn work(&mut self) -> u64 {
+        let counted = std::mem::take(&mut self.evaluator.work)
+            + std::mem::take(&mut self.model_evaluator.work)
+            + std::mem::take(&mut self.estimator.work);
+        self.spend(WORK_PER_OPERATION * counted);
+        self.meter.spent.load(Relaxed)
+    }
+
+    /// Makes long queries give up once this much more work has been done.
+    pub fn limit_work(&mut self, more: Option<u64>) {
+        let limit = more.map_or(0, |more| self.work().saturating_add(more).max(1));
+        self.meter.limit.store(limit, Relaxed);
+    }
+
+    /// Sets the most work for each query, and returns the limit that this replaces.
+    #[inline]
+    pub fn limit_queries(&mut self, work: Option<u64>) -> Option<u64> {
+        std::mem::replace(&mut self.query_limit, work)
+    }
+
+    /// Whether a query has run into that limit since the last call.
+    #[inline]
+    pub fn take_hard_query(&mut self) -> bool {
+        std::mem::take(&mut self.has_met_hard_query)
+    }
+
+    /// Whether the latest `Unknown` came from a limit on work or an interruption, so that asking
+    /// again may help. It says so once.
+    pub fn take_interruption(&mut self) -> bool {
+        self.last_failure
+            .take_if(|failure| matches!(failure, Failure::Cancelled | Failure::OverBudget))
+            .is_some()
+    }
+
+    /// Sets the time-out of each query, and returns the one that this replaces.
+    pub fn set_timeout(&mut self, timeout: Option<Duration>) -> Option<Duration> {
+        std::mem::replace(&mut self.config.query_timeout, timeout)
+    }
+
+    /// As `limit_work`, but keeps a nearer limit. Gives what `restore_work_limit` takes.
+    pub fn tighten_work_limit(&mut self, more: u64) -> u64 {
+        let outer = self.meter.limit.load(Relaxed);
+        if outer == 0 || self.work().saturating_add(more) < outer {
+            self.limit_work(Some(more));
+        }
+        outer
+    }
+
+    pub fn restore_work_limit(&mut self, outer: u64) {
+        self.meter.limit.store(outer, Relaxed);
+    }
+
+    pub fn is_over_work_limit(&self) -> bool {
+        self.meter.is_over_limit()
+    }
+
+    #[inline]
+    pub(crate) fn spend(&self, work: u64) {
+        self.meter.spend(work);
+    }
+
+    pub(super) fn deadline(&self) -> Deadline {
+        Deadline::new(&self.config, &self.meter)
+    }
+}
