@@ -10,7 +10,7 @@ from typing import Any
 from scaling import HEADERS, Bench, run_parts
 from speed import CLANG, ROOT, BenchmarkError, execute, print_header, read_subjects, row
 
-NEVER = "--checkpoint-every=1000h"
+PACES = [["--checkpoint-every=1000h"], [], ["--checkpoint-every=0.2s"]]
 MILLION = 1_000_000
 
 
@@ -23,25 +23,29 @@ def lodestone(bench: Bench, *words: str | Path) -> float:
 
 
 def long_subject(bench: Bench) -> Path:
-    return bench.prepare(replace(read_subjects()["yajl"], length=9))
+    return bench.prepare(replace(read_subjects()["yajl"], length=10))
+
+
+def least_times(bench: Bench, bitcode: Path, order: str) -> list[float]:
+    """The paces take turns, so that a drift of the machine's speed falls on all."""
+    rounds = [
+        [bench.once(bitcode, f"--search={order}", *pace)[0].seconds for pace in PACES]
+        for _ in range(bench.repeat)
+    ]
+    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def checkpoints(bench: Bench) -> None:
-    """The two kinds of run take turns, so that a drift of the machine's speed falls on both."""
-    print_header(["Subjects", "Without, s", "With, s", "Cost"])
+    print_header(["Subjects", "Without, s", "By default", "Every 0.2 s"])
     subjects = read_subjects()
-    longer = [bench.prepare(replace(subjects["yajl"], length=8))]
-    for name, bitcodes, order in [
-        ("All sixteen", [bench.prepare(subject) for subject in subjects.values()], "dfs"),
-        ("Longer yajl", longer, "coverage"),
+    for name, group, order in [
+        ("All sixteen", list(subjects.values()), "dfs"),
+        ("Longer yajl", [replace(subjects["yajl"], length=8)], "coverage"),
     ]:
-        times: dict[bool, list[float]] = {False: [], True: []}
-        for is_on in [False, True] * bench.repeat:
-            options = [f"--search={order}", *([] if is_on else [NEVER])]
-            times[is_on].append(sum(bench.once(one, *options)[0].seconds for one in bitcodes))
-        without, with_them = (min(times[is_on]) for is_on in (False, True))
-        cost = f"{with_them / without - 1:+.1%}"
-        print(row([name, f"{without:.2f}", f"{with_them:.2f}", cost]), flush=True)
+        each = [least_times(bench, bench.prepare(subject), order) for subject in group]
+        without, *others = (sum(times) for times in zip(*each, strict=True))
+        costs = (f"{seconds / without - 1:+.1%}" for seconds in others)
+        print(row([name, f"{without:.2f}", *costs]), flush=True)
 
 
 def million(bench: Bench) -> None:
