@@ -83,7 +83,7 @@ pub fn explore(
     let shares = std::thread::scope(|scope| {
         let (sender, events) = sync_channel(EVENT_BACKLOG);
         // Whatever goes wrong from here on, the workers must end for the scope to.
-        let _stop_on_exit = StopOnDrop(&run);
+        let stop_on_exit = StopOnDrop(&run);
         let warden = std::thread::Builder::new()
             .name("warden".into())
             .spawn_scoped(scope, || run.warden.keep_limits(|| run.pool.rouse()))
@@ -106,6 +106,8 @@ pub fn explore(
         }
         drop(sender);
         watch.until_done(events, observer);
+        // The last worker may not have said so yet, and the warden would then nap again.
+        drop(stop_on_exit);
         warden.thread().unpark();
         let joined = workers.into_iter().map(|worker| {
             worker

@@ -37,8 +37,8 @@ const BYTES_PER_UNCOLLECTED_TERM: u64 = 1024;
 const BYTES_PER_NAME: u64 = 1024;
 
 /// While there is room, one turn in this many derives a state that the worker was given by name.
-/// Otherwise an endless subtree would starve all the others.
-const TURNS_PER_DERIVATION: u32 = 4;
+/// Otherwise an endless subtree would starve all the others. More would cost a short unit its time.
+const TURNS_PER_DERIVATION: u32 = 16;
 
 /// In about nanoseconds.
 pub const WORK_FOR_UNFINISHED_TESTS: u64 = 200_000_000;

@@ -68,7 +68,7 @@ impl Terms {
                 Some(self.or(a, b))
             }
             Op::Binary(Mul, base, factor) => match self.as_power_of_two(factor) {
-                Some(shift) if shift <= low && (is_field || (low - shift) % 8 == 0) => {
+                Some(shift) if shift <= low && (is_field || (low - shift).is_multiple_of(8)) => {
                     Some(self.slice(base, low - shift, width, fuel))
                 }
                 Some(shift) if is_field && shift < low + width => {

@@ -205,14 +205,14 @@ impl<'a> Script<'a> {
         }
         let value = deep(|| match self.terms.op(term) {
             Op::Float(format, op, operands) => self.float_bits(term, format, op, operands),
-            op => self.operation(op, width),
+            op => self.expression(op, width),
         });
         let name = self.define(width, &value);
         self.names.insert(term, name.clone());
         name
     }
 
-    pub(super) fn operation(&mut self, op: Op, width: u32) -> String {
+    pub(super) fn expression(&mut self, op: Op, width: u32) -> String {
         let terms = self.terms;
         match op {
             Op::Not(a) => self.apply("bvnot", &[a]),

@@ -16,7 +16,7 @@ impl Script<'_> {
             left: term(left),
             right: term(right),
         };
-        let mut plain = |op| self.operation(op, width);
+        let mut plain = |op| self.expression(op, width);
         let meant = match rewrite.call {
             Call::Not => plain(Op::Not(term(0))),
             Call::Binary(op) => plain(Op::Binary(op, term(0), term(1))),

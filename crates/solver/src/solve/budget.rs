@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Deadline, Failure, Solver};
 
 /// About how many nanoseconds it takes to evaluate or estimate one operation.
-const WORK_PER_OPERATION: u64 = 10;
+pub(super) const WORK_PER_OPERATION: u64 = 10;
 
 impl Solver {
     /// The work done so far, in steps of about a nanosecond that are the same in every run.

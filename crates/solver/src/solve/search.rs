@@ -6,9 +6,10 @@
 
 use smallvec::SmallVec;
 
+use super::budget::WORK_PER_OPERATION;
 use super::luck::Luck;
 use super::repair::repair;
-use super::{Deadline, Failure, Model, Problem, Tier, WORK_PER_OPERATION, order, sweep};
+use super::{Deadline, Failure, Model, Problem, Tier, order, sweep};
 use crate::meaning::{Assignment, Column, Estimator, Evaluator, LANES};
 use crate::path::{ByteSet, Path};
 use crate::term::{Difficulty, Terms};

@@ -14,7 +14,7 @@ pub use terminal::Terminal;
 
 use crate::console;
 use crate::exploration::Exploration;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 
 pub fn execute(arguments: Arguments) -> Result<ExitCode> {
     let exploration = arguments.into_plan()?.load()?;
