@@ -42,8 +42,8 @@ int main(void) {
 #else
 #include <klee/klee.h>
 
-/* Recursion, since a loop's exits would be merged again. */
-static void report(int number, int first, int count) {
+/* Recursion, since a loop's exits would be merged again, and unoptimised, so that it branches. */
+__attribute__((noinline, optnone)) static void report(int number, int first, int count) {
   if (count == 1)
     printf("checksum %d = %llx\n", first, (unsigned long long)klee_get_valuell(digest));
   else if (number < first + count / 2)
