@@ -73,7 +73,7 @@ class Bench:
     def workers(self) -> None:
         print_header(["Subject", "Paths", "One, s", "Two, s", "Speed-up"])
         subjects = read_subjects()
-        longer = [replace(subjects["yajl"], length=7), replace(subjects["jansson"], length=5)]
+        longer = [replace(subjects["yajl"], length=8), replace(subjects["jansson"], length=6)]
         for subject in [*subjects.values(), *longer]:
             bitcode = self.prepare(subject)
             if self.once(bitcode)[0].seconds > SECONDS_TO_SHARE:

@@ -214,19 +214,18 @@ impl Edges {
 
     /// The trail's edges that are still in no passing test.
     pub fn untested(&self, trail: &Trail) -> impl Iterator<Item = EdgeId> {
-        (0..)
-            .zip(trail.words().iter().zip(&self.passed))
-            .flat_map(|(index, (word, passed))| {
-                let rest = std::iter::successors(Some(word & !passed.load(Relaxed)), |bits| {
+        trail.used_words().flat_map(|(index, word)| {
+            let rest =
+                std::iter::successors(Some(word & !self.passed[index].load(Relaxed)), |bits| {
                     Some(bits & bits.wrapping_sub(1))
                 });
-                rest.take_while(|&bits| bits != 0)
-                    .map(move |bits| EdgeId(64 * index + bits.trailing_zeros()))
-            })
+            rest.take_while(|&bits| bits != 0)
+                .map(move |bits| EdgeId(64 * index as u32 + bits.trailing_zeros()))
+        })
     }
 
     pub fn mark_tested(&self, trail: &Trail, passes: bool) {
-        for (index, &word) in trail.words().iter().enumerate() {
+        for (index, word) in trail.used_words() {
             self.tested[index].fetch_or(word, Relaxed);
             if passes {
                 self.passed[index].fetch_or(word, Relaxed);
@@ -282,6 +281,12 @@ impl Edges {
 impl Trail {
     fn words(&self) -> &[u64] {
         self.0.as_ref().map_or(&[], |words| words)
+    }
+
+    /// In a large program nearly all are zero.
+    fn used_words(&self) -> impl Iterator<Item = (usize, u64)> {
+        let words = self.words().iter().copied().enumerate();
+        words.filter(|&(_, word)| word != 0)
     }
 
     pub fn contains(&self, edge: EdgeId) -> bool {

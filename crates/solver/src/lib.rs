@@ -1,6 +1,7 @@
 //! Lodestone's terms, path constraints and constraint solver. Internal to Lodestone: no stable API.
 //!
-//! Each worker owns one [`Terms`] and one [`Solver`] and shares neither. A [`Path`] always carries
+//! Each worker owns one [`Terms`] and one [`Solver`] and shares neither, but for the verdicts in an
+//! [`Exchange`]. A [`Path`] always carries
 //! a model of its constraints, so one side of every branch is free.
 //!
 //! ```
@@ -31,7 +32,7 @@ mod term;
 pub use path::{Path, Witness};
 pub use quantified::{Counter, Generaliser, Merged, Shapes};
 pub use smt::{CrossCheck, Disagreement, literals_in_replies, smtlib};
-pub use solve::{Answer, Config, Solver, Stages, Statistics};
+pub use solve::{Answer, Config, Exchange, Solver, Stages, Statistics};
 pub use term::{
     BinaryOp, Comparison, FloatFormat, FloatOp, OverflowOp, Roots, Rounding, Term, Terms, Transfer,
     UnaryOp,

@@ -18,6 +18,7 @@ pub fn new_machine<'p>(
 ) -> Machine<'p> {
     let config = Config {
         smt_solver: options.smt_solver.clone(),
+        exchange: (options.jobs.get() > 1).then(|| ledger.exchange.clone()),
         cross_check: options.cross_check.clone(),
         query_timeout: options.max_solver_time,
         cancel: ledger.stopping.clone(),

@@ -31,6 +31,9 @@ use worker::Worker;
 
 const TICK: Duration = Duration::from_millis(50);
 
+/// Counting the coverage walks the whole program, so it gets only this fraction of the time.
+const TIME_PER_RECOUNT: u32 = 50;
+
 /// Workers wait when the observer is this many results behind.
 const EVENT_BACKLOG: usize = 256;
 
@@ -79,6 +82,7 @@ pub fn explore(
     let mut watch = Watch {
         run: &run,
         coverage: (0, Coverage::default()),
+        next_recount: started,
     };
     let shares = std::thread::scope(|scope| {
         let (sender, events) = sync_channel(EVENT_BACKLOG);
@@ -117,6 +121,7 @@ pub fn explore(
         joined.collect::<Result<Vec<_>, _>>()
     })?;
 
+    watch.recount_coverage();
     let totals = watch.totals();
     // A stop that came after the last path had ended lost nothing.
     let stop = ledger
@@ -158,6 +163,7 @@ struct Watch<'a, 'p> {
     run: &'a Run<'p>,
     /// With the number of edges that it was computed from.
     coverage: (u32, Coverage),
+    next_recount: Instant,
 }
 
 impl Watch<'_, '_> {
@@ -172,6 +178,10 @@ impl Watch<'_, '_> {
             if now >= next_tick {
                 next_tick = now + TICK;
                 self.run.ledger.clock.fetch_add(1, Relaxed);
+                if now >= self.next_recount {
+                    self.recount_coverage();
+                    self.next_recount = now + TIME_PER_RECOUNT * now.elapsed();
+                }
                 if let Some(reason) = observer.progress(&self.totals()) {
                     self.run.ledger.stop(reason);
                 }
@@ -195,12 +205,15 @@ impl Watch<'_, '_> {
         }
     }
 
-    fn totals(&mut self) -> Totals {
+    fn recount_coverage(&mut self) {
         let image = self.run.image;
         let taken = image.edges.taken_count();
         if taken != self.coverage.0 {
             self.coverage = (taken, image.edges.summary(image.program));
         }
+    }
+
+    fn totals(&self) -> Totals {
         Totals {
             coverage: self.coverage.1,
             ..self.run.totals_with(&self.run.totals)

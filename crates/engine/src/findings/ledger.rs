@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use lodestone_cases::{BugKind, Gap, GapReason, Place, Profile, Stop, Test};
+use lodestone_solver::Exchange;
 use rustc_hash::FxHashSet;
 
 use super::profile::Profiler;
@@ -36,6 +37,7 @@ pub struct Ledger {
     pub stopping: Arc<AtomicBool>,
     /// Set when memory has run out, until the workers have made room. It interrupts whatever they do.
     pub is_over_memory: Arc<AtomicBool>,
+    pub exchange: Arc<Exchange>,
 }
 
 impl Ledger {

@@ -22,7 +22,9 @@ pub const HARNESS: &str = concat!(
 );
 
 /// Besides `Failures::FUNCTIONS`, the functions that `wrappers.c` wraps.
-pub const WRAPPED: [&str; 12] = [
+pub const WRAPPED: [&str; 14] = [
+    "aligned_alloc",
+    "memalign",
     "malloc",
     "calloc",
     "realloc",

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use crate::CrossCheck;
+use crate::{CrossCheck, Exchange};
 
 /// A solver's options. The switches exist to test each tier alone.
 #[derive(Clone, Debug)]
@@ -24,6 +24,8 @@ pub struct Config {
     /// Use the SAT solver for all that it can encode.
     pub bit_blasting: bool,
     pub quantifiers: Stages,
+    /// Where several workers leave their dearest verdicts for each other.
+    pub exchange: Option<Arc<Exchange>>,
     /// Put every answer to the SMT solver as well, and keep its verdicts here.
     pub cross_check: Option<Arc<CrossCheck>>,
 }
@@ -60,6 +62,7 @@ impl Default for Config {
             search: true,
             bit_blasting: true,
             quantifiers: Stages::default(),
+            exchange: None,
             cross_check: None,
         }
     }

@@ -3,6 +3,8 @@
 //! Sibling paths ask about the same conditions among different others, so the cache of whole problems
 //! misses. A core refutes every problem that has its conditions, and domains no wider than its own.
 
+use std::hash::Hash;
+
 use rustc_hash::FxHashMap;
 
 use super::Problem;
@@ -14,20 +16,28 @@ const CORES_PER_CONDITION: usize = 16;
 const MOST_PARTS: usize = 1 << 18;
 
 /// Conditions and domains that cannot all hold.
-pub(crate) struct Core {
+pub(crate) struct Core<Condition = Term> {
     /// In the problem's order, so the goal's come first.
-    pub conditions: Vec<Term>,
+    pub conditions: Vec<Condition>,
     pub domains: Vec<(Byte, ByteSet)>,
 }
 
-#[derive(Default)]
-pub(super) struct Cores {
-    by_first_condition: FxHashMap<Term, Vec<Core>>,
+pub(super) struct Cores<Condition = Term> {
+    by_first_condition: FxHashMap<Condition, Vec<Core<Condition>>>,
     parts: usize,
 }
 
-impl Cores {
-    pub fn add(&mut self, core: Core) {
+impl<Condition> Default for Cores<Condition> {
+    fn default() -> Self {
+        Cores {
+            by_first_condition: FxHashMap::default(),
+            parts: 0,
+        }
+    }
+}
+
+impl<Condition: Copy + Eq + Hash> Cores<Condition> {
+    pub fn add(&mut self, core: Core<Condition>) {
         let Some(&first) = core.conditions.first() else {
             return;
         };
@@ -42,17 +52,19 @@ impl Cores {
         cores.push(core);
     }
 
-    pub fn refute(&self, problem: &Problem) -> bool {
-        let is_included = |core: &Core| {
+    /// The conditions are the problem's.
+    pub fn refute(&self, conditions: &[Condition], problem: &Problem) -> bool {
+        let is_included = |core: &Core<Condition>| {
             core.domains
                 .iter()
                 .all(|&(byte, allowed)| (problem.domain(byte) & !allowed).is_empty())
                 && core
                     .conditions
                     .iter()
-                    .all(|condition| problem.conditions.contains(condition))
+                    .all(|condition| conditions.contains(condition))
         };
-        (problem.conditions.iter())
+        conditions
+            .iter()
             .filter_map(|condition| self.by_first_condition.get(condition))
             .any(|cores| cores.iter().any(is_included))
     }

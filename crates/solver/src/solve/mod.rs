@@ -7,6 +7,7 @@ mod assume;
 mod budget;
 mod config;
 mod cores;
+mod exchange;
 mod extremes;
 mod luck;
 mod mentions;
@@ -37,6 +38,7 @@ pub(crate) use assume::conjuncts;
 pub use config::{Config, Stages};
 pub(crate) use config::{Deadline, Failure};
 pub(crate) use cores::Core;
+pub use exchange::Exchange;
 pub(crate) use problem::{Model, Problem};
 pub use statistics::Statistics;
 pub(crate) use statistics::Tier;
@@ -70,6 +72,7 @@ pub struct Solver {
     extremes: FxHashMap<(Term, ByteSet), (u64, u64)>,
     verdicts: query::Verdicts,
     cores: cores::Cores,
+    digests: exchange::Digests,
     luck: luck::Luck,
     reductions: reduce::Reductions,
     /// For problems of few bytes, and for the rest. A model costs time in proportion to its whole instance.

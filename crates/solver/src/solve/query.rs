@@ -199,7 +199,7 @@ impl Solver {
         problem: &mut Problem,
         scope: Scope,
     ) -> Result<(Tier, Answer), Failure> {
-        if scope != Scope::Pinned && self.cores.refute(problem) {
+        if scope != Scope::Pinned && self.cores.refute(&problem.conditions, problem) {
             return Ok((Tier::Core, Answer::Unsat));
         }
         let deadline = self.deadline();
@@ -231,6 +231,9 @@ impl Solver {
             (tier, Outcome::Found(model)) => (tier, Some(model)),
             (tier, Outcome::Refuted) => (tier, None),
             (tier, Outcome::Open) if scope != Scope::Exact => return Ok((tier, Answer::Unknown)),
+            (_, Outcome::Open) if let Some(model) = self.ask_others(terms, problem) => {
+                (Tier::Cache, model)
+            }
             (_, Outcome::Open) => {
                 let (start, work) = (Instant::now(), self.work());
                 let result = self.solve_completely(terms, problem, &deadline);
@@ -271,13 +274,20 @@ impl Solver {
             let slot = &mut self.sat[usize::from(problem.variables.len() > FEW_BYTES)];
             let sat = slot.get_or_insert_default();
             let result = sat.solve(terms, problem, deadline);
-            if matches!(result, Ok(None)) {
-                self.cores.add(sat.core(problem)?);
-            }
+            let core = matches!(result, Ok(None))
+                .then(|| sat.core(problem))
+                .transpose()?;
             // What made a query too dear would slow the next ones down too.
             if sat.is_spent() || matches!(result, Err(Failure::OverBudget)) {
                 *slot = None;
             }
+            self.tell_others(
+                terms,
+                problem,
+                result.as_ref().ok().and_then(Option::as_ref),
+                core.as_ref(),
+            );
+            core.into_iter().for_each(|core| self.cores.add(core));
             if !matches!(result, Err(Failure::TooLarge | Failure::NeedsSmt))
                 || self.config.smt_solver.is_none()
             {

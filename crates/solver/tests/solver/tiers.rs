@@ -222,3 +222,21 @@ fn walk_variations(config: Config, tier: &str) {
 fn cores() {
     walk_variations(sat_only(), "core");
 }
+
+#[test]
+fn a_solver_takes_over_the_verdicts_of_another_store() {
+    let shared = Config {
+        exchange: Some(Default::default()),
+        ..sat_only()
+    };
+    let solved = [0, 7].map(|offset| {
+        let mut session = Session::new(shared.clone());
+        // So that equal terms have different ids.
+        (0..offset).for_each(|value| _ = session.terms.constant(61, value));
+        for seed in seeds(60) {
+            walk(&mut session, seed, Generator::new(seed, 3, 3, NARROW), None);
+        }
+        session.settled_by("sat")
+    });
+    assert!(solved[0] > 100 && solved[1] < solved[0] / 10, "{solved:?}");
+}

@@ -225,6 +225,27 @@ ssize_t sendfile(int to, int from, off_t *offset, size_t size) {
   return count;
 }
 
+ssize_t copy_file_range(int from, off64_t *from_offset, int to, off64_t *to_offset, size_t size, unsigned flags) {
+  struct open_file *source = __lodestone_open_file(from);
+  struct open_file *target = __lodestone_open_file(to);
+  if (!source || !target)
+    return -1;
+  if (flags || !S_ISREG(source->node->mode) || !S_ISREG(target->node->mode))
+    return __fail(!flags && (S_ISDIR(source->node->mode) || S_ISDIR(target->node->mode)) ? EISDIR : EINVAL);
+  if (target->flags & O_APPEND)
+    return __fail(EBADF);
+  if (source->node == target->node || (to_offset && *to_offset < 0))
+    __lodestone_unsupported("copy_file_range within one file, or to a negative offset");
+  if (!to_offset)
+    return sendfile64(to, from, from_offset, size);
+  off64_t position = target->offset;
+  target->offset = *to_offset;
+  ssize_t count = sendfile64(to, from, from_offset, size);
+  *to_offset = target->offset;
+  target->offset = position;
+  return count;
+}
+
 off64_t lseek64(int descriptor, off64_t offset, int whence) {
   enum { SEEK_DATA = 3, SEEK_HOLE = 4 };
   struct open_file *file = seekable_file(descriptor, 0);

@@ -34,6 +34,22 @@ WEAK void *__lodestone_wrap_realloc(void *object, size_t size) {
   return allocation_fails() ? NULL : exactly(realloc(object, size), size);
 }
 
+/* The sanitizers refuse an alignment that is no power of two or does not divide the size. glibc takes both. */
+WEAK void *__lodestone_wrap_memalign(size_t alignment, size_t size) {
+  size_t power = sizeof(void *);
+  while (power && power < alignment)
+    power *= 2;
+  void *object = NULL;
+  int error = posix_memalign(&object, power, size);
+  if (error)
+    errno = error;
+  return exactly(object, size);
+}
+
+WEAK void *__lodestone_wrap_aligned_alloc(size_t alignment, size_t size) {
+  return __lodestone_wrap_memalign(alignment, size);
+}
+
 WEAK char *__lodestone_wrap_strdup(const char *text) {
   return allocation_fails() ? NULL : strdup(text);
 }

@@ -52,6 +52,14 @@ static void pipes(int file) {
   SHOW(read(ends[0], text, 1));
   SHOW(write(ends[1], "abc", 3));
   SHOW(sendfile64(ends[1], file, &(off64_t){1}, 1) + sendfile(ends[1], file, &(off_t){4}, 1));
+  SHOW(copy_file_range(file, NULL, ends[1], NULL, 1, 0));
+  int copy = open("copy", O_RDWR | O_CREAT, 0600);
+  off64_t from = 1, to = 3;
+  SHOW(copy_file_range(file, &from, copy, &to, 2, 0));
+  SHOW(copy_file_range(file, &from, copy, NULL, 1, 0));
+  SHOW(100 * from + 10 * to + lseek(copy, 0, SEEK_CUR));
+  dump(text, (size_t)pread(copy, text, sizeof text, 0));
+  close(copy);
   SHOW(ioctl(ends[0], FIONREAD, &waiting) + waiting);
   struct pollfd watched[] = {{ends[0], POLLIN}, {ends[1], POLLIN}, {file, POLLOUT}, {99, POLLIN}, {-1, POLLIN}};
   SHOW(poll(watched, COUNT(watched), 0));
