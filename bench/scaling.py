@@ -77,11 +77,13 @@ class Bench:
         for subject in [*subjects.values(), *longer]:
             bitcode = self.prepare(subject)
             if self.once(bitcode)[0].seconds > SECONDS_TO_SHARE:
-                (one, paths), (two, same) = (self.median(bitcode, f"--jobs={n}") for n in (1, 2))
-                if paths != same:
-                    raise BenchmarkError(f"{subject.name} has {paths} and {same} paths")
-                times = (one.seconds, two.seconds, one.seconds / two.seconds)
-                print(row([subject.name, f"{paths:,}", *(f"{time:.2f}" for time in times)]))
+                # In turns, so that a drift of the machine's speed falls on both.
+                runs = [self.once(bitcode, f"--jobs={n}") for n in [1, 2] * self.repeat]
+                if len(counts := {paths for _, paths in runs}) > 1:
+                    raise BenchmarkError(f"{subject.name} has any of {counts} paths")
+                one, two = (min(usage.seconds for usage, _ in runs[at::2]) for at in (0, 1))
+                cells = (f"{figure:.2f}" for figure in (one, two, one / two))
+                print(row([subject.name, f"{counts.pop():,}", *cells]))
 
     def paths(self) -> None:
         print_header(["Paths", "Depth-first, s", "MB", "Default, s", "MB"])
