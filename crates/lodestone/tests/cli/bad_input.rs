@@ -145,7 +145,7 @@ fn files_past_the_limits_of_their_formats() {
         ("unit explore u.unit -o u.result", "larger than 16 GiB"),
         ("show out", "is damaged"),
         ("klee @flags", "larger than 64 MiB"),
-        ("trace predict /dev/zero row.csv", "is not a model"),
+        ("trace predict /dev/zero row.csv -o path", "is not a model"),
         ("trace inspect r.sigmf-meta", "larger than 4 GiB"),
         ("trace inspect row.csv", "a row of over 16 MiB"),
         ("trace inspect deep.npy", "too deeply nested"),

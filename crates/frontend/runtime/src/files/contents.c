@@ -177,6 +177,9 @@ struct iovec {
 
 static ssize_t transfer_pieces(int descriptor, const struct iovec *pieces, int count, bool writing) {
   enum { MOST_PIECES = 1024 };
+  struct open_file *file = __lodestone_open_file(descriptor);
+  if (!file || !(writing ? can_write(file->flags) : can_read(file->flags)))
+    return __fail(EBADF);
   if (!between(count, 0, MOST_PIECES))
     return __fail(EINVAL);
   ssize_t total = 0;
