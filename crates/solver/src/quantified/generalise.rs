@@ -79,7 +79,6 @@ impl Generaliser<'_> {
                 self.linear(values.into_iter(), width)
             }
             Op::Byte(byte) => self.read(samples, byte),
-            Op::Float(..) => None,
             _ => {
                 let mut columns: SmallVec<[Samples; 3]> = SmallVec::new();
                 let widths = |terms: &Terms, operands: &[Term]| {
@@ -212,6 +211,8 @@ mod tests {
             fit([(6, 0), (3, 9)].into_iter(), 64),
             Some((-3i64 as u64, 18))
         );
+        assert_eq!(fit([(0, 1), (2, 1)].into_iter(), 1), Some((0, 1)));
+        assert_eq!(fit([(0, 1), (4, 1)].into_iter(), 1), Some((0, 1)));
         assert_eq!(fit([(3, 9)].into_iter(), 8), Some((0, 9)));
         assert_eq!(fit([(0, 0), (2, 1)].into_iter(), 8), None);
         assert_eq!(fit([(0, 0), (1, 1), (2, 4)].into_iter(), 8), None);

@@ -61,7 +61,7 @@ impl Sum {
 
 impl Terms {
     /// `None` unless it is a comparison of such sums, over two or more unknowns.
-    pub(crate) fn as_bound_on_sum(&mut self, condition: Term) -> Option<Term> {
+    pub fn as_bound_on_sum(&mut self, condition: Term) -> Option<Term> {
         let (left, right, signed) = match self.op(condition) {
             Op::Not(inner) => return self.as_bound_on_sum(inner).map(|bound| self.not(bound)),
             Op::Equal(left, right) => (left, right, None),

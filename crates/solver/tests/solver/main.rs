@@ -4,6 +4,7 @@
 
 mod floats;
 mod generate;
+mod notation;
 mod paths;
 mod process;
 mod quantified;

@@ -1,9 +1,11 @@
 //! The procedure for quantified queries, against the plain solver on their finite expansions.
 
 use lodestone_solver::{
-    Answer, Comparison, Config, Counter, Generaliser, Merged, Path, Shapes, Stages, Term, Terms,
+    Answer, Comparison, Config, Counter, FloatFormat, FloatOp, Generaliser, Merged, Path, Shapes,
+    Stages, Term, Terms,
 };
 
+use crate::notation::Expression;
 use crate::{Session, seeds, z3_only};
 
 const LENGTH: u32 = 12;
@@ -290,6 +292,68 @@ fn holes_are_fitted_one_by_one() {
         "input0[3]"
     );
     assert_eq!(generalise(at, &[4]).unwrap(), "input0[4]");
+}
+
+/// `#` stands for the count.
+fn generalise_text(text: &str) -> Option<String> {
+    let sample = |terms: &mut Terms, count: u64| {
+        Expression::parse(&text.replace('#', &count.to_string())).term(terms)
+    };
+    generalise(sample, &[0, 1, 2, 3, 4])
+}
+
+#[test]
+fn holes_are_fitted_where_a_first_sample_has_folded() {
+    for (text, expected) in [
+        ("+ 5:64 (* #:64 3:64)", "((zext64(k1) * 3) + 5)"),
+        ("#:2", "k1[0..2]"),
+        ("+ a #:8", "(input97[0] + k1)"),
+        ("* a #:8", "(input97[0] * k1)"),
+        ("* a (+ b #:8)", "(input97[0] * (input98[0] + k1))"),
+    ] {
+        assert_eq!(generalise_text(text).as_deref(), Some(expected), "{text}");
+    }
+}
+
+#[test]
+fn a_sample_that_has_folded_into_another_shape_does_not_spoil_the_guess() {
+    let absorbed = |other| format!("| (read:1 text (+ #:32 1:32)) (| (read:1 text 1:32) {other})");
+    for text in [
+        "+ a (- #:8 2:8)",
+        "read:1 primes (+ (zext:32 a) #:32)",
+        "* (& a 6:8) (+ #:8 1:8)",
+        &absorbed("a"),
+        &absorbed("b"),
+        &absorbed("c"),
+    ] {
+        assert!(generalise_text(text).is_some(), "{text}");
+    }
+}
+
+#[test]
+fn wide_words_tables_and_floats_are_not_fitted() {
+    assert_eq!(generalise_text("#:128"), None);
+    let look_up = |terms: &mut Terms, count: u64| {
+        let (table, index) = (terms.table(&[1, 2, count as u8]), length(terms));
+        terms.read(table, index, 1)
+    };
+    assert_eq!(generalise(look_up, &[0, 1, 2]), None);
+    for counts in [&[1][..], &[0, 1, 2]] {
+        let converted = |terms: &mut Terms, count: u64| {
+            let text = format!("* x {count}:32");
+            let product = Expression::parse(&text).term(terms);
+            let op = FloatOp::FromInt { signed: false };
+            terms.float(op, FloatFormat::Single, &[product])
+        };
+        assert_eq!(generalise(converted, counts), None);
+    }
+}
+
+#[test]
+fn a_term_of_many_operations_is_fitted_until_the_budget_is_spent() {
+    let nested = |depth: usize| "not (+ b ".repeat(depth) + "(* a (+ #:8 2:8))";
+    assert!(generalise_text(&nested(50)).is_some());
+    assert_eq!(generalise_text(&nested(200)), None);
 }
 
 #[test]

@@ -1,157 +1,152 @@
-//! The rewrites that speed depends on. Each line says that two expressions are one term.
+//! The rewrites that speed depends on, which `rules.txt` lists with the cases that they must leave alone.
 
-use lodestone_solver::{BinaryOp, Comparison, Term, Terms};
+use lodestone_solver::{Config, FloatFormat, FloatOp, Path, Terms};
+use num_bigint::BigUint;
 
-use crate::word;
+use crate::notation::{Expression, Inputs};
+use crate::{Session, seeds};
 
-/// Builds a term from a prefix expression. `5:32` is a constant, `x`, `y` and `z` are unknown
-/// words of 32 bits, `a` and `b` are unknown bytes, and `zeros` and `text` are arrays.
-fn build<'a>(terms: &mut Terms, tokens: &mut impl Iterator<Item = &'a str>) -> Term {
-    let token = tokens.next().unwrap();
-    let (name, numbers) = token.split_once(':').unwrap_or((token, "0"));
-    let numbers: Vec<u32> = numbers
-        .split(':')
-        .map(|number| number.parse().unwrap())
+/// Each expression, with what it becomes.
+fn rules() -> impl Iterator<Item = (&'static str, &'static str)> {
+    include_str!("rules.txt")
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .map(|line| line.split_once("  =>  ").expect(line))
+}
+
+#[test]
+fn each_expression_takes_its_form() {
+    let wrong: Vec<String> = rules()
+        .filter_map(|(expression, expected)| {
+            let found = Expression::parse(expression).simplified();
+            (found != expected).then(|| format!("{expression}  =>  {found}, not {expected}"))
+        })
         .collect();
-    let mut operands = Vec::new();
-    let arity = match name {
-        "x" | "y" | "z" => return word(terms, u32::from(name.as_bytes()[0]), 0, 4),
-        "a" | "b" => return word(terms, u32::from(name.as_bytes()[0]), 0, 1),
-        "zeros" => return terms.table(&[0; 1024]),
-        "text" => return terms.input(0, 300),
-        _ if name.parse::<u64>().is_ok() => {
-            return terms.constant(numbers[0], name.parse().unwrap());
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+/// Mostly near zero or an end of the range, so that inputs are often equal or adjacent.
+fn input(random: &mut fastrand::Rng, length: u32) -> Vec<u8> {
+    let fill = random.choice([0, 0, 0, 0xff]).unwrap();
+    let mut bytes = vec![fill; length as usize];
+    bytes[0] ^= random.u8(..) >> random.u8(..8);
+    match random.u8(..6) {
+        _ if length > 16 => bytes.fill_with(|| random.u8(..)),
+        0 | 1 => bytes.fill_with(|| random.u8(..)),
+        2 => bytes[length as usize - 1] ^= 0x80,
+        _ => {}
+    }
+    bytes
+}
+
+fn assert_values_are_kept(texts: impl Iterator<Item = String>, samples: u64) {
+    let Session {
+        mut terms,
+        mut solver,
+        ..
+    } = Session::new(Config::default());
+    for text in texts {
+        let expression = Expression::parse(&text);
+        let (term, lengths) = (expression.term(&mut terms), expression.inputs());
+        for seed in 0..samples {
+            let (mut random, mut path) = (fastrand::Rng::with_seed(seed), Path::default());
+            let mut inputs = Inputs::new();
+            for (&ordinal, &length) in &lengths {
+                let bytes = input(&mut random, length);
+                solver.prefer(&mut terms, &mut path, ordinal, &bytes);
+                inputs.insert(ordinal, bytes);
+            }
+            let found = solver.evaluate(&mut terms, &path, term);
+            assert_eq!(
+                BigUint::from_bytes_le(&terms.constant_bytes(found).unwrap()),
+                expression.value(&inputs).value,
+                "{text} at {inputs:?}"
+            );
         }
-        "zext" | "sext" | "bits" | "not" => 1,
-        "ite" | "write" => 3,
-        _ => 2,
+    }
+}
+
+#[test]
+fn each_expression_keeps_its_value() {
+    assert_values_are_kept(rules().map(|(text, _)| text.to_owned()), 100);
+}
+
+/// A sum of small unknowns, which may wrap at any of its widths.
+fn sum(random: &mut fastrand::Rng, width: u32, depth: u32) -> String {
+    let limit = 1i128 << (width - 1);
+    let constants = [1, 2, 3, -1, -2, 15, -16, 100, 1 << 24, limit, limit - 9];
+    let constant = random.choice(constants).unwrap();
+    let Some(depth) = depth.checked_sub(random.u32(1..=2)) else {
+        return format!(
+            "(zext:{width} {})",
+            random.choice(["a", "i", "j", "k", "p"]).unwrap()
+        );
     };
-    operands.resize_with(arity, || build(terms, tokens));
-    let [a, b, c] = [0, 1, 2].map(|position| operands[position % arity]);
-    match name {
-        "zext" => terms.zero_extend(a, numbers[0]),
-        "sext" => terms.sign_extend(a, numbers[0]),
-        "bits" => terms.extract(a, numbers[0], numbers[1]),
-        "not" => terms.not(a),
-        "ite" => terms.ite(a, b, c),
-        "write" => terms.write(a, b, c),
-        "read" => terms.read(a, b, numbers[0]),
-        "++" => terms.concat(a, b),
-        "==" => terms.equal(a, b),
-        "<" => terms.compare(Comparison::Ult, a, b),
-        "<s" => terms.compare(Comparison::Slt, a, b),
-        _ => {
-            use BinaryOp::*;
-            let ops = [
-                ("+", Add),
-                ("-", Sub),
-                ("*", Mul),
-                ("/s", SDiv),
-                ("%", URem),
-                ("&", And),
-                ("|", Or),
-                ("<<", Shl),
-                (">>", LShr),
-            ];
-            terms.binary(ops.iter().find(|op| op.0 == name).unwrap().1, a, b)
-        }
+    let (first, second) = (sum(random, width, depth), sum(random, width, depth));
+    match random.u8(..7) {
+        0 => format!("(+ {first} {second})"),
+        1 => format!("(- {first} {second})"),
+        2 => format!("(* {first} {constant}:{width})"),
+        3 if width > 8 => format!("(zext:{width} {})", sum(random, width / 2, depth + 1)),
+        4 if width > 8 => format!("(sext:{width} {})", sum(random, width / 2, depth + 1)),
+        _ => format!("(+ {first} {constant}:{width})"),
     }
 }
 
-#[track_caller]
-fn are_one(left: &str, right: &str) -> Result<(), String> {
-    let mut terms = Terms::new();
-    let [left, right] = [left, right].map(|text| {
-        build(
-            &mut terms,
-            &mut text
-                .split([' ', '(', ')'])
-                .filter(|token| !token.is_empty()),
-        )
+#[test]
+fn a_bound_on_a_sum_means_what_its_comparison_does() {
+    let comparisons = seeds(1500).map(|seed| {
+        let random = &mut fastrand::Rng::with_seed(seed);
+        let width = random.choice([8, 16, 32, 64]).unwrap();
+        let (left, right) = (sum(random, width, 3), sum(random, width, 3));
+        let relation = random.choice(["<", "<s", "=="]).unwrap();
+        format!("bound ({relation} {left} {right})")
     });
-    if left == right {
-        Ok(())
-    } else {
-        Err(format!(
-            "{} is not {}",
-            terms.display(left),
-            terms.display(right)
-        ))
+    assert_values_are_kept(comparisons, 20);
+}
+
+#[test]
+fn a_slice_goes_only_so_far_into_its_term() {
+    let chain = (0..6).fold("x".to_owned(), |rest, _| format!("not (+ y ({rest}))"));
+    let fields = (1..12).fold("zext:32 p".to_owned(), |rest, shift| {
+        format!("+ (<< (zext:32 q) {shift}:32) ({rest})")
+    });
+    for (text, rest) in [
+        (format!("bits:0:4 {chain}"), ")[0..4]"),
+        (format!("bits:1:2 {fields}"), ")[1..3]"),
+    ] {
+        let found = Expression::parse(&text).simplified();
+        assert!(found.contains(rest), "{found}");
     }
 }
 
-#[track_caller]
-fn same(left: &str, right: &str) {
-    are_one(left, right).unwrap();
+#[test]
+fn an_integer_becomes_a_float_at_its_own_width() {
+    for (signed, operand, expected) in [
+        (true, "zext:64 a", "{ signed: false }(input97[0])"),
+        (true, "sext:64 a", "{ signed: true }(input97[0])"),
+        (false, "sext:64 a", "{ signed: false }(sext64(input97[0]))"),
+    ] {
+        let mut terms = Terms::new();
+        let operand = Expression::parse(operand).term(&mut terms);
+        let float = terms.float(FloatOp::FromInt { signed }, FloatFormat::Single, &[operand]);
+        let found = terms.display(float).to_string();
+        assert_eq!(found, format!("Single.FromInt {expected}"));
+    }
 }
 
 #[test]
-fn sums() {
-    same("+ x y", "+ y x");
-    same("+ (+ x 1:32) 1:32", "+ 2:32 x");
-    same("- (+ x y) x", "y");
-    same("- (+ (+ 4096:32 y) x) (+ x 4096:32)", "y");
-    same("- (+ x y) (+ z x)", "- y z");
-    same("+ (- x y) y", "x");
-    same("* (+ x 1:32) 4:32", "+ (<< x 2:32) 4:32");
-    same("/s (* (sext:64 x) 12:64) 12:64", "sext:64 x");
-}
-
-#[test]
-fn slices() {
-    same(
-        "bits:0:32 (+ (* (sext:64 x) 4:64) 8:64)",
-        "+ (* x 4:32) 8:32",
-    );
-    same(
-        "% (+ (zext:32 a) 1:32) 16:32",
-        "zext:32 (+ (bits:0:4 a) 1:4)",
-    );
-    same("& x 255:32", "zext:32 (bits:0:8 x)");
-    same("++ (bits:8:24 (+ x y)) (bits:0:8 (+ x y))", "+ x y");
-    same("++ (bits:8:8 (sext:32 a)) a", "sext:16 a");
-    same("| (<< (zext:32 a) 8:32) (zext:32 b)", "zext:32 (++ a b)");
-    same(">> (zext:32 a) 8:32", "0:32");
-    let bit_reader = "(+ (zext:32 a) (<< (zext:32 b) 8:32))";
-    same(&format!("bits:9:3 {bit_reader}"), "bits:1:3 b");
-    same(
-        &format!("bits:6:4 {bit_reader}"),
-        "++ (bits:0:2 b) (bits:6:2 a)",
-    );
-}
-
-#[test]
-fn comparisons() {
-    same("== (sext:32 a) 42:32", "== a 42:8");
-    same("== (sext:32 a) (sext:32 b)", "== b a");
-    same("<s (zext:32 a) 10:32", "< a 10:8");
-    same("< (zext:32 a) 256:32", "1:1");
-    same("== (* x 2:32) 7:32", "0:1");
-    same("== (+ x 3:32) (+ y 5:32)", "== (+ y 2:32) x");
-    same("== (zext:32 (< x y)) 0:32", "not (< x y)");
-    same("== (ite (< x y) x y) z", "ite (< x y) (== x z) (== y z)");
-}
-
-#[test]
-fn a_loop_condition_keeps_its_shape() {
-    assert!(are_one("< 0:32 x", "not (== x 0:32)").is_err());
-}
-
-#[test]
-fn arrays() {
-    same("read:4 (write zeros (zext:32 a) x) (zext:32 a)", "x");
-    same(
-        "read:1 (write zeros (zext:32 a) x) (+ (zext:32 a) 1:32)",
-        "bits:8:8 x",
-    );
-    same(
-        "read:4 (write zeros (* (zext:32 a) 4:32) x) (* (zext:32 b) 4:32)",
-        "ite (== a b) x 0:32",
-    );
-    same("read:1 (write zeros 256:32 b) (zext:32 a)", "0:8");
-    same(
-        "++ (read:1 text (+ x 1:32)) (read:1 text x)",
-        "read:2 text x",
-    );
-    same("read:2 text 299:32", "zext:16 (read:1 text 299:32)");
+fn equal_expressions_are_one_term() {
+    for pair in [
+        ["+ x y", "+ y x"],
+        ["+ (+ x 1:32) 1:32", "+ 2:32 x"],
+        ["* (+ x 1:32) 4:32", "+ (<< x 2:32) 4:32"],
+        ["== (sext:32 a) (sext:32 b)", "== b a"],
+        ["== (+ x 3:32) (+ y 5:32)", "== (+ y 2:32) x"],
+        ["++ (++ a b) c", "++ a (++ b c)"],
+    ] {
+        let mut terms = Terms::new();
+        let [left, right] = pair.map(|text| Expression::parse(text).term(&mut terms));
+        assert!(left == right, "{pair:?}");
+    }
 }
