@@ -20,6 +20,7 @@ mod step;
 mod uninitialised;
 mod values;
 mod varargs;
+mod window;
 
 pub use access::{Access, AccessKind, Offset};
 pub use counts::Counts;

@@ -65,3 +65,39 @@ impl Object {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use lodestone_solver::Terms;
+
+    use super::*;
+
+    fn eight_bytes_at_100(symbolic_size: Option<Term>) -> Object {
+        Object {
+            origin: Origin::NONE,
+            address: 100,
+            capacity: 8,
+            symbolic_size,
+            source: Source::Stack,
+            contents: Contents::filled(0),
+        }
+    }
+
+    #[test]
+    fn only_an_access_inside_a_known_size_is_certain() {
+        let object = eight_bytes_at_100(None);
+        let offsets = [(99, 1), (100, 8), (104, 4), (105, 4), (108, 0), (104, !0)]
+            .map(|(address, length)| object.certain_offset(address, length));
+        assert_eq!(offsets, [None, Some(0), Some(4), None, Some(8), None]);
+        let size = Terms::new().variable(0, 64);
+        assert_eq!(eight_bytes_at_100(Some(size)).certain_offset(100, 1), None);
+    }
+
+    #[test]
+    fn a_symbolic_size_moves_with_its_object() {
+        let mut terms = Terms::new();
+        let [here, there] = [0, 1].map(|ordinal| terms.variable(ordinal, 64));
+        let moved = eight_bytes_at_100(Some(here)).map_terms(&mut |_| there);
+        assert_eq!(moved.symbolic_size, Some(there));
+    }
+}

@@ -159,6 +159,31 @@ mod tests {
     }
 
     #[test]
+    fn part_of_a_core_is_no_repeat() {
+        assert_eq!(describe(&["aE", "abE", "ababE"]), ["(ab)E [1, 2]", "aE"]);
+    }
+
+    #[test]
+    fn the_pattern_with_the_most_members_wins() {
+        assert_eq!(
+            describe(&["E", "abE", "abaE", "ababE"]),
+            ["(ab)E [0, 1, 2]", "abaE"]
+        );
+    }
+
+    #[test]
+    fn equal_words_make_no_pattern() {
+        assert_eq!(describe(&["ab", "ab"]), ["ab", "ab"]);
+    }
+
+    #[test]
+    fn a_count_leaves_room_for_one_more() {
+        let most = usize::from(u16::MAX);
+        let words = [vec![0; most - 1], vec![0; most]];
+        assert_eq!(partition(&words, 10), Some((Vec::new(), vec![1, 0])));
+    }
+
+    #[test]
     fn too_many_patterns_are_refused() {
         let words: Vec<Vec<u64>> = (1..=3).flat_map(|end| [vec![end], vec![0, end]]).collect();
         assert!(partition(&words, 2).is_none());

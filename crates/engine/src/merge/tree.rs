@@ -220,3 +220,53 @@ impl Tree {
         (terms.boolean(false), choices)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use lodestone_ir::FunctionId;
+
+    use super::*;
+
+    /// A tree in which node `n + 1` is a child of `parents[n]`, and no input is lost.
+    fn tree(parents: &[u32]) -> Tree {
+        let condition = Condition {
+            term: Terms::new().boolean(true),
+            site: Site {
+                function: FunctionId::from_u32(0),
+                pc: 0,
+            },
+            outcome: 0,
+            is_implied: false,
+        };
+        let mut tree = Tree::new(condition, Path::default());
+        for &parent in parents {
+            tree.add(NodeId(parent), condition, Path::default());
+            tree[NodeId(parent)].is_whole = true;
+        }
+        tree
+    }
+
+    #[test]
+    fn a_loss_is_seen_from_above_only() {
+        let mut tree = tree(&[0, 0, 1, 1, 2]);
+        assert_eq!(tree.len(), 6);
+        assert!(!tree.has_loss_below(NodeId::ROOT));
+        tree[NodeId(2)].is_whole = false;
+        let losses = [0, 1, 2, 5].map(|node| tree.has_loss_below(NodeId(node)));
+        assert_eq!(losses, [true, false, true, false]);
+    }
+
+    #[test]
+    fn deleting_takes_the_childless_ancestors_along() {
+        let mut tree = tree(&[0, 1, 1, 2, 4]);
+        let alive = |tree: &Tree| -> Vec<u32> {
+            let nodes = tree.nodes.iter().filter(|(_, node)| !node.is_deleted);
+            nodes.map(|(id, _)| id.0).collect()
+        };
+        tree.delete(NodeId::ROOT, NodeId(4));
+        assert_eq!(alive(&tree), [0, 1, 3]);
+        assert_eq!(tree[NodeId(1)].children[..], [NodeId(3)]);
+        tree.delete(NodeId::ROOT, NodeId(3));
+        assert_eq!(alive(&tree), [0]);
+    }
+}

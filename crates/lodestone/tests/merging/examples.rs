@@ -100,31 +100,84 @@ fn counters_are_numbered_along_each_path() {
 
 #[test]
 fn each_member_that_covered_something_has_a_test() {
+    // The second merge inherits what the first owes. Cases that do the same are merged on the way.
     let source = "#include <klee/klee.h>
         int main(void) {
-          char s[2]; int score = 0;
-          klee_make_symbolic(s, 2, \"s\");
+          char s[4]; int score = 0;
+          klee_make_symbolic(s, 4, \"s\");
           for (int i = 0; i < 2; i++)
             switch (s[i]) { case 'p': score += 1; break; case 'q': score += 10; break; case 'r': break; case 's': break; }
+          for (int i = 2; i < 4; i++)
+            if (s[i] > 'm') switch (s[i]) { case 't': break; case 'u': break; case 'v': score++; break; }
+            else switch (s[i]) { case 'a': break; case 'b': break; case 'c': score += 2; break; }
           return score;
         }";
     for mode in ["standard", "quantified"] {
         let run = explore(source, &format!("--merge={mode} --check-merges"));
-        let tests = run
-            .folder
-            .read_dir()
-            .unwrap()
-            .map(|entry| entry.unwrap().path())
-            .filter(|path| path.extension().is_some_and(|kind| kind == "ktest"));
-        let inputs: Vec<u8> = tests
-            .flat_map(|path| *std::fs::read(path).unwrap().last_chunk::<2>().unwrap())
-            .collect();
-        assert!(
-            run.completed() < 25 && b"pqrs".iter().all(|case| inputs.contains(case)),
-            "{inputs:?}"
-        );
-        assert!(run.replays());
+        let inputs = run.inputs::<4>();
+        for (range, cases) in [(0..2, "pqrs"), (2..4, "tuvabc")] {
+            for case in cases.bytes() {
+                let is_met = |input: &[u8; 4]| input[range.clone()].contains(&case);
+                assert!(inputs.iter().any(is_met), "{mode}, {case}: {inputs:?}");
+            }
+        }
+        assert!(run.completed() < 100 && run.replays());
     }
+}
+
+#[test]
+fn values_that_count_are_fitted_and_the_others_chosen() {
+    let source = "#include <klee/klee.h>
+        struct { int ones, flag, pages; } counts;
+        int main(void) {
+          char s[8]; int n = 0;
+          klee_make_symbolic(s, 8, \"s\");
+          while (s[n & 7] != 0) { n++; counts.ones++; counts.pages += 256; counts.flag = 1; if (n == 6) klee_silent_exit(0); }
+          klee_print_expr(\"ones\", counts.ones);
+          klee_print_expr(\"pages\", counts.pages);
+          klee_print_expr(\"flag\", counts.flag);
+          return 0;
+        }";
+    let messages = explore(source, "--merge=quantified").messages;
+    for value in [
+        "ones:zext32(k1)",
+        "pages:(zext32(k1) * 256)",
+        "flag:((0 < k1) ? 1 : 0)",
+    ] {
+        assert!(messages.contains(value), "{messages}");
+    }
+}
+
+#[test]
+fn states_with_equal_values_need_no_formula() {
+    let source = "#include <klee/klee.h>
+        int main(void) {
+          char s[6]; int kept = klee_int(\"kept\");
+          klee_make_symbolic(s, 6, \"s\");
+          s[5] = 0;
+          for (int n = 0; s[n]; n++);
+          return kept;
+        }";
+    let run = explore(source, "--merge=quantified --show-merges");
+    assert!(run.messages.contains("standard merge of 6 states"));
+    assert!(!run.messages.contains("assume:"), "{}", run.messages);
+}
+
+#[test]
+fn states_that_differ_in_megabytes_stay_apart() {
+    let source = "#include <klee/klee.h>
+        #include <string.h>
+        static char bytes[SIZE];
+        int main(void) {
+          int which = klee_int(\"which\");
+          klee_open_merge();
+          if (which) memset(bytes, 1, SIZE);
+          klee_close_merge();
+          return bytes[0];
+        }";
+    let states = [10_000, 3_000_000]
+        .map(|size| explore(source, &format!("--merge=standard -DSIZE={size}")).completed());
+    assert_eq!(states, [1, 2]);
 }
 
 #[test]

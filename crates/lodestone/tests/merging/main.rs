@@ -68,6 +68,16 @@ impl Run {
         bugs
     }
 
+    /// The last bytes of each test.
+    fn inputs<const LENGTH: usize>(&self) -> Vec<[u8; LENGTH]> {
+        let files = self.folder.read_dir().unwrap();
+        files
+            .map(|entry| entry.unwrap().path())
+            .filter(|path| path.extension().is_some_and(|kind| kind == "ktest"))
+            .map(|path| *std::fs::read(path).unwrap().last_chunk().unwrap())
+            .collect()
+    }
+
     fn replays(&self) -> bool {
         Command::new(env!("CARGO_BIN_EXE_lodestone"))
             .arg("replay")
