@@ -74,10 +74,15 @@ class Driver:
             age = time.monotonic() - self.started
             seconds = max(seconds, min(age / AGE_PER_SLICE, LONGEST_SLICE))
         terms = self.terms._replace(seconds=seconds)
+
+        # Dask sends code only when plain pickle fails, as it does on a local function.
+        def explore_unit(unit: bytes) -> worker.Explored | None:
+            return worker.explore_unit(unit, terms)
+
         for unit in units:
             # As an argument the unit stays with the scheduler, which can give it to another worker.
             future = self.client.submit(
-                worker.explore_unit, unit.read_bytes(), terms, retries=RETRIES, pure=False
+                explore_unit, unit.read_bytes(), retries=RETRIES, pure=False
             )
             self.running[future] = (unit, seconds)
 
