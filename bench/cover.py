@@ -32,12 +32,17 @@ LIBRARIES = {
 }
 
 
-def measure(name: str, lodestone: Path, options: list[str], results: Path) -> list[str]:
+def inputs(name: str) -> list[str | Path]:
+    """A library's sources and the flags that they need."""
     library = LIBRARIES[name]
     folder = execute([ROOT / "scripts/fetch-source", name, library.version])[1].splitlines()[-1]
     sources = sorted(Path(folder).glob(library.sources))
     flags = [flag.replace("{folder}", folder) for flag in library.flags]
-    usage, _ = execute([lodestone, "cover", *sources, *flags, *options, "-o", results])
+    return [*sources, *flags]
+
+
+def measure(name: str, lodestone: Path, options: list[str], results: Path) -> list[str]:
+    usage, _ = execute([lodestone, "cover", *inputs(name), *options, "-o", results])
     _, replayed = execute([lodestone, "replay", results], statuses=(0, 1))
     paths = json.loads((results / "summary.json").read_text())["marker_paths"]
     return [

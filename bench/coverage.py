@@ -15,17 +15,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import coverage_klee
-from coverage_programs import (
-    PACKAGES,
-    PROGRAMS,
-    ROOT,
-    WORKLOAD,
-    BenchmarkError,
-    Program,
-    build,
-    execute,
-)
-from speed import find_klee
+from coverage_programs import PACKAGES, PROGRAMS, WORKLOAD, Program, build, execute
+from speed import ROOT, BenchmarkError, find_klee
 
 COLUMNS = [
     "Program",

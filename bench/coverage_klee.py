@@ -9,13 +9,13 @@ from pathlib import Path
 
 from coverage_programs import (
     WORKLOAD,
-    BenchmarkError,
     Program,
     configure_coreutils,
     execute,
     make_coreutils,
     unpack,
 )
+from speed import BenchmarkError
 
 # The options that KLEE's authors give for coreutils, without those that only write more files.
 OPTIONS = (

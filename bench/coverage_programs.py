@@ -11,7 +11,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from speed import ROOT, BenchmarkError
+
 WORKLOAD = "--sym-args 0 1 10 --sym-args 0 2 2 --sym-files 1 8 --sym-stdin 8 --sym-stdout"
 
 COREUTILS_NAMES = (
@@ -40,10 +41,6 @@ BUSYBOX_FEATURES = (
     "BUSYBOX DEBUG DEBUG_PESSIMIZE DESKTOP LFS LONG_OPTS SHOW_USAGE FEATURE_CP_LONG_OPTIONS "
     "FEATURE_GREP_CONTEXT FEATURE_SORT_BIG FEATURE_TEST_64 SH_IS_NONE BASH_IS_NONE"
 )
-
-
-class BenchmarkError(Exception):
-    """A program could not be built or measured."""
 
 
 @dataclass(frozen=True)
