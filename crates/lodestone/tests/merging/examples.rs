@@ -121,7 +121,7 @@ fn each_member_that_covered_something_has_a_test() {
                 assert!(inputs.iter().any(is_met), "{mode}, {case}: {inputs:?}");
             }
         }
-        assert!(run.completed() < 100 && run.replays());
+        assert!(run.completed() < 25 && run.replays());
     }
 }
 
