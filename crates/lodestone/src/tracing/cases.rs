@@ -4,8 +4,8 @@
 use std::path::Path;
 
 use lodestone_cases::{Case, Markers, SymbolicArguments};
-use lodestone_engine::{CoverOptions, CoverProgress, Options, Preset};
 use lodestone_ir::Program;
+use lodestone_search::{CoverOptions, CoverProgress, Options, Preset, Resources, Status, World};
 use lodestone_signal::{Error, Output};
 use serde::{Deserialize, Serialize};
 
@@ -41,11 +41,17 @@ impl Cases {
     ) -> Result<Self> {
         SymbolicArguments::parse(&search.arguments).map_err(Failure::input)?;
         let mut options = Options {
-            arguments: search.arguments.clone(),
-            jobs: machine::cores(),
-            max_time: Some(search.max_time),
-            max_memory: machine::default_memory_limit(),
-            smt_solver: machine::z3(),
+            world: World {
+                arguments: search.arguments.clone(),
+                ..World::default()
+            },
+            resources: Resources {
+                jobs: machine::cores(),
+                max_time: Some(search.max_time),
+                max_memory: machine::default_memory_limit(),
+                smt_solver: machine::z3(),
+                ..Resources::default()
+            },
             ..Options::default()
         };
         exploration::default_to_symbolic_inputs(program, &mut options);
@@ -53,16 +59,16 @@ impl Cases {
             preset: search.preset,
             ..CoverOptions::default()
         };
-        let mut watch = |now| {
-            progress(now);
+        let mut watch = |now: &Status| {
+            progress(now.marker_paths);
             None
         };
         let covered =
-            lodestone_engine::cover(program, &options, &cover, Default::default(), &mut watch)?;
+            lodestone_search::cover(program, &options, &cover, Default::default(), &mut watch)?;
         Ok(Cases {
             format: FORMAT,
             firmware: firmware.into(),
-            arguments: options.arguments,
+            arguments: options.world.arguments,
             markers: covered.markers,
             cases: covered.cases,
         })

@@ -7,8 +7,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use lodestone_device::{Channel, Core, Device, Firmware, Graph, Input, Replay, Run};
-use lodestone_engine::CoverProgress;
 use lodestone_ir::Program;
+use lodestone_search::CoverProgress;
 use lodestone_signal::Output;
 use lodestone_signal::details::Training;
 use lodestone_signal::recording::Recording;
