@@ -7,6 +7,7 @@
 //! [`Run`]: the instructions, and the bits that toggled in each cycle. A [`Channel`] turns those into
 //! samples. Neither a core nor the channel can see the graph, so the emission knows no labels.
 
+pub mod binary;
 mod board;
 mod channel;
 mod device;
