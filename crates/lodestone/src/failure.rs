@@ -66,8 +66,8 @@ impl From<lodestone_device::Error> for Failure {
     }
 }
 
-impl From<lodestone_search::Error> for Failure {
-    fn from(error: lodestone_search::Error) -> Self {
+impl From<lodestone_engine::Error> for Failure {
+    fn from(error: lodestone_engine::Error) -> Self {
         Failure::new(error.is_bad_input(), error)
     }
 }
@@ -80,6 +80,12 @@ impl From<lodestone_frontend::Error> for Failure {
 
 impl From<lodestone_signal::Error> for Failure {
     fn from(error: lodestone_signal::Error) -> Self {
+        Failure::new(error.is_bad_input(), error)
+    }
+}
+
+impl From<lodestone_trace::Error> for Failure {
+    fn from(error: lodestone_trace::Error) -> Self {
         Failure::new(error.is_bad_input(), error)
     }
 }

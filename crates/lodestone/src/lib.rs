@@ -14,6 +14,7 @@
 
 mod allocator;
 mod api;
+mod case_search;
 mod commands;
 mod console;
 mod exploration;
@@ -26,7 +27,6 @@ mod machine;
 mod reload;
 mod replay;
 mod seeds;
-mod tracing;
 mod values;
 
 use std::process::ExitCode;

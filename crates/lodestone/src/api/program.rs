@@ -15,9 +15,10 @@ use super::Words;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Program {
-    inputs: Vec<PathBuf>,
-    options: Words,
-    arguments: Vec<OsString>,
+    pub(super) inputs: Vec<PathBuf>,
+    pub(super) include_dirs: Vec<PathBuf>,
+    pub(super) defines: Vec<String>,
+    pub(super) arguments: Vec<OsString>,
 }
 
 impl Program {
@@ -28,7 +29,8 @@ impl Program {
                 .into_iter()
                 .map(|path| path.as_ref().into())
                 .collect(),
-            options: Words::default(),
+            include_dirs: Vec::new(),
+            defines: Vec::new(),
             arguments: Vec::new(),
         }
     }
@@ -36,14 +38,14 @@ impl Program {
     /// Searches the folder for headers, as `-I` does.
     #[must_use]
     pub fn include(mut self, folder: impl AsRef<Path>) -> Self {
-        self.options.add("-I", folder.as_ref());
+        self.include_dirs.push(folder.as_ref().into());
         self
     }
 
     /// Defines `NAME` or `NAME=VALUE`, as `-D` does.
     #[must_use]
     pub fn define(mut self, definition: &str) -> Self {
-        self.options.add("-D", definition);
+        self.defines.push(definition.into());
         self
     }
 
@@ -56,7 +58,11 @@ impl Program {
     }
 
     pub(super) fn words(&self) -> Vec<OsString> {
-        let mut words = self.options.clone();
+        let mut words = Words::default();
+        self.include_dirs
+            .iter()
+            .for_each(|folder| words.add("-I", folder));
+        self.defines.iter().for_each(|name| words.add("-D", name));
         self.inputs.iter().for_each(|input| words.add_path(input));
         words
             .0

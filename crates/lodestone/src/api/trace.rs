@@ -24,13 +24,22 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Duration;
 
+use lodestone_device::{Channel, Core, Device};
+use lodestone_engine::Preset;
+use lodestone_signal::recording::{ReadOptions, Recording};
 use lodestone_signal::score::Score;
-use lodestone_signal::{path, sigmf};
+use lodestone_signal::{Decoder, Model, path};
+use lodestone_trace::training::{Plan, Rig};
 
-use super::{Error, Program, Words, error};
+use super::{Error, Program, error};
+use crate::case_search::{self, Search};
+use crate::commands::trace::capture::concrete_input;
+use crate::commands::trace::target::{MAX_CYCLES, Source};
+use crate::console;
 use crate::failure::Failure;
 
 /// Builds an emission model of the program on the simulated device, as `lodestone trace train` does.
@@ -44,10 +53,26 @@ pub fn train(
     search_time: Duration,
     model: impl AsRef<Path>,
 ) -> Result<(), Error> {
-    let mut words = Words::default();
-    words.set_time("--max-time", search_time);
-    words.set("--output", model.as_ref());
-    words.execute(&["trace", "train"], Some(program))
+    if search_time.is_zero() {
+        return Err(error(Failure::input("the search time must be above zero")));
+    }
+    Model::check_destination(model.as_ref()).map_err(error)?;
+    let source = source(program)?;
+    let (rig, module) = rig(&source)?;
+    let search = Search {
+        preset: Preset::default(),
+        max_time: search_time,
+        arguments: [vec![source.name().into_bytes()], arguments(program)].concat(),
+    };
+    let cases = case_search::find(&module, &rig.identity.firmware, &search, &mut |_| {});
+    let plan = Plan {
+        cases: Some(cases.map_err(error)?),
+        inputs: Vec::new(),
+        window: None,
+    };
+    let trained = rig.train(&plan, &mut |_| {}).map_err(error)?.trained;
+    trained.warnings.iter().for_each(console::warn);
+    trained.model.write(model.as_ref()).map_err(error)
 }
 
 /// Runs the program on the simulated device, and records its emissions in `NAME.sigmf-meta` and
@@ -57,12 +82,15 @@ pub fn train(
 ///
 /// If the program cannot be built for the device or does not exit there, or a file cannot be written.
 pub fn capture(program: &Program, seed: u64, name: impl AsRef<Path>) -> Result<Vec<String>, Error> {
-    let mut words = Words::default();
-    words.set("--seed", seed.to_string());
-    words.set("--output", name.as_ref());
-    words.execute(&["trace", "capture"], Some(program))?;
-    let [meta, _] = sigmf::files(name.as_ref());
-    path::read(&meta.with_extension("path")).map_err(error)
+    use lodestone_trace::capture::{exit_status, record};
+
+    let source = source(program)?;
+    let input = concrete_input(&source, arguments(program), None).map_err(error)?;
+    let (rig, _) = rig(&source)?;
+    let run = (rig.device.run(&rig.firmware, &input, MAX_CYCLES)).map_err(error)?;
+    exit_status(&rig.firmware, &run).map_err(error)?;
+    let captured = record(&rig, &run, seed, name.as_ref()).map_err(error)?;
+    path::read(&captured.path).map_err(error)
 }
 
 /// The path that a recording shows, by the guided decoder: a label for each block that ran.
@@ -71,20 +99,43 @@ pub fn capture(program: &Program, seed: u64, name: impl AsRef<Path>) -> Result<V
 ///
 /// If either file cannot be read, or they do not fit each other.
 pub fn predict(model: impl AsRef<Path>, recording: impl AsRef<Path>) -> Result<Vec<String>, Error> {
-    let scratch = tempfile::tempdir().map_err(|cause| {
-        error(Failure::internal(format!(
-            "cannot create a temporary folder: {cause}"
-        )))
-    })?;
-    let (mut words, predicted) = (Words::default(), scratch.path().join("predicted.path"));
-    words.set("--output", &predicted);
-    words.add_path(model.as_ref());
-    words.add_path(recording.as_ref());
-    words.execute(&["trace", "predict"], None)?;
-    path::read(&predicted).map_err(error)
+    let model = Model::read(model.as_ref()).map_err(error)?;
+    let recording = Recording::open(recording.as_ref(), &ReadOptions::default()).map_err(error)?;
+    let mut path = Vec::new();
+    let prediction = model.predict(&recording, Decoder::Guided, |stretch| {
+        path.extend(model.path_label(&stretch).map(String::from));
+        Ok(())
+    });
+    prediction
+        .map_err(error)?
+        .warnings
+        .iter()
+        .for_each(console::warn);
+    Ok(path)
 }
 
 /// One less the edit distance over the true path's length, and never below zero.
 pub fn accuracy(truth: &[String], predicted: &[String]) -> f64 {
     Score::of(truth, predicted).accuracy
+}
+
+fn source(program: &Program) -> Result<Source, Error> {
+    if program.inputs.is_empty() {
+        return Err(error(Failure::input("the program has no input files")));
+    }
+    Ok(Source::new(
+        program.inputs.clone(),
+        program.include_dirs.clone(),
+        program.defines.clone(),
+    ))
+}
+
+fn arguments(program: &Program) -> Vec<Vec<u8>> {
+    let words = program.arguments.iter();
+    words.map(|word| word.as_bytes().to_vec()).collect()
+}
+
+fn rig(source: &Source) -> Result<(Rig, lodestone_ir::Program), Error> {
+    let device = Device::open(Core::BuiltIn).map_err(error)?;
+    source.rig(device, Channel::default()).map_err(error)
 }

@@ -11,7 +11,7 @@ mod resources;
 mod resume;
 mod run;
 mod show;
-mod trace;
+pub mod trace;
 mod unit;
 
 use std::path::Path;

@@ -7,14 +7,14 @@ use std::process::ExitCode;
 use lodestone_report::count;
 use lodestone_signal::details::Evaluation;
 use lodestone_signal::{Decoder, Model, Output};
+use lodestone_trace::evaluation::Trial;
 
 use super::inputs;
 use super::predict::{DecoderName, check_destinations};
 use super::target::{Bench, Source};
-use super::train::{self, Training};
+use super::train::Training;
 use crate::console;
 use crate::failure::Result;
-use crate::tracing::evaluation::Trial;
 
 /// More warnings than this about inputs are only counted.
 const MOST_WARNINGS: usize = 5;
@@ -66,14 +66,20 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         .map(Output::create)
         .transpose()?;
     let given = arguments.model.as_deref().map(Model::read).transpose()?;
-    let plan = training.plan(source)?;
-    let (rig, program) = train::rig(source, bench)?;
-    let (model, totals, trained_on) = match given {
-        Some(model) => (model, None, HashSet::new()),
+    let (rig, model, totals, trained_on) = match given {
+        Some(model) => {
+            let (rig, _) = source.rig(bench.device()?, bench.channel())?;
+            (rig, model, None, HashSet::new())
+        }
         None => {
-            let outcome = train::run(&rig, &program, &plan)?;
+            let (rig, outcome) = training.run(source, bench)?;
             outcome.trained.warnings.iter().for_each(console::warn);
-            (outcome.trained.model, Some(outcome.totals), outcome.inputs)
+            (
+                rig,
+                outcome.trained.model,
+                Some(outcome.totals),
+                outcome.inputs,
+            )
         }
     };
 

@@ -8,16 +8,16 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use lodestone_device::{Board, Contents, Core, Device, Firmware, Input, Kit, Replay, Run};
+use lodestone_engine::Preset;
 use lodestone_ir::Program;
 use lodestone_report::{count, grouped};
-use lodestone_search::Preset;
+use lodestone_trace::capture::exit_status;
+use lodestone_trace::rehearsal;
 
-use super::capture::exit_status;
 use super::inputs::parse_inputs;
 use super::target::{Bench, Source};
+use crate::case_search::{self, Search};
 use crate::failure::{Failure, Result};
-use crate::tracing::cases::{Cases, Search};
-use crate::tracing::rehearsal;
 use crate::{console, values};
 
 /// An input that the search finds is left out if it runs for longer: it has to be recorded twice.
@@ -136,11 +136,10 @@ impl Arguments {
         let check = |(line, input)| {
             let run = device
                 .run(firmware, &input, self.bench.max_cycles)
-                .map_err(Failure::from);
+                .map_err(lodestone_trace::Error::from);
             let exited = run.and_then(|run| exit_status(firmware, &run).map(|_| (input, run)));
-            exited.map_err(|failure| {
-                Failure::input(format!("{}:{line}: {}", file.display(), failure.message()))
-            })
+            exited
+                .map_err(|failure| Failure::input(format!("{}:{line}: {failure}", file.display())))
         };
         parse_inputs(&self.source.name(), file)?
             .into_iter()
@@ -159,7 +158,8 @@ impl Arguments {
                 .chain(arguments)
                 .collect(),
         };
-        let found = Cases::find(program, &firmware.graph().fingerprint, &search, &mut |_| {})?;
+        let found =
+            case_search::find(program, &firmware.graph().fingerprint, &search, &mut |_| {})?;
         let replay = Replay::new(&found.markers, &found.arguments);
         let inputs = found
             .cases

@@ -1,6 +1,6 @@
 //! `lodestone trace`: the path that a program took, from a recording of the device's emissions.
 
-mod capture;
+pub mod capture;
 mod evaluate;
 mod firmware;
 mod inputs;
@@ -10,7 +10,7 @@ mod predict;
 mod reading;
 mod report;
 mod score;
-mod target;
+pub mod target;
 mod train;
 
 use std::process::ExitCode;

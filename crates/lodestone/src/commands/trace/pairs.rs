@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use lodestone_device::Kit;
 use lodestone_signal::markers::Edge;
 use lodestone_signal::recording::Recording;
+use lodestone_trace::board::{Markers, Pair};
 
 use super::reading::{Marking, Reading};
 use crate::failure::{Failure, Result};
-use crate::tracing::board::{Markers, Pair};
 
 #[derive(Default)]
 struct Files {

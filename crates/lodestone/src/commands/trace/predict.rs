@@ -5,11 +5,11 @@ use std::process::ExitCode;
 
 use lodestone_report::count;
 use lodestone_signal::{Decoder, Model, sigmf};
+use lodestone_trace::prediction::{self, Destinations};
 
 use super::reading::Reading;
 use crate::console;
 use crate::failure::{Failure, Result};
-use crate::tracing::prediction::{self, Destinations};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -2,15 +2,19 @@
 
 use std::path::PathBuf;
 
-use lodestone_device::{Channel, Core, Device, Firmware, for_device};
+use lodestone_device::{Board, Channel, Core, Device, Firmware, for_device};
 use lodestone_frontend::{Loaded, Request, Toolchain};
-use lodestone_signal::sigmf::ProgramIdentity;
+use lodestone_ir::Program;
+use lodestone_trace::code;
+use lodestone_trace::training::Rig;
 
 use crate::console;
 use crate::failure::Result;
-use crate::tracing::code;
 
-#[derive(clap::Args)]
+/// The default limit on a run.
+pub const MAX_CYCLES: u32 = 50_000_000;
+
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Compiling")]
 pub struct Source {
     /// C sources, or bitcode for riscv32
@@ -34,13 +38,22 @@ pub struct Source {
 }
 
 impl Source {
+    pub fn new(inputs: Vec<PathBuf>, include_dirs: Vec<PathBuf>, defines: Vec<String>) -> Self {
+        Source {
+            inputs,
+            include_dirs,
+            defines,
+            ..Source::default()
+        }
+    }
+
     pub fn request(&self) -> Result<Request> {
         Ok(for_device(Request {
             inputs: self.inputs.clone(),
             include_dirs: self.include_dirs.clone(),
             defines: self.defines.clone(),
             clang_args: self.clang_arg.clone(),
-            builtins: lodestone_search::builtin_names()
+            builtins: lodestone_engine::builtin_names()
                 .map(String::from)
                 .collect(),
             optimise: self.optimise,
@@ -62,8 +75,20 @@ impl Source {
         stem.map_or("program".into(), |stem| stem.to_string_lossy().into_owned())
     }
 
-    pub fn identity(&self, firmware: &Firmware) -> ProgramIdentity {
-        code::identity(self.name(), firmware.graph())
+    /// The program built for a simulated device, and the module that it was built from.
+    pub fn rig(&self, device: Device, channel: Channel) -> Result<(Rig, Program)> {
+        let (toolchain, loaded) = self.load()?;
+        let firmware = Firmware::build(&toolchain, &loaded, &Board::simulated())?;
+        let identity = code::identity(self.name(), firmware.graph());
+        Ok((
+            Rig {
+                identity,
+                firmware,
+                device,
+                channel,
+            },
+            loaded.program,
+        ))
     }
 }
 
@@ -77,7 +102,7 @@ pub struct Bench {
     #[arg(long, value_name = "DB", value_parser = decibels, allow_negative_numbers = true)]
     snr: Option<f64>,
     /// Give up on a run that takes longer
-    #[arg(long, value_name = "N", default_value_t = 50_000_000, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = MAX_CYCLES, value_parser = clap::value_parser!(u32).range(1..))]
     pub max_cycles: u32,
 }
 

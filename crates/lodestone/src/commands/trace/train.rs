@@ -6,21 +6,22 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use lodestone_device::{Board, Firmware, Kit};
-use lodestone_ir::Program;
+use indicatif::ProgressFinish;
+use lodestone_device::Kit;
 use lodestone_report::{count, grouped};
 use lodestone_signal::Model;
 use lodestone_signal::train::{self, Trained};
+use lodestone_trace::board;
+use lodestone_trace::cases::Cases;
+use lodestone_trace::training::{Outcome, Plan, Progress, Rig};
 
 use super::predict::check_destinations;
 use super::reading::{Marking, Reading};
 use super::target::{Bench, Source};
 use super::{inputs, pairs};
+use crate::case_search::{self, Search};
 use crate::commands::cover::Preset;
 use crate::failure::{Failure, Result};
-use crate::tracing::board;
-use crate::tracing::cases::Search;
-use crate::tracing::training::{Outcome, Plan, Progress, Rig};
 use crate::{console, values};
 
 #[derive(clap::Args)]
@@ -129,9 +130,7 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         trained
     } else {
         refuse_recordings(&source.inputs)?;
-        let plan = training.plan(source)?;
-        let (rig, program) = rig(source, &arguments.bench)?;
-        run(&rig, &program, &plan)?.trained
+        training.run(source, &arguments.bench)?.1.trained
     };
     save(&trained, output)
 }
@@ -162,61 +161,47 @@ fn refuse_recordings(inputs: &[PathBuf]) -> Result<()> {
     }
 }
 
-pub fn rig(source: &Source, bench: &Bench) -> Result<(Rig, Program)> {
-    let (toolchain, loaded) = source.load()?;
-    let firmware = Firmware::build(&toolchain, &loaded, &Board::simulated())?;
-    let rig = Rig {
-        identity: source.identity(&firmware),
-        firmware,
-        device: bench.device()?,
-        channel: bench.channel(),
-    };
-    Ok((rig, loaded.program))
-}
-
 impl Training {
-    pub fn plan(&self, source: &Source) -> Result<Plan> {
+    /// Trains on the simulated device, showing the progress and then what was trained on.
+    pub fn run(&self, source: &Source, bench: &Bench) -> Result<(Rig, Outcome)> {
         let name = source.name();
-        let inputs = self
-            .train_inputs
-            .as_deref()
-            .map(|file| inputs::parse_inputs(&name, file));
+        let inputs = (self.train_inputs.as_deref()).map(|file| inputs::parse_inputs(&name, file));
+        let inputs = inputs.transpose()?.into_iter().flatten();
+        let (rig, program) = source.rig(bench.device()?, bench.channel())?;
         let arguments = self.arguments.iter().cloned().map(OsString::into_vec);
         let search = Search {
             preset: self.preset.into(),
             max_time: self.max_time,
             arguments: [name.into_bytes()].into_iter().chain(arguments).collect(),
         };
-        Ok(Plan {
-            search: (!self.no_cover).then_some(search),
-            kept_cases: self.cases.clone(),
-            inputs: inputs
-                .transpose()?
-                .into_iter()
-                .flatten()
-                .map(|(_, input)| input)
-                .collect(),
+        let line = console::progress_line().with_finish(ProgressFinish::AndClear);
+        let firmware = &rig.identity.firmware;
+        let find = || {
+            case_search::find(&program, firmware, &search, &mut |now| {
+                let total = count(now.total, "marker path");
+                line.set_message(format!("{} of {total} covered", grouped(now.covered)));
+            })
+        };
+        let cases =
+            (!self.no_cover).then(|| Cases::kept_or_found(self.cases.as_deref(), firmware, find));
+        let plan = Plan {
+            cases: cases.transpose()?,
+            inputs: inputs.map(|(_, input)| input).collect(),
             window: self.window,
-        })
+        };
+        let outcome = rig.train(&plan, &mut |progress| {
+            line.set_message(match progress {
+                Progress::Replaying { done, all } => format!("{done} of {all} cases replayed"),
+                Progress::Learning => "learning the emissions".into(),
+            });
+        })?;
+        line.finish_and_clear();
+        summarise(&rig, &outcome);
+        Ok((rig, outcome))
     }
 }
 
-/// Trains on the simulated device, showing the progress and then what was trained on.
-pub fn run(rig: &Rig, program: &Program, plan: &Plan) -> Result<Outcome> {
-    let line = console::progress_line();
-    let outcome = rig.train(program, plan, &mut |progress| {
-        line.set_message(match progress {
-            Progress::Covering(now) => format!(
-                "{} of {} covered",
-                grouped(now.covered),
-                count(now.total, "marker path")
-            ),
-            Progress::Replaying { done, all } => format!("{done} of {all} cases replayed"),
-            Progress::Learning => "learning the emissions".into(),
-        });
-    });
-    line.finish_and_clear();
-    let outcome = outcome?;
+fn summarise(rig: &Rig, outcome: &Outcome) {
     let totals = &outcome.totals;
     let sources = [(totals.cases, "replay case"), (totals.inputs, "input")]
         .into_iter()
@@ -232,5 +217,4 @@ pub fn run(rig: &Rig, program: &Program, plan: &Plan) -> Result<Outcome> {
         grouped(totals.blocks_run as u64),
         count(totals.blocks as u64, "block"),
     ));
-    Ok(outcome)
 }

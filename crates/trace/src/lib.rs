@@ -1,0 +1,16 @@
+//! The pipelines of `lodestone trace`, which join firmware, devices and the decoders.
+//!
+//! This crate is internal to Lodestone and has no stable interface. It prints nothing, and does not
+//! know the engine: whoever trains on replay cases hands in a way to find them.
+
+pub mod board;
+pub mod capture;
+pub mod cases;
+pub mod code;
+mod error;
+pub mod evaluation;
+pub mod prediction;
+pub mod rehearsal;
+pub mod training;
+
+pub use error::{Error, Result};

@@ -1,0 +1,230 @@
+//! Training on a simulated device: run replay cases, record them, and learn.
+//!
+//! The runs are recorded back to back, as a board's training driver would run them, with a seed that
+//! no other recording has.
+
+use std::collections::HashSet;
+
+use lodestone_device::{Channel, Core, Device, Firmware, Graph, Input, Replay, Run};
+use lodestone_signal::details::Training;
+use lodestone_signal::recording::Recording;
+use lodestone_signal::sigmf::{ProgramIdentity, Samples};
+use lodestone_signal::train::{self, Execution, Session, Trained};
+use rayon::prelude::*;
+
+use crate::cases::Cases;
+use crate::code;
+use crate::{Error, Result};
+
+/// The seeds of `trace capture` and `trace evaluate` are smaller.
+const SEED: u64 = u64::MAX;
+const CYCLES_A_RUN: u32 = 2_000_000;
+const STEPS_AT_ONCE: usize = 1024;
+/// A stretch of a run is recorded if it takes a way that fewer stretches than this have taken.
+const TIMES_A_WAY: usize = 16;
+
+/// A program on a device, and the channel that records it.
+pub struct Rig {
+    pub identity: ProgramIdentity,
+    pub firmware: Firmware,
+    pub device: Device,
+    pub channel: Channel,
+}
+
+pub struct Plan {
+    /// Without them, only `inputs` are trained on.
+    pub cases: Option<Cases>,
+    pub inputs: Vec<Input>,
+    pub window: Option<usize>,
+}
+
+pub enum Progress {
+    Replaying { done: usize, all: usize },
+    Learning,
+}
+
+pub struct Outcome {
+    pub trained: Trained,
+    pub totals: Training,
+    /// Those of the whole program that were trained on. A test must not use them.
+    pub inputs: HashSet<Input>,
+}
+
+impl Rig {
+    /// What kind of recordings it makes.
+    pub fn origin(&self) -> &'static str {
+        match self.device.core() {
+            Core::BuiltIn => "simulated",
+            Core::PicoRv32 => "RTL",
+        }
+    }
+
+    pub fn train(&self, plan: &Plan, progress: &mut dyn FnMut(Progress)) -> Result<Outcome> {
+        let graph = self.firmware.graph();
+        let mut tape = Tape::default();
+        let mut inputs: HashSet<Input> = plan.inputs.iter().cloned().collect();
+        let mut warnings = Vec::new();
+        let batch = 4 * rayon::current_num_threads();
+        for inputs in plan.inputs.chunks(batch) {
+            let runs: Vec<_> = inputs
+                .par_iter()
+                .map(|input| self.device.run(&self.firmware, input, CYCLES_A_RUN))
+                .collect();
+            runs.into_iter()
+                .try_for_each(|run| run.map(|run| tape.add(graph, &run)))?;
+        }
+        let mut replayed = 0;
+        if let Some(Cases {
+            cases,
+            markers,
+            arguments,
+            ..
+        }) = &plan.cases
+        {
+            let mut replay = Replay::new(markers, arguments);
+            replay.max_cycles = CYCLES_A_RUN;
+            let mut refusal = None;
+            for (index, some) in cases.chunks(batch).enumerate() {
+                progress(Progress::Replaying {
+                    done: index * batch,
+                    all: cases.len(),
+                });
+                let runs: Vec<_> = some
+                    .par_iter()
+                    .map(|case| self.device.replay(&self.firmware, case, &replay))
+                    .collect();
+                for (case, run) in some.iter().zip(runs) {
+                    match run {
+                        Ok(run) => {
+                            tape.add(graph, &run);
+                            inputs.extend(replay.input(case)?);
+                            replayed += 1;
+                        }
+                        Err(error) => refusal = refusal.or(Some(error)),
+                    }
+                }
+            }
+            let refused = cases.len() - replayed;
+            warnings.extend(refusal.map(|error| {
+                format!("{refused} of the cases could not run on the device; the first: {error}")
+            }));
+        }
+        if tape.blocks.is_empty() {
+            return Err(Error::input(
+                "training ran none of the program's code; raise --max-time, or give inputs to train on",
+            ));
+        }
+
+        progress(Progress::Learning);
+        let totals = Training {
+            cases: replayed,
+            inputs: plan.inputs.len(),
+            cycles: tape.activity.len(),
+            blocks: graph.blocks.len(),
+            blocks_run: tape.blocks.len(),
+        };
+        let options = train::Options {
+            clock: Some(self.channel.clock_hz),
+            carrier: None,
+            window: plan.window,
+        };
+        let mut trained = train::from_sessions(
+            &code::describe(graph),
+            &[tape.record(&self.channel)],
+            &options,
+        )?;
+        trained.model.program = Some(self.identity.clone());
+        trained.model.origin = self.origin().into();
+        trained.warnings.extend(warnings);
+        Ok(Outcome {
+            trained,
+            totals,
+            inputs,
+        })
+    }
+}
+
+/// The parts of the runs that are worth recording, end to end. Its size follows the program's, and not
+/// the length of the runs.
+#[derive(Default)]
+struct Tape {
+    activity: Vec<u16>,
+    /// Their cycles are positions in `activity`. They have no anchors yet.
+    executions: Vec<Execution>,
+    /// How many stretches took each way, which is the last three jumps.
+    ways: std::collections::HashMap<[u32; 3], usize>,
+    blocks: HashSet<u32>,
+}
+
+impl Tape {
+    fn add(&mut self, graph: &Graph, run: &Run) {
+        self.blocks.extend(run.path(graph));
+        for unbroken in run
+            .steps
+            .chunk_by(|_, next| run.seams.binary_search(&next.cycle).is_err())
+        {
+            let steps = code::steps(graph, unbroken);
+            let mut goes_on = false;
+            for start in (0..steps.len().saturating_sub(1)).step_by(STEPS_AT_ONCE) {
+                let stretch = &steps[start..steps.len().min(start + STEPS_AT_ONCE + 1)];
+                let is_wanted = self.is_novel(stretch);
+                if is_wanted {
+                    self.append(stretch, &run.activity, goes_on);
+                }
+                goes_on = is_wanted;
+            }
+        }
+    }
+
+    fn is_novel(&mut self, stretch: &[(u32, u32)]) -> bool {
+        let mut way = [stretch[0].0; 3];
+        let mut ways = HashSet::from([way]);
+        for pair in stretch.windows(2).filter(|pair| pair[1].0 != pair[0].0 + 1) {
+            way = [way[2], pair[0].0, pair[1].0];
+            ways.insert(way);
+        }
+        // Where a stretch happens to begin makes it no newer.
+        let is_rare = |way: &[u32; 3]| self.ways.get(way).is_none_or(|&times| times < TIMES_A_WAY);
+        let is_novel = ways
+            .iter()
+            .any(|way| is_rare(way) && (way[0] != stretch[0].0 || ways.len() <= 2));
+        ways.into_iter()
+            .for_each(|way| *self.ways.entry(way).or_default() += 1);
+        is_novel
+    }
+
+    fn append(&mut self, stretch: &[(u32, u32)], activity: &[u16], goes_on: bool) {
+        let (first, end) = (stretch[0].1, stretch[stretch.len() - 1].1);
+        let here = self.activity.len() as u32;
+        self.activity
+            .extend(&activity[first as usize..end as usize]);
+        let steps = stretch
+            .iter()
+            .map(|&(instruction, cycle)| (instruction, cycle - first + here));
+        match self.executions.last_mut().filter(|_| goes_on) {
+            Some(execution) => execution.steps.extend(steps.skip(1)),
+            None => self.executions.push(Execution {
+                steps: steps.collect(),
+                anchors: Vec::new(),
+            }),
+        }
+    }
+
+    fn record(mut self, channel: &Channel) -> Session {
+        let recorded = channel.record(&self.activity, SEED);
+        for execution in &mut self.executions {
+            let cycles = execution.steps.iter().step_by(16).map(|&(_, cycle)| cycle);
+            execution.anchors = cycles
+                .map(|cycle| (cycle, recorded.sample_of(cycle)))
+                .collect();
+        }
+        Session {
+            recording: Recording::in_memory(
+                "the training recording",
+                Samples::Real(&recorded.samples),
+                recorded.sample_rate,
+            ),
+            executions: self.executions,
+        }
+    }
+}
