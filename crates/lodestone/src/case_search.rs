@@ -1,8 +1,8 @@
 //! Finds the replay cases that `trace` trains on, which is its one use of the engine.
 
 use lodestone_cases::SymbolicArguments;
-use lodestone_engine::{CoverOptions, CoverProgress, Options, Preset};
 use lodestone_ir::Program;
+use lodestone_search::{CoverOptions, CoverProgress, Options, Preset, Resources, Status, World};
 use lodestone_trace::cases::Cases;
 
 use crate::failure::{Failure, Result};
@@ -25,11 +25,17 @@ pub fn find(
 ) -> Result<Cases> {
     SymbolicArguments::parse(&search.arguments).map_err(Failure::input)?;
     let mut options = Options {
-        arguments: search.arguments.clone(),
-        jobs: machine::cores(),
-        max_time: Some(search.max_time),
-        max_memory: machine::default_memory_limit(),
-        smt_solver: machine::z3(),
+        world: World {
+            arguments: search.arguments.clone(),
+            ..World::default()
+        },
+        resources: Resources {
+            jobs: machine::cores(),
+            max_time: Some(search.max_time),
+            max_memory: machine::default_memory_limit(),
+            smt_solver: machine::z3(),
+            ..Resources::default()
+        },
         ..Options::default()
     };
     exploration::default_to_symbolic_inputs(program, &mut options);
@@ -37,15 +43,15 @@ pub fn find(
         preset: search.preset,
         ..CoverOptions::default()
     };
-    let mut watch = |now| {
-        progress(now);
+    let mut watch = |now: &Status| {
+        progress(now.marker_paths);
         None
     };
     let covered =
-        lodestone_engine::cover(program, &options, &cover, Default::default(), &mut watch)?;
+        lodestone_search::cover(program, &options, &cover, Default::default(), &mut watch)?;
     Ok(Cases::new(
         firmware,
-        options.arguments,
+        options.world.arguments,
         covered.markers,
         covered.cases,
     ))

@@ -66,8 +66,8 @@ impl From<lodestone_device::Error> for Failure {
     }
 }
 
-impl From<lodestone_engine::Error> for Failure {
-    fn from(error: lodestone_engine::Error) -> Self {
+impl From<lodestone_search::Error> for Failure {
+    fn from(error: lodestone_search::Error) -> Self {
         Failure::new(error.is_bad_input(), error)
     }
 }

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use lodestone_cases::{Harness, Manifest, NONDET, fuzz_inputs, suite_metadata};
-use lodestone_engine::Options;
 use lodestone_frontend::FUZZ_ENTRY;
 use lodestone_ir::{Operation, Owner, Program};
+use lodestone_search::Options;
 use sha2::{Digest, Sha256};
 
 use crate::console;
@@ -50,7 +50,7 @@ impl HarnessOptions {
             }
             (manifest.harness, manifest.entry_point) = (Harness::LibFuzzer, FUZZ_ENTRY.into());
             self.set_up_fuzzing(options)?;
-            manifest.max_length = Some(options.max_length);
+            manifest.max_length = Some(options.world.max_length);
             return Ok(());
         }
         if self.max_len.is_some() || !self.corpus.is_empty() {
@@ -91,13 +91,14 @@ impl HarnessOptions {
         }
         let longest = seeds.iter().map(Vec::len).max().unwrap_or(0);
         let default = options
+            .world
             .max_length
             .max(longest.min(LONGEST_FROM_CORPUS) as u32);
-        options.max_length = self.max_len.unwrap_or(default);
-        options.capacity = options.capacity.max(options.max_length.into());
+        options.world.max_length = self.max_len.unwrap_or(default);
+        options.world.capacity = options.world.capacity.max(options.world.max_length.into());
         for mut seed in seeds {
-            seed.truncate(options.max_length as usize);
-            options.seed_tests.push(fuzz_inputs(seed));
+            seed.truncate(options.world.max_length as usize);
+            options.policy.seed_tests.push(fuzz_inputs(seed));
         }
         Ok(())
     }

@@ -4,16 +4,16 @@ use std::fs;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use lodestone_engine::Options;
+use lodestone_search::Options;
 
 use crate::failure::{Failure, Result};
 use crate::{allocator, console};
 
 /// Tells a run about the memory of the process that it is in.
 pub fn fit(options: &mut Options) {
-    options.max_memory = options.max_memory.or_else(default_memory_limit);
-    options.release_memory = allocator::release_memory;
-    options.is_last_run = console::owns_process();
+    options.resources.max_memory = options.resources.max_memory.or_else(default_memory_limit);
+    options.resources.release_memory = allocator::release_memory;
+    options.resources.is_last_run = console::owns_process();
 }
 
 pub fn cores() -> NonZeroUsize {

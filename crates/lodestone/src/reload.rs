@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use lodestone_cases::{Check, Folder, Manifest, Text};
-use lodestone_engine::{Checks, HostFile, Options, Retracer, UnknownFunctions};
 use lodestone_frontend::{Request, Toolchain};
 use lodestone_ir::Program;
+use lodestone_search::{Checks, HostFile, Options, Retracer, UnknownFunctions, World};
 
 use crate::failure::Result;
 
@@ -18,7 +18,7 @@ pub fn lower(folder: &Folder, clang: Option<&Path>, library: bool) -> Result<Pro
     let request = Request {
         inputs: vec![folder.program_path()],
         entry: Some(folder.manifest.entry_point.clone()),
-        builtins: lodestone_engine::builtin_names()
+        builtins: lodestone_search::builtin_names()
             .map(String::from)
             .collect(),
         library,
@@ -31,9 +31,9 @@ pub fn lower(folder: &Folder, clang: Option<&Path>, library: bool) -> Result<Pro
 pub fn set_world(options: &mut Options, manifest: &Manifest, files: Vec<Vec<u8>>) {
     let bytes = |text: &Text| text.as_bytes().to_vec();
     let files = manifest.files.iter().map(bytes).zip(files);
-    options.arguments = manifest.argument_bytes();
-    options.environment = manifest.environment.iter().map(bytes).collect();
-    options.files = (files.map(|(name, contents)| HostFile { name, contents })).collect();
+    options.world.arguments = manifest.argument_bytes();
+    options.world.environment = manifest.environment.iter().map(bytes).collect();
+    options.world.files = (files.map(|(name, contents)| HostFile { name, contents })).collect();
 }
 
 /// Runs the program in the world that the folder's run gave it.
@@ -41,18 +41,21 @@ pub fn retracer<'p>(folder: &Folder, program: &'p Program) -> Result<Retracer<'p
     let manifest = &folder.manifest;
     let has = |check| manifest.checks.contains(&check);
     let mut options = Options {
+        world: World {
+            malloc_may_fail: manifest.malloc_may_fail,
+            unknown_functions: match manifest.unconstrained_results {
+                true => UnknownFunctions::Unconstrained,
+                false => UnknownFunctions::Gap,
+            },
+            max_length: u32::MAX,
+            ..World::default()
+        },
         checks: Checks {
             signed_overflow: has(Check::SignedOverflow),
             absolute_value: has(Check::AbsoluteValue),
             leak: has(Check::Leak),
             uninitialised: has(Check::Uninitialised),
         },
-        malloc_may_fail: manifest.malloc_may_fail,
-        unknown_functions: match manifest.unconstrained_results {
-            true => UnknownFunctions::Unconstrained,
-            false => UnknownFunctions::Gap,
-        },
-        max_length: u32::MAX,
         ..Options::default()
     };
     set_world(&mut options, manifest, folder.files()?);

@@ -29,7 +29,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use lodestone_device::{Channel, Core, Device};
-use lodestone_engine::Preset;
+use lodestone_search::Preset;
 use lodestone_signal::recording::{ReadOptions, Recording};
 use lodestone_signal::score::Score;
 use lodestone_signal::{Decoder, Model, path};

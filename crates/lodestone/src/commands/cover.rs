@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use clap::ValueEnum;
 use lodestone_cases::Folder;
-use lodestone_engine::{self as engine, CoverOptions, CoverProgress, Findings};
 use lodestone_report::{Detail, closing_lines, count, fragment_bugs, function_table, grouped};
+use lodestone_search::{self as engine, CoverOptions, CoverProgress, Findings};
 
 use super::{run, show};
 use crate::console;
@@ -85,10 +85,10 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
     let mut plan = arguments.run.into_plan()?;
     let options = &plan.options;
     let refused = [
-        (!options.seed_tests.is_empty(), "seed tests"),
-        (options.malloc_may_fail, "--malloc-may-fail"),
+        (!options.policy.seed_tests.is_empty(), "seed tests"),
+        (options.world.malloc_may_fail, "--malloc-may-fail"),
         (options.checks.uninitialised, "--check uninitialised"),
-        (options.forward_output, "--show-output"),
+        (options.world.forward_output, "--show-output"),
     ];
     if let Some((_, what)) = refused.iter().find(|(is_given, _)| *is_given) {
         return Err(Failure::input(format!(

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use lodestone_engine::{Checkpoints, Options};
+use lodestone_search::{Checkpoints, Options};
 
 use crate::failure::Result;
 use crate::{machine, values};
@@ -26,10 +26,10 @@ pub struct Resources {
 
 impl Resources {
     pub fn apply(&self, options: &mut Options) -> Result<()> {
-        options.max_time = self.max_time;
-        options.jobs = self.jobs.unwrap_or_else(machine::cores);
-        options.max_memory = self.max_memory.or(options.max_memory);
-        options.smt_solver = machine::solver(self.solver.as_deref())?;
+        options.resources.max_time = self.max_time;
+        options.resources.jobs = self.jobs.unwrap_or_else(machine::cores);
+        options.resources.max_memory = self.max_memory.or(options.resources.max_memory);
+        options.resources.smt_solver = machine::solver(self.solver.as_deref())?;
         machine::fit(options);
         Ok(())
     }

@@ -34,7 +34,7 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         }
     };
     arguments.resources.apply(&mut exploration.options)?;
-    exploration.options.checkpoints = arguments.pace.checkpoints();
+    exploration.options.resources.checkpoints = arguments.pace.checkpoints();
     match work {
         Work::Run(progress) => {
             if exploration.archive.bugs() > 0 {

@@ -7,8 +7,8 @@ use lodestone_cases::{
     self as cases, BugIdentity, Ending, FolderWriter, Gap, ListedBug, Manifest, Profile, Quotes,
     ReachedFrom, Record, Stop, Summary, Test,
 };
-use lodestone_engine::{Checkpoints, Options, Totals};
 use lodestone_ir::Program;
+use lodestone_search::{Checkpoints, Options, Totals};
 
 use super::checkpoints::{Checkpoint, Store};
 use super::chronicle::Chronicle;
@@ -38,7 +38,7 @@ impl Archive {
             folder,
             manifest,
             chronicle: Chronicle::new(program),
-            store: (options.checkpoints != Checkpoints::Never).then(Store::default),
+            store: (options.resources.checkpoints != Checkpoints::Never).then(Store::default),
             bugs: Vec::new(),
             seen: HashSet::new(),
             is_new: true,
@@ -159,7 +159,7 @@ impl Archive {
     }
 
     /// Takes a new folder back if the program could not even start.
-    pub(super) fn give_up(&self, error: lodestone_engine::Error) -> Failure {
+    pub(super) fn give_up(&self, error: lodestone_search::Error) -> Failure {
         if self.is_new && error.is_bad_input() {
             self.folder.discard();
         }

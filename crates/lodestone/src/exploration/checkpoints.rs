@@ -7,8 +7,8 @@ use std::fs;
 use std::path::Path;
 
 use lodestone_cases::{Error, Folder, FolderWriter, Kind, Profile, Sealed, Stamp};
-use lodestone_engine::BUILD;
 use lodestone_ir::Program;
+use lodestone_search::BUILD;
 use serde::{Deserialize, Serialize};
 use serde_bytes::{ByteBuf, Bytes};
 

@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use lodestone_cases::Profile;
-use lodestone_engine::Options;
 use lodestone_ir::Program;
+use lodestone_search::Options;
 
 pub struct Chronicle {
     /// Has the times and the digests of the sources, and nothing else.
@@ -65,8 +65,8 @@ impl Chronicle {
         Profile {
             written_at: self.history.written_at.clone(),
             last_progress_at: self.history.last_progress_at,
-            workers: options.jobs.get() as u32,
-            merging_was_off: !options.merges_loops(),
+            workers: options.resources.jobs.get() as u32,
+            merging_was_off: !options.policy.merges_loops(),
             sources: self.history.sources.clone(),
             ..profile
         }

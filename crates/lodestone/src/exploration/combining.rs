@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 
 use lodestone_cases::{Ending, Folder, Kind, Profile, Sealed, Stop, Summary};
-use lodestone_engine::{Combiner, CoverCombiner, CoverOptions, Findings, Progress, Tests};
+use lodestone_search::{Combiner, CoverCombiner, CoverOptions, Findings, Progress, Tests};
 
 use super::checkpoints::{foreign, run_digest};
 use super::units::{self, Explored};
@@ -75,7 +75,8 @@ impl Exploration {
                     // Units that ran side by side did not know of each other's tests.
                     if combiner.is_new(&test.ending, footprint)
                         || self.archive.is_new_bug(&test.ending)
-                        || (self.options.tests == Tests::All && test.ending != Ending::Unfinished)
+                        || (self.options.policy.tests == Tests::All
+                            && test.ending != Ending::Unfinished)
                     {
                         self.archive.add(test, footprint.path, presenter)?;
                     }
@@ -119,7 +120,7 @@ impl Exploration {
                 combined.added += usize::from(combiner.add(*part));
             }
         }
-        let mut covered = combiner.finish(self.options.tests);
+        let mut covered = combiner.finish(self.options.policy.tests);
         self.save_findings(cover, &mut covered)?;
         if wants_summary {
             combined.summary = Some(self.write_cases(covered)?.0);

@@ -6,10 +6,11 @@ use lodestone_cases::{
     Case, CaseEnding, Ending, Error, FolderWriter, Gap, GapReason, ListedBug, Markers, PathStatus,
     Place, Profile, Quotes, ReachedFrom, Start, Stop, Summary, Test,
 };
-use lodestone_engine::{
-    CoverBug, CoverObserver, CoverOptions, CoverProgress, Covered, Findings, Options,
-};
 use lodestone_ir::Program;
+use lodestone_search::{
+    Checkpoint, CoverBug, CoverOptions, CoverProgress, Covered, Event, Findings, Observer, Options,
+    Status,
+};
 
 use super::{Archive, Exploration, Work, start_clock};
 use crate::console;
@@ -27,12 +28,12 @@ const SYMBOLIC_INPUT: [&str; 2] = ["--sym-stdin", "16"];
 /// Gives `main` symbolic arguments and standard input, unless the user has given it arguments.
 pub fn default_to_symbolic_inputs(program: &Program, options: &mut Options) {
     if let Some(main) = program.user_body(program.entry)
-        && options.arguments.len() <= 1
+        && options.world.arguments.len() <= 1
     {
         let arguments = SYMBOLIC_ARGUMENTS
             .iter()
             .filter(|_| !main.parameters.is_empty());
-        (options.arguments).extend(
+        (options.world.arguments).extend(
             arguments
                 .chain(&SYMBOLIC_INPUT)
                 .map(|word| word.as_bytes().to_vec()),
@@ -55,8 +56,9 @@ impl Exploration {
             .map(|(_, body)| body.blocks.len())
             .sum();
         let writing = TIME_TO_WRITE + TIME_TO_WRITE_A_BLOCK * blocks as u32;
-        self.options.max_time = self
+        self.options.resources.max_time = self
             .options
+            .resources
             .max_time
             .map(|limit| limit - writing.min(limit / 4));
         let mut recorder = Recorder {
@@ -68,7 +70,7 @@ impl Exploration {
             failure: None,
         };
         let covered =
-            lodestone_engine::cover(&self.program, &self.options, cover, from, &mut recorder);
+            lodestone_search::cover(&self.program, &self.options, cover, from, &mut recorder);
         let failure = recorder.failure;
         let mut covered = covered.map_err(|error| self.archive.give_up(error))?;
         if let Some(failure) = failure {
@@ -124,15 +126,17 @@ struct Recorder<'a> {
     failure: Option<Failure>,
 }
 
-impl CoverObserver for Recorder<'_> {
-    fn progress(&mut self, progress: CoverProgress) -> Option<Stop> {
-        (self.show_progress)(progress);
+impl Observer for Recorder<'_> {
+    fn progress(&mut self, status: &Status) -> Option<Stop> {
+        (self.show_progress)(status.marker_paths);
         (self.failure.is_some() || self.interrupt.requested()).then_some(Stop::Interrupted)
     }
 
-    fn checkpoint(&mut self, findings: Findings) {
-        if self.failure.is_none() {
-            let work = Work::Cover(self.cover.clone(), Box::new(findings));
+    fn event(&mut self, event: Event) {
+        if let Event::Checkpoint(Checkpoint::Progressive(findings)) = event
+            && self.failure.is_none()
+        {
+            let work = Work::Cover(self.cover.clone(), findings);
             self.failure = self.archive.save(self.program, &work).err();
         }
     }

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use lodestone_cases::{Check, Manifest, Scalar, Text, UnknownFunction};
-use lodestone_engine::{Options, UnknownFunctions};
 use lodestone_frontend::Request;
 use lodestone_ir::{Program, Type};
+use lodestone_search::{Options, UnknownFunctions};
 
 pub fn manifest(program: &Program, request: &Request, options: &Options) -> Manifest {
     let texts = |list: &[Vec<u8>]| list.iter().map(|bytes| Text::new(bytes)).collect();
@@ -17,10 +17,11 @@ pub fn manifest(program: &Program, request: &Request, options: &Options) -> Mani
     ];
     Manifest {
         producer: concat!("lodestone ", env!("CARGO_PKG_VERSION")).into(),
-        arguments: texts(&options.arguments),
-        environment: texts(&options.environment),
+        arguments: texts(&options.world.arguments),
+        environment: texts(&options.world.environment),
         inherit_environment: false,
         files: options
+            .world
             .files
             .iter()
             .map(|file| Text::new(&file.name))
@@ -32,9 +33,9 @@ pub fn manifest(program: &Program, request: &Request, options: &Options) -> Mani
             .into_iter()
             .filter_map(|(wanted, check)| wanted.then_some(check))
             .collect(),
-        malloc_may_fail: options.malloc_may_fail,
+        malloc_may_fail: options.world.malloc_may_fail,
         unknown_functions: unknown_functions(program),
-        unconstrained_results: options.unknown_functions == UnknownFunctions::Unconstrained,
+        unconstrained_results: options.world.unknown_functions == UnknownFunctions::Unconstrained,
         ..Manifest::default()
     }
 }
@@ -51,7 +52,7 @@ pub fn unknown_function(program: &Program, function: &lodestone_ir::Function) ->
 }
 
 fn unknown_functions(program: &Program) -> Vec<UnknownFunction> {
-    let names: HashSet<_> = lodestone_engine::unknown_functions(program)
+    let names: HashSet<_> = lodestone_search::unknown_functions(program)
         .into_iter()
         .collect();
     let mut functions: Vec<_> = (program.functions.values())

@@ -17,8 +17,8 @@ mod units;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use lodestone_engine::{CoverOptions, Findings, Options, Progress};
 use lodestone_ir::Program;
+use lodestone_search::{CoverOptions, Findings, Options, Progress};
 use serde::{Deserialize, Serialize};
 
 use crate::interrupt::Interrupt;
@@ -58,7 +58,7 @@ struct Settings {
 
 /// The time limit is for the whole command, so loading counts.
 fn start_clock(options: &mut Options, started: Instant) {
-    if let Some(limit) = &mut options.max_time {
+    if let Some(limit) = &mut options.resources.max_time {
         *limit = limit.saturating_sub(started.elapsed());
     }
 }

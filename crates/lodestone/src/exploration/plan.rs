@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use lodestone_cases::{Destination, FolderWriter, Harness, Manifest, Setup, SymbolicArguments};
-use lodestone_engine::{Checkpoints, CoverOptions, Options};
 use lodestone_frontend::{Request, Toolchain};
+use lodestone_search::{Checkpoints, CoverOptions, Options};
 
 use super::manifest::manifest;
 use super::{Archive, Exploration, Settings, default_to_symbolic_inputs};
@@ -42,11 +42,11 @@ impl Plan {
             inherit_environment,
             destination,
         } = self;
-        SymbolicArguments::parse(&options.arguments).map_err(Failure::input)?;
+        SymbolicArguments::parse(&options.world.arguments).map_err(Failure::input)?;
         destination.check()?;
 
         let toolchain = Toolchain::find(clang.as_deref())?;
-        request.builtins = lodestone_engine::builtin_names()
+        request.builtins = lodestone_search::builtin_names()
             .map(String::from)
             .collect();
         request.library = cover.is_some();
@@ -73,14 +73,14 @@ impl Plan {
         if inherit_environment {
             let ours = std::env::vars_os()
                 .map(|(name, value)| [name, value].join("=".as_ref()).into_vec());
-            options.environment.extend(ours);
+            options.world.environment.extend(ours);
         }
         let is_suite = manifest.harness == Harness::TestComp;
         let setup = Setup {
             manifest: &manifest,
             program: &loaded.bitcode,
-            files: (options.files.iter().map(|file| &file.contents[..])).collect(),
-            options: (options.checkpoints != Checkpoints::Never).then(|| Settings {
+            files: (options.world.files.iter().map(|file| &file.contents[..])).collect(),
+            options: (options.resources.checkpoints != Checkpoints::Never).then(|| Settings {
                 options: options.clone(),
                 cover: cover.cloned(),
             }),

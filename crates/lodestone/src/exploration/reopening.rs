@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use lodestone_cases::{Folder, FolderWriter, Stop, Summary};
-use lodestone_engine::Findings;
+use lodestone_search::Findings;
 
 use super::checkpoints::Store;
 use super::chronicle::Chronicle;

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use lodestone_cases::{FolderWriter, Gap, Place, Profile, Record, Stop, Summary, Test};
-use lodestone_engine::{Footprint, Note, Observer, Progress, Totals};
 use lodestone_ir::Program;
+use lodestone_search::{Checkpoint, Event, Note, Observer, Progress, Status, Totals};
 
 use super::{Archive, Exploration, Work, start_clock};
 use crate::failure::{Failure, Result};
@@ -52,7 +52,7 @@ impl Exploration {
             warned: HashSet::new(),
             failure: None,
         };
-        let outcome = lodestone_engine::explore(&self.program, &self.options, from, &mut recorder);
+        let outcome = lodestone_search::explore(&self.program, &self.options, from, &mut recorder);
         let failure = recorder.failure;
         let outcome = outcome.map_err(|error| self.archive.give_up(error))?;
         if let Some(failure) = failure {
@@ -82,28 +82,7 @@ struct Recorder<'a> {
     failure: Option<Failure>,
 }
 
-impl Observer for Recorder<'_> {
-    fn test(&mut self, test: Test, footprint: Footprint) {
-        if self.failure.is_none() && self.presenter.wants(&test) {
-            self.failure = self
-                .archive
-                .add(&test, footprint.path, self.presenter)
-                .err();
-        }
-    }
-
-    /// After a failure it would count tests that the folder lacks.
-    fn checkpoint(&mut self, progress: Progress) {
-        if self.failure.is_none() {
-            let work = Work::Run(Box::new(progress));
-            self.failure = self.archive.save(self.program, &work).err();
-        }
-    }
-
-    fn gap(&mut self, gap: &Gap) {
-        self.presenter.gap(gap);
-    }
-
+impl Recorder<'_> {
     fn note(&mut self, note: Note) {
         let is_repeat = match &note {
             Note::Warning {
@@ -117,12 +96,30 @@ impl Observer for Recorder<'_> {
             self.presenter.note(note);
         }
     }
+}
 
-    fn output(&mut self, descriptor: u32, bytes: &[u8]) {
-        self.presenter.output(descriptor, bytes);
+impl Observer for Recorder<'_> {
+    fn event(&mut self, event: Event) {
+        match event {
+            Event::Gap(gap) => self.presenter.gap(&gap),
+            Event::Note(note) => self.note(note),
+            Event::Output(descriptor, bytes) => self.presenter.output(descriptor, &bytes),
+            // A checkpoint would then count tests that the folder lacks.
+            _ if self.failure.is_some() => {}
+            Event::Test(test, footprint) if self.presenter.wants(&test) => {
+                self.failure = self
+                    .archive
+                    .add(&test, footprint.path, self.presenter)
+                    .err();
+            }
+            Event::Checkpoint(Checkpoint::Exhaustive(progress)) => {
+                self.failure = self.archive.save(self.program, &Work::Run(progress)).err();
+            }
+            _ => {}
+        }
     }
 
-    fn progress(&mut self, totals: &Totals) -> Option<Stop> {
+    fn progress(&mut self, Status { totals, .. }: &Status) -> Option<Stop> {
         if self.failure.is_some() || self.interrupt.requested() {
             return Some(Stop::Interrupted);
         }

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use lodestone_cases::{Folder, Gap, Kind, Manifest, Sealed, Stamp, Stop, Test, write_whole};
-use lodestone_engine::{
-    self as engine, BUILD, Checkpoints, Footprint, Note, Observer, Options, Premise, Totals,
-};
+use lodestone_cases::{Folder, Kind, Manifest, Sealed, Stamp, Stop, Test, write_whole};
 use lodestone_ir::Program;
+use lodestone_search::{
+    self as engine, BUILD, Checkpoints, Event, Footprint, Observer, Options, Premise, Status,
+};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -20,7 +20,8 @@ use crate::reload;
 /// The body of a unit's file.
 #[derive(Serialize, Deserialize)]
 struct Contents {
-    options: Options,
+    /// As JSON.
+    options: String,
     manifest: Manifest,
     files: Vec<ByteBuf>,
     program: ByteBuf,
@@ -139,7 +140,7 @@ impl Exploration {
         };
         let files = Folder::open(self.archive.path())?.files()?;
         let mut contents = Contents {
-            options: self.options.clone(),
+            options: serde_json::to_string(&self.options).expect("they are plain data"),
             manifest: self.archive.manifest.clone(),
             files: files.into_iter().map(ByteBuf::from).collect(),
             program: checkpoints::encode(&self.program).into(),
@@ -155,15 +156,15 @@ impl Exploration {
 impl Unit {
     pub fn read(path: &Path) -> Result<Unit> {
         let (started, sealed) = (Instant::now(), read(path, Kind::Unit)?);
-        let mut contents: Contents = sealed.body()?;
+        let contents: Contents = sealed.body()?;
         let files = contents.files.into_iter().map(ByteBuf::into_vec).collect();
-        reload::set_world(&mut contents.options, &contents.manifest, files);
+        let mut options: Options = serde_json::from_str(&contents.options)
+            .map_err(|error| Failure::input(format!("{} is damaged: {error}", path.display())))?;
+        reload::set_world(&mut options, &contents.manifest, files);
+        options.resources.checkpoints = Checkpoints::AtTheEnd;
+        options.world.forward_output = false;
         Ok(Unit {
-            options: Options {
-                checkpoints: Checkpoints::AtTheEnd,
-                forward_output: false,
-                ..contents.options
-            },
+            options,
             stamp: sealed.stamp,
             program: checkpoints::decode(&contents.program, path)?,
             work: contents.work,
@@ -193,8 +194,9 @@ impl Unit {
                 (paths, left, explored)
             }
             Work::Cover(cover, from) => {
-                let (before, mut watch) = (from.work_done(), |_| collector.stop());
-                let findings = engine::cover(program, options, &cover, *from, &mut watch)?.findings;
+                let before = from.work_done();
+                let findings =
+                    engine::cover(program, options, &cover, *from, &mut collector)?.findings;
                 let (paths, left) = (findings.totals.paths, findings.left(program).len());
                 let has_advanced = findings.work_done() > before;
                 (
@@ -221,23 +223,14 @@ struct Collector {
     tests: Vec<(Test, Footprint)>,
 }
 
-impl Collector {
-    fn stop(&self) -> Option<Stop> {
+impl Observer for Collector {
+    fn event(&mut self, event: Event) {
+        if let Event::Test(test, footprint) = event {
+            self.tests.push((test, footprint));
+        }
+    }
+
+    fn progress(&mut self, _: &Status) -> Option<Stop> {
         self.interrupt.requested().then_some(Stop::Interrupted)
     }
-}
-
-impl Observer for Collector {
-    fn test(&mut self, test: Test, footprint: Footprint) {
-        self.tests.push((test, footprint));
-    }
-
-    fn progress(&mut self, _: &Totals) -> Option<Stop> {
-        self.stop()
-    }
-
-    fn gap(&mut self, _: &Gap) {}
-    fn note(&mut self, _: Note) {}
-    fn output(&mut self, _: u32, _: &[u8]) {}
-    fn checkpoint(&mut self, _: engine::Progress) {}
 }

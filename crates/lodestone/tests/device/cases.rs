@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use lodestone_cases::{CaseEnding, Strategy};
 use lodestone_device::{Core, Device, Ending, Replay};
-use lodestone_engine::{CoverOptions, Options, cover};
+use lodestone_search::{CoverOptions, Options, Resources, Status, World, cover};
 
 use crate::{build, program};
 
@@ -16,9 +16,15 @@ fn every_strategy_replays_on_both_cores() {
     let arguments =
         ["p", "--sym-args", "0", "1", "2", "--sym-stdin", "1"].map(|word| word.as_bytes().to_vec());
     let options = Options {
-        arguments: arguments.to_vec(),
-        jobs: NonZeroUsize::MIN,
-        max_time: Some(Duration::from_secs(120)),
+        world: World {
+            arguments: arguments.to_vec(),
+            ..World::default()
+        },
+        resources: Resources {
+            jobs: NonZeroUsize::MIN,
+            max_time: Some(Duration::from_secs(120)),
+            ..Resources::default()
+        },
         ..Options::default()
     };
     let covered = cover(
@@ -26,7 +32,7 @@ fn every_strategy_replays_on_both_cores() {
         &options,
         &CoverOptions::default(),
         Default::default(),
-        &mut |_| None,
+        &mut |_: &Status| None,
     )
     .unwrap();
     let strategies: BTreeSet<Strategy> = covered.cases.iter().map(|case| case.strategy).collect();

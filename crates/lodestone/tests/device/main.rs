@@ -28,7 +28,7 @@ fn build(clang: &str, source: PathBuf, optimise: bool) -> Built {
     let toolchain = Toolchain::find(Some(Path::new(clang))).unwrap();
     let request = Request {
         inputs: vec![source],
-        builtins: lodestone_engine::builtin_names()
+        builtins: lodestone_search::builtin_names()
             .map(String::from)
             .collect(),
         optimise,

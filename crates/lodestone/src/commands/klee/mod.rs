@@ -15,7 +15,7 @@ use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use flags::Flags;
-use lodestone_engine::Progress;
+use lodestone_search::Progress;
 use session::Session;
 use tempfile::NamedTempFile;
 
@@ -69,6 +69,7 @@ fn run(words: Vec<OsString>) -> Result<ExitCode> {
     // Tells our C library that, as in KLEE, a symbolic stream may be any type of file. It must come last.
     exploration
         .options
+        .world
         .environment
         .push(b"LODESTONE_SYMBOLIC_STATUS=1".to_vec());
     let mut session = Session::begin(&exploration, &flags, settings)?;

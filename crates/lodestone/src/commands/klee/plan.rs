@@ -8,9 +8,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use lodestone_cases::{BugKind, Destination};
-use lodestone_engine::{Checks, HostFile, Merge, MergeOptions, Options, Search, Tests};
 use lodestone_files::read_within;
 use lodestone_frontend::Request;
+use lodestone_search::{
+    Checks, HostFile, Merge, MergeOptions, Options, Policy, Resources, Search, Tests, World,
+};
 
 use super::errors;
 use super::flags::{Flags, LARGEST_TEXT, text_lines};
@@ -46,61 +48,69 @@ pub fn options(flags: &Flags) -> Result<Options> {
         .pop()
         .unwrap_or(DEFAULT_MEGABYTES);
     Ok(Options {
-        arguments: flags
-            .program
-            .iter()
-            .map(|word| word.as_bytes().to_vec())
-            .collect(),
-        jobs: flags
-            .parsed("jobs", values::jobs)?
-            .pop()
-            .unwrap_or(NonZeroUsize::MIN),
-        search: match flags.parsed("search", search)?[..] {
-            [only] => only,
-            _ => Search::Coverage,
+        world: World {
+            arguments: flags
+                .program
+                .iter()
+                .map(|word| word.as_bytes().to_vec())
+                .collect(),
+            max_stack_frames: match flags.parsed("max-stack-frames", str::parse)?.pop() {
+                Some(0) => World::default().max_stack_frames,
+                frames => frames.unwrap_or(DEFAULT_STACK_FRAMES),
+            },
+            strict_assumptions: !flags.is_on("silent-klee-assume"),
+            forward_output: true,
+            ..World::default()
+        },
+        resources: Resources {
+            jobs: flags
+                .parsed("jobs", values::jobs)?
+                .pop()
+                .unwrap_or(NonZeroUsize::MIN),
+            max_time: limit(flags, "max-time", values::duration)?,
+            max_memory: Some(megabytes.saturating_mul(1 << 20)).filter(|&bytes| bytes != 0),
+            ..Resources::default()
+        },
+        policy: Policy {
+            search: match flags.parsed("search", search)?[..] {
+                [only] => only,
+                _ => Search::Coverage,
+            },
+            merge: if flags.is_on("use-merge") {
+                Merge::Standard
+            } else {
+                Merge::None
+            },
+            merging: MergeOptions {
+                loops: false,
+                ..MergeOptions::default()
+            },
+            tests: if flags.is_on("write-no-tests") || flags.is_off("write-ktests") {
+                Tests::None
+            } else if flags.is_on("only-output-states-covering-new") {
+                Tests::NewCoverage
+            } else {
+                Tests::All
+            },
+            seed: flags
+                .parsed("rng-initial-seed", str::parse)?
+                .pop()
+                .unwrap_or(0),
+            max_solver_time: limit(flags, "max-solver-time", values::duration)?,
+            max_depth: limit(flags, "max-depth", str::parse)?,
+            stop_on: if flags.is_on("exit-on-error") {
+                BugKind::ALL.into()
+            } else {
+                Vec::new()
+            },
+            test_every_failure: flags.is_on("emit-all-errors"),
+            test_unfinished: !flags.is_off("dump-states-on-halt"),
+            ..Policy::default()
         },
         checks: Checks {
             absolute_value: true,
             ..Checks::default()
         },
-        merge: if flags.is_on("use-merge") {
-            Merge::Standard
-        } else {
-            Merge::None
-        },
-        merging: MergeOptions {
-            loops: false,
-            ..MergeOptions::default()
-        },
-        tests: if flags.is_on("write-no-tests") || flags.is_off("write-ktests") {
-            Tests::None
-        } else if flags.is_on("only-output-states-covering-new") {
-            Tests::NewCoverage
-        } else {
-            Tests::All
-        },
-        seed: flags
-            .parsed("rng-initial-seed", str::parse)?
-            .pop()
-            .unwrap_or(0),
-        max_time: limit(flags, "max-time", values::duration)?,
-        max_solver_time: limit(flags, "max-solver-time", values::duration)?,
-        max_depth: limit(flags, "max-depth", str::parse)?,
-        max_stack_frames: match flags.parsed("max-stack-frames", str::parse)?.pop() {
-            Some(0) => Options::default().max_stack_frames,
-            frames => frames.unwrap_or(DEFAULT_STACK_FRAMES),
-        },
-        max_memory: Some(megabytes.saturating_mul(1 << 20)).filter(|&bytes| bytes != 0),
-        stop_on: if flags.is_on("exit-on-error") {
-            BugKind::ALL.into()
-        } else {
-            Vec::new()
-        },
-        test_every_failure: flags.is_on("emit-all-errors"),
-        test_unfinished: !flags.is_off("dump-states-on-halt"),
-        strict_assumptions: !flags.is_on("silent-klee-assume"),
-        forward_output: true,
-        ..Options::default()
     })
 }
 
@@ -126,16 +136,13 @@ pub fn plan(flags: &Flags, bitcode: &Path) -> Result<Plan> {
         .pop()
         .map(|path| environment(&path))
         .transpose()?;
-    let options = Options {
-        files: host_files(flags)?,
-        only_seed_tests: replaying
-            || !seed_tests.is_empty()
-                && (flags.is_on("only-replay-seeds") || flags.is_on("only-seed")),
-        seed_tests,
-        smt_solver: machine::z3(),
-        environment: environment.clone().unwrap_or_default(),
-        ..options(flags)?
-    };
+    let mut options = options(flags)?;
+    options.world.files = host_files(flags)?;
+    options.world.environment = environment.clone().unwrap_or_default();
+    options.policy.only_seed_tests = replaying
+        || !seed_tests.is_empty() && (flags.is_on("only-replay-seeds") || flags.is_on("only-seed"));
+    options.policy.seed_tests = seed_tests;
+    options.resources.smt_solver = machine::z3();
     let inputs = [vec![bitcode.into()], flags.paths("link-llvm-lib")].concat();
     Ok(Plan {
         clang: None,

@@ -10,9 +10,9 @@ use std::process::ExitCode;
 use std::time::SystemTime;
 
 use lodestone_cases::{Ending, Folder, FolderWriter, Gap, Place, Record, Stop, Summary, Test};
-use lodestone_engine::{Note, Totals};
 use lodestone_frontend::Toolchain;
 use lodestone_report::{count, gap_line, printable};
+use lodestone_search::{Note, Totals};
 
 use super::errors::{KleeError, stack_text};
 use super::flags::Flags;

@@ -5,12 +5,12 @@ use std::fmt::Display;
 use std::path::Path;
 
 use lodestone_cases::{Bug, Ending, Folder, GapReason, Input, KTest, ReachedFrom, Record, Summary};
-use lodestone_engine::Retracer;
 use lodestone_ir::Program;
 use lodestone_report::{
     Detail, Finding, Results, Route, RouteBuilder, Sources, Tally, count, input_lines, path_of,
     typed_input_lines,
 };
+use lodestone_search::Retracer;
 
 use super::Arguments;
 use crate::{console, reload};

@@ -9,8 +9,10 @@ use std::time::Duration;
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lodestone_cases::{BugKind, Destination};
-use lodestone_engine::{self as engine, Checks, HostFile, Options, Search};
 use lodestone_frontend::Request;
+use lodestone_search::{
+    self as engine, Checks, HostFile, Options, Policy, Resources, Search, World,
+};
 
 use super::merging::Merging;
 use crate::commands::resources::Pace;
@@ -164,7 +166,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", help_heading = "Limits")]
     max_depth: Option<u32>,
     /// The bound on a symbolic allocation size, in bytes
-    #[arg(long, value_name = "N", default_value_t = Options::default().capacity, help_heading = "Limits")]
+    #[arg(long, value_name = "N", default_value_t = World::default().capacity, help_heading = "Limits")]
     capacity: u64,
     /// Stop as soon as a bug is found
     #[arg(long, help_heading = "Limits")]
@@ -209,23 +211,57 @@ impl Arguments {
     pub fn into_plan(self) -> Result<Plan> {
         let name = self.inputs[0].clone().into_os_string();
         let options = Options {
-            arguments: [name]
-                .into_iter()
-                .chain(self.arguments)
-                .map(OsString::into_vec)
-                .collect(),
-            environment: self.env.into_iter().map(variable).collect::<Result<_>>()?,
-            files: self
-                .file
-                .iter()
-                .map(|path| host_file(path))
-                .collect::<Result<_>>()?,
-            jobs: self.jobs.unwrap_or_else(machine::cores),
-            search: self.search,
-            tests: match self.tests {
-                Tests::NewCoverage => engine::Tests::NewCoverage,
-                Tests::All => engine::Tests::All,
-                Tests::None => engine::Tests::None,
+            world: World {
+                arguments: [name]
+                    .into_iter()
+                    .chain(self.arguments)
+                    .map(OsString::into_vec)
+                    .collect(),
+                environment: self.env.into_iter().map(variable).collect::<Result<_>>()?,
+                files: self
+                    .file
+                    .iter()
+                    .map(|path| host_file(path))
+                    .collect::<Result<_>>()?,
+                unknown_functions: match self.unknown_functions {
+                    UnknownFunctions::Gap => engine::UnknownFunctions::Gap,
+                    UnknownFunctions::Unconstrained => engine::UnknownFunctions::Unconstrained,
+                },
+                capacity: self.capacity,
+                malloc_may_fail: self.malloc_may_fail,
+                forward_output: self.show_output,
+                ..World::default()
+            },
+            resources: Resources {
+                jobs: self.jobs.unwrap_or_else(machine::cores),
+                max_memory: self.max_memory,
+                max_time: self.max_time,
+                smt_solver: machine::solver(self.solver.as_deref())?,
+                cross_check: self.cross_check.then(Default::default),
+                checkpoints: self.pace.checkpoints(),
+                ..Resources::default()
+            },
+            policy: Policy {
+                search: self.search,
+                tests: match self.tests {
+                    Tests::NewCoverage => engine::Tests::NewCoverage,
+                    Tests::All => engine::Tests::All,
+                    Tests::None => engine::Tests::None,
+                },
+                merge: self.merging.mode(),
+                merging: self.merging.options(),
+                max_states: self.max_states,
+                seed: self.seed,
+                seed_tests: seeds::read(&self.seed_test, &self.seed_dir)?,
+                max_solver_time: self.max_solver_time,
+                max_depth: self.max_depth,
+                stop_on: if self.stop_on_first_bug {
+                    BugKind::ALL.into()
+                } else {
+                    Vec::new()
+                },
+                readable_inputs: true,
+                ..Policy::default()
             },
             checks: Checks {
                 signed_overflow: self.check.contains(&Check::SignedOverflow),
@@ -233,34 +269,8 @@ impl Arguments {
                 leak: self.check.contains(&Check::Leak),
                 uninitialised: self.check.contains(&Check::Uninitialised),
             },
-            unknown_functions: match self.unknown_functions {
-                UnknownFunctions::Gap => engine::UnknownFunctions::Gap,
-                UnknownFunctions::Unconstrained => engine::UnknownFunctions::Unconstrained,
-            },
-            merge: self.merging.mode(),
-            merging: self.merging.options(),
-            max_memory: self.max_memory,
-            max_states: self.max_states,
-            seed: self.seed,
-            seed_tests: seeds::read(&self.seed_test, &self.seed_dir)?,
-            capacity: self.capacity,
-            malloc_may_fail: self.malloc_may_fail,
-            max_time: self.max_time,
-            max_solver_time: self.max_solver_time,
-            max_depth: self.max_depth,
-            stop_on: if self.stop_on_first_bug {
-                BugKind::ALL.into()
-            } else {
-                Vec::new()
-            },
-            readable_inputs: true,
-            forward_output: self.show_output,
-            smt_solver: machine::solver(self.solver.as_deref())?,
-            cross_check: self.cross_check.then(Default::default),
-            checkpoints: self.pace.checkpoints(),
-            ..Options::default()
         };
-        if self.cross_check && options.smt_solver.is_none() {
+        if self.cross_check && options.resources.smt_solver.is_none() {
             return Err(Failure::input(
                 "--cross-check needs an SMT solver: install z3, or name one with --solver",
             ));

@@ -1,7 +1,7 @@
 //! The options of `run` that say how paths are merged.
 
 use clap::ValueEnum;
-use lodestone_engine::{self as engine, MergeOptions};
+use lodestone_search::{self as engine, MergeOptions};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Merging")]

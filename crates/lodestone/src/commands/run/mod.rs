@@ -8,8 +8,8 @@ use std::process::ExitCode;
 
 pub use arguments::Arguments;
 use lodestone_cases::{Harness, Manifest, ReachedFrom, Stop, Summary, write_whole};
-use lodestone_engine::Progress;
 use lodestone_report::{advice_lines, closing_lines, count, grouped, printable};
+use lodestone_search::Progress;
 pub use terminal::Terminal;
 
 use crate::console;
@@ -20,7 +20,7 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
     let exploration = arguments.into_plan()?.load()?;
     list_unknown_functions(&exploration.archive.manifest);
     if exploration.archive.manifest.harness == Harness::LibFuzzer {
-        let bytes = count(exploration.options.max_length.into(), "byte");
+        let bytes = count(exploration.options.world.max_length.into(), "byte");
         console::inform(format_args!(
             "Exploring inputs of up to {bytes}; --max-len changes that.\n"
         ));
@@ -50,7 +50,7 @@ pub fn conclude(exploration: &Exploration, summary: &Summary) -> Result<ExitCode
 }
 
 fn report_cross_check(exploration: &Exploration) -> Result<()> {
-    let Some(tally) = &exploration.options.cross_check else {
+    let Some(tally) = &exploration.options.resources.cross_check else {
         return Ok(());
     };
     if let Some(disagreement) = tally.disagreement() {

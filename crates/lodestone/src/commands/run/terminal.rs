@@ -3,11 +3,11 @@
 
 use indicatif::ProgressBar;
 use lodestone_cases::{Ending, FolderWriter, Gap, Record, Stop, Test};
-use lodestone_engine::{Note, Totals};
 use lodestone_ir::SourceTypes;
 use lodestone_report::{
     Detail, bug_report, count, grouped, place_phrase, printable, typed_input_lines,
 };
+use lodestone_search::{Note, Totals};
 
 use crate::console;
 use crate::exploration::{Exploration, Presenter};

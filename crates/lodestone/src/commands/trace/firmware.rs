@@ -8,9 +8,9 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use lodestone_device::{Board, Contents, Core, Device, Firmware, Input, Kit, Replay, Run};
-use lodestone_engine::Preset;
 use lodestone_ir::Program;
 use lodestone_report::{count, grouped};
+use lodestone_search::Preset;
 use lodestone_trace::capture::exit_status;
 use lodestone_trace::rehearsal;
 

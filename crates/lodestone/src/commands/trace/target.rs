@@ -53,7 +53,7 @@ impl Source {
             include_dirs: self.include_dirs.clone(),
             defines: self.defines.clone(),
             clang_args: self.clang_arg.clone(),
-            builtins: lodestone_engine::builtin_names()
+            builtins: lodestone_search::builtin_names()
                 .map(String::from)
                 .collect(),
             optimise: self.optimise,

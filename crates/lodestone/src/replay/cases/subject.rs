@@ -147,7 +147,7 @@ impl<'a> Subject<'a> {
 }
 
 fn builtins() -> HashSet<String> {
-    lodestone_engine::builtin_names()
+    lodestone_search::builtin_names()
         .map(String::from)
         .collect()
 }

@@ -1,0 +1,158 @@
+//! Proves that a merged state stands for exactly its members.
+//!
+//! Let `P` be the path at the root, `Cⱼ` what member `j` has assumed since, and `M` what the merged
+//! state has. With a counter `k`, let `Mⱼ` be `M` with the member's count for `k`; without one, `M`.
+//!
+//! 1. `P ∧ Cⱼ ⇒ Mⱼ`: no input is lost.
+//! 2. With a counter, `P ∧ Mⱼ ⇒ Cⱼ`, and `M` is false at every other count. Without one,
+//!    `P ∧ M ⇒ ⋁ Cⱼ`. No input is gained.
+//! 3. `P ∧ Cⱼ` implies that each live register and each byte of memory has the member's value.
+//!
+//! It reads the states' own constraints and values, and never the tree or the patterns. A query
+//! without an answer refuses the merge, unless the run is being stopped.
+
+use lodestone_solver::{Answer, Counter, Merged, Path, Term};
+
+use crate::interpret::Machine;
+use crate::state::State;
+use crate::value::Value;
+
+type Verdict = Result<(), String>;
+
+impl<'p> Machine<'p> {
+    /// Stops the run if checking is on and the merge is wrong.
+    pub(super) fn verify(
+        &mut self,
+        root: &Path,
+        members: &[&State<'p>],
+        counts: Option<&[u16]>,
+        merged: &Merged,
+        state: &State<'p>,
+    ) {
+        if self.options.policy.merging.check && !self.journal.is_replaying() {
+            let limit = self.solver.limit_queries(None);
+            self.solver.limit_work(None);
+            let counter = merged.counter.map(|(counter, _)| counter).zip(counts);
+            if let Err(reason) = self.check_merge(root, members, counter, state)
+                && !self.reporter.is_stopping()
+                && !self.solver.take_interruption()
+            {
+                let place = self.image.place(state.frame().site());
+                self.merging.refusal = Some(format!("at {}:{}, {reason}", place.file, place.line));
+            }
+            self.solver.limit_queries(limit);
+        }
+    }
+
+    fn check_merge(
+        &mut self,
+        root: &Path,
+        members: &[&State<'p>],
+        counter: Option<(Counter, &[u16])>,
+        state: &State<'p>,
+    ) -> Verdict {
+        let merged = self.assumed_since(root, &state.path);
+        let mut any_member = self.terms.boolean(false);
+        for (index, member) in members.iter().enumerate() {
+            let specialise = |machine: &mut Self, term: Term| {
+                counter.map_or(term, |(counter, counts)| {
+                    counter.instantiate(&mut machine.terms, term, counts[index])
+                })
+            };
+            let (own, merged) = (
+                self.assumed_since(root, &member.path),
+                specialise(self, merged),
+            );
+            self.prove(&member.path, merged, "a member's inputs are lost")?;
+            if counter.is_some() {
+                self.prove_implication(root, merged, own)?;
+            }
+            any_member = self.terms.or(any_member, own);
+            for (ours, theirs, width) in self.value_pairs(state, member) {
+                let pairs = [
+                    (self.term(ours, width), self.term(theirs, width)),
+                    (
+                        ours.origin().to_term(&mut self.terms),
+                        theirs.origin().to_term(&mut self.terms),
+                    ),
+                ];
+                for (ours, theirs) in pairs {
+                    let ours = specialise(self, ours);
+                    let same = self.terms.equal(ours, theirs);
+                    self.prove(&member.path, same, "a member's value is changed")?;
+                }
+            }
+        }
+        let Some((counter, counts)) = counter else {
+            return self.prove_implication(root, merged, any_member);
+        };
+        let never = self.terms.boolean(false);
+        let others = (0..=counter.max + 1)
+            .chain([(1u32 << counter.width()).wrapping_sub(1) as u16])
+            .filter(|count| !counts.contains(count));
+        for count in others {
+            let merged = counter.instantiate(&mut self.terms, merged, count);
+            self.prove_implication(root, merged, never)?;
+        }
+        Ok(())
+    }
+
+    fn assumed_since(&mut self, root: &Path, path: &Path) -> Term {
+        let constraints = path.constraints();
+        constraints[root.len()..]
+            .iter()
+            .fold(self.terms.boolean(true), |all, &constraint| {
+                self.terms.and(all, constraint)
+            })
+    }
+
+    /// The values that are not plainly the same in both states, with their widths.
+    fn value_pairs(&mut self, state: &State<'p>, member: &State<'p>) -> Vec<(Value, Value, u32)> {
+        let live = self.image.live_slots(state.frame());
+        let mut pairs: Vec<_> = live
+            .iter()
+            .map(|live| {
+                (
+                    state.read(live.slot.into()),
+                    member.read(live.slot.into()),
+                    live.width,
+                )
+            })
+            .collect();
+        let word = self.pointer_bits / 8;
+        state.memory.for_each_object(|ours| {
+            let Some(theirs) = member
+                .memory
+                .get(ours.origin)
+                .filter(|&theirs| !std::ptr::eq(ours, theirs))
+            else {
+                return;
+            };
+            for offset in (0..ours.capacity).step_by(word as usize) {
+                let length = word.min(ours.capacity - offset);
+                pairs.push((
+                    ours.contents.read(&mut self.terms, offset, length),
+                    theirs.contents.read(&mut self.terms, offset, length),
+                    8 * length,
+                ));
+            }
+        });
+        pairs.retain(|(ours, theirs, _)| ours != theirs);
+        pairs
+    }
+
+    fn prove_implication(&mut self, root: &Path, premise: Term, conclusion: Term) -> Verdict {
+        let unless = self.terms.not(premise);
+        let implication = self.terms.or(unless, conclusion);
+        self.prove(root, implication, "inputs of no member are gained")
+    }
+
+    fn prove(&mut self, path: &Path, claim: Term, otherwise: &str) -> Verdict {
+        let counterexample = self.terms.not(claim);
+        match self.solver.check(&mut self.terms, path, counterexample) {
+            Answer::Unsat => Ok(()),
+            Answer::Sat(_) => Err(otherwise.to_owned()),
+            Answer::Unknown => Err(format!("a query {}", self.solver.last_unknown())),
+        }
+    }
+}
