@@ -4,6 +4,7 @@
 //! cannot see the answer.
 
 mod consistency;
+mod cycle_log;
 pub mod details;
 mod error;
 pub mod frames;

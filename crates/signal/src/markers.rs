@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use crate::recording::{Annotation, Recording, number};
-use crate::{Error, Result, text};
+use crate::Result;
+pub use crate::cycle_log::read_cycle_log;
+use crate::recording::{Annotation, Recording};
 
 /// Which changes of a marker pin are markers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,46 +54,6 @@ pub fn pin_edges(pin: &Recording, threshold: Option<f32>, edge: Edge) -> Result<
         )));
     }
     Ok(edges)
-}
-
-/// Reads a log with a cycle count and a label in each row, in either order. Rows above the first such
-/// are a heading. A 32-bit counter may wrap.
-pub fn read_cycle_log(path: &Path) -> Result<Vec<(u64, String)>> {
-    let contents = text::read(path)?;
-    let count = |cell: &str| match cell.strip_prefix("0x") {
-        Some(digits) => u64::from_str_radix(digits, 16).ok(),
-        None => number(cell)
-            .filter(|count| *count >= 0.0 && count.fract() == 0.0)
-            .map(|count| count as u64),
-    };
-    let (mut log, mut column, mut wraps) = (Vec::<(u64, String)>::new(), None, 0);
-    for row in text::rows(path, contents.as_bytes(), text::separator(&contents)) {
-        let (row, reached) = (row?, log.last().map_or(0, |last| last.0));
-        let cells: Vec<&String> = row.cells.iter().filter(|cell| !cell.is_empty()).collect();
-        let invalid =
-            |problem: &str| Error::invalid(path, format!("{problem} in line {}", row.line));
-        let found = (0..2).find(|&at| cells.len() == 2 && count(cells[at]).is_some());
-        column = column.or(found);
-        let Some(column) = column else { continue };
-        let cycle = found.and_then(|_| count(cells[column]));
-        let mut cycle = cycle
-            .ok_or_else(|| invalid("does not have a cycle count and a label"))?
-            .saturating_add(wraps);
-        if cycle < reached && (1 << 31..1 << 32).contains(&(reached - cycle)) {
-            (cycle, wraps) = (cycle + (1 << 32), wraps + (1 << 32));
-        }
-        if cycle < reached {
-            return Err(invalid("goes back in time"));
-        }
-        log.push((cycle, cells[1 - column].clone()));
-    }
-    if log.is_empty() {
-        return Err(Error::invalid(
-            path,
-            "is empty: no line has a cycle count and a label",
-        ));
-    }
-    Ok(log)
 }
 
 /// Annotations that each last until the next begins. The last ends at `end`.

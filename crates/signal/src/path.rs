@@ -1,5 +1,6 @@
 //! Path files: one label a line.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use crate::{Result, text};
@@ -15,4 +16,13 @@ pub fn read(file: &Path) -> Result<Vec<String>> {
         .filter(|label| !label.is_empty())
         .map(String::from)
         .collect())
+}
+
+/// The first two of these labels that differ only in case, and so may be meant as one.
+pub fn case_twins<'a>(labels: impl IntoIterator<Item = &'a str>) -> Option<[&'a str; 2]> {
+    let mut spellings = HashMap::new();
+    labels.into_iter().find_map(|label| {
+        let first = *spellings.entry(label.to_lowercase()).or_insert(label);
+        (first != label).then_some([first, label])
+    })
 }

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 
 /// For a file that is read whole.
 const LARGEST: u64 = 4 * GIB;
-const LONGEST_ROW: u64 = 16 * MIB;
+pub(crate) const LONGEST_ROW: u64 = 16 * MIB;
 
 fn decoded(bytes: impl Read) -> impl Read {
     (DecodeReaderBytesBuilder::new()

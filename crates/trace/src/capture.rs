@@ -1,9 +1,9 @@
 //! One run of the unmodified program on a simulated device, as a recording and its true path.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use lodestone_device::{Ending, Firmware, Run};
+use lodestone_signal::Output;
 use lodestone_signal::sigmf::{self, Description, Samples};
 
 use crate::training::Rig;
@@ -77,6 +77,8 @@ fn write_path(meta: &Path, firmware: &Firmware, run: &Run) -> Result<(PathBuf, u
         text.extend([&graph.blocks[block as usize].label, "\n"]);
         blocks += 1;
     }
-    fs::write(&file, text).map_err(lodestone_signal::Error::write(&file))?;
+    let mut output = Output::create(&file)?;
+    output.print(format_args!("{text}"))?;
+    output.finish()?;
     Ok((file, blocks))
 }

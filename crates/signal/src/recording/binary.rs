@@ -1,10 +1,12 @@
-//! Samples that lie in a file as plain numbers, which SigMF, WAV, NumPy and headerless I/Q all are.
+//! Samples that lie in a file as plain numbers, as they do in every format but CSV.
 //!
 //! Values keep the file's scale. Unsigned ones are centred, since I/Q is meaningless otherwise.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::{Error, Result};
 
@@ -56,6 +58,16 @@ impl Datatype {
         })
     }
 
+    /// Little-endian.
+    pub fn real(number: Number, bytes: usize) -> Self {
+        Datatype {
+            complex: false,
+            number,
+            bytes,
+            big_endian: false,
+        }
+    }
+
     pub fn sample_bytes(self) -> usize {
         self.bytes * (1 + usize::from(self.complex))
     }
@@ -82,6 +94,8 @@ impl Datatype {
 #[derive(Clone, Debug)]
 pub(super) struct Layout {
     pub file: PathBuf,
+    /// A temporary file that is read in the place of one whose samples are compressed.
+    pub unpacked: Option<Arc<File>>,
     pub offset: u64,
     pub datatype: Datatype,
     pub channels: usize,
@@ -89,9 +103,25 @@ pub(super) struct Layout {
     pub samples: u64,
     /// Whether each channel is whole before the next begins.
     pub planar: bool,
+    /// The gain and then the offset that turn an instrument's codes into its units.
+    pub calibration: Option<[f32; 2]>,
 }
 
 impl Layout {
+    /// One channel.
+    pub fn new(file: &Path, offset: u64, datatype: Datatype, samples: u64) -> Self {
+        Layout {
+            file: file.into(),
+            unpacked: None,
+            offset,
+            datatype,
+            channels: 1,
+            samples,
+            planar: false,
+            calibration: None,
+        }
+    }
+
     /// Interleaved channels that fill the file, but for the given bytes at either end.
     pub fn filling(
         file: &Path,
@@ -107,20 +137,15 @@ impl Layout {
             return Err(Error::invalid(file, problem));
         }
         Ok(Layout {
-            file: file.into(),
-            offset: header,
-            datatype,
             channels,
-            samples: bytes / step,
-            planar: false,
+            ..Layout::new(file, header, datatype, bytes / step)
         })
     }
 
-    /// Checks that the file is as long as its header says.
-    pub fn checked(self) -> Result<Self> {
-        let step = (self.datatype.sample_bytes() as u64).saturating_mul(self.channels as u64);
-        let present = size_of_file(&self.file)?.saturating_sub(self.offset) / step.max(1);
-        if step > 0 && present < self.samples {
+    /// Checks that the samples which a header promises are there before the byte at `end`.
+    pub fn checked(self, end: u64) -> Result<Self> {
+        let present = end.saturating_sub(self.offset) / self.step().max(1);
+        if self.step() > 0 && present < self.samples {
             let problem = format!(
                 "is cut off: its header promises {} samples, and it holds {present}",
                 self.samples
@@ -130,6 +155,20 @@ impl Layout {
         Ok(self)
     }
 
+    /// The bytes of one sample of every channel.
+    pub fn step(&self) -> u64 {
+        (self.datatype.sample_bytes() as u64).saturating_mul(self.channels as u64)
+    }
+
+    /// Some of the samples of channels that are interleaved.
+    pub fn part(&self, first: u64, samples: u64) -> Self {
+        Layout {
+            offset: self.offset + first * self.step(),
+            samples,
+            ..self.clone()
+        }
+    }
+
     /// Gives one channel to `sink`, a piece at a time. I and Q alternate.
     pub fn stream(&self, channel: usize, sink: &mut dyn FnMut(&[f32]) -> Result<()>) -> Result<()> {
         let (datatype, size) = (self.datatype, self.datatype.sample_bytes());
@@ -137,26 +176,48 @@ impl Layout {
             true => (self.samples * (channel * size) as u64, size, 0),
             false => (0, size * self.channels, size * channel),
         };
-        let mut file = File::open(&self.file).map_err(Error::read(&self.file))?;
-        (file.seek(SeekFrom::Start(self.offset + start))).map_err(Error::read(&self.file))?;
+        let file = match &self.unpacked {
+            Some(file) => file.clone(),
+            None => Arc::new(File::open(&self.file).map_err(Error::read(&self.file))?),
+        };
         let (mut bytes, mut values) = (Vec::new(), Vec::new());
-        let mut left = self.samples;
+        let (mut position, mut left) = (self.offset + start, self.samples);
         while left > 0 {
             let count = left.min((BYTES_AT_ONCE / step).max(1) as u64);
             bytes.resize(count as usize * step, 0);
-            (file.read_exact(&mut bytes)).map_err(Error::read(&self.file))?;
+            (file.read_exact_at(&mut bytes, position)).map_err(Error::read(&self.file))?;
             values.clear();
             for sample in bytes.chunks_exact(step) {
                 let parts = sample[within..within + size].chunks_exact(datatype.bytes);
                 values.extend(parts.map(|part| datatype.value(part)));
             }
+            if let Some([gain, offset]) = self.calibration {
+                (values.iter_mut()).for_each(|value| *value = gain * *value + offset);
+            }
             sink(&values)?;
-            left -= count;
+            (position, left) = (position + bytes.len() as u64, left - count);
         }
         Ok(())
     }
 }
 
+/// Writes the `length` bytes that a decompressor gives to a temporary file.
+pub(super) fn unpack(path: &Path, bytes: impl Read, length: u64) -> Result<Arc<File>> {
+    let folder = std::env::temp_dir();
+    let mut file = tempfile::tempfile().map_err(Error::write(&folder))?;
+    // Asking for more than there is makes the decompressor check its sum.
+    match io::copy(&mut bytes.take(length.saturating_add(1)), &mut file) {
+        Ok(copied) if copied < length => Err(Error::invalid(path, "is cut off")),
+        Ok(_) => Ok(file.into()),
+        Err(error) if error.kind() == ErrorKind::StorageFull => Err(Error::write(&folder)(error)),
+        Err(error) => Err(Error::invalid(path, format!("is damaged: {error}"))),
+    }
+}
+
 pub(super) fn size_of_file(path: &Path) -> Result<u64> {
     Ok(std::fs::metadata(path).map_err(Error::read(path))?.len())
+}
+
+pub(super) fn little_endian(bytes: &[u8]) -> u64 {
+    (bytes.iter().rev()).fold(0, |word, &byte| word << 8 | u64::from(byte))
 }

@@ -2,9 +2,13 @@
 //!
 //! Opening reads only what describes the samples. They are streamed, and each is finite.
 
+mod array;
 mod binary;
 mod cell;
+mod lecroy;
+mod matlab;
 mod npy;
+mod riscure;
 pub mod sigmf;
 mod table;
 mod wav;
@@ -24,6 +28,12 @@ pub(crate) const RATE_TOLERANCE: f64 = 1e-4;
 /// In hertz.
 pub(crate) const RATES: std::ops::Range<f64> = 1e-3..1e15;
 
+/// No oscilloscope has more. A wider table or array is more likely a set of recordings.
+const MOST_CHANNELS: u64 = 8;
+
+/// In one file.
+const MOST_RECORDINGS: u64 = 1 << 20;
+
 /// What a user can say of a file that does not say it itself.
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
@@ -35,6 +45,10 @@ pub struct ReadOptions {
     /// Whether the channel is I, and the next one Q.
     pub iq: bool,
     pub separator: Option<u8>,
+    /// Whether each row of an array or a table is a recording of its own.
+    pub rows: bool,
+    /// Which of the arrays in a `.npz` or `.mat` file is read.
+    pub array: Option<String>,
 }
 
 /// The samples from `start` up to `end` are one run of `label`.
@@ -55,6 +69,8 @@ enum Source {
 #[derive(Clone, Debug)]
 pub struct Recording {
     pub path: PathBuf,
+    /// Its position from zero, if the file holds several recordings.
+    pub row: Option<usize>,
     pub format: &'static str,
     pub sample_rate: Option<f64>,
     pub clock_rate: Option<f64>,
@@ -63,6 +79,7 @@ pub struct Recording {
     pub annotations: Vec<Annotation>,
     /// Empty unless the format has them.
     pub channel_names: Vec<String>,
+    /// Those about the whole file are with its first recording.
     pub warnings: Vec<String>,
     source: Source,
     channel: usize,
@@ -72,6 +89,7 @@ impl Recording {
     fn new(path: &Path, format: &'static str, source: Source) -> Self {
         Recording {
             path: path.into(),
+            row: None,
             format,
             sample_rate: None,
             clock_rate: None,
@@ -99,36 +117,61 @@ impl Recording {
         }
     }
 
+    /// Opens a file that must hold just one recording.
     pub fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
-        let mut recording = open_by_format(path, options)?;
-        if recording.samples() == 0 {
-            return Err(recording.invalid("is empty: it holds no samples"));
+        match <[Self; 1]>::try_from(Self::open_all(path, options)?) {
+            Ok([recording]) => Ok(recording),
+            Err(all) => Err(Error::invalid(
+                path,
+                format!("holds {} recordings, where one is needed", all.len()),
+            )),
         }
-        let stated = [
-            recording.sample_rate,
-            options.sample_rate,
-            recording.clock_rate,
-        ];
+    }
+
+    /// Opens each recording in a file. There is at least one.
+    pub fn open_all(path: &Path, options: &ReadOptions) -> Result<Vec<Self>> {
+        let mut all = open_by_format(path, options)?;
+        let several = all.len() > 1;
+        if all.iter().all(|recording| recording.samples() == 0) {
+            let file = all.first().map_or(path, |first| &first.path);
+            return Err(Error::invalid(file, "is empty: it holds no samples"));
+        }
+        for (row, recording) in all.iter_mut().enumerate() {
+            recording.apply(options)?;
+            recording.row = several.then_some(row);
+        }
+        Ok(all)
+    }
+
+    fn apply(&mut self, options: &ReadOptions) -> Result<()> {
+        let stated = [self.sample_rate, options.sample_rate, self.clock_rate];
         if let Some(rate) = (stated.into_iter().flatten()).find(|rate| !RATES.contains(rate)) {
-            return Err(
-                recording.invalid(format!("cannot have a sample rate or clock of {rate} Hz"))
-            );
+            return Err(self.invalid(format!("cannot have a sample rate or clock of {rate} Hz")));
         }
-        if let (Some(own), Some(given)) = (recording.sample_rate, options.sample_rate)
+        if let (Some(own), Some(given)) = (self.sample_rate, options.sample_rate)
             && (own / given - 1.0).abs() > RATE_TOLERANCE
         {
             let problem =
                 format!("has a sample rate of {own} Hz, but --sample-rate says {given} Hz");
-            return Err(recording.invalid(problem));
+            return Err(self.invalid(problem));
         }
-        recording.sample_rate = recording.sample_rate.or(options.sample_rate);
-        if let Some(channel) = &options.channel {
-            recording.channel = recording.find_channel(channel)?;
+        self.sample_rate = self.sample_rate.or(options.sample_rate);
+        if let Some(name) = &options.channel {
+            self.channel = self.find_channel(name)?;
+            let heading = self.channel_names.get(self.channel);
+            if let Some(heading) =
+                heading.filter(|&own| own != name && self.channel_names.contains(name))
+            {
+                self.warnings.push(format!(
+                    "channels count from 0, so channel {name} of {} is the column headed {heading:?}",
+                    self.path.display()
+                ));
+            }
         }
-        if options.iq && !recording.is_complex() {
-            recording.pair_channels()?;
+        if options.iq && !self.is_complex() {
+            self.pair_channels()?;
         }
-        Ok(recording)
+        Ok(())
     }
 
     /// In each channel.
@@ -193,8 +236,11 @@ impl Recording {
         }
     }
 
-    pub(crate) fn invalid(&self, problem: impl Into<String>) -> Error {
-        Error::invalid(&self.path, problem)
+    pub fn invalid(&self, problem: impl Into<String>) -> Error {
+        match self.row {
+            Some(row) => Error::invalid(&self.path, format!("(row {row}) {}", problem.into())),
+            None => Error::invalid(&self.path, problem),
+        }
     }
 
     fn find_channel(&self, name: &str) -> Result<usize> {
@@ -223,7 +269,22 @@ impl Recording {
     }
 }
 
-fn open_by_format(path: &Path, options: &ReadOptions) -> Result<Recording> {
+fn check_count(path: &Path, recordings: u64) -> Result<()> {
+    match recordings {
+        ..=MOST_RECORDINGS => Ok(()),
+        _ => Err(Error::invalid(
+            path,
+            format!("holds over {MOST_RECORDINGS} recordings, the limit for one file"),
+        )),
+    }
+}
+
+/// Rounds away what a float's last bits, or the rounding of printed times, would add to a rate.
+fn rounded(value: f64, digits: usize) -> f64 {
+    (format!("{value:.*e}", digits - 1).parse()).unwrap_or(value)
+}
+
+fn open_by_format(path: &Path, options: &ReadOptions) -> Result<Vec<Recording>> {
     let headerless = |name: &str| {
         let datatype = Datatype::parse(name).ok_or_else(|| {
             Error::invalid(
@@ -231,14 +292,19 @@ fn open_by_format(path: &Path, options: &ReadOptions) -> Result<Recording> {
                 format!("cannot be read as {name:?}; try cf32, cu8, cs8 or ri16"),
             )
         })?;
-        let layout = Layout::filling(path, datatype, 1, [0, 0])?;
-        Ok(Recording::new(path, "headerless", Source::Binary(layout)))
+        let source = Source::Binary(Layout::filling(path, datatype, 1, [0, 0])?);
+        Ok(vec![Recording::new(path, "headerless", source)])
     };
     let extension = path
         .extension()
         .unwrap_or_default()
         .to_string_lossy()
         .to_lowercase();
+    if (path.metadata()).is_ok_and(|file| !file.is_file() && !file.is_dir()) {
+        let problem =
+            "is a pipe or a device, and a recording is read more than once; save it first";
+        return Err(Error::invalid(path, problem));
+    }
     if let Some(datatype) = &options.datatype {
         return headerless(datatype);
     }
@@ -250,16 +316,21 @@ fn open_by_format(path: &Path, options: &ReadOptions) -> Result<Recording> {
         .map_err(Error::read(path))?;
     match (extension.as_str(), &magic[..]) {
         (_, b"") => Err(Error::invalid(path, "is empty")),
-        ("wav", _) | (_, b"RIFF" | b"RF64") => wav::open(path),
-        ("npy", _) | (_, b"\x93NUM") => npy::open(path),
-        ("csv" | "tsv" | "txt", _) => table::open(path, options.separator),
+        ("wav", _) | (_, b"RIFF" | b"RF64") => Ok(vec![wav::open(path)?]),
+        ("npz", _) | ("npy", b"PK\x03\x04") => npy::open_archive(path, options),
+        ("npy", _) | (_, b"\x93NUM") => npy::open(path, options),
+        ("mat", _) => matlab::open(path, options),
+        ("trc", _) => lecroy::open(path),
+        ("trs", _) => riscure::open(path),
+        ("csv" | "tsv" | "txt", _) => table::open(path, options),
         ("cfile" | "fc32", _) => headerless("cf32"),
         ("f32", _) => headerless("rf32"),
         (name, _) if Datatype::parse(name).is_some() => headerless(name),
-        ("sigmf" | "npz", _) => Err(Error::invalid(path, "is an archive; unpack it first")),
+        ("sigmf", _) => Err(Error::invalid(path, "is an archive; unpack it first")),
         _ => Err(Error::invalid(
             path,
-            "is not SigMF, WAV, .npy or CSV; for samples without a header, give --datatype",
+            "is not SigMF, WAV, .npy, .npz, .mat, .trc, .trs or CSV; \
+             for samples without a header, give --datatype",
         )),
     }
 }

@@ -1,14 +1,14 @@
 //! SigMF, which is also the format that Lodestone writes: `NAME.sigmf-meta` and `NAME.sigmf-data`.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
 use super::binary::{Datatype, Layout};
-use super::{Annotation, Recording, Source};
-use crate::{Error, Result};
+use super::{Annotation, RATE_TOLERANCE, Recording, Source, check_count};
+use crate::{Error, Output, Result};
 
 /// Of the `lodestone:` keys.
 const EXTENSION_VERSION: &str = "1.0.0";
@@ -85,6 +85,45 @@ struct Capture {
     start: u64,
     #[serde(rename = "core:header_bytes", skip_serializing)]
     header_bytes: u64,
+    /// Of its first sample, among all that the receiver took.
+    #[serde(rename = "core:global_index", skip_serializing)]
+    global_index: Option<u64>,
+    #[serde(rename = "core:datetime", skip_serializing)]
+    datetime: Option<String>,
+    #[serde(rename = "core:frequency", skip_serializing)]
+    frequency: Option<f64>,
+}
+
+impl Capture {
+    /// Whether nothing says that samples were lost, or the receiver retuned, before `next`.
+    fn runs_on_into(&self, next: &Capture, sample_rate: Option<f64>) -> bool {
+        if (self.frequency.zip(next.frequency)).is_some_and(|(own, next)| own != next) {
+            return false;
+        }
+        if next.global_index.is_some() {
+            let lost = |capture: &Capture| {
+                (capture.global_index).map_or(0, |index| index.wrapping_sub(capture.start))
+            };
+            return lost(self) == lost(next);
+        }
+        let (Some((from, coarse)), Some((to, fine)), Some(rate)) =
+            (self.time(), next.time(), sample_rate)
+        else {
+            return true;
+        };
+        let expected = (next.start - self.start) as f64 / rate;
+        let slack = coarse.min(fine) + 1.0 / rate + RATE_TOLERANCE * expected;
+        (to.duration_since(from)).is_ok_and(|taken| (taken.as_secs_f64() - expected).abs() < slack)
+    }
+
+    /// With the seconds that its last digit stands for.
+    fn time(&self) -> Option<(SystemTime, f64)> {
+        let text = self.datetime.as_deref()?;
+        let text = text.trim_end_matches("+00:00").trim_end_matches('Z');
+        let digits = text.split_once('.').map_or(0, |(_, digits)| digits.len());
+        let time = humantime::parse_rfc3339_weak(text).ok()?;
+        Some((time, 0.1f64.powi(digits.min(9) as i32)))
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -117,10 +156,10 @@ pub fn write(name: &Path, samples: Samples, description: &Description) -> Result
     writer.finish(description, &[])
 }
 
-/// Writes a recording of any length. The metadata comes last, so a half-written one does not open.
+/// Writes a recording of any length. Its files take their names only when both are whole.
 pub struct Writer {
     files: [PathBuf; 2],
-    data: BufWriter<File>,
+    data: Output,
     complex: bool,
     channels: u64,
     values: u64,
@@ -129,10 +168,9 @@ pub struct Writer {
 impl Writer {
     pub fn create(name: &Path, complex: bool) -> Result<Self> {
         let files = files(name);
-        let data = File::create(&files[1]).map_err(Error::write(&files[1]))?;
         Ok(Writer {
+            data: Output::create(&files[1])?,
             files,
-            data: BufWriter::new(data),
             complex,
             channels: 1,
             values: 0,
@@ -180,11 +218,16 @@ impl Writer {
             annotations: annotations.iter().map(segment).collect(),
         };
         let text = serde_json::to_string_pretty(&meta).expect("metadata is plain data");
-        std::fs::write(meta_file, text + "\n").map_err(Error::write(meta_file))
+        let mut output = Output::create(meta_file)?;
+        output.print(format_args!("{text}\n"))?;
+        output.flush().map_err(Error::write(meta_file))?;
+        self.data.finish()?;
+        output.finish()
     }
 }
 
-pub(super) fn open(name: &Path) -> Result<Recording> {
+/// Captures that do not run on into one another are recordings of their own.
+pub(super) fn open(name: &Path) -> Result<Vec<Recording>> {
     let [meta_file, data_file] = files(name);
     let invalid = |problem: String| Error::invalid(&meta_file, problem);
     let text = crate::text::read(&meta_file)?;
@@ -208,6 +251,9 @@ pub(super) fn open(name: &Path) -> Result<Recording> {
         return Err(invalid(
             "has headers among its samples, which cannot be read".into(),
         ));
+    }
+    if !meta.captures.is_sorted_by_key(|capture| capture.start) {
+        return Err(invalid("has captures that are out of order".into()));
     }
     let data_file = match global.dataset.as_deref().and_then(Path::file_name) {
         Some(dataset) => meta_file.with_file_name(dataset),
@@ -259,12 +305,57 @@ pub(super) fn open(name: &Path) -> Result<Recording> {
         let (file, name) = (meta_file.display(), &extension["name"]);
         format!("{file} needs the extension {name}, which is unknown, so it may be misread")
     });
-    Ok(Recording {
+    let whole = Recording {
         warnings: warnings.collect(),
         sample_rate: global.sample_rate,
         clock_rate: global.clock_rate,
         program: global.program,
         annotations,
-        ..Recording::new(&data_file, "SigMF", Source::Binary(layout))
-    })
+        ..Recording::new(&data_file, "SigMF", Source::Binary(layout.clone()))
+    };
+    let mut gaps: Vec<u64> = (meta.captures.windows(2))
+        .filter(|pair| !pair[0].runs_on_into(&pair[1], global.sample_rate))
+        .map(|pair| index(pair[1].start))
+        .filter(|start| (1..layout.samples).contains(start))
+        .collect();
+    gaps.dedup();
+    check_count(&meta_file, gaps.len() as u64 + 1)?;
+    split(whole, &layout, &gaps)
+}
+
+fn split(mut whole: Recording, layout: &Layout, gaps: &[u64]) -> Result<Vec<Recording>> {
+    let Some(first_gap) = gaps.first() else {
+        return Ok(vec![whole]);
+    };
+    let mut annotations = std::mem::take(&mut whole.annotations)
+        .into_iter()
+        .peekable();
+    let mut warnings = std::mem::take(&mut whole.warnings);
+    warnings.push(format!(
+        "{} has a gap between its captures at sample {first_gap}, so it is read as {} recordings",
+        whole.path.display(),
+        gaps.len() + 1
+    ));
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for &end in gaps.iter().chain([&layout.samples]) {
+        let mut part = Recording {
+            source: Source::Binary(layout.part(start, end - start)),
+            warnings: std::mem::take(&mut warnings),
+            ..whole.clone()
+        };
+        while let Some(own) = annotations.next_if(|annotation| annotation.start < end) {
+            if own.end > end {
+                let problem = format!("has an annotation across the gap at sample {end}");
+                return Err(whole.invalid(problem));
+            }
+            part.annotations.push(Annotation {
+                start: own.start - start,
+                end: own.end - start,
+                ..own
+            });
+        }
+        parts.push(part);
+        start = end;
+    }
+    Ok(parts)
 }

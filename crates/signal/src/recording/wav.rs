@@ -2,17 +2,24 @@
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
+use std::ops::RangeInclusive;
 use std::path::Path;
 
-use super::binary::{Datatype, Layout, Number};
+use super::binary::{Datatype, Layout, Number, little_endian as number, size_of_file};
 use super::{Recording, Source};
 use crate::{Error, Result};
 
 const INTEGER: u64 = 1;
 const FLOAT: u64 = 3;
 const EXTENSIBLE: u64 = 0xfffe;
-/// What RF64, and a recorder that writes to a pipe, give as the size of the data.
-const UNKNOWN_SIZE: u64 = 0xffff_ffff;
+/// What RF64 gives as the size of the data, whose real size is in another chunk.
+const LONG: u64 = 0xffff_ffff;
+/// A recorder that writes to a pipe cannot go back to fill in the size, and gives one of these.
+const PLACEHOLDERS: [RangeInclusive<u64>; 3] = [
+    0x7fff_0000..=0x8000_0000,
+    0xffff_0000..=LONG,
+    i64::MAX as u64..=u64::MAX,
+];
 const MOST_CHUNKS: u32 = 1 << 16;
 
 pub(super) fn open(path: &Path) -> Result<Recording> {
@@ -43,8 +50,8 @@ pub(super) fn open(path: &Path) -> Result<Recording> {
         match &chunk[..4] {
             b"fmt " => format = read(offset, size.min(40))?,
             b"ds64" => long_size = Some(number(&read(offset + 8, 8)?)),
-            b"data" if size == UNKNOWN_SIZE => break long_size,
-            b"data" => break Some(size),
+            b"data" if size == LONG => break long_size.unwrap_or(size),
+            b"data" => break size,
             _ => {}
         }
         offset += size.next_multiple_of(2);
@@ -56,7 +63,7 @@ pub(super) fn open(path: &Path) -> Result<Recording> {
         encoding => encoding,
     };
     let bytes = block.checked_div(channels).unwrap_or(0) as usize;
-    let number = match (encoding, bytes) {
+    let kind = match (encoding, bytes) {
         (INTEGER, 1) => Number::Unsigned,
         (INTEGER, 2..=4) => Number::Signed,
         (FLOAT, 4 | 8) => Number::Float,
@@ -65,29 +72,39 @@ pub(super) fn open(path: &Path) -> Result<Recording> {
             return Err(Error::invalid(path, problem));
         }
     };
-    let datatype = Datatype {
-        complex: false,
-        number,
-        bytes,
-        big_endian: false,
+    let end = size_of_file(path)?;
+    let present = end - offset;
+    let mut warnings = Vec::new();
+    let size = if size > present && PLACEHOLDERS.iter().any(|sizes| sizes.contains(&size)) {
+        present
+    } else if present.saturating_sub(size) > block && !is_chunk_at(offset + size, end, read) {
+        // Other recorders give a size of zero, or that of the first piece that they wrote.
+        warnings.push(format!(
+            "{} has more samples than its header says, as when it is written to a pipe; all are read",
+            path.display()
+        ));
+        present
+    } else {
+        size
     };
-    let layout = match size {
-        None => Layout::filling(path, datatype, channels as usize, [offset, 0])?,
-        Some(size) => Layout {
-            file: path.into(),
-            offset,
-            datatype,
-            channels: channels as usize,
-            samples: size / block,
-            planar: false,
-        },
+    let layout = Layout {
+        channels: channels as usize,
+        ..Layout::new(path, offset, Datatype::real(kind, bytes), size / block)
     };
     Ok(Recording {
         sample_rate: Some(field(4, 4) as f64),
-        ..Recording::new(path, "WAV", Source::Binary(layout.checked()?))
+        warnings,
+        ..Recording::new(path, "WAV", Source::Binary(layout.checked(end)?))
     })
 }
 
-fn number(bytes: &[u8]) -> u64 {
-    (bytes.iter().rev()).fold(0, |word, &byte| word << 8 | u64::from(byte))
+/// Whether a chunk or an ID3 tag begins there, or after the byte that pads an odd size.
+fn is_chunk_at(offset: u64, end: u64, mut read: impl FnMut(u64, u64) -> Result<Vec<u8>>) -> bool {
+    (offset..=offset.next_multiple_of(2)).any(|offset| {
+        read(offset, 8).is_ok_and(|chunk| {
+            let is_named = (chunk[..4].iter()).all(|&byte| byte.is_ascii_graphic() || byte == b' ');
+            is_named && number(&chunk[4..]) <= end - offset - 8
+                || matches!(&chunk[..3], b"ID3" | b"TAG")
+        })
+    })
 }

@@ -9,7 +9,7 @@ fn meta(datatype: &str, more: &str) -> String {
     format!(r#"{{"global": {{"core:datatype": "{datatype}", "core:sample_rate": 1000 {more}}}}}"#)
 }
 
-fn npy(kind: &str, order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+pub fn npy(kind: &str, order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
     let header = format!("{{'descr': '{kind}', 'fortran_order': {order}, 'shape': {shape}, }}\n");
     [
         b"\x93NUMPY\x01\x00",
@@ -241,4 +241,31 @@ fn an_open_annotation_ends_with_its_capture_and_a_required_extension_is_named() 
         .unwrap();
     assert_eq!(recording.annotations[0].end, 6);
     assert!(recording.warnings[0].contains("needs the extension \"swap\""));
+}
+
+#[test]
+fn a_wav_from_a_pipe_is_read_to_its_end() {
+    let folder = Folder::new();
+    let data: Vec<u8> = (1..=20).flat_map(|value| [value, 0]).collect();
+    let whole = wav(1, 1, 2, &data);
+    let size_at = whole.len() - data.len() - 4;
+    let read = |file: &[u8]| samples(&folder.open("a.wav", file, &ReadOptions::default()).unwrap());
+    for size in [0, 8, 0x7fff_f000, 0x7fff_ffff, 0x8000_0000, u32::MAX] {
+        let mut piped = whole.clone();
+        piped[size_at..size_at + 4].copy_from_slice(&size.to_le_bytes());
+        // The recorder was stopped in the middle of a sample.
+        piped.push(21);
+        assert_eq!(read(&piped).unwrap(), read(&whole).unwrap(), "{size:#x}");
+    }
+    let tagged = [&whole[..], b"LIST\x04\0\0\0INFO"].concat();
+    assert_eq!(read(&tagged).unwrap().len(), 20);
+}
+
+#[test]
+fn a_recording_that_is_not_finished_leaves_no_file() {
+    let folder = Folder::new();
+    let mut writer = sigmf::Writer::create(&folder.0.path().join("run"), false).unwrap();
+    writer.append(&[0.5; 100_000]).unwrap();
+    drop(writer);
+    assert_eq!(std::fs::read_dir(folder.0.path()).unwrap().count(), 0);
 }

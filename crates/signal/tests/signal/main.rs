@@ -1,6 +1,7 @@
 //! The crate against independent oracles, and on signals that the tests make up themselves.
 
 mod formats;
+mod kits;
 mod labelled;
 mod markers;
 mod matching;
@@ -64,4 +65,11 @@ fn assert_refused<T>(result: Result<T>, cause: &str) {
 /// Nearly normal, with a variance of one.
 fn noise(random: &mut fastrand::Rng) -> f32 {
     (0..12).map(|_| random.f32()).sum::<f32>() - 6.0
+}
+
+/// One of the files in `tests/data`.
+fn data(name: &str) -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "tests/data", name]
+        .iter()
+        .collect()
 }

@@ -6,7 +6,7 @@ use lodestone_signal::recording::Recording;
 use lodestone_signal::sigmf::Samples;
 use lodestone_signal::warp::Warp;
 
-use crate::{Folder, assert_refused, noise};
+use crate::{Folder, assert_refused, data, noise};
 
 fn recording(values: &[f32]) -> Recording {
     Recording::in_memory("take", Samples::Real(values), 100.0)
@@ -30,6 +30,9 @@ fn a_log_labels_a_recording() {
     let folder = Folder::new();
     for log in [
         "0 a\n20 b\n",
+        ",cycle,label\n0,0,a\n1,20,b\n",
+        "Run,7\nRemarks,Label,Cycles\n,a,0\nslow,b,20\n",
+        "0,a,\n20,b,\n",
         "Log of Monday\nlabel;cycle\r\n\r\na;0\r\nb;0x14\r\n",
     ] {
         let mut take = recording(&[0.0; 100]);
@@ -74,4 +77,27 @@ fn warping_takes_the_probes_out() {
         .iter()
         .filter(|&&(from, to)| (warp.plain_sample(from as f64) - to as f64).abs() <= 3.0);
     assert!(near.count() >= 95);
+}
+
+#[test]
+fn no_row_of_a_log_is_lost() {
+    let log = markers::read_cycle_log(&data("log_extra_column.csv")).unwrap();
+    assert_eq!(log[..2], [(0, "multiply".into()), (118, "multiply".into())]);
+    let folder = Folder::new();
+    for (log, cause) in [
+        (data("log_first_row_empty.csv"), "a label in line 2"),
+        (folder.write("a", "n/a,x\n5,y\n9,x\n"), "a label in line 1"),
+        (folder.write("b", "0,\n5,y\n9,x\n"), "a label in line 1"),
+        (
+            folder.write("c", "0,x,ok\n5,y,ok\n9,x,ok\n"),
+            "several columns",
+        ),
+    ] {
+        assert_refused(markers::read_cycle_log(&log), cause);
+    }
+    let swapped = folder.write("d", "7,0\n3,20\n7,45\n");
+    assert_eq!(
+        markers::read_cycle_log(&swapped).unwrap()[1],
+        (20, "3".into())
+    );
 }

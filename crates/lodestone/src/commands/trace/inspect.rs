@@ -13,7 +13,7 @@ use crate::failure::{Failure, Result};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// SigMF, WAV, .npy, CSV, or I/Q without a header
+    /// SigMF, WAV, .npy, .npz, .mat, .trc, .trs, CSV, or I/Q without a header
     capture: PathBuf,
     /// Save the channel as NAME.sigmf-meta and NAME.sigmf-data
     #[arg(short, long, value_name = "NAME")]
@@ -23,38 +23,49 @@ pub struct Arguments {
 }
 
 pub fn execute(arguments: Arguments) -> Result<ExitCode> {
-    let recording = arguments.reading.open(&arguments.capture)?;
+    let all = match arguments.output {
+        Some(_) => vec![arguments.reading.open(&arguments.capture)?],
+        None => arguments.reading.open_all(&arguments.capture)?,
+    };
+    let recording = &all[0];
     recording.warnings.iter().for_each(console::warn);
     let (mut least, mut most, mut sum, mut values) = (f32::INFINITY, f32::NEG_INFINITY, 0.0, 0.0);
-    recording.stream(|piece| {
+    let mut add = |piece: &[f32]| {
         for &value in piece {
             (least, most) = (least.min(value), most.max(value));
             (sum, values) = (sum + f64::from(value), values + 1.0);
         }
         Ok(())
-    })?;
+    };
+    all.iter().try_for_each(|own| own.stream(&mut add))?;
+    let samples: u64 = all.iter().map(Recording::samples).sum();
     let rate = match recording.sample_rate {
-        Some(rate) => format!(
-            "{rate} Hz, so {} s",
-            (recording.samples() as f64 / rate) as f32
-        ),
-        None => "not given; training and predicting need --sample-rate".into(),
+        Some(rate) => format!("{rate} Hz, so {} s", (samples as f64 / rate) as f32),
+        None => {
+            "not given; training and predicting need --sample-rate or --samples-per-cycle".into()
+        }
     };
     let kind = if recording.is_complex() {
         "I/Q sample"
     } else {
         "real sample"
     };
+    let size = match all.len() as u64 {
+        1 => {
+            let channels = count(recording.channels() as u64, "channel");
+            format!("{channels} of {}", count(samples, kind))
+        }
+        several => {
+            let recordings = count(several, "recording");
+            match all.iter().all(|own| own.samples() == recording.samples()) {
+                true => format!("{recordings} of {}", count(recording.samples(), kind)),
+                false => format!("{recordings}, with {} in all", count(samples, kind)),
+            }
+        }
+    };
     let mut lines = vec![
         ("format", recording.format.to_string()),
-        (
-            "size",
-            format!(
-                "{} of {}",
-                count(recording.channels() as u64, "channel"),
-                count(recording.samples(), kind)
-            ),
-        ),
+        ("size", size),
         ("sample rate", rate),
         (
             "values",
@@ -75,14 +86,12 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
             .as_ref()
             .map(|program| ("program", program.name.clone())),
     );
-    if !recording.annotations.is_empty() {
-        lines.push((
-            "labelled",
-            count(recording.annotations.len() as u64, "segment"),
-        ));
+    let segments = all.iter().map(|own| own.annotations.len() as u64).sum();
+    if segments > 0 {
+        lines.push(("labelled", count(segments, "segment")));
     }
     if let Some(name) = &arguments.output {
-        lines.push(("saved as", save(&recording, name)?.display().to_string()));
+        lines.push(("saved as", save(recording, name)?.display().to_string()));
     }
     for (name, value) in lines {
         console::print(format_args!("{name:>11}: {value}\n"));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use lodestone_signal::frames::Carrier;
 use lodestone_signal::markers::{self, Edge};
 use lodestone_signal::recording::{ReadOptions, Recording};
-use lodestone_signal::train;
+use lodestone_signal::{path, train};
 
 use crate::failure::{Failure, Result};
 
@@ -27,18 +27,35 @@ pub struct Reading {
     /// What divides a CSV file's columns, where that is ambiguous
     #[arg(long, value_name = "CHAR", value_parser = separator)]
     separator: Option<u8>,
+    /// Each row of an array or a table is a recording of its own
+    #[arg(long, conflicts_with_all = ["channel", "iq", "datatype"])]
+    rows: bool,
+    /// The array that holds the signal, in a .npz or .mat file that has several
+    #[arg(long, value_name = "NAME")]
+    array: Option<String>,
 }
 
 impl Reading {
+    /// Refuses a file that holds several recordings.
     pub fn open(&self, capture: &Path) -> Result<Recording> {
-        let options = ReadOptions {
+        Ok(Recording::open(capture, &self.options())?)
+    }
+
+    /// There is at least one.
+    pub fn open_all(&self, capture: &Path) -> Result<Vec<Recording>> {
+        Ok(Recording::open_all(capture, &self.options())?)
+    }
+
+    fn options(&self) -> ReadOptions {
+        ReadOptions {
             datatype: self.datatype.clone(),
             sample_rate: self.sample_rate,
             channel: self.channel.clone(),
             iq: self.iq,
             separator: self.separator,
-        };
-        Ok(Recording::open(capture, &options)?)
+            rows: self.rows,
+            array: self.array.clone(),
+        }
     }
 }
 
@@ -121,29 +138,37 @@ impl Marking {
         }
         let mut recordings: Vec<Recording> = Vec::new();
         for (index, capture) in captures.iter().enumerate() {
-            let mut recording = reading.open(capture)?;
-            if let Some(log) = self.cycle_log.get(index) {
-                let clock = (self.clock.or(recording.clock_rate)).ok_or_else(|| {
-                    Failure::input("a cycle log needs the device's clock; give it with --clock")
-                })?;
-                markers::label_by_log(&mut recording, log, clock)?;
-            } else if let Some(edges) = self.pin_edges(&recording, Edge::Rising)? {
-                let labels = self
-                    .labels
-                    .get(index)
-                    .cloned()
-                    .unwrap_or_else(|| capture.with_extension("path"));
-                markers::label_by_edges(&mut recording, &edges, &labels)?;
-            }
+            let all = match self.cycle_log.is_empty() && self.marker_channel.is_none() {
+                true => reading.open_all(capture)?,
+                false => vec![self.label(reading.open(capture)?, capture, index)?],
+            };
             // `train-*` names both files of a SigMF recording.
-            if recordings
-                .iter()
-                .all(|earlier| earlier.path != recording.path)
-            {
-                recordings.push(recording);
+            if recordings.iter().all(|earlier| earlier.path != all[0].path) {
+                recordings.extend(all);
             }
         }
-        Ok(recordings)
+        let annotations = recordings.iter().flat_map(|own| &own.annotations);
+        match path::case_twins(annotations.map(|annotation| annotation.label.trim())) {
+            Some([first, second]) => Err(Failure::input(format!(
+                "the labels {first:?} and {second:?} differ only in case. Spell them alike, or rename one if they are two"
+            ))),
+            None => Ok(recordings),
+        }
+    }
+
+    /// Annotates the recording at this position among the captures from its log or its pin.
+    fn label(&self, mut recording: Recording, capture: &Path, index: usize) -> Result<Recording> {
+        if let Some(log) = self.cycle_log.get(index) {
+            let clock = (self.clock.or(recording.clock_rate)).ok_or_else(|| {
+                Failure::input("a cycle log needs the device's clock; give it with --clock")
+            })?;
+            markers::label_by_log(&mut recording, log, clock)?;
+        } else if let Some(edges) = self.pin_edges(&recording, Edge::Rising)? {
+            let labels = self.labels.get(index).cloned();
+            let labels = labels.unwrap_or_else(|| capture.with_extension("path"));
+            markers::label_by_edges(&mut recording, &edges, &labels)?;
+        }
+        Ok(recording)
     }
 }
 
