@@ -86,7 +86,7 @@ pub struct Fragment {
 #[serde(rename_all = "kebab-case")]
 pub enum Word {
     /// Little-endian, and as many as the type needs. A null pointer is an integer.
-    Bytes(Scalar, #[serde(with = "crate::json::hex")] Vec<u8>),
+    Bytes(Scalar, #[serde(with = "crate::hex_bytes")] Vec<u8>),
     Pointer(Pointer),
 }
 
@@ -125,7 +125,7 @@ pub struct Piece {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Contents {
-    Bytes(#[serde(with = "crate::json::hex")] Vec<u8>),
+    Bytes(#[serde(with = "crate::hex_bytes")] Vec<u8>),
     Pointer(Pointer),
 }
 

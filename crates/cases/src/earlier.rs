@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use crate::{Ending, Error, Folder, Record};
+use crate::{Case, Ending, Error, Folder, Record};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
@@ -21,8 +21,10 @@ impl Key {
         Key::Contents(hasher.update(file).finalize())
     }
 
-    pub fn of_case(file: &[u8]) -> Key {
-        Key::Contents(blake3::hash(file))
+    /// How its file is laid out does not count.
+    pub fn of_case(case: &Case) -> Key {
+        let json = serde_json::to_vec(case).expect("a case is plain data");
+        Key::Contents(blake3::hash(&json))
     }
 }
 
@@ -37,6 +39,9 @@ pub(crate) fn index(folder: &Folder, records: &[Record]) -> Result<HashMap<Key, 
         Some((key, record.test.clone()))
     });
     let cases = folder.case_names()?.into_iter();
-    let cases = cases.filter_map(|name| Some((Key::of_case(&read(&name)?), name)));
+    let cases = cases.filter_map(|name| {
+        let case = serde_json::from_slice(&read(&name)?).ok()?;
+        Some((Key::of_case(&case), name))
+    });
     Ok(tests.chain(cases).collect())
 }

@@ -2,6 +2,7 @@
 //!
 //! With `program.bc` it is all that a replay needs, and it refers to nothing outside its folder.
 
+use lodestone_ir::{Function, Program, Type};
 use serde::{Deserialize, Serialize};
 
 use crate::{Bug, BugKind, Ending, Harness};
@@ -57,6 +58,19 @@ pub struct UnknownFunction {
     pub name: String,
     /// What it returns in registers.
     pub results: Vec<Scalar>,
+}
+
+impl UnknownFunction {
+    pub fn new(program: &Program, function: &Function) -> Self {
+        let scalar = |result: &Type| match result {
+            Type::Float(format) => Scalar::Float(format.bits()),
+            Type::Int(_) | Type::Pointer => Scalar::Integer(result.bits(&program.target)),
+        };
+        UnknownFunction {
+            name: function.name.clone(),
+            results: function.results.iter().map(scalar).collect(),
+        }
+    }
 }
 
 /// A type, with its width in bits.

@@ -17,7 +17,7 @@ pub struct Test {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Input {
     pub name: String,
-    #[serde(with = "crate::json::hex")]
+    #[serde(with = "crate::hex_bytes")]
     pub bytes: Vec<u8>,
 }
 

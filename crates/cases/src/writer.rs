@@ -9,6 +9,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use lodestone_files::{DRAFT_PREFIX, Draft};
 use serde::Serialize;
 
 use crate::destination::in_use;
@@ -19,35 +20,15 @@ use crate::folder::{
 use crate::journal::Journal;
 use crate::{
     Case, Destination, Error, Folder, Harness, KTest, Manifest, Markers, Profile, Quotes, Record,
-    Summary, Test, json,
+    Summary, Test,
 };
-
-const DRAFT: &str = ".draft";
 
 /// With more new files than this, it is quicker to flush their whole file system.
 const MOST_SINGLE_FLUSHES: usize = 64;
 
 /// Writes or replaces any file all at once, even while a run is writing beside it.
 pub fn write_whole(path: &Path, contents: &[u8]) -> Result<(), Error> {
-    // Machines that share the folder may have equal process numbers, so the name is in it too.
-    let name = blake3::hash(path.as_os_str().as_encoded_bytes()).to_hex();
-    let draft = format!("{DRAFT}-{}-{}", std::process::id(), &name[..8]);
-    replace(&path.with_file_name(draft), path, contents, |_| Ok(()))
-}
-
-fn replace(
-    draft: &Path,
-    path: &Path,
-    contents: &[u8],
-    flush: impl FnOnce(&File) -> io::Result<()>,
-) -> Result<(), Error> {
-    File::create(draft)
-        .and_then(|mut file| file.write_all(contents).and_then(|()| flush(&file)))
-        .and_then(|()| fs::rename(draft, path))
-        .map_err(|error| {
-            let _ = fs::remove_file(draft);
-            Error::write(path)(error)
-        })
+    lodestone_files::write_whole(path, contents).map_err(Error::write(path))
 }
 
 /// What a folder holds before its first result.
@@ -115,7 +96,7 @@ impl FolderWriter {
             self.write_below(&format!("{FILES}/{index}"), contents)?;
         }
         if let Some(options) = &setup.options {
-            self.write_dense(OPTIONS, options)?;
+            self.write_versioned(OPTIONS, options)?;
         }
         if let Some(metadata) = &setup.suite_metadata {
             self.write_below("test-suite/metadata.xml", metadata.as_bytes())?;
@@ -135,9 +116,10 @@ impl FolderWriter {
         // A kill may have come between a test's files and its record.
         let stem = writer.next_stem();
         let exports = writer.harness.exported_names(&stem);
-        for name in exports.iter().chain(&[stem + ".ktest", DRAFT.into()]) {
+        for name in exports.iter().chain(&[stem + ".ktest"]) {
             writer.remove(name)?;
         }
+        writer.remove_drafts()?;
         Ok((writer, records))
     }
 
@@ -189,19 +171,18 @@ impl FolderWriter {
 
     /// Gives the name of the case's file, which may be an earlier one.
     pub fn add_case(&mut self, case: &Case) -> Result<String, Error> {
-        let text = dense(case);
-        if let Some(name) = self.earlier.get(&Key::of_case(text.as_bytes())) {
+        if let Some(name) = self.earlier.get(&Key::of_case(case)) {
             return Ok(name.clone());
         }
         let name = format!("case{:06}.json", self.cases + 1);
-        self.write(&name, text.as_bytes())?;
+        self.write_versioned(&name, case)?;
         self.cases += 1;
         Ok(name)
     }
 
     /// A later call replaces what an earlier one wrote.
     pub fn write_markers(&self, markers: &Markers) -> Result<(), Error> {
-        self.write_dense(MARKERS, markers)
+        self.write_versioned(MARKERS, markers)
     }
 
     pub fn write_profile(&self, profile: &Profile) -> Result<(), Error> {
@@ -220,7 +201,7 @@ impl FolderWriter {
     /// Writes or replaces a file of the folder, all at once.
     pub fn write(&self, name: &str, contents: &[u8]) -> Result<(), Error> {
         let path = self.path.join(name);
-        replace(&self.path.join(DRAFT), &path, contents, |_| Ok(()))?;
+        self.replace(&path, contents, |_| Ok(()))?;
         let mut unflushed = self.unflushed.borrow_mut();
         if unflushed.len() <= MOST_SINGLE_FLUSHES {
             unflushed.push(path);
@@ -238,7 +219,7 @@ impl FolderWriter {
     pub fn write_durably(&self, name: &str, contents: &[u8]) -> Result<(), Error> {
         let (folder, path) = (self.create_folder_of(name)?, self.path.join(name));
         self.flush().map_err(Error::write(&self.path))?;
-        replace(&self.path.join(DRAFT), &path, contents, File::sync_data)?;
+        self.replace(&path, contents, Draft::sync)?;
         flush_folder(&folder);
         Ok(())
     }
@@ -292,24 +273,36 @@ impl FolderWriter {
         }
     }
 
-    fn write_dense(&self, name: &str, contents: &impl Serialize) -> Result<(), Error> {
-        self.write(name, dense(contents).as_bytes())
-    }
-
     fn write_versioned(&self, name: &str, contents: &impl Serialize) -> Result<(), Error> {
-        let mut json = serde_json::to_vec_pretty(&Versioned {
-            format: FORMAT,
-            contents,
-        })
-        .expect("results are plain data");
+        let format = FORMAT;
+        let mut json = serde_json::to_vec_pretty(&Versioned { format, contents })
+            .expect("results are plain data");
         json.push(b'\n');
         self.write(name, &json)
     }
-}
 
-fn dense(contents: &impl Serialize) -> String {
-    let format = FORMAT;
-    json::dense(&Versioned { format, contents })
+    /// Drafts stay out of the inner folders, where a fuzzer would take one for an input.
+    fn replace(
+        &self,
+        path: &Path,
+        contents: &[u8],
+        flush: impl FnOnce(&Draft) -> io::Result<()>,
+    ) -> Result<(), Error> {
+        let written = Draft::in_folder(&self.path, path).and_then(|mut draft| {
+            draft.write_all(contents)?;
+            flush(&draft)?;
+            draft.finish()
+        });
+        written.map_err(Error::write(path))
+    }
+
+    /// Removes those that a kill left behind.
+    fn remove_drafts(&self) -> Result<(), Error> {
+        let entries = fs::read_dir(&self.path).map_err(Error::read(&self.path))?;
+        let names = entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+        let mut drafts = names.filter(|name| name.starts_with(DRAFT_PREFIX));
+        drafts.try_for_each(|name| self.remove(&name))
+    }
 }
 
 /// Some file systems cannot flush a folder, and keep its entries in order anyway.

@@ -1,8 +1,11 @@
-//! What Lodestone's file formats share: a limit on their size, and an envelope with a checksum.
+//! What Lodestone's file formats share: a limit on their size, writing that is all or nothing, and
+//! an envelope with a checksum.
 //!
 //! This crate is internal to Lodestone: its interface may change in any release.
 
 mod bounded;
+mod draft;
 pub mod envelope;
 
 pub use bounded::{GIB, MIB, open_within, read_within};
+pub use draft::{DRAFT_PREFIX, Draft, write_whole};

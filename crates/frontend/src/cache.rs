@@ -3,15 +3,25 @@
 //! The cache only ever saves time. An entry appears all at once and carries a checksum, so one that
 //! is damaged or half written is a miss, and a failure to write is ignored.
 
+use std::fs::TryLockError;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
-use std::{env, fs};
+use std::{env, fs, thread};
 
-use crate::error::Result;
+use lodestone_files::Draft;
+
+use crate::budget::Cancel;
+use crate::error::{Error, Result};
 
 /// Beyond this many bytes, the entries that were used longest ago go.
 const CAPACITY: u64 = 512 << 20;
+
+/// As much as a main thread has, since LLVM may be forked from here.
+const STACK: usize = 8 << 20;
+
+/// To get the lock of an entry that another process is making.
+const BETWEEN_ATTEMPTS: Duration = Duration::from_millis(20);
 
 pub fn root() -> Option<PathBuf> {
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
@@ -54,22 +64,38 @@ impl Entry {
     }
 
     /// For entries that take long to make: processes that want the same one wait for the first.
-    pub fn get_or_make_once(&self, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+    pub fn get_or_make_once(
+        &self,
+        make: impl FnOnce() -> Result<Vec<u8>> + Send,
+    ) -> Result<Vec<u8>> {
+        self.get_or_make_once_unless(&Cancel::new(), make)
+    }
+
+    pub(crate) fn get_or_make_once_unless(
+        &self,
+        cancel: &Cancel,
+        make: impl FnOnce() -> Result<Vec<u8>> + Send,
+    ) -> Result<Vec<u8>> {
         if let Some(bytes) = self.read() {
             return Ok(bytes);
         }
         let lock = self.path.as_ref().and_then(|path| {
             fs::create_dir_all(path.parent()?).ok()?;
-            let file = fs::File::create(path.with_extension("lock")).ok()?;
-            file.lock().ok().map(|()| file)
+            fs::File::create(path.with_extension("lock")).ok()
         });
-        let made = self.get_or_make(make);
+        while let Some(Err(TryLockError::WouldBlock)) = lock.as_ref().map(fs::File::try_lock) {
+            if cancel.is_cancelled() {
+                return Err(Error::Cancelled);
+            }
+            thread::sleep(BETWEEN_ATTEMPTS);
+        }
+        let made = self.get_or_make(|| in_own_pool(make));
         // Closing would not release it while a child that another thread forked has it open.
         lock.map(|file| file.unlock());
         made
     }
 
-    fn read(&self) -> Option<Vec<u8>> {
+    pub(crate) fn read(&self) -> Option<Vec<u8>> {
         let path = self.path.as_ref()?;
         let mut bytes = fs::read(path).ok()?;
         let checksum = bytes.split_off(bytes.len().checked_sub(blake3::OUT_LEN)?);
@@ -82,11 +108,20 @@ impl Entry {
         let folder = path.parent()?;
         fs::create_dir_all(folder).ok()?;
         evict(folder);
-        let mut file = tempfile::NamedTempFile::new_in(folder).ok()?;
+        let mut file = Draft::private(path).ok()?;
         file.write_all(bytes).ok()?;
         file.write_all(blake3::hash(bytes).as_bytes()).ok()?;
-        file.persist(path).ok().map(drop)
+        file.finish().ok()
     }
+}
+
+/// For parallel work under an entry's lock. The caller's own pool may be full of jobs that wait for
+/// that lock, and a thread of that pool would take up one of them while it waited here.
+fn in_own_pool(make: impl FnOnce() -> Result<Vec<u8>> + Send) -> Result<Vec<u8>> {
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK).build();
+    let pool = pool.map_err(|error| Error::Internal(format!("cannot start threads: {error}")))?;
+    thread::scope(|scope| scope.spawn(|| pool.install(make)).join())
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// Looks at most once a minute, as it has to visit every entry.

@@ -13,6 +13,11 @@ pub enum Error {
     /// Something is wrong with what the user gave us.
     #[error("{0}")]
     Input(String),
+    /// A child was stopped at the user's limit on time or memory.
+    #[error("{0}")]
+    Limit(String),
+    #[error("interrupted while the program was being loaded")]
+    Cancelled,
     #[error("{0}")]
     Internal(String),
 }

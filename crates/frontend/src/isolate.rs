@@ -12,6 +12,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitStatus;
 
+use rustix::process::Pid;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -45,7 +46,11 @@ pub fn with_llvm<T: Serialize + DeserializeOwned>(
     work: impl FnOnce(Context) -> Result<T>,
 ) -> Result<T> {
     let library = toolchain.library()?;
-    let (status, answer, log) = in_child(|| {
+    let task = "LLVM was reading the program";
+    toolchain.budget().check(task)?;
+    let mut verdict = Ok(());
+    let supervise = |child| verdict = toolchain.budget().supervise(child, task);
+    let (status, answer, log) = in_child(supervise, || {
         let work = AssertUnwindSafe(|| work(Context::open(&library)?));
         let answer = catch_unwind(work).unwrap_or_else(|panic| {
             let text = panic.downcast_ref::<String>().map(String::as_str);
@@ -56,6 +61,7 @@ pub fn with_llvm<T: Serialize + DeserializeOwned>(
         postcard::to_stdvec(&answer).unwrap_or_default()
     })
     .map_err(|error| Error::Toolchain(format!("cannot start a process for LLVM: {error}")))?;
+    verdict?;
     postcard::from_bytes(&answer).unwrap_or_else(|_| Err(explain_death(status, &log)))
 }
 
@@ -77,7 +83,10 @@ fn explain_death(status: ExitStatus, log: &[u8]) -> Error {
 
 /// Gives the child's exit status, its answer and its standard error. They pass through files: a
 /// pipe would stay open in the children that other threads fork meanwhile.
-fn in_child(work: impl FnOnce() -> Vec<u8>) -> io::Result<(ExitStatus, Vec<u8>, Vec<u8>)> {
+fn in_child(
+    supervise: impl FnOnce(Pid),
+    work: impl FnOnce() -> Vec<u8>,
+) -> io::Result<(ExitStatus, Vec<u8>, Vec<u8>)> {
     let (mut answer, log) = (tempfile::tempfile()?, tempfile::tempfile()?);
     // SAFETY: the child takes no lock that another thread could hold but the allocator's, which is
     // made for fork. It leaves by `_exit`, so it runs none of the parent's destructors.
@@ -96,6 +105,7 @@ fn in_child(work: impl FnOnce() -> Vec<u8>) -> io::Result<(ExitStatus, Vec<u8>, 
     if child < 0 {
         return Err(io::Error::last_os_error());
     }
+    supervise(Pid::from_raw(child).expect("it is above zero"));
     let mut status = 0;
     // SAFETY: `status` outlives the call.
     while unsafe { libc::waitpid(child, &mut status, 0) } < 0
@@ -108,7 +118,8 @@ fn in_child(work: impl FnOnce() -> Vec<u8>) -> io::Result<(ExitStatus, Vec<u8>, 
     ))
 }
 
-fn contents(mut file: File) -> io::Result<Vec<u8>> {
+/// All that a child wrote to the file.
+pub fn contents(mut file: File) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.rewind()?;
     file.read_to_end(&mut bytes)?;

@@ -7,6 +7,7 @@
 //! joins the three into a program. Units are cached, so a repeated run does not load LLVM at all.
 
 mod bodies;
+mod budget;
 mod cache;
 mod cc;
 mod error;
@@ -17,20 +18,19 @@ mod link;
 mod llvm;
 mod load;
 mod lower;
-mod parallel;
 mod replay;
 mod runtime;
 mod toolchain;
 mod unit;
 
 pub use bodies::{Bodies, HARNESS_PREFIX, LibraryFunction, Role, instrument_for_cases};
+pub use budget::{Budget, Cancel, inspect_process};
 pub use cache::{Entry as CacheEntry, root as cache_root};
 pub use cc::cc;
 pub use error::Error;
 pub use firmware::{FirmwareFunction, FirmwareModule, FirmwarePlan, prepare_firmware};
 pub use link::FUZZ_ENTRY;
-pub use load::{Loaded, Request, load, to_assembly};
-pub use parallel::map as parallel_map;
+pub use load::{Loaded, Request, load, load_announcing, to_assembly};
 pub use replay::{ReplayChecks, instrument_for_replay};
 pub use runtime::{include_dir, musl_archive, runtime_dir, unpack_files};
 pub use toolchain::Toolchain;

@@ -48,6 +48,15 @@ pub struct Loaded {
 }
 
 pub fn load(toolchain: &Toolchain, request: &Request) -> Result<Loaded> {
+    load_announcing(toolchain, request, &|_| {})
+}
+
+/// `announce` gets the name of each library that is not in the cache, before it is built.
+pub fn load_announcing(
+    toolchain: &Toolchain,
+    request: &Request,
+    announce: &dyn Fn(&str),
+) -> Result<Loaded> {
     let entry = request.entry.as_deref().unwrap_or("main");
     let mut warnings = Vec::new();
     let objects = input::read_all(toolchain, request, &mut warnings)?;
@@ -88,12 +97,12 @@ pub fn load(toolchain: &Toolchain, request: &Request) -> Result<Loaded> {
         )));
     }
     let target = user.target.clone();
-    let runtime = runtime::runtime_unit(toolchain, &target)?;
+    let runtime = runtime::runtime_unit(toolchain, &target, announce)?;
     let musl = std::cell::OnceCell::new();
     let libraries = Libraries {
         runtime: decode(&runtime)?,
         builtins: &request.builtins,
-        musl: &|| match runtime::musl_unit(toolchain, &target)? {
+        musl: &|| match runtime::musl_unit(toolchain, &target, announce)? {
             Some(unit) => decode(musl.get_or_init(|| unit)).map(Some),
             None => Ok(None),
         },

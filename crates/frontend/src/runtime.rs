@@ -1,18 +1,17 @@
 //! The libraries behind the user's program: our C runtime, whose sources are embedded, and musl.
 
-use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use lodestone_ir::{Owner, Target};
+use rayon::prelude::*;
 
 use crate::cache::{self, Entry};
 use crate::error::{Error, Result};
 use crate::input::combine::Recipe;
-use crate::input::{self, Object, Part, compile};
+use crate::input::{self, Object, Part};
 use crate::load::{LOWERING_HASH, lower_objects};
-use crate::parallel;
 use crate::toolchain::Toolchain;
 
 const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/runtime_files.rs"));
@@ -109,17 +108,37 @@ fn restore(path: &Path, contents: &[u8]) -> io::Result<()> {
     }
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(contents)?;
-    file.persist(path)?;
-    Ok(())
+    lodestone_files::write_whole(path, contents)
+}
+
+/// Gives a library's unit from the cache, or else builds it, which is charged to no limit.
+fn library_unit(
+    toolchain: &Toolchain,
+    key: &[&str],
+    announce: impl FnOnce(),
+    build: impl FnOnce(&Toolchain) -> Result<Vec<u8>> + Send,
+) -> Result<Vec<u8>> {
+    let entry = Entry::new(key.iter().map(|part| part.as_bytes()));
+    if let Some(unit) = entry.read() {
+        return Ok(unit);
+    }
+    announce();
+    toolchain.budget().uncharged(|budget| {
+        let toolchain = toolchain.clone().within(budget);
+        entry.get_or_make_once_unless(&toolchain.budget().cancel, || build(&toolchain))
+    })
 }
 
 /// The encoded unit of the runtime.
-pub fn runtime_unit(toolchain: &Toolchain, target: &Target) -> Result<Vec<u8>> {
+pub fn runtime_unit(
+    toolchain: &Toolchain,
+    target: &Target,
+    announce: &dyn Fn(&str),
+) -> Result<Vec<u8>> {
     let clang = toolchain.fingerprint();
     let key = [LOWERING_HASH, RUNTIME_HASH, &clang, &target.triple];
-    Entry::new(key.map(str::as_bytes)).get_or_make_once(|| {
+    let announce = || announce(&format!("Lodestone's C library for {}", target.triple));
+    library_unit(toolchain, &key, announce, |toolchain| {
         let objects = compile_runtime(toolchain, target)?;
         let lowered = lower_objects(toolchain, &objects, Recipe::default(), Owner::Runtime);
         lowered
@@ -148,7 +167,7 @@ fn compile_runtime(toolchain: &Toolchain, target: &Target) -> Result<Vec<Object>
                 let mut command = toolchain.command();
                 command.current_dir(&folder).args(FLAGS).arg(name);
                 command.arg(format!("--target={}", target.triple));
-                let output = compile::run(toolchain, &mut command)?;
+                let output = toolchain.run(&mut command, "building the C library")?;
                 if output.status.success() {
                     return Ok(output.stdout);
                 }
@@ -163,17 +182,22 @@ fn compile_runtime(toolchain: &Toolchain, target: &Target) -> Result<Vec<Object>
             vec![Part::plain(bitcode)],
         ))
     };
-    parallel::map(&units, compile_unit).into_iter().collect()
+    units.par_iter().map(compile_unit).collect()
 }
 
 /// The encoded unit of all of musl, if it has been built.
-pub fn musl_unit(toolchain: &Toolchain, target: &Target) -> Result<Option<Vec<u8>>> {
+pub fn musl_unit(
+    toolchain: &Toolchain,
+    target: &Target,
+    announce: &dyn Fn(&str),
+) -> Result<Option<Vec<u8>>> {
     let archive = musl_archive(input::architecture(&target.triple));
     let Some(archive) = archive.filter(|path| path.exists()) else {
         return Ok(None);
     };
     let stamp = cache::stamp(&archive);
-    let unit = Entry::new([LOWERING_HASH, &stamp].map(str::as_bytes)).get_or_make_once(|| {
+    let announce = || announce("musl");
+    let unit = library_unit(toolchain, &[LOWERING_HASH, &stamp], announce, |toolchain| {
         let objects = input::read_binary(&archive, &mut Vec::new())?;
         Ok(lower_objects(toolchain, &objects, Recipe::default(), Owner::Runtime)?.unit)
     });

@@ -2,11 +2,15 @@
 //! installation tells enough.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::{env, fs};
 
+use rustix::process::Pid;
+
+use crate::budget::Budget;
 use crate::error::{Error, Result};
 use crate::input::bitcode;
+use crate::isolate::contents;
 
 const OLDEST: u32 = 14;
 const HOW_TO_INSTALL: &str = "Install one (on Debian or Ubuntu: `sudo apt-get install clang-19`), \
@@ -18,6 +22,8 @@ pub struct Toolchain {
     version: u32,
     /// Clang's own headers and libraries: `PREFIX/lib/clang/VERSION`.
     resources: PathBuf,
+    /// Of every child that is started for it.
+    budget: Budget,
 }
 
 impl Toolchain {
@@ -38,6 +44,16 @@ impl Toolchain {
                 Error::Toolchain(format!("cannot find clang on the PATH. {HOW_TO_INSTALL}"))
             }),
         }
+    }
+
+    /// The same toolchain, whose children are stopped when the budget ends.
+    #[must_use]
+    pub fn within(self, budget: Budget) -> Toolchain {
+        Toolchain { budget, ..self }
+    }
+
+    pub(crate) fn budget(&self) -> &Budget {
+        &self.budget
     }
 
     pub fn clang(&self) -> &Path {
@@ -64,6 +80,7 @@ impl Toolchain {
             return Ok(self.clone());
         }
         let newer = Toolchain::newest().filter(|newest| newest.version >= needed);
+        let newer = newer.map(|newer| newer.within(self.budget.clone()));
         newer.ok_or_else(|| {
             Error::Toolchain(format!(
                 "{name} was written by LLVM {needed}, which clang {} cannot read. Name clang \
@@ -112,7 +129,35 @@ impl Toolchain {
     }
 
     pub(crate) fn command(&self) -> Command {
-        Command::new(&self.clang)
+        let mut command = Command::new(&self.clang);
+        command.stdin(Stdio::null());
+        command
+    }
+
+    /// Runs clang or another tool within the budget. `task` completes "while".
+    pub fn run(&self, command: &mut Command, task: &str) -> Result<Output> {
+        self.budget.check(task)?;
+        tracing::debug!(?command, "starting a tool");
+        // With files, nothing has to be read while it runs.
+        let program = command.get_program().display().to_string();
+        let cannot_run = |error| Error::Toolchain(format!("cannot run {program}: {error}"));
+        let mut start = || {
+            let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+            command
+                .stdout(stdout.try_clone()?)
+                .stderr(stderr.try_clone()?);
+            Ok((command.spawn()?, stdout, stderr))
+        };
+        let (mut child, stdout, stderr) = start().map_err(cannot_run)?;
+        let verdict = self.budget.supervise(Pid::from_child(&child), task);
+        let output = child.wait().and_then(|status| {
+            Ok(Output {
+                status,
+                stdout: contents(stdout)?,
+                stderr: contents(stderr)?,
+            })
+        });
+        verdict.and(output.map_err(cannot_run))
     }
 
     pub(crate) fn cannot_run(&self, error: std::io::Error) -> Error {
@@ -155,6 +200,7 @@ impl Toolchain {
                 clang,
                 version,
                 resources,
+                budget: Budget::default(),
             }),
         }
     }

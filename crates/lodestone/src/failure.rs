@@ -78,6 +78,12 @@ impl From<lodestone_frontend::Error> for Failure {
     }
 }
 
+impl From<lodestone_native::Error> for Failure {
+    fn from(error: lodestone_native::Error) -> Self {
+        Failure::new(error.is_bad_input(), error)
+    }
+}
+
 impl From<lodestone_signal::Error> for Failure {
     fn from(error: lodestone_signal::Error) -> Self {
         Failure::new(error.is_bad_input(), error)

@@ -147,8 +147,7 @@ fn error_does_nothing(program: &Program) -> bool {
 pub fn describe_suite(manifest: &Manifest, task: &Path) -> Result<String> {
     let contents = fs::read(task)
         .map_err(|error| Failure::input(format!("cannot read {}: {error}", task.display())))?;
-    let digest = Sha256::digest(contents);
-    let hash: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+    let hash = hex::encode(Sha256::digest(contents));
     let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
     Ok(suite_metadata(&[
         ("sourcecodelang", "C"),

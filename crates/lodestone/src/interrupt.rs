@@ -1,9 +1,8 @@
 //! Ctrl-C and SIGTERM. The first asks the command to stop and keep its results; a second one kills.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use lodestone_frontend::Cancel;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
@@ -12,21 +11,22 @@ use crate::failure::{Failure, Result};
 /// Signals this close together are one request: `timeout` signals its child, and then the whole group.
 const ECHO: Duration = Duration::from_millis(200);
 
-pub struct Interrupt(Arc<AtomicBool>);
+#[derive(Clone)]
+pub struct Interrupt(pub Cancel);
 
 impl Interrupt {
     pub fn watch() -> Result<Self> {
+        let interrupt = Interrupt(Cancel::new());
         if !crate::console::owns_process() {
-            return Ok(Interrupt(Arc::default()));
+            return Ok(interrupt);
         }
         let mut signals = Signals::new([SIGINT, SIGTERM])
             .map_err(|error| Failure::internal(format!("cannot handle signals: {error}")))?;
-        let requested = Arc::new(AtomicBool::new(false));
-        let interrupt = Interrupt(requested.clone());
+        let cancel = interrupt.0.clone();
         std::thread::spawn(move || {
             let mut first = None;
             for signal in &mut signals {
-                requested.store(true, Ordering::Relaxed);
+                cancel.cancel();
                 if first.get_or_insert_with(Instant::now).elapsed() > ECHO {
                     let _ = signal_hook::low_level::emulate_default_handler(signal);
                 }
@@ -36,6 +36,6 @@ impl Interrupt {
     }
 
     pub fn requested(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+        self.0.is_cancelled()
     }
 }

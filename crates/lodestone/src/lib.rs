@@ -23,9 +23,9 @@ mod failure;
 pub mod fuzzing;
 mod harness;
 mod interrupt;
+mod log;
 mod machine;
 mod reload;
-mod replay;
 mod seeds;
 mod values;
 
@@ -40,7 +40,9 @@ pub use api::{Bug, Cover, Error, Outcome, Program, Run, report, trace};
 pub fn command_line() -> ExitCode {
     console::claim_process();
     failure::exit_on_panic();
-    let status = commands::execute().and_then(|status| console::check_output().map(|()| status));
+    let status = log::start()
+        .and_then(|()| commands::execute())
+        .and_then(|status| console::check_output().map(|()| status));
     status.unwrap_or_else(|failure| {
         console::error(failure.message());
         failure.status()

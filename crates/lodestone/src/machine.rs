@@ -1,10 +1,11 @@
 //! What this machine offers, for the options that the user leaves out.
 
-use std::fs;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use lodestone_frontend::inspect_process;
 use lodestone_search::Options;
+use sysinfo::{MemoryRefreshKind, Process, System};
 
 use crate::failure::{Failure, Result};
 use crate::{allocator, console};
@@ -53,43 +54,15 @@ fn named_solver(command: &str) -> Result<(PathBuf, Vec<String>)> {
 
 /// Three quarters of the machine's memory, or of the tightest limit on our control group.
 pub fn default_memory_limit() -> Option<u64> {
-    amount("/proc/meminfo", "MemTotal:")
-        .into_iter()
-        .chain(group_limits())
-        .min()
-        .map(|bytes| bytes / 4 * 3)
+    let mut system = System::new().ok()?;
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    let own_group = inspect_process(std::process::id(), Process::cgroup_limits).flatten();
+    let group = own_group.or_else(|| system.cgroup_limits());
+    let total = group.map_or(system.total_memory(), |group| group.total_memory);
+    Some(total / 4 * 3).filter(|&bytes| bytes > 0)
 }
 
 /// The bytes of memory that this process now occupies.
 pub fn resident_memory() -> Option<u64> {
-    amount("/proc/self/status", "VmRSS:")
-}
-
-fn amount(table: &str, label: &str) -> Option<u64> {
-    let table = fs::read_to_string(table).ok()?;
-    let amount = table.lines().find_map(|line| line.strip_prefix(label))?;
-    amount
-        .split_whitespace()
-        .next()?
-        .parse()
-        .ok()
-        .map(|kibibytes: u64| kibibytes << 10)
-}
-
-/// The limits of our control group and of those above it, in version 1 or 2 of their interface.
-fn group_limits() -> Vec<u64> {
-    let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let mut limits = Vec::new();
-    for line in groups.lines() {
-        let (root, file, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
-            [_, "", group] => ("/sys/fs/cgroup", "memory.max", group),
-            [_, "memory", group] => ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", group),
-            _ => continue,
-        };
-        limits.extend(Path::new(group).ancestors().filter_map(|group| {
-            let limit = fs::read_to_string(format!("{root}{}/{file}", group.display())).ok()?;
-            limit.trim().parse::<u64>().ok()
-        }));
-    }
-    limits
+    inspect_process(std::process::id(), Process::memory)
 }

@@ -3,11 +3,21 @@
 use std::path::Path;
 
 use lodestone_cases::{Check, Folder, Manifest, Text};
-use lodestone_frontend::{Request, Toolchain};
+use lodestone_frontend::{Budget, Request, Toolchain};
 use lodestone_ir::Program;
+use lodestone_native::Tools;
 use lodestone_search::{Checks, HostFile, Options, Retracer, UnknownFunctions, World};
 
 use crate::failure::Result;
+
+/// For native builds of a folder's program.
+pub fn tools(clang: Option<&Path>, budget: Budget) -> Tools {
+    Tools {
+        clang: clang.map(Into::into),
+        builtins: Vec::from_iter(lodestone_search::builtin_names().map(String::from)),
+        budget,
+    }
+}
 
 pub fn program(folder: &Folder, clang: Option<&Path>) -> Result<Program> {
     lower(folder, clang, folder.has_markers())

@@ -1,37 +1,33 @@
 //! A file that takes its name only when it is whole, so that a failure leaves the old one as it was.
 
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempPath;
+use lodestone_files::Draft;
 
 use crate::{Error, Result};
 
 pub struct Output {
     path: PathBuf,
-    writer: BufWriter<File>,
-    /// Absent for a link, a pipe or a device such as `/dev/stdout`, which is written in place.
-    draft: Option<TempPath>,
+    writer: BufWriter<Sink>,
+}
+
+enum Sink {
+    Draft(Draft),
+    /// A link, a pipe or a device such as `/dev/stdout`, which is written in place.
+    Special(File),
 }
 
 impl Output {
     pub fn create(path: &Path) -> Result<Self> {
-        let (file, draft) = if path.symlink_metadata().is_ok_and(|file| !file.is_file()) {
-            (File::create(path).map_err(Error::write(path))?, None)
-        } else {
-            let folder = path.parent().unwrap_or(path);
-            let draft = (tempfile::Builder::new().permissions(Permissions::from_mode(0o666)))
-                .tempfile_in(folder)
-                .map_err(|error| Error::write(path)(error.kind().into()))?;
-            let (file, draft) = draft.into_parts();
-            (file, Some(draft))
+        let sink = match path.symlink_metadata() {
+            Ok(file) if !file.is_file() => File::create(path).map(Sink::Special),
+            _ => Draft::beside(path).map(Sink::Draft),
         };
         Ok(Output {
             path: path.into(),
-            writer: BufWriter::new(file),
-            draft,
+            writer: BufWriter::new(sink.map_err(Error::write(path))?),
         })
     }
 
@@ -41,10 +37,26 @@ impl Output {
             .map_err(Error::write(&self.path))
     }
 
-    pub fn finish(mut self) -> Result<()> {
-        self.writer.flush().map_err(Error::write(&self.path))?;
-        let persisted = self.draft.map_or(Ok(()), |draft| draft.persist(&self.path));
-        persisted.map_err(|error| Error::write(&self.path)(error.error))
+    pub fn finish(self) -> Result<()> {
+        match self.writer.into_inner() {
+            Ok(Sink::Draft(draft)) => draft.finish(),
+            Ok(Sink::Special(_)) => Ok(()),
+            Err(error) => Err(error.into_error()),
+        }
+        .map_err(Error::write(&self.path))
+    }
+}
+
+impl Write for Sink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self {
+            Sink::Draft(draft) => draft.write(bytes),
+            Sink::Special(file) => file.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

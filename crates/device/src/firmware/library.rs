@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use lodestone_frontend::{CacheEntry, Toolchain, parallel_map, runtime_dir, unpack_files};
+use lodestone_frontend::{CacheEntry, Toolchain, runtime_dir, unpack_files};
+use rayon::prelude::*;
 
 use crate::error::{Error, Result};
 use crate::tools;
@@ -123,7 +124,7 @@ fn compile(toolchain: &Toolchain, shared: &Path, own: &Path) -> Result<Vec<Vec<u
             Error::Internal(format!("the device's C library does not compile:\n{said}"))
         })
     };
-    parallel_map(&sources, compile_one).into_iter().collect()
+    sources.par_iter().map(compile_one).collect()
 }
 
 /// Sorted, so that the firmware is the same on every machine.

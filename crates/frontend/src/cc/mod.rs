@@ -12,11 +12,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::thread;
 
+use rayon::prelude::*;
 use tempfile::NamedTempFile;
 
 use crate::error::{Error, Result};
 use crate::input::{Part, compile, section};
-use crate::parallel;
 use crate::runtime::include_dir;
 use crate::toolchain::Toolchain;
 use arguments::{Invocation, Product};
@@ -71,7 +71,9 @@ pub fn cc(toolchain: &Toolchain, arguments: &[OsString], klee_library: &str) -> 
 
     let sources = &compiler.invocation.sources;
     let (status, parts) = thread::scope(|scope| {
-        let parts = scope.spawn(|| parallel::map(sources, |source| compiler.bitcode(source)));
+        let parts = scope.spawn(|| {
+            Vec::from_par_iter(sources.par_iter().map(|source| compiler.bitcode(source)))
+        });
         (
             compiler.native(klee_library),
             parts.join().expect("it only runs clang"),
@@ -120,9 +122,10 @@ impl Compiler<'_> {
             command.args(LENIENCY.iter().filter(|_| self.toolchain.version() >= 16));
             command.arg("--end-no-unused-arguments");
         }
-        if let Some(input) = &self.input {
-            command.stdin(File::open(input).map_err(Error::cannot("read", input.path()))?);
-        }
+        command.stdin(match &self.input {
+            Some(input) => (File::open(input).map_err(Error::cannot("read", input.path()))?).into(),
+            None => Stdio::inherit(),
+        });
         command.args(arguments);
         Ok(command)
     }
@@ -166,7 +169,9 @@ impl Compiler<'_> {
             .arg(folder.path().join("klee.c"))
             .arg("-o")
             .arg(folder.path().join("klee.o"));
-        let output = compile::run(self.toolchain, &mut command)?;
+        let output = self
+            .toolchain
+            .run(&mut command, "building the klee_* functions")?;
         if !output.status.success() {
             let said = String::from_utf8_lossy(&output.stderr);
             return Err(Error::Input(format!(

@@ -1,7 +1,7 @@
 //! Compiles one C file to bitcode whose branches and bugs are where the source has them.
 
 use std::path::Path;
-use std::process::{Command, Output};
+use std::process::Command;
 
 use super::{Part, bitcode, folded};
 use crate::error::{Error, Result};
@@ -45,16 +45,22 @@ pub fn compile(
         };
         match request.library {
             // An unused function of a header may not compile for this processor.
-            true => attempt(Some(EVERYTHING)).or_else(|_| attempt(None)),
+            true => attempt(Some(EVERYTHING)).or_else(|error| match error {
+                Error::Input(_) => attempt(None),
+                _ => Err(error),
+            }),
             false => attempt(None),
         }
     };
     in_dialect(&[]).or_else(|error| {
         let is_chosen = request.clang_args.iter().any(|a| a.starts_with("-std="));
-        if is_chosen {
+        if is_chosen || !matches!(error, Error::Input(_)) {
             return Err(error);
         }
-        let part = in_dialect(&OLD_DIALECT).map_err(|_| error)?;
+        let part = in_dialect(&OLD_DIALECT).map_err(|second| match second {
+            Error::Input(_) => error,
+            _ => second,
+        })?;
         warnings.push(format!(
             "{} is not valid as C17 with POSIX's names, so it was compiled as C89 without them",
             path.display()
@@ -91,7 +97,8 @@ pub fn to_part(
     let compile = |options: &[&str]| {
         let mut command = command()?;
         command.args(["-c", "-emit-llvm", "-g", "-fno-stack-protector", "-o", "-"]);
-        run(toolchain, command.args(QUIET).args(options).arg(source))
+        command.args(QUIET).args(options).arg(source);
+        toolchain.run(&mut command, &format!("compiling {}", source.display()))
     };
     let output = compile(&[])?;
     if !output.status.success() {
@@ -107,10 +114,4 @@ pub fn to_part(
         code: output.stdout,
         checked: checked.map(|checked| checked.stdout),
     })
-}
-
-pub fn run(toolchain: &Toolchain, command: &mut Command) -> Result<Output> {
-    command
-        .output()
-        .map_err(|error| toolchain.cannot_run(error))
 }

@@ -14,11 +14,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use object::read::archive::ArchiveFile;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::load::Request;
-use crate::parallel;
 use crate::toolchain::Toolchain;
 
 /// What a linker takes or leaves as a whole.
@@ -124,8 +124,13 @@ pub fn read_all(
         };
         Ok((objects, warnings))
     };
+    // One file is the usual case, and needs no pool of threads.
+    let outcomes = match &jobs[..] {
+        [only] => vec![read(only)],
+        _ => jobs.par_iter().map(read).collect(),
+    };
     let mut all = Vec::new();
-    for outcome in parallel::map(&jobs, read) {
+    for outcome in outcomes {
         let (objects, said) = outcome?;
         all.extend(objects);
         warnings.extend(said);

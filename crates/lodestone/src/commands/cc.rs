@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use lodestone_frontend::Toolchain;
+use lodestone_native::LIBRARY;
 
 use crate::failure::{Failure, Result};
-use crate::replay::LIBRARY;
 
 #[derive(clap::Args)]
 pub struct Arguments {

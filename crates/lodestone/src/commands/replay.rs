@@ -4,15 +4,18 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
+use indicatif::ProgressBar;
 use lodestone_cases::{Case, CaseEnding, Ending, Folder, KTest, Markers, Record};
+use lodestone_frontend::Budget;
+use lodestone_native::{self as native, Observed, Settings, Verdict};
 use lodestone_report::{case_ending_phrase, count, ending_phrase, grouped, printable};
 
 use crate::failure::{Failure, Result};
-use crate::replay::cases::Verdict;
-use crate::replay::{self, Observed, Settings};
-use crate::{console, machine, values};
+use crate::interrupt::Interrupt;
+use crate::{console, machine, reload, values};
 
 #[derive(clap::Args)]
 #[command(
@@ -28,7 +31,7 @@ pub struct Arguments {
     /// Run this build of the program, such as one for gcov, instead of making one
     #[arg(long, value_name = "PATH")]
     executable: Option<PathBuf>,
-    /// How long each test may take
+    /// How long each test may work or sleep; waiting for a busy machine does not count
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = values::positive_duration)]
     timeout: Duration,
     /// How many tests run at once [default: every core]
@@ -44,15 +47,23 @@ pub struct Arguments {
 
 pub fn execute(arguments: Arguments) -> Result<ExitCode> {
     let Some(path) = arguments.path else {
-        console::print(replay::LIBRARY);
+        console::print(native::LIBRARY);
         return Ok(ExitCode::SUCCESS);
     };
+    let budget = Budget::start(None, None, Interrupt::watch()?.0);
+    // Only a folder has a progress bar, and only a single test shows its output.
+    let bar = match path.is_dir() {
+        true => ProgressBar::new(0),
+        false => ProgressBar::hidden(),
+    };
+    let advance = bar.clone();
     let settings = Settings {
         executable: arguments.executable,
-        clang: arguments.clang,
+        tools: reload::tools(arguments.clang.as_deref(), budget),
         timeout: arguments.timeout,
         jobs: arguments.jobs.unwrap_or_else(machine::cores),
-        verbose: !path.is_dir(),
+        output: (!path.is_dir()).then(|| Arc::new(|bytes: &[u8]| console::forward(2, bytes)) as _),
+        on_progress: Box::new(move || advance.inc(1)),
     };
     if Folder::is_case(&path) {
         if settings.executable.is_some() {
@@ -61,13 +72,13 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
             ));
         }
         let (folder, markers, case) = Folder::of_case(&path)?;
-        return replay_cases(&folder, &markers, &[case], &settings);
+        return replay_cases(&folder, &markers, &[case], &settings, &bar);
     }
     let (folder, records) = if path.is_dir() {
         let folder = Folder::open(&path)?;
         if folder.has_markers() && settings.executable.is_none() {
             let markers = folder.markers()?;
-            return replay_cases(&folder, &markers, &folder.cases(&markers)?, &settings);
+            return replay_cases(&folder, &markers, &folder.cases(&markers)?, &settings, &bar);
         }
         let records = folder.records()?;
         (folder, records)
@@ -81,8 +92,17 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         })?;
         (folder, vec![record])
     };
-    let observed = replay::run(&folder, &records, &settings)?;
+    let observed = with_bar(&bar, records.len(), || {
+        native::replay_tests(&folder, &records, &settings)
+    })?;
     Ok(ExitCode::from(u8::from(!present(&records, &observed))))
+}
+
+fn with_bar<T>(bar: &ProgressBar, count: usize, replay: impl FnOnce() -> T) -> T {
+    bar.set_length(count as u64);
+    let result = replay();
+    bar.finish_and_clear();
+    result
 }
 
 fn replay_cases(
@@ -90,8 +110,11 @@ fn replay_cases(
     markers: &Markers,
     cases: &[(String, Case)],
     settings: &Settings,
+    bar: &ProgressBar,
 ) -> Result<ExitCode> {
-    let verdicts = replay::cases::run(folder, markers, cases, settings)?;
+    let verdicts = with_bar(bar, cases.len(), || {
+        native::replay_cases(folder, markers, cases, settings)
+    })?;
     let mut tally = Tally::default();
     for ((name, case), verdict) in cases.iter().zip(&verdicts) {
         match verdict {

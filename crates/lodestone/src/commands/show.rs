@@ -15,7 +15,6 @@ use lodestone_report::{
 };
 
 use crate::failure::Result;
-use crate::replay::cases::Subject;
 use crate::{console, reload};
 
 /// In instructions. An input that a test asks for later than this is shown without its type.
@@ -95,9 +94,8 @@ fn show_case(path: &Path) -> Result<()> {
             input_lines(&folder.manifest.argument_bytes(), inputs, Detail::Full),
         ),
         Start::Fragment(fragment) => {
-            let subject = Subject::load(&folder, None)?;
-            let state = subject.scaffold().state(fragment);
-            let state = state.map_err(lodestone_cases::Error::damaged(path))?;
+            let tools = reload::tools(None, Default::default());
+            let state = lodestone_native::fragment_state(&folder, path, fragment, &tools)?;
             let function = printable(&fragment.function);
             let start = match fragment.block {
                 0 => format!("calls {function}"),

@@ -16,7 +16,7 @@ use super::{Archive, Exploration, Work, start_clock};
 use crate::console;
 use crate::failure::{Failure, Result};
 use crate::interrupt::Interrupt;
-use crate::replay::harness_files;
+use crate::reload;
 
 /// What is kept back from the time limit for the cases and their harnesses.
 const TIME_TO_WRITE: Duration = Duration::from_millis(200);
@@ -95,13 +95,12 @@ impl Exploration {
     pub(super) fn write_cases(&mut self, covered: Covered) -> Result<(Summary, Markers)> {
         let written = write_cases(&mut self.archive.folder, &covered);
         let bugs = written.map_err(|error| self.archive.explain(error))?;
-        match harness_files(self.archive.path(), self.clang.as_deref()) {
+        let tools = reload::tools(self.clang.as_deref(), Default::default());
+        match lodestone_native::harness_files(self.archive.path(), &tools) {
             Ok(files) => (files.iter())
                 .try_for_each(|(name, contents)| self.archive.folder.write_below(name, contents))
                 .map_err(|error| self.archive.explain(error))?,
-            Err(failure) => {
-                console::warn(format_args!("wrote no harnesses: {}", failure.message()))
-            }
+            Err(error) => console::warn(format_args!("wrote no harnesses: {error}")),
         }
         let summary = Summary {
             tests: self.archive.folder.cases(),

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use lodestone_cases::{Check, Manifest, Scalar, Text, UnknownFunction};
+use lodestone_cases::{Check, Manifest, Text, UnknownFunction};
 use lodestone_frontend::Request;
-use lodestone_ir::{Program, Type};
+use lodestone_ir::Program;
 use lodestone_search::{Options, UnknownFunctions};
 
 pub fn manifest(program: &Program, request: &Request, options: &Options) -> Manifest {
@@ -40,24 +40,13 @@ pub fn manifest(program: &Program, request: &Request, options: &Options) -> Mani
     }
 }
 
-pub fn unknown_function(program: &Program, function: &lodestone_ir::Function) -> UnknownFunction {
-    let scalar = |result: &Type| match result {
-        Type::Float(format) => Scalar::Float(format.bits()),
-        Type::Int(_) | Type::Pointer => Scalar::Integer(result.bits(&program.target)),
-    };
-    UnknownFunction {
-        name: function.name.clone(),
-        results: function.results.iter().map(scalar).collect(),
-    }
-}
-
 fn unknown_functions(program: &Program) -> Vec<UnknownFunction> {
     let names: HashSet<_> = lodestone_search::unknown_functions(program)
         .into_iter()
         .collect();
     let mut functions: Vec<_> = (program.functions.values())
         .filter(|function| function.body.is_none() && names.contains(&function.name))
-        .map(|function| unknown_function(program, function))
+        .map(|function| UnknownFunction::new(program, function))
         .collect();
     functions.sort_by(|a, b| a.name.cmp(&b.name));
     functions.dedup_by(|a, b| a.name == b.name);

@@ -25,7 +25,6 @@ use crate::interrupt::Interrupt;
 use archive::Archive;
 pub use combining::Combined;
 pub use covering::default_to_symbolic_inputs;
-pub use manifest::unknown_function;
 pub use plan::Plan;
 pub use reopening::{Reopened, reopen};
 pub use running::Presenter;

@@ -9,6 +9,9 @@ use tempfile::TempDir;
 
 pub const LODESTONE: &str = env!("CARGO_BIN_EXE_lodestone");
 
+/// The manual's transcripts and the stored samples are from this one, whichever is first on the path.
+const CLANG: &str = "clang-19";
+
 const HEADERS: &str = "#include <assert.h>\n#include <fcntl.h>\n#include <klee/klee.h>\n#include <stdio.h>\n\
     #include <stdlib.h>\n#include <string.h>\n#include <unistd.h>\n#line 1\n";
 
@@ -66,6 +69,7 @@ impl Sandbox {
         command
             .args(shlex::split(line).unwrap())
             .current_dir(self.0.path())
+            .env("LODESTONE_CLANG", CLANG)
             .env("NO_COLOR", "1");
         command
     }

@@ -3,9 +3,10 @@
 //! However long the run, the samples stay few and evenly spread: when there are too many, every other
 //! one is dropped and they are taken half as often.
 
-use lodestone_cases::{Coverage, FolderWriter, Statistics, sqlite_table};
+use lodestone_cases::{Coverage, FolderWriter, Statistics};
+use rusqlite::{Connection, MAIN_DB, params_from_iter};
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::machine;
 
 const MOST_SAMPLES: usize = 200;
@@ -79,8 +80,9 @@ impl Samples {
             uncovered,
             microseconds(statistics.solver_seconds),
         ]);
-        let database =
-            sqlite_table("stats", COLUMNS, &self.rows).expect("the samples fit one page");
+        let database = self
+            .database()
+            .map_err(|error| Failure::internal(format!("cannot make run.stats: {error}")))?;
         folder.write("run.stats", &database)?;
 
         let profile = format!(
@@ -89,5 +91,19 @@ impl Samples {
             coverage.instructions_covered, statistics.forks, statistics.instructions,
         );
         Ok(folder.write("run.istats", profile.as_bytes())?)
+    }
+
+    /// It is made in memory, so that a reader never finds the file locked or half written.
+    fn database(&self) -> rusqlite::Result<Vec<u8>> {
+        let mut database = Connection::open_in_memory()?;
+        let columns = COLUMNS.map(|name| format!("{name} INTEGER")).join(", ");
+        database.execute(&format!("CREATE TABLE stats ({columns})"), ())?;
+        let values = COLUMNS.map(|_| "?").join(", ");
+        let mut insert = database.prepare(&format!("INSERT INTO stats VALUES ({values})"))?;
+        for row in &self.rows {
+            insert.execute(params_from_iter(row.map(u64::cast_signed)))?;
+        }
+        drop(insert);
+        Ok(database.serialize(MAIN_DB)?.to_vec())
     }
 }

@@ -3,8 +3,6 @@
 //!
 //! The C stores exactly the bytes that the case gives. It names members wherever that is exact, and
 //! else copies bytes. Its macros are those of `harness.h`.
-//!
-//! This crate is internal to Lodestone: its interface may change in any release.
 
 mod assignments;
 mod calls;
@@ -24,7 +22,7 @@ use header::{Starter, Variable};
 use types::CTypes;
 
 /// The macros that the cases use.
-pub const HARNESS_H: &str = include_str!("harness.h");
+pub const HARNESS_H: &str = include_str!("../../c/harness.h");
 
 pub struct Scaffold<'a> {
     program: &'a Program,

@@ -1,10 +1,9 @@
 //! Starts the native process of a test and waits for it, up to the time limit.
 //!
 //! Starting a sanitizer takes far longer than most tests, so our own builds start once and fork for
-//! each test. `native/server.c` describes their protocol.
+//! each test. `c/server.c` describes their protocol.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, PipeWriter, Read, Write};
@@ -16,15 +15,17 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use lodestone_cases::{Check, Manifest, Scene};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::retry_on_intr;
 use wait_timeout::ChildExt;
 
 use super::Settings;
 use super::account::Account;
 use super::build::{Builds, Sanitizer};
 use super::cases::Progress;
-use super::stage::Stage;
-use crate::console;
-use crate::failure::{Failure, Result};
+use super::test_folder::TestFolder;
+use crate::error::{Error, Result};
+use crate::timeout::ends_within;
 
 /// These make the sanitizer's memory behave like the engine's.
 pub const SANITIZER_OPTIONS: &str = "malloc_fill_byte=171:max_malloc_fill_size=1073741824:\
@@ -34,7 +35,7 @@ pub const SANITIZER_OPTIONS: &str = "malloc_fill_byte=171:max_malloc_fill_size=1
 /// There is no status after a time-out.
 type Answer = (Option<ExitStatus>, Progress);
 
-pub struct Runner<'a> {
+pub struct Launcher<'a> {
     builds: &'a Builds,
     manifest: &'a Manifest,
     settings: &'a Settings,
@@ -46,7 +47,7 @@ pub struct Runner<'a> {
     _drain: Drain,
 }
 
-impl<'a> Runner<'a> {
+impl<'a> Launcher<'a> {
     pub fn new(
         builds: &'a Builds,
         manifest: &'a Manifest,
@@ -55,17 +56,17 @@ impl<'a> Runner<'a> {
     ) -> io::Result<Self> {
         let (mut reader, output) = io::pipe()?;
         let (done, finished) = mpsc::channel::<()>();
-        let verbose = settings.verbose;
+        let listener = settings.output.clone();
         std::thread::spawn(move || {
             let mut buffer = [0; 1 << 14];
             while let Ok(length @ 1..) = reader.read(&mut buffer) {
-                if verbose {
-                    console::forward(2, &buffer[..length]);
+                if let Some(listener) = &listener {
+                    listener(&buffer[..length]);
                 }
             }
             drop(done);
         });
-        Ok(Runner {
+        Ok(Launcher {
             builds,
             manifest,
             settings,
@@ -80,35 +81,35 @@ impl<'a> Runner<'a> {
     pub fn run(
         &mut self,
         sanitizer: Sanitizer,
-        stage: &Stage,
+        place: &TestFolder,
         scene: &Scene,
     ) -> Result<Option<ExitStatus>> {
         match self.builds {
             Builds::Given(path) => self
-                .run_afresh(path, stage, scene)
-                .map_err(|error| Failure::input(format!("cannot run {}: {error}", path.display()))),
-            Builds::Servers(_) => Ok(self.run_served(sanitizer, 0, stage, scene)?.0),
+                .run_afresh(path, place, scene)
+                .map_err(|error| Error::input(format!("cannot run {}: {error}", path.display()))),
+            Builds::Servers(_) => Ok(self.run_served(sanitizer, 0, place, scene)?.0),
         }
     }
 
     /// Runs the case that has this number in the build.
-    pub fn run_case(&mut self, number: usize, stage: &Stage, scene: &Scene) -> Result<Answer> {
-        self.run_served(Sanitizer::Address, number, stage, scene)
+    pub fn run_case(&mut self, number: usize, place: &TestFolder, scene: &Scene) -> Result<Answer> {
+        self.run_served(Sanitizer::Address, number, place, scene)
     }
 
     fn run_served(
         &mut self,
         sanitizer: Sanitizer,
         case: usize,
-        stage: &Stage,
+        place: &TestFolder,
         scene: &Scene,
     ) -> Result<Answer> {
         let Builds::Servers(paths) = self.builds else {
             unreachable!("the user's own build serves nothing");
         };
-        let request = request(case, stage, scene, self.settings.timeout);
+        let request = request(case, place, scene);
         self.run_forked(sanitizer, &paths[&sanitizer], &request).map_err(|error| {
-            Failure::internal(format!(
+            Error::internal(format!(
                 "the native build stopped serving tests ({error}); replay one test to see what it prints"
             ))
         })
@@ -117,14 +118,14 @@ impl<'a> Runner<'a> {
     fn run_afresh(
         &self,
         path: &Path,
-        stage: &Stage,
+        place: &TestFolder,
         scene: &Scene,
     ) -> io::Result<Option<ExitStatus>> {
-        let stdout: Stdio = match &stage.stdout {
+        let stdout: Stdio = match &place.stdout {
             Some(path) => File::options().write(true).open(path)?.into(),
             None => self.output.try_clone()?.into(),
         };
-        let log = format!(":log_path='{}'", stage.report_path().display());
+        let log = format!(":log_path='{}'", place.report_path().display());
         let mut child = self
             .command(path, &log)?
             .args(
@@ -134,19 +135,20 @@ impl<'a> Runner<'a> {
                     .skip(1)
                     .map(OsStr::from_bytes),
             )
-            .env("KTEST_FILE", &stage.inputs)
-            .env("LODESTONE_REPORT", stage.report_path())
+            .env("KTEST_FILE", &place.inputs)
+            .env("LODESTONE_REPORT", place.report_path())
             .envs(std::env::vars_os().filter(|(name, _)| is_for_native_tools(name)))
-            .current_dir(&stage.working_folder)
-            .stdin(File::open(&stage.stdin)?)
+            .current_dir(&place.working_folder)
+            .stdin(File::open(&place.stdin)?)
             .stdout(stdout)
             .spawn()?;
-        let status = child.wait_timeout(self.settings.timeout)?;
-        if status.is_none() {
+        let has_ended = ends_within(self.settings.timeout, child.id(), |tick| {
+            Ok(child.wait_timeout(tick)?.is_some())
+        })?;
+        if !has_ended {
             child.kill()?;
-            child.wait()?;
         }
-        Ok(status)
+        Ok(Some(child.wait()?).filter(|_| has_ended))
     }
 
     fn run_forked(
@@ -155,25 +157,31 @@ impl<'a> Runner<'a> {
         path: &Path,
         request: &[u8],
     ) -> io::Result<Answer> {
-        if let Entry::Occupied(server) = self.servers.entry(sanitizer) {
-            return server.into_mut().ask(request);
+        let mut server = match self.servers.remove(&sanitizer) {
+            Some(server) => server,
+            None => {
+                let mut command = self.command(path, "")?;
+                Server(
+                    command
+                        .stdin(Stdio::piped())
+                        .stdout(Stdio::piped())
+                        .spawn()?,
+                )
+            }
+        };
+        let (status, progress) = server.ask(request, self.settings.timeout)?;
+        // A time-out ends the server too.
+        if status.is_some() {
+            self.servers.insert(sanitizer, server);
         }
-        let child = self
-            .command(path, "")?
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()?;
-        self.servers
-            .entry(sanitizer)
-            .or_insert(Server(child))
-            .ask(request)
+        Ok((status, progress))
     }
 
     fn command(&self, path: &Path, more_options: &str) -> io::Result<Command> {
         let options = format!(
             "{SANITIZER_OPTIONS}:detect_leaks={}:symbolize={}{more_options}",
             u8::from(self.manifest.checks.contains(&Check::Leak)),
-            u8::from(self.settings.verbose),
+            u8::from(self.settings.output.is_some()),
         );
         let mut command = Command::new(path);
         self.account.apply(&mut command);
@@ -211,21 +219,18 @@ fn is_for_native_tools(name: &OsStr) -> bool {
     .contains(&name)
 }
 
-fn request(case: usize, stage: &Stage, scene: &Scene, timeout: Duration) -> Vec<u8> {
-    let mut numbers = vec![
-        timeout.as_millis().min(i32::MAX as u128) as i32,
-        scene.failures.limit as i32,
-    ];
+fn request(case: usize, place: &TestFolder, scene: &Scene) -> Vec<u8> {
+    let mut numbers = vec![scene.failures.limit as i32];
     numbers.extend(scene.failures.calls);
     numbers.extend([case as i32, scene.arguments.len() as i32]);
 
-    let stdout = stage.stdout.as_deref().unwrap_or(Path::new(""));
+    let stdout = place.stdout.as_deref().unwrap_or(Path::new(""));
     let paths = [
-        &stage.working_folder,
-        &stage.stdin,
+        &place.working_folder,
+        &place.stdin,
         stdout,
-        &stage.inputs,
-        &stage.report_path(),
+        &place.inputs,
+        &place.report_path(),
     ];
     let mut strings = Vec::new();
     for string in paths
@@ -248,20 +253,25 @@ fn request(case: usize, stage: &Stage, scene: &Scene, timeout: Duration) -> Vec<
 struct Server(Child);
 
 impl Server {
-    fn ask(&mut self, request: &[u8]) -> io::Result<Answer> {
-        self.0
-            .stdin
-            .as_mut()
-            .expect("the input is a pipe")
-            .write_all(request)?;
+    fn ask(&mut self, request: &[u8], timeout: Duration) -> io::Result<Answer> {
+        let Child { stdin, stdout, .. } = &mut self.0;
+        let answers = stdout.as_mut().expect("the output is a pipe");
+        (stdin.as_mut().expect("the input is a pipe")).write_all(request)?;
+        let mut test = [0; 4];
+        answers.read_exact(&mut test)?;
+        let has_ended = ends_within(timeout, u32::from_ne_bytes(test), |tick| {
+            let tick = tick.try_into().expect("a tick is short");
+            let mut pipe = [PollFd::new(answers, PollFlags::IN)];
+            Ok(retry_on_intr(|| poll(&mut pipe, Some(&tick)))? > 0)
+        })?;
+        if !has_ended {
+            // The server then kills the test, and says how far it came.
+            *stdin = None;
+        }
         let mut answer = [[0; 4]; 4];
-        self.0
-            .stdout
-            .as_mut()
-            .expect("the output is a pipe")
-            .read_exact(answer.as_flattened_mut())?;
+        answers.read_exact(answer.as_flattened_mut())?;
         let [status, taken, event, path] = answer.map(i32::from_ne_bytes);
-        let status = (status >= 0).then(|| ExitStatus::from_raw(status));
+        let status = has_ended.then(|| ExitStatus::from_raw(status));
         Ok((status, Progress { taken, event, path }))
     }
 }

@@ -3,9 +3,9 @@
 use lodestone_cases::{Case, CaseEnding, Markers, Start};
 use lodestone_report::{case_ending_phrase, count, grouped, marker_path_phrase};
 
-use crate::replay::Observed;
+use crate::Observed;
 
-/// The start of `struct progress` in `native/progress.c`.
+/// The start of `struct progress` in `c/progress.c`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Progress {
     pub taken: i32,

@@ -8,23 +8,24 @@ mod verdict;
 
 use std::path::Path;
 
-use lodestone_cases::{Case, Folder, Markers, Scene, Start};
-use lodestone_scaffold::HARNESS_H;
+use crate::scaffold::HARNESS_H;
+use lodestone_cases::{Case, Folder, Fragment, Markers, Scene, Start};
 
 use super::build::{self, Build, Builds, Sanitizer};
-use super::{LIBRARY, Observed, Settings, in_parallel, serve, stubs};
-use crate::failure::Result;
+use crate::error::Result;
+use crate::replay::{in_parallel, serve, unmet_need};
+use crate::{LIBRARY, Observed, Settings, Tools, stubs};
 pub use harnesses::harness_files;
-pub use subject::Subject;
+use subject::Subject;
 pub use verdict::{Progress, Verdict};
 
-const RUNTIME: &str = include_str!("../native/cases.c");
+const RUNTIME: &str = include_str!("../../c/cases.c");
 
 /// The cases in one file of C. Smaller files repeat the header, and bigger ones leave cores idle.
 const BATCH: usize = 250;
 
-/// Gives one verdict for each case: `None` if the replay was interrupted before it.
-pub fn run(
+/// Gives one verdict for each case: `None` if the replay was cancelled before it.
+pub fn replay_cases(
     folder: &Folder,
     markers: &Markers,
     cases: &[(String, Case)],
@@ -34,30 +35,36 @@ pub fn run(
         return Ok(Vec::new());
     }
     build::check_target(&folder.manifest)?;
-    let subject = Subject::load(folder, settings.clang.as_deref())?;
+    let subject = Subject::load(folder, &settings.tools)?;
     let build = |scratch: &Path| build_server(&subject, markers, cases, settings, scratch);
     serve(
         folder,
         settings,
         cases.len(),
         build,
-        |replay, runner, index| {
+        |replay, launcher, index| {
             let (name, case) = &cases[index];
             let scene = match &case.start {
                 Start::Program(inputs) => replay.scene(&folder.path().join(name), inputs)?,
                 Start::Fragment(_) => Scene::default(),
             };
-            let stage = replay.stage(&scene)?;
-            let (status, progress) = runner.run_case(index, &stage, &scene)?;
-            let observed = Observed::new(status, &replay.report(&stage)?);
-            Ok(Verdict::new(
-                case,
-                progress,
-                observed,
-                super::unmet_need(&scene),
-            ))
+            let place = replay.test_folder(&scene)?;
+            let (status, progress) = launcher.run_case(index, &place, &scene)?;
+            let observed = Observed::new(status, &replay.report(&place)?);
+            Ok(Verdict::new(case, progress, observed, unmet_need(&scene)))
         },
     )
+}
+
+/// The state in which a fragment starts, as C. `path` is the file of its case.
+pub fn fragment_state(
+    folder: &Folder,
+    path: &Path,
+    fragment: &Fragment,
+    tools: &Tools,
+) -> Result<String> {
+    let state = Subject::load(folder, tools)?.scaffold().state(fragment);
+    Ok(state.map_err(lodestone_cases::Error::damaged(path))?)
 }
 
 fn build_server(
@@ -85,7 +92,7 @@ fn build_server(
         commands.push(build.compiler(&[&file, "-fno-sanitize=all", "-g0"]));
         objects.push(format!("cases{batch}.o"));
     }
-    let served = include_str!("../native/served.c");
+    let served = include_str!("../../c/served.c");
     let runtime = [
         LIBRARY,
         build::HARNESS,

@@ -3,10 +3,12 @@
  * A request on standard input is a `struct request`, then its strings, each a size and that many
  * bytes, the last of them NUL: the working folder, the files of standard input and standard output
  * (empty for the pipe that is our standard error), the test, the report, and the arguments. The
- * answer on standard output is the child's wait status, or -1 after a time-out, and then the
- * first three numbers of its `struct progress`.
+ * answer on standard output is at once the child's process number and, when it has ended, its wait
+ * status and the first three numbers of its `struct progress`. Closing standard input kills the
+ * child, which is how Lodestone keeps the time limit, and then ends the server.
  *
  * The server runs before the program's constructors, so each test starts from a fresh program. */
+#include <poll.h>
 #include <sanitizer/common_interface_defs.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -16,7 +18,6 @@
 enum { READ, WRITE, CLOSE, FTRUNCATE, GETCWD, FALLIBLE_FUNCTIONS };
 
 static struct request {
-  int32_t milliseconds;
   int32_t failures_left;
   int32_t failing_call[FALLIBLE_FUNCTIONS];
   int32_t case_number;
@@ -80,20 +81,22 @@ static void enter_test(void) {
   }
 }
 
+static int has_ended(pid_t child) {
+  siginfo_t found = {0};
+  return waitid(P_PID, (id_t)child, &found, WEXITED | WNOHANG | WNOWAIT) == 0 && found.si_pid != 0;
+}
+
 static int32_t await(pid_t child, const sigset_t *child_signal) {
-  struct timespec limit = {request.milliseconds / 1000, request.milliseconds % 1000 * 1000000L};
-  int signal;
-  do
-    signal = sigtimedwait(child_signal, NULL, &limit);
-  while (signal < 0 && errno == EINTR);
+  const struct timespec tick = {0, 20L * 1000 * 1000};
+  struct pollfd input = {STDIN_FILENO, POLLIN, 0};
+  /* The signal only cuts the wait short, so one that is stale or lost does no harm. */
+  while (!has_ended(child) && poll(&input, 1, 0) <= 0)
+    sigtimedwait(child_signal, NULL, &tick);
   /* This also ends whatever the test started. */
   kill(-child, SIGKILL);
   int status = 0;
   require(waitpid(child, &status, 0) == child, "waitpid");
-  if (signal >= 0)
-    return status;
-  sigwait(child_signal, &signal);
-  return -1;
+  return status;
 }
 
 /* Returns only in a child. */
@@ -126,6 +129,7 @@ __attribute__((constructor(101))) static void serve(void) {
       enter_test();
       return;
     }
+    require(write(STDOUT_FILENO, &child, sizeof child) == sizeof child, "write");
     int32_t status = await(child, &child_signal);
     int32_t answer[] = {status, progress->taken, progress->event, progress->path};
     require(write(STDOUT_FILENO, answer, sizeof answer) == sizeof answer, "write");

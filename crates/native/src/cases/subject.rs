@@ -1,17 +1,17 @@
 //! The program of a `cover` folder, and what its cases need of it to run natively.
 
-use std::collections::{BTreeMap, HashSet};
-use std::path::Path;
+use std::collections::BTreeMap;
 
+use crate::scaffold::Scaffold;
 use lodestone_cases::{
-    Case, Error, Failures, Folder, Manifest, Markers, Start, end_of, is_ending, is_exit, is_pure,
+    Case, Error, Failures, Folder, Manifest, Markers, Start, UnknownFunction, end_of, is_ending,
+    is_exit, is_pure,
 };
 use lodestone_frontend::{Bodies, LibraryFunction, Loaded, Request, Role, Toolchain};
 use lodestone_ir::Owner;
-use lodestone_scaffold::Scaffold;
 
-use crate::failure::Result;
-use crate::replay::{build, stubs};
+use crate::error::Result;
+use crate::{Tools, build, stubs};
 
 pub struct Subject<'a> {
     folder: &'a Folder,
@@ -19,15 +19,16 @@ pub struct Subject<'a> {
     /// As the folder has it. Loading may drop what nothing uses.
     bitcode: Vec<u8>,
     loaded: Loaded,
+    builtins: &'a [String],
 }
 
 impl<'a> Subject<'a> {
-    pub fn load(folder: &'a Folder, clang: Option<&Path>) -> Result<Self> {
+    pub fn load(folder: &'a Folder, tools: &'a Tools) -> Result<Self> {
         let bitcode = folder.program()?;
-        let toolchain = Toolchain::find(clang)?.for_bitcode(&bitcode)?;
+        let toolchain = tools.toolchain_for(&bitcode)?;
         let request = Request {
             inputs: vec![folder.program_path()],
-            builtins: builtins().into_iter().collect(),
+            builtins: tools.builtins.clone(),
             library: true,
             ..Request::default()
         };
@@ -37,6 +38,7 @@ impl<'a> Subject<'a> {
             toolchain,
             bitcode,
             loaded,
+            builtins: &tools.builtins,
         })
     }
 
@@ -62,7 +64,7 @@ impl<'a> Subject<'a> {
 
     /// The folder's, with every function that nothing defines, whether or not the entry reaches it.
     pub fn manifest(&self) -> Manifest {
-        let (program, builtins) = (self.program(), builtins());
+        let (program, builtins) = (self.program(), self.builtins);
         let unknown = (self
             .loaded
             .imports
@@ -70,7 +72,7 @@ impl<'a> Subject<'a> {
             .map(|&(_, id)| &program.functions[id]))
         .filter(|function| function.body.is_none() && !builtins.contains(&function.name))
         .filter(|function| !is_pure(&function.name))
-        .map(|function| crate::exploration::unknown_function(program, function));
+        .map(|function| UnknownFunction::new(program, function));
         Manifest {
             unknown_functions: unknown.collect(),
             ..self.folder.manifest.clone()
@@ -144,10 +146,4 @@ impl<'a> Subject<'a> {
         };
         self.loaded.imports.iter().map(describe).collect()
     }
-}
-
-fn builtins() -> HashSet<String> {
-    lodestone_search::builtin_names()
-        .map(String::from)
-        .collect()
 }

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use lodestone_ir::{FloatFormat, Function, Owner, Type, TypeId, TypeKind};
 use lodestone_report::c_literal;
 
-use crate::Scaffold;
-use crate::assignments::Place;
+use super::Scaffold;
+use super::assignments::Place;
 
 pub struct Variable {
     pub place: Place,
@@ -54,7 +54,7 @@ impl Scaffold<'_> {
         text
     }
 
-    pub(crate) fn declare_variable(&mut self, symbol: &str) {
+    pub(super) fn declare_variable(&mut self, symbol: &str) {
         if self.variables.contains_key(symbol) {
             return;
         }
@@ -96,7 +96,7 @@ impl Scaffold<'_> {
     }
 
     /// The source's types of a function's compiled parameters, if it has as many of each.
-    pub(crate) fn source_parameters(&self, function: &Function) -> Vec<Option<TypeId>> {
+    pub(super) fn source_parameters(&self, function: &Function) -> Vec<Option<TypeId>> {
         let (types, Some(body)) = (&self.program.types, &function.body) else {
             return Vec::new();
         };
@@ -112,7 +112,7 @@ impl Scaffold<'_> {
     }
 
     /// The source's type, if C passes and stores it as that scalar.
-    pub(crate) fn if_it_is(&self, ty: Option<TypeId>, scalar: Type) -> Option<TypeId> {
+    pub(super) fn if_it_is(&self, ty: Option<TypeId>, scalar: Type) -> Option<TypeId> {
         let source = &self.program.types[self.program.types.resolve(ty)?];
         let is_number = self.types.keyword(source).is_some();
         let fits = match (&source.kind, scalar) {
@@ -127,7 +127,7 @@ impl Scaffold<'_> {
         ty.filter(|_| fits)
     }
 
-    pub(crate) fn declare_starter(&mut self, function: &Function) {
+    pub(super) fn declare_starter(&mut self, function: &Function) {
         let Some(body) = function
             .body
             .as_ref()

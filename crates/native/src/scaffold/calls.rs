@@ -4,10 +4,10 @@ use lodestone_cases::{Pointer, Referent, Scalar, StubCall, Word};
 use lodestone_ir::{FloatFormat, Type, TypeId, TypeKind};
 use lodestone_report::c_literal;
 
-use crate::assignments::{Place, Typed};
-use crate::case::{Writer, block};
-use crate::header::plain_type;
-use crate::literals;
+use super::assignments::{Place, Typed};
+use super::case::{Writer, block};
+use super::header::plain_type;
+use super::literals;
 
 impl Writer<'_, '_> {
     pub fn output_type(&self, stub: &StubCall, argument: u32) -> Option<TypeId> {

@@ -1,4 +1,4 @@
-//! The temporary folder in which one test runs. Setting it writes nothing outside that folder.
+//! The temporary folder in which one test runs. Creating it writes nothing outside that folder.
 
 use std::ffi::OsStr;
 use std::fs::{self, File, FileTimes, Permissions};
@@ -15,7 +15,7 @@ use super::account::Account;
 
 const REPORT: &str = "report";
 
-pub struct Stage {
+pub struct TestFolder {
     root: TempDir,
     /// Holds the program's files and nothing else.
     pub working_folder: PathBuf,
@@ -26,9 +26,9 @@ pub struct Stage {
     pub inputs: PathBuf,
 }
 
-impl Stage {
+impl TestFolder {
     /// `named` has the path and contents of each file that the user named for the run.
-    pub fn set(
+    pub fn create(
         scratch: &Path,
         scene: &Scene,
         named: &[(&[u8], &[u8])],
@@ -40,7 +40,7 @@ impl Stage {
             .iter()
             .map(|&(name, contents)| (Path::new(OsStr::from_bytes(name)), contents));
         let named: Vec<_> = named.filter(|(path, _)| path.is_relative()).collect();
-        // The working folder lies deep enough that no `..` leads out of the stage.
+        // The working folder lies deep enough that no `..` leads out of the root.
         let climbs = |path: &Path| {
             path.components()
                 .filter(|&part| part == Component::ParentDir)
@@ -74,7 +74,7 @@ impl Stage {
             KTest::encode(&[b"replay".to_vec()], scene.own_inputs),
         )?;
         account.give(root.path())?;
-        Ok(Stage {
+        Ok(TestFolder {
             root,
             working_folder,
             stdin,

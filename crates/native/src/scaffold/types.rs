@@ -8,7 +8,7 @@ use std::fmt::Write;
 
 use lodestone_ir::{Member, Program, SourceType, SourceTypes, TypeId, TypeKind};
 
-use crate::names::{Names, member_name};
+use super::names::{Names, member_name};
 
 pub struct CTypes<'a> {
     source: &'a SourceTypes,

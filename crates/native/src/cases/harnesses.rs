@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use crate::scaffold::HARNESS_H;
 use lodestone_cases::{Folder, Start};
-use lodestone_scaffold::HARNESS_H;
 
 use super::{RUNTIME, Subject};
-use crate::failure::Result;
-use crate::replay::build::check_target;
-use crate::replay::runner::SANITIZER_OPTIONS;
-use crate::replay::{LIBRARY, stubs};
+use crate::build::check_target;
+use crate::error::Result;
+use crate::launcher::SANITIZER_OPTIONS;
+use crate::{LIBRARY, Tools, stubs};
 
 const FOLDER: &str = "harness";
 
@@ -18,7 +18,7 @@ const FOLDER: &str = "harness";
 ///
 /// Cases from `main` are left out: each has a `.ktest` file instead. So is a program for another
 /// machine, whose harnesses could not run here.
-pub fn harness_files(path: &Path, clang: Option<&Path>) -> Result<Vec<(String, Vec<u8>)>> {
+pub fn harness_files(path: &Path, tools: &Tools) -> Result<Vec<(String, Vec<u8>)>> {
     let folder = Folder::open(path)?;
     if check_target(&folder.manifest).is_err() {
         return Ok(Vec::new());
@@ -28,7 +28,7 @@ pub fn harness_files(path: &Path, clang: Option<&Path>) -> Result<Vec<(String, V
     if (cases.iter()).all(|(_, case)| matches!(case.start, Start::Program(_))) {
         return Ok(Vec::new());
     }
-    let subject = Subject::load(&folder, clang)?;
+    let subject = Subject::load(&folder, tools)?;
     let mut scaffold = subject.scaffold();
     let mut files = BTreeMap::<String, String>::new();
     for (number, (name, case)) in (1..).zip(&cases) {
@@ -53,10 +53,10 @@ pub fn harness_files(path: &Path, clang: Option<&Path>) -> Result<Vec<(String, V
     let runtime = [
         &settings,
         LIBRARY,
-        include_str!("../native/progress.c"),
-        include_str!("../native/wrappers.c"),
+        include_str!("../../c/progress.c"),
+        include_str!("../../c/wrappers.c"),
         RUNTIME,
-        include_str!("../native/standalone.c"),
+        include_str!("../../c/standalone.c"),
         &stubs::source(&subject.manifest()),
     ];
     files.insert("runtime.c".into(), runtime.concat());

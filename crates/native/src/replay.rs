@@ -1,50 +1,38 @@
 //! Runs tests as native code, in parallel, and says how each one ended.
-//!
-//! Nothing here consults the engine: a replay is an independent check of its results.
 
-mod account;
-mod build;
-pub mod cases;
-mod observed;
-mod runner;
-mod stage;
-mod stubs;
-
-use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use indicatif::ProgressBar;
 use lodestone_cases::{Folder, Input, KTest, Record, Scene, SymbolicArguments};
 
-use crate::console;
-use crate::failure::{Failure, Result};
-use crate::interrupt::Interrupt;
-use account::Account;
-use build::{Builds, Sanitizer};
-pub use cases::harness_files;
-pub use observed::Observed;
-use runner::Runner;
-use stage::Stage;
+use crate::Observed;
+use crate::account::Account;
+use crate::build::{Builds, Sanitizer, Tools};
+use crate::error::{Error, Result, cannot};
+use crate::launcher::Launcher;
+use crate::test_folder::TestFolder;
 
-/// The C source of `klee.h`'s functions for a native build.
-pub const LIBRARY: &str = include_str!("native/library.c");
+/// Takes what tests and sanitizers print. It is called from several threads.
+pub type Output = Arc<dyn Fn(&[u8]) + Send + Sync>;
 
 pub struct Settings {
     /// The user's own build of the program.
     pub executable: Option<PathBuf>,
-    pub clang: Option<PathBuf>,
+    pub tools: Tools,
+    /// For each test.
     pub timeout: Duration,
     pub jobs: NonZeroUsize,
-    /// Whether to show what the program and the sanitizer print.
-    pub verbose: bool,
+    /// Without it their output is dropped, and reports have no source lines.
+    pub output: Option<Output>,
+    /// Called after each test.
+    pub on_progress: Box<dyn Fn() + Send + Sync>,
 }
 
-/// Gives one result for each record: `None` if the replay was interrupted before it.
-pub fn run(
+/// Gives one result for each record: `None` if the replay was cancelled before it.
+pub fn replay_tests(
     folder: &Folder,
     records: &[Record],
     settings: &Settings,
@@ -55,14 +43,15 @@ pub fn run(
         settings,
         records.len(),
         build,
-        |replay, runner, index| {
+        |replay, launcher, index| {
             let record = &records[index];
             let path = folder.path().join(&record.test);
             let test = KTest::read(&path)?;
             let scene = replay.scene(&path, &test.inputs)?;
-            let stage = replay.stage(&scene)?;
-            let status = runner.run(Sanitizer::for_ending(&record.ending), &stage, &scene)?;
-            let observed = Observed::new(status, &replay.report(&stage)?);
+            let place = replay.test_folder(&scene)?;
+            let status = launcher.run(Sanitizer::for_ending(&record.ending), &place, &scene)?;
+            let observed = Observed::new(status, &replay.report(&place)?);
+            tracing::debug!(test = record.test, ?observed, "replayed");
             let excuse = unmet_need(&scene).filter(|_| !observed.confirms(&record.ending));
             Ok(excuse.map_or(observed, Observed::Unreplayable))
         },
@@ -70,15 +59,15 @@ pub fn run(
 }
 
 /// Builds in a temporary folder, and then has the workers call `each` for `count` numbers.
-fn serve<T: Send + Sync>(
+pub fn serve<T: Send + Sync>(
     folder: &Folder,
     settings: &Settings,
     count: usize,
     build: impl FnOnce(&Path) -> Result<Builds>,
-    each: impl Fn(&Replay, &mut Runner, usize) -> Result<T> + Sync,
+    each: impl Fn(&Replay, &mut Launcher, usize) -> Result<T> + Sync,
 ) -> Result<Vec<Option<T>>> {
     let options =
-        SymbolicArguments::parse(&folder.manifest.argument_bytes()).map_err(Failure::input)?;
+        SymbolicArguments::parse(&folder.manifest.argument_bytes()).map_err(Error::input)?;
     let scratch = tempfile::Builder::new()
         .prefix("lodestone-replay-")
         .tempdir();
@@ -102,31 +91,27 @@ fn serve<T: Send + Sync>(
         settings,
         options,
     };
-    let (interrupt, progress) = (Interrupt::watch()?, ProgressBar::new(count as u64));
     let results: Vec<OnceLock<T>> = (0..count).map(|_| OnceLock::new()).collect();
     let next = AtomicUsize::new(0);
     let work = || {
-        let mut runner = Runner::new(&builds, &folder.manifest, settings, account)
+        let mut launcher = Launcher::new(&builds, &folder.manifest, settings, account)
             .map_err(cannot("create a pipe"))?;
-        while !interrupt.requested() {
+        while !settings.tools.budget.cancel.is_cancelled() {
             let index = next.fetch_add(1, Ordering::Relaxed);
             let Some(result) = results.get(index) else {
                 break;
             };
-            let outcome = each(&replay, &mut runner, index);
+            let outcome = each(&replay, &mut launcher, index);
             let _ = result.set(outcome.inspect_err(|_| next.store(count, Ordering::Relaxed))?);
-            if !settings.verbose {
-                progress.inc(1);
-            }
+            (settings.on_progress)();
         }
         Ok(())
     };
     let outcome = in_parallel(settings.jobs.get().min(count), work);
-    progress.finish_and_clear();
     outcome.map(|()| results.into_iter().map(OnceLock::into_inner).collect())
 }
 
-fn in_parallel(workers: usize, work: impl Fn() -> Result<()> + Sync) -> Result<()> {
+pub fn in_parallel(workers: usize, work: impl Fn() -> Result<()> + Sync) -> Result<()> {
     std::thread::scope(|scope| {
         let workers: Vec<_> = (0..workers).map(|_| scope.spawn(&work)).collect();
         workers
@@ -136,7 +121,7 @@ fn in_parallel(workers: usize, work: impl Fn() -> Result<()> + Sync) -> Result<(
 }
 
 /// What the workers share.
-struct Replay<'a> {
+pub struct Replay<'a> {
     folder: &'a Folder,
     settings: &'a Settings,
     options: SymbolicArguments,
@@ -147,16 +132,16 @@ struct Replay<'a> {
 
 impl Replay<'_> {
     /// `path` is the file that the inputs come from.
-    fn scene<'s>(&'s self, path: &Path, inputs: &'s [Input]) -> Result<Scene<'s>> {
+    pub fn scene<'s>(&'s self, path: &Path, inputs: &'s [Input]) -> Result<Scene<'s>> {
         Scene::new(&self.options, inputs).map_err(|problem| {
-            Failure::input(format!(
+            Error::input(format!(
                 "{} does not fit the run's arguments: {problem}",
                 path.display()
             ))
         })
     }
 
-    fn stage(&self, scene: &Scene) -> Result<Stage> {
+    pub fn test_folder(&self, scene: &Scene) -> Result<TestFolder> {
         let names = self
             .folder
             .manifest
@@ -164,21 +149,21 @@ impl Replay<'_> {
             .iter()
             .map(|name| name.as_bytes());
         let files: Vec<_> = names.zip(self.files.iter().map(Vec::as_slice)).collect();
-        Stage::set(&self.scratch, scene, &files, self.account)
+        TestFolder::create(&self.scratch, scene, &files, self.account)
             .map_err(cannot("create a test's files"))
     }
 
-    fn report(&self, stage: &Stage) -> Result<String> {
-        let report = stage.report().map_err(cannot("read a test's report"))?;
-        if self.settings.verbose {
-            console::forward(2, report.as_bytes());
+    pub fn report(&self, place: &TestFolder) -> Result<String> {
+        let report = place.report().map_err(cannot("read a test's report"))?;
+        if let Some(output) = &self.settings.output {
+            output(report.as_bytes());
         }
         Ok(report)
     }
 }
 
 /// What the test may depend on, and does not get natively.
-fn unmet_need(scene: &Scene) -> Option<&'static str> {
+pub fn unmet_need(scene: &Scene) -> Option<&'static str> {
     if scene.failures.calls.iter().any(|&call| call > 0) {
         Some("a failure inside stdio")
     } else if scene
@@ -191,8 +176,4 @@ fn unmet_need(scene: &Scene) -> Option<&'static str> {
     } else {
         None
     }
-}
-
-fn cannot<E: Display>(action: &str) -> impl Fn(E) -> Failure {
-    move |error| Failure::internal(format!("cannot {action}: {error}"))
 }

@@ -6,9 +6,9 @@ use std::fmt::Write;
 use lodestone_cases::{Case, CaseEnding, Data, Fragment, GlobalData, Object, Referent, Start};
 use lodestone_ir::{Body, TypeId, TypeKind};
 
-use crate::assignments::Place;
-use crate::names::Names;
-use crate::{Scaffold, literals};
+use super::assignments::Place;
+use super::names::Names;
+use super::{Scaffold, literals};
 
 impl Scaffold<'_> {
     /// `number` tells the case from the others in a build. An error says what does not fit the program.

@@ -6,8 +6,8 @@ use std::ops::Range;
 use lodestone_cases::{Contents, Data, Pointer};
 use lodestone_ir::{Member, TypeId, TypeKind};
 
-use crate::names::member_name;
-use crate::{Scaffold, literals};
+use super::names::member_name;
+use super::{Scaffold, literals};
 
 /// Something that a case stores into.
 #[derive(Clone)]
@@ -78,7 +78,7 @@ fn member_of(whole: &str, member: &Member) -> String {
 }
 
 impl Scaffold<'_> {
-    pub(crate) fn assignments(
+    pub(super) fn assignments(
         &self,
         place: &Place,
         data: &Data,
@@ -151,7 +151,7 @@ impl Scaffold<'_> {
         statements
     }
 
-    pub(crate) fn size_of(&self, ty: Option<TypeId>) -> u64 {
+    pub(super) fn size_of(&self, ty: Option<TypeId>) -> u64 {
         ty.map_or(0, |id| self.program.types[id].size)
     }
 
@@ -307,7 +307,7 @@ impl Scaffold<'_> {
     }
 
     /// The pointer, in a form that can be assigned to a pointer to `wanted`.
-    pub(crate) fn converted(&self, (text, pointee): &Typed, wanted: Option<TypeId>) -> String {
+    pub(super) fn converted(&self, (text, pointee): &Typed, wanted: Option<TypeId>) -> String {
         let types = &self.program.types;
         match (types.resolve(*pointee), types.resolve(wanted)) {
             (Some(has), Some(needs)) if has != needs => format!("(void *){text}"),

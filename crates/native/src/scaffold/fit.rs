@@ -3,13 +3,13 @@
 use lodestone_cases::{Data, Fragment, GlobalData, Referent, Scalar, Word};
 use lodestone_ir::{Body, Owner, Type};
 
-use crate::Scaffold;
+use super::Scaffold;
 
 type Verdict<T = ()> = Result<T, String>;
 
 impl<'a> Scaffold<'a> {
     /// Gives the body of the fragment's function.
-    pub(crate) fn check(&self, fragment: &Fragment) -> Verdict<&'a Body> {
+    pub(super) fn check(&self, fragment: &Fragment) -> Verdict<&'a Body> {
         let name = &fragment.function;
         let function = (self.functions.get(name.as_str())).filter(|f| f.owner == Owner::User);
         let body = (function.and_then(|function| function.body.as_ref()))

@@ -37,7 +37,7 @@ pub fn number(ty: &SourceType, value: u64, bits: u32) -> Option<String> {
                 .iter()
                 .find(|(_, known)| (*known as u64 ^ value) << (64 - bits) == 0)
             {
-                Some((name, _)) => format!("{text} /* {} */", crate::names::identifier(name)),
+                Some((name, _)) => format!("{text} /* {} */", super::names::identifier(name)),
                 None => text,
             }
         }

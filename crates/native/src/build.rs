@@ -9,16 +9,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use lodestone_cases::{BugKind, Check, Ending, Failures, Folder, Harness, Manifest, Record};
-use lodestone_frontend::{ReplayChecks, Toolchain};
+use lodestone_frontend::{Budget, ReplayChecks, Toolchain};
 
-use super::{LIBRARY, Settings, cannot, stubs};
-use crate::failure::{Failure, Result};
+use crate::error::{Error, Result, cannot};
+use crate::{LIBRARY, Settings, stubs};
 
 pub const HARNESS: &str = concat!(
-    include_str!("native/progress.c"),
-    include_str!("native/server.c"),
-    include_str!("native/failures.c"),
-    include_str!("native/wrappers.c")
+    include_str!("../c/progress.c"),
+    include_str!("../c/server.c"),
+    include_str!("../c/failures.c"),
+    include_str!("../c/wrappers.c")
 );
 
 /// Besides `Failures::FUNCTIONS`, the functions that `wrappers.c` wraps.
@@ -38,6 +38,23 @@ pub const WRAPPED: [&str; 14] = [
     "__assert_fail",
     "_exit",
 ];
+
+/// What reads a folder's program.
+#[derive(Clone, Debug)]
+pub struct Tools {
+    /// By default, the one that the front end finds.
+    pub clang: Option<PathBuf>,
+    /// The names of the functions that the engine provides, which are therefore not unknown.
+    pub builtins: Vec<String>,
+    pub budget: Budget,
+}
+
+impl Tools {
+    pub(crate) fn toolchain_for(&self, bitcode: &[u8]) -> Result<Toolchain> {
+        let toolchain = Toolchain::find(self.clang.as_deref())?.within(self.budget.clone());
+        Ok(toolchain.for_bitcode(bitcode)?)
+    }
+}
 
 /// No executable can have both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,14 +87,13 @@ impl Builds {
     ) -> Result<Self> {
         if let Some(path) = &settings.executable {
             let path = path.canonicalize();
-            let path = path.map_err(|error| {
-                Failure::input(format!("cannot find the --executable: {error}"))
-            })?;
+            let path = path
+                .map_err(|error| Error::input(format!("cannot find the --executable: {error}")))?;
             return Ok(Builds::Given(path));
         }
         check_target(&folder.manifest)?;
         let bitcode = folder.program()?;
-        let toolchain = Toolchain::find(settings.clang.as_deref())?.for_bitcode(&bitcode)?;
+        let toolchain = settings.tools.toolchain_for(&bitcode)?;
         let needed: BTreeSet<_> = records
             .iter()
             .map(|record| Sanitizer::for_ending(&record.ending))
@@ -114,7 +130,7 @@ pub fn check_target(manifest: &Manifest) -> Result<()> {
     match manifest.target.split('-').next().unwrap_or_default() {
         "i386" | "i486" | "i586" | "i686" if host == "x86_64" => Ok(()),
         machine if machine == host => Ok(()),
-        _ => Err(Failure::input(format!(
+        _ => Err(Error::input(format!(
             "the program was compiled for {}, which does not run natively on {host}",
             manifest.target
         ))),
@@ -147,7 +163,7 @@ impl<'a> Build<'a> {
 
     fn executable(&self, bitcode: &[u8]) -> Result<PathBuf> {
         if self.sanitizer == Sanitizer::Memory && self.manifest.pointer_bits == 32 {
-            return Err(Failure::input(
+            return Err(Error::input(
                 "MemorySanitizer has no 32-bit version, so the `uninitialised` bugs cannot be replayed; name the other tests one by one",
             ));
         }
@@ -253,16 +269,10 @@ impl<'a> Build<'a> {
 
     /// The inner error is what the command printed when it failed.
     fn attempt(&self, command: &mut Command) -> Result<std::result::Result<(), String>> {
-        let output = command
-            .current_dir(&self.place)
-            .env("LC_ALL", "C")
-            .output()
-            .map_err(|error| {
-                Failure::input(format!(
-                    "cannot run {}, which a replay needs: {error}",
-                    command.get_program().display()
-                ))
-            })?;
+        command.current_dir(&self.place).env("LC_ALL", "C");
+        let output = self
+            .toolchain
+            .run(command, "building the program natively")?;
         Ok(if output.status.success() {
             Ok(())
         } else {
@@ -270,7 +280,7 @@ impl<'a> Build<'a> {
         })
     }
 
-    fn failure(&self, log: &str) -> Failure {
+    fn failure(&self, log: &str) -> Error {
         let package = if log.contains("libclang_rt") {
             format!("libclang-rt-{}-dev", self.toolchain.version())
         } else if self.manifest.pointer_bits == 32
@@ -278,9 +288,9 @@ impl<'a> Build<'a> {
         {
             "gcc-multilib".into()
         } else {
-            return Failure::internal(format!("cannot build the program natively:\n{log}"));
+            return Error::internal(format!("cannot build the program natively:\n{log}"));
         };
-        Failure::input(format!(
+        Error::input(format!(
             "cannot build the program natively. On Debian, install {package}.\n{log}"
         ))
     }

@@ -1,8 +1,10 @@
 /* Runs the cases that are linked in, each in a process of its own. This file follows cases.c.
  *
  * With a number as its argument, the program runs only that case, and shows what it prints. */
+#include <sys/time.h>
 #include <sys/wait.h>
 
+/* Of processor time, so that a busy machine fails no case. A fragment calls nothing that sleeps. */
 enum { SECONDS_FOR_A_CASE = 10 };
 
 static int ended_as_expected(int status) {
@@ -14,7 +16,7 @@ static int ended_as_expected(int status) {
   case LODESTONE_EXIT:
     return progress->event == EXITED && WEXITSTATUS(status) == progress->expected.status;
   default:
-    return progress->event == RUNNING && !(WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM);
+    return progress->event == RUNNING && !(WIFSIGNALED(status) && WTERMSIG(status) == SIGPROF);
   }
 }
 
@@ -26,7 +28,7 @@ static int passes(const struct lodestone_case *chosen, int is_quiet) {
   if (child == 0) {
     if (is_quiet)
       require(freopen("/dev/null", "w", stderr) != NULL, "/dev/null");
-    alarm(SECONDS_FOR_A_CASE);
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = SECONDS_FOR_A_CASE}, NULL);
     run_case(chosen);
     finish(DIVERGED);
   }

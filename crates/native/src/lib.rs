@@ -1,0 +1,29 @@
+//! Builds a folder's program natively, and replays its tests and cases on that build.
+//!
+//! It knows neither the solver nor the engine, so a replay is an independent check of their results.
+//! `build` makes a sanitized executable from the folder's bitcode and the C in `c/`. `replay` gives
+//! each test a `test_folder`, has a `launcher` run it there, and compares what is `observed` with the
+//! record. The `cases` of `cover` first become C, which `scaffold` writes.
+//!
+//! This crate is internal to Lodestone: its interface may change in any release.
+
+mod account;
+mod build;
+mod cases;
+mod error;
+mod launcher;
+mod observed;
+mod replay;
+mod scaffold;
+mod stubs;
+mod test_folder;
+mod timeout;
+
+pub use build::Tools;
+pub use cases::{Verdict, fragment_state, harness_files, replay_cases};
+pub use error::Error;
+pub use observed::Observed;
+pub use replay::{Output, Settings, replay_tests};
+
+/// The C source of `klee.h`'s functions for a native build.
+pub const LIBRARY: &str = include_str!("../c/library.c");
