@@ -31,12 +31,15 @@ impl Key {
 /// The name of the file for each key. A file that cannot be read has none, and so is written anew.
 pub(crate) fn index(folder: &Folder, records: &[Record]) -> Result<HashMap<Key, String>, Error> {
     let read = |name: &str| fs::read(folder.path().join(Path::new(name))).ok();
-    let tests = records.iter().filter_map(|record| {
-        let key = match &record.path {
-            Some(path) => Key::Path(path.clone()),
-            None => Key::of_test(&read(&record.test)?, &record.ending),
-        };
-        Some((key, record.test.clone()))
+    let tests = records.iter().flat_map(|record| {
+        let by_contents = read(&record.test).map(|file| Key::of_test(&file, &record.ending));
+        let keys = record
+            .path
+            .clone()
+            .map(Key::Path)
+            .into_iter()
+            .chain(by_contents);
+        keys.map(|key| (key, record.test.clone()))
     });
     let cases = folder.case_names()?.into_iter();
     let cases = cases.filter_map(|name| {

@@ -17,6 +17,9 @@ pub struct Manifest {
     pub environment: Vec<Text>,
     /// Whether the program also had the user's environment, which may hold secrets and is not stored.
     pub inherit_environment: bool,
+    /// Opens the copy of that environment which is in the user's cache.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub environment_key: Option<String>,
     /// The paths under which the program finds `files/0`, `files/1` and so on.
     pub files: Vec<Text>,
     pub entry_point: String,

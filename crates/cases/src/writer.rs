@@ -52,6 +52,8 @@ pub struct FolderWriter {
     journal: Journal,
     tests: u64,
     cases: u64,
+    /// Their numbers follow those of the others.
+    provisional_cases: u64,
     earlier: HashMap<Key, String>,
     /// The files that may not have reached the disk. It stops growing past `MOST_SINGLE_FLUSHES`.
     unflushed: RefCell<Vec<PathBuf>>,
@@ -76,6 +78,7 @@ impl FolderWriter {
             journal,
             tests: 0,
             cases: 0,
+            provisional_cases: 0,
             earlier: HashMap::new(),
             unflushed: RefCell::default(),
         }
@@ -144,10 +147,11 @@ impl FolderWriter {
         if self.earlier.is_empty() {
             return None;
         }
-        self.earlier.get(&match path {
-            Some(path) => Key::Path(path_name(path)),
-            None => Key::of_test(&KTest::encode(&self.arguments, &test.inputs), &test.ending),
-        })
+        // Another build numbers the paths otherwise, and a seed has no number.
+        let by_contents =
+            || Key::of_test(&KTest::encode(&self.arguments, &test.inputs), &test.ending);
+        path.and_then(|path| self.earlier.get(&Key::Path(path_name(path))))
+            .or_else(|| self.earlier.get(&by_contents()))
     }
 
     /// `path` is a number that no other test's path has.
@@ -169,15 +173,35 @@ impl FolderWriter {
         Ok(record)
     }
 
-    /// Gives the name of the case's file, which may be an earlier one.
-    pub fn add_case(&mut self, case: &Case) -> Result<String, Error> {
-        if let Some(name) = self.earlier.get(&Key::of_case(case)) {
-            return Ok(name.clone());
+    /// Writes a case that stays until `settle_cases`, or for good if the process dies first.
+    pub fn add_provisional_case(&mut self, case: &Case) -> Result<(), Error> {
+        if !self.earlier.contains_key(&Key::of_case(case)) {
+            self.write_versioned(&case_name(self.cases + self.provisional_cases + 1), case)?;
+            self.provisional_cases += 1;
         }
-        let name = format!("case{:06}.json", self.cases + 1);
-        self.write_versioned(&name, case)?;
-        self.cases += 1;
-        Ok(name)
+        Ok(())
+    }
+
+    /// Puts these cases in the place of the provisional ones. Gives the names of their files, among
+    /// which may be those that the folder had when it was reopened.
+    pub fn settle_cases(&mut self, cases: &[Case]) -> Result<Vec<String>, Error> {
+        let highest = self.cases + std::mem::take(&mut self.provisional_cases);
+        let mut names = Vec::new();
+        for case in cases {
+            if let Some(name) = self.earlier.get(&Key::of_case(case)) {
+                names.push(name.clone());
+                continue;
+            }
+            let name = case_name(self.cases + 1);
+            self.write_versioned(&name, case)?;
+            self.cases += 1;
+            names.push(name);
+        }
+        // From the top, so that a kill leaves no hole in the numbers.
+        for number in (self.cases + 1..=highest).rev() {
+            self.remove(&case_name(number))?;
+        }
+        Ok(names)
     }
 
     /// A later call replaces what an earlier one wrote.
@@ -262,7 +286,7 @@ impl FolderWriter {
 
     /// Takes back what `create` wrote, unless there are results to keep.
     pub fn discard(&self) {
-        if self.tests == 0 && self.cases == 0 {
+        if self.tests == 0 && self.cases + self.provisional_cases == 0 {
             for name in [FILES, "test-suite"] {
                 let _ = fs::remove_dir_all(self.path.join(name));
             }
@@ -308,6 +332,10 @@ impl FolderWriter {
 /// Some file systems cannot flush a folder, and keep its entries in order anyway.
 fn flush_folder(folder: &Path) {
     let _ = File::open(folder).and_then(|folder| folder.sync_all());
+}
+
+fn case_name(number: u64) -> String {
+    format!("case{number:06}.json")
 }
 
 /// A string, since many readers of JSON round large numbers.

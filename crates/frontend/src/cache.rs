@@ -95,7 +95,7 @@ impl Entry {
         made
     }
 
-    pub(crate) fn read(&self) -> Option<Vec<u8>> {
+    pub fn read(&self) -> Option<Vec<u8>> {
         let path = self.path.as_ref()?;
         let mut bytes = fs::read(path).ok()?;
         let checksum = bytes.split_off(bytes.len().checked_sub(blake3::OUT_LEN)?);
@@ -103,7 +103,7 @@ impl Entry {
         (blake3::hash(&bytes) == *checksum).then_some(bytes)
     }
 
-    fn write(&self, bytes: &[u8]) -> Option<()> {
+    pub fn write(&self, bytes: &[u8]) -> Option<()> {
         let path = self.path.as_ref()?;
         let folder = path.parent()?;
         fs::create_dir_all(folder).ok()?;

@@ -2,29 +2,16 @@
 //!
 //! Printing never panics and never stops a run, whose results are in its folder anyway. A reader that
 //! went away is no failure; any other lost output is reported at the end.
-//!
-//! In another program's process, where we are a library, only warnings are printed.
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::failure::{Failure, Result};
 
 static LOST_OUTPUT: OnceLock<io::Error> = OnceLock::new();
-static OWNS_PROCESS: AtomicBool = AtomicBool::new(false);
-
-/// Says that this process is the command, so that its streams, its signals and its end are ours.
-pub fn claim_process() {
-    OWNS_PROCESS.store(true, Relaxed);
-}
-
-pub fn owns_process() -> bool {
-    OWNS_PROCESS.load(Relaxed)
-}
 
 /// Writes to standard output, with styles only where they are wanted. Adds no newline.
 pub fn print(text: impl Display) {
@@ -33,17 +20,11 @@ pub fn print(text: impl Display) {
 
 /// Writes to standard error, with styles only where they are wanted. Adds no newline.
 pub fn inform(text: impl Display) {
-    if owns_process() {
-        write_remark(text);
-    }
-}
-
-fn write_remark(text: impl Display) {
     let _ = anstream::stderr().write_all(text.to_string().as_bytes());
 }
 
 pub fn warn(message: impl Display) {
-    write_remark(format_args!("\x1b[1;33mwarning:\x1b[0m {message}\n"));
+    inform(format_args!("\x1b[1;33mwarning:\x1b[0m {message}\n"));
 }
 
 pub fn error(message: impl Display) {
@@ -60,8 +41,7 @@ pub fn forward(descriptor: u32, bytes: &[u8]) {
 }
 
 fn write_result(mut stream: impl Write, bytes: &[u8]) {
-    if owns_process()
-        && LOST_OUTPUT.get().is_none()
+    if LOST_OUTPUT.get().is_none()
         && let Err(error) = stream.write_all(bytes).and_then(|()| stream.flush())
     {
         let _ = LOST_OUTPUT.set(error);
@@ -79,9 +59,6 @@ pub fn check_output() -> Result<()> {
 
 /// A line on standard error that is redrawn, if that is a terminal.
 pub fn progress_line() -> ProgressBar {
-    if !owns_process() {
-        return ProgressBar::hidden();
-    }
     let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}")
         .expect("the template is valid");
     ProgressBar::new_spinner().with_style(style)

@@ -8,6 +8,8 @@ use crate::console;
 
 const BAD_INPUT: u8 = 2;
 const INTERNAL: u8 = 3;
+/// What a shell reports for a command that Ctrl-C has killed.
+const CANCELLED: u8 = 130;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -45,6 +47,10 @@ impl Failure {
         self.status == BAD_INPUT
     }
 
+    pub fn is_cancelled(&self) -> bool {
+        self.status == CANCELLED
+    }
+
     pub fn message(&self) -> &str {
         self.message.trim_end()
     }
@@ -66,12 +72,6 @@ impl From<lodestone_device::Error> for Failure {
     }
 }
 
-impl From<lodestone_search::Error> for Failure {
-    fn from(error: lodestone_search::Error) -> Self {
-        Failure::new(error.is_bad_input(), error)
-    }
-}
-
 impl From<lodestone_frontend::Error> for Failure {
     fn from(error: lodestone_frontend::Error) -> Self {
         Failure::new(!error.is_internal(), error)
@@ -80,7 +80,19 @@ impl From<lodestone_frontend::Error> for Failure {
 
 impl From<lodestone_native::Error> for Failure {
     fn from(error: lodestone_native::Error) -> Self {
-        Failure::new(error.is_bad_input(), error)
+        lodestone_runner::Error::from(error).into()
+    }
+}
+
+impl From<lodestone_runner::Error> for Failure {
+    fn from(error: lodestone_runner::Error) -> Self {
+        let status = match error {
+            lodestone_runner::Error::Input(_) => BAD_INPUT,
+            lodestone_runner::Error::Internal(_) => INTERNAL,
+            lodestone_runner::Error::Cancelled => CANCELLED,
+        };
+        let message = error.to_string();
+        Failure { status, message }
     }
 }
 

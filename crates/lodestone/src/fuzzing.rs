@@ -1,9 +1,9 @@
-//! The parsers that only this crate has, for the fuzz targets. No part of the library's interface.
+//! The parsers behind the command line, for the fuzz targets. No part of the library's interface.
 
 use std::ffi::OsString;
 use std::path::Path;
 
-pub use crate::exploration::decode_sealed;
+pub use lodestone_runner::decode_sealed;
 
 pub fn parse_klee_flags(response_file: &Path) {
     let mut word = OsString::from("@");

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use lodestone_frontend::Cancel;
+use lodestone_runner::Cancel;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
@@ -11,31 +11,19 @@ use crate::failure::{Failure, Result};
 /// Signals this close together are one request: `timeout` signals its child, and then the whole group.
 const ECHO: Duration = Duration::from_millis(200);
 
-#[derive(Clone)]
-pub struct Interrupt(pub Cancel);
-
-impl Interrupt {
-    pub fn watch() -> Result<Self> {
-        let interrupt = Interrupt(Cancel::new());
-        if !crate::console::owns_process() {
-            return Ok(interrupt);
-        }
-        let mut signals = Signals::new([SIGINT, SIGTERM])
-            .map_err(|error| Failure::internal(format!("cannot handle signals: {error}")))?;
-        let cancel = interrupt.0.clone();
-        std::thread::spawn(move || {
-            let mut first = None;
-            for signal in &mut signals {
-                cancel.cancel();
-                if first.get_or_insert_with(Instant::now).elapsed() > ECHO {
-                    let _ = signal_hook::low_level::emulate_default_handler(signal);
-                }
+/// From now on, the first signal cancels this.
+pub fn cancel_on_signal(cancel: &Cancel) -> Result<()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM])
+        .map_err(|error| Failure::internal(format!("cannot handle signals: {error}")))?;
+    let cancel = cancel.clone();
+    std::thread::spawn(move || {
+        let mut first = None;
+        for signal in &mut signals {
+            cancel.cancel();
+            if first.get_or_insert_with(Instant::now).elapsed() > ECHO {
+                let _ = signal_hook::low_level::emulate_default_handler(signal);
             }
-        });
-        Ok(interrupt)
-    }
-
-    pub fn requested(&self) -> bool {
-        self.0.is_cancelled()
-    }
+        }
+    });
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use ::tracing::subscriber::set_global_default;
+use tracing::subscriber::set_global_default;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt;
 use tracing_subscriber::layer::SubscriberExt;

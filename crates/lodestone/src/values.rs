@@ -3,16 +3,18 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+pub const MOST_JOBS: usize = 1024;
+/// Adding more than this to the present could overflow the clock.
+pub const LONGEST: Duration = Duration::from_secs(u32::MAX as u64);
+
 /// A number of seconds, or a length of time with units.
 pub fn duration(text: &str) -> Result<Duration, String> {
     let parsed = match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
         Err(_) => humantime::parse_duration(text).ok(),
     };
-    // Adding more than this to the present could overflow the clock.
-    let longest = Duration::from_secs(u32::MAX.into());
     parsed
-        .map(|time| time.min(longest))
+        .map(|time| time.min(LONGEST))
         .ok_or_else(|| "expected a time such as 90, 1.5s or 10min".into())
 }
 
@@ -40,12 +42,11 @@ pub fn size(text: &str) -> Result<u64, String> {
 }
 
 pub fn jobs(text: &str) -> Result<NonZeroUsize, String> {
-    const MOST: usize = 1024;
     let jobs = text
         .parse()
         .ok()
-        .filter(|jobs: &NonZeroUsize| jobs.get() <= MOST);
-    jobs.ok_or_else(|| format!("expected a number from 1 to {MOST}"))
+        .filter(|jobs: &NonZeroUsize| jobs.get() <= MOST_JOBS);
+    jobs.ok_or_else(|| format!("expected a number from 1 to {MOST_JOBS}"))
 }
 
 #[cfg(test)]

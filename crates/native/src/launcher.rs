@@ -187,9 +187,7 @@ impl<'a> Launcher<'a> {
         self.account.apply(&mut command);
         // In a group of its own it does not see Ctrl-C, which would look like a test's ending.
         command.process_group(0).stderr(self.output.try_clone()?);
-        if !self.manifest.inherit_environment {
-            command.env_clear();
-        }
+        command.env_clear();
         if let Some(name) = self.manifest.arguments.first() {
             command.arg0(OsStr::from_bytes(name.as_bytes()));
         }

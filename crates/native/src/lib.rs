@@ -20,7 +20,7 @@ mod test_folder;
 mod timeout;
 
 pub use build::Tools;
-pub use cases::{Verdict, fragment_state, harness_files, replay_cases};
+pub use cases::{HARNESS_FOLDER, Verdict, fragment_state, harness_files, replay_cases};
 pub use error::Error;
 pub use observed::Observed;
 pub use replay::{Output, Settings, replay_tests};

@@ -192,3 +192,22 @@ fn remedy(gap: &Gap) -> String {
         GapReason::Misuse => format!("Mend the call into klee.h in {function}."),
     }
 }
+
+/// For the start of a run, if its program can call a function that nothing defines.
+pub fn unknown_functions_warning(manifest: &Manifest) -> Option<String> {
+    let functions = manifest.unknown_functions.iter();
+    let names = Vec::from_iter(functions.map(|function| printable(&function.name)));
+    let effect = match manifest.unconstrained_results {
+        true => "A call to one changes no memory and returns any value.",
+        false => {
+            "A call to one ends its path as a gap, unless you pass --unknown-functions unconstrained."
+        }
+    };
+    let warning = || {
+        format!(
+            "nothing defines these functions: {}\n{effect}",
+            names.join(", ")
+        )
+    };
+    (!names.is_empty()).then(warning)
+}

@@ -2,10 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use lodestone_cases::{Folder, ReachedFrom};
-
-use super::{Error, error};
-use crate::failure::Failure;
+use lodestone_cases::{ReachedFrom, Stop, Summary};
 
 /// The result of a [`Run`](crate::Run) or a [`Cover`](crate::Cover). Its output folder has the rest.
 #[derive(Clone, Debug)]
@@ -14,6 +11,8 @@ pub struct Outcome {
     /// For a run, whether every path was explored. For a cover, whether every marker path was
     /// covered or proved infeasible.
     pub complete: bool,
+    /// Whether the job was cancelled before its end. `lodestone resume` goes on with its folder.
+    pub cancelled: bool,
     /// One for each kind and line.
     pub bugs: Vec<Bug>,
     /// How many paths ended, normally or in a bug.
@@ -44,28 +43,33 @@ pub struct Bug {
     pub in_fragment: bool,
 }
 
+impl Bug {
+    pub(super) fn new(bug: &lodestone_cases::Bug, test: PathBuf, in_fragment: bool) -> Self {
+        Bug {
+            kind: bug.kind.name(),
+            message: bug.message.clone(),
+            file: bug.place.file.clone().into(),
+            line: bug.place.line,
+            function: bug.place.function.clone(),
+            test,
+            in_fragment,
+        }
+    }
+}
+
 impl Outcome {
-    pub(super) fn read(folder: &Path) -> Result<Self, Error> {
-        let summary = Folder::open(folder).and_then(|folder| folder.summary());
-        let summary = (summary.map_err(error)?)
-            .ok_or_else(|| error(Failure::internal("the run left no summary")))?;
-        let bugs = summary.bugs.into_iter().map(|listed| Bug {
-            kind: listed.bug.kind.name(),
-            message: listed.bug.message,
-            file: listed.bug.place.file.into(),
-            line: listed.bug.place.line,
-            function: listed.bug.place.function,
-            test: folder.join(listed.test),
-            in_fragment: listed.reached_from == ReachedFrom::Fragment,
+    pub(super) fn new(summary: &Summary, folder: &Path) -> Self {
+        let bugs = summary.bugs.iter().map(|listed| {
+            let in_fragment = listed.reached_from == ReachedFrom::Fragment;
+            Bug::new(&listed.bug, folder.join(&listed.test), in_fragment)
         });
-        Ok(Outcome {
+        Outcome {
             complete: summary.complete,
+            cancelled: summary.stop == Stop::Interrupted,
             bugs: bugs.collect(),
             paths: summary.paths.completed + summary.paths.failed,
             tests: summary.tests,
-            marker_paths: summary
-                .marker_paths
-                .map(|paths| (paths.covered, paths.total)),
-        })
+            marker_paths: (summary.marker_paths.as_ref()).map(|paths| (paths.covered, paths.total)),
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use super::Words;
+use lodestone_runner::Job;
 
 /// A C program: its files, how to compile them, and its arguments.
 ///
@@ -57,16 +57,10 @@ impl Program {
         self
     }
 
-    pub(super) fn words(&self) -> Vec<OsString> {
-        let mut words = Words::default();
-        self.include_dirs
-            .iter()
-            .for_each(|folder| words.add("-I", folder));
-        self.defines.iter().for_each(|name| words.add("-D", name));
-        self.inputs.iter().for_each(|input| words.add_path(input));
-        words
-            .0
-            .extend((!self.arguments.is_empty()).then(|| "--".into()));
-        [words.0, self.arguments.clone()].concat()
+    pub(super) fn into_job(self) -> Job {
+        let mut job = Job::new(self.inputs, self.arguments);
+        job.request.include_dirs = self.include_dirs;
+        job.request.defines = self.defines;
+        job
     }
 }

@@ -4,22 +4,27 @@
 use std::process::ExitCode;
 
 use clap::ValueEnum;
-use lodestone_cases::Folder;
-use lodestone_report::{Detail, closing_lines, count, fragment_bugs, function_table, grouped};
-use lodestone_search::{self as engine, CoverOptions, CoverProgress, Findings};
+use lodestone_runner::Job;
+use lodestone_search::{self as engine, CoverOptions};
 
-use super::{run, show};
-use crate::console;
-use crate::exploration::Exploration;
-use crate::failure::{Failure, Result};
+use super::run;
+use crate::failure::Result;
 
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(mut_args = hide_if_for_run)]
 pub struct Arguments {
-    /// Which strategies are used
-    #[arg(long, value_enum, default_value_t, help_heading = "Covering")]
-    preset: Preset,
+    #[command(flatten)]
+    covering: Covering,
+    #[command(flatten)]
+    run: run::Arguments,
+}
+
+#[derive(clap::Args)]
+pub struct Covering {
+    /// Which strategies are used [default: pg]
+    #[arg(long, value_enum, help_heading = "Covering")]
+    preset: Option<Preset>,
     /// Cover only this function; may be repeated
     #[arg(
         long,
@@ -28,14 +33,23 @@ pub struct Arguments {
         help_heading = "Covering"
     )]
     function: Vec<String>,
-    /// How many pointers may lie between a variable and a new lazy object
-    #[arg(long, value_name = "N", default_value_t = CoverOptions::default().lazy_depth, help_heading = "Covering")]
-    lazy_depth: u32,
+    /// How many pointers may lie between a variable and a new lazy object [default: 4]
+    #[arg(long, value_name = "N", help_heading = "Covering")]
+    lazy_depth: Option<u32>,
     /// Optimise the program first
     #[arg(long, alias = "optimize", help_heading = "Covering")]
     optimise: bool,
-    #[command(flatten)]
-    run: run::Arguments,
+}
+
+impl Covering {
+    /// Makes it a job of `cover`, if it is not one yet.
+    pub fn apply(self, job: &mut Job) {
+        let cover: &mut CoverOptions = job.cover.get_or_insert_default();
+        cover.preset = self.preset.map_or(cover.preset, Into::into);
+        cover.functions.extend(self.function);
+        cover.lazy_depth = self.lazy_depth.unwrap_or(cover.lazy_depth);
+        job.request.optimise |= self.optimise;
+    }
 }
 
 /// Of the options of `run`, these do nothing here, or are refused.
@@ -82,55 +96,7 @@ impl From<Preset> for engine::Preset {
 }
 
 pub fn execute(arguments: Arguments) -> Result<ExitCode> {
-    let mut plan = arguments.run.into_plan()?;
-    let options = &plan.options;
-    let refused = [
-        (!options.policy.seed_tests.is_empty(), "seed tests"),
-        (options.world.malloc_may_fail, "--malloc-may-fail"),
-        (options.checks.uninitialised, "--check uninitialised"),
-        (options.world.forward_output, "--show-output"),
-    ];
-    if let Some((_, what)) = refused.iter().find(|(is_given, _)| *is_given) {
-        return Err(Failure::input(format!(
-            "`cover` does not take {what}; `run` does"
-        )));
-    }
-    let entry_points = plan.request.entry.take().unwrap_or_default();
-    let cover = CoverOptions {
-        preset: arguments.preset.into(),
-        entry_points: entry_points
-            .split_terminator(',')
-            .map(String::from)
-            .collect(),
-        functions: arguments.function,
-        lazy_depth: arguments.lazy_depth,
-    };
-    plan.request.optimise = arguments.optimise;
-    present(plan.load_for(Some(&cover))?, &cover, Findings::default())
-}
-
-/// Covers, and prints what is found.
-pub fn present(
-    mut exploration: Exploration,
-    cover: &CoverOptions,
-    from: Findings,
-) -> Result<ExitCode> {
-    let line = console::progress_line();
-    let outcome = exploration.cover(cover, from, &mut |progress: CoverProgress| {
-        line.set_message(format!(
-            "{} of {} covered, {} infeasible, {}",
-            grouped(progress.covered),
-            count(progress.total, "marker path"),
-            grouped(progress.infeasible),
-            count(progress.bugs, "bug"),
-        ));
-    });
-    line.finish_and_clear();
-    let (summary, markers) = outcome?;
-    let folder = exploration.archive.path();
-    show::print_bugs(&Folder::open(folder)?)?;
-    console::print(fragment_bugs(&summary.bugs, folder, Detail::Brief));
-    console::print(function_table(&markers, Detail::Brief) + "\n");
-    console::print(closing_lines(&summary, folder));
-    run::conclude(&exploration, &summary)
+    let mut job = arguments.run.into_job();
+    arguments.covering.apply(&mut job);
+    run::explore(run::start(job)?)
 }

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 
 use lodestone_frontend::{Toolchain, include_dir, musl_archive};
 
+use crate::console;
 use crate::failure::{Failure, Result};
-use crate::{console, machine};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -39,7 +39,7 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         "queries that need it, such as floating point, are gaps. Run `sudo apt-get install z3`";
     report(
         "z3",
-        located(machine::z3().map(|(path, _)| path).ok_or(no_z3)),
+        located(lodestone_runner::z3().map(|(path, _)| path).ok_or(no_z3)),
     );
     let no_musl = "rarer C functions, such as regcomp, are unknown. Run `scripts/install-musl` in Lodestone's sources";
     report(

@@ -1,7 +1,7 @@
 //! The commands, one a module. Each has its `Arguments` and an `execute` that gives the exit status.
 
 mod cc;
-mod cover;
+pub mod cover;
 mod doctor;
 pub mod klee;
 mod packaging;
@@ -9,8 +9,9 @@ mod replay;
 mod report;
 mod resources;
 mod resume;
-mod run;
+pub mod run;
 mod show;
+mod terminal;
 pub mod trace;
 mod unit;
 

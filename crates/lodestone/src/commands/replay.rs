@@ -8,14 +8,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use indicatif::ProgressBar;
-use lodestone_cases::{Case, CaseEnding, Ending, Folder, KTest, Markers, Record};
+use lodestone_cases::{Case, CaseEnding, Ending, Markers, Record};
 use lodestone_frontend::Budget;
 use lodestone_native::{self as native, Observed, Settings, Verdict};
 use lodestone_report::{case_ending_phrase, count, ending_phrase, grouped, printable};
+use lodestone_runner::{Replayable, cores, tools};
 
-use crate::failure::{Failure, Result};
-use crate::interrupt::Interrupt;
-use crate::{console, machine, reload, values};
+use super::terminal::showing;
+use crate::failure::Result;
+use crate::{console, interrupt, values};
 
 #[derive(clap::Args)]
 #[command(
@@ -50,7 +51,8 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         console::print(native::LIBRARY);
         return Ok(ExitCode::SUCCESS);
     };
-    let budget = Budget::start(None, None, Interrupt::watch()?.0);
+    let budget = Budget::default();
+    interrupt::cancel_on_signal(&budget.cancel)?;
     // Only a folder has a progress bar, and only a single test shows its output.
     let bar = match path.is_dir() {
         true => ProgressBar::new(0),
@@ -59,43 +61,24 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
     let advance = bar.clone();
     let settings = Settings {
         executable: arguments.executable,
-        tools: reload::tools(arguments.clang.as_deref(), budget),
+        tools: tools(arguments.clang.as_deref(), budget),
         timeout: arguments.timeout,
-        jobs: arguments.jobs.unwrap_or_else(machine::cores),
+        jobs: arguments.jobs.unwrap_or_else(cores),
         output: (!path.is_dir()).then(|| Arc::new(|bytes: &[u8]| console::forward(2, bytes)) as _),
         on_progress: Box::new(move || advance.inc(1)),
     };
-    if Folder::is_case(&path) {
-        if settings.executable.is_some() {
-            return Err(Failure::input(
-                "a case needs probes and stubs, so --executable runs only .ktest files",
-            ));
+    let has_own_build = settings.executable.is_some();
+    let is_as_recorded = match showing(|sink| Replayable::open(&path, has_own_build, sink))? {
+        Replayable::Tests(folder, records) => {
+            let replay = || native::replay_tests(&folder, &records, &settings);
+            present_tests(&records, &with_bar(&bar, records.len(), replay)?)
         }
-        let (folder, markers, case) = Folder::of_case(&path)?;
-        return replay_cases(&folder, &markers, &[case], &settings, &bar);
-    }
-    let (folder, records) = if path.is_dir() {
-        let folder = Folder::open(&path)?;
-        if folder.has_markers() && settings.executable.is_none() {
-            let markers = folder.markers()?;
-            return replay_cases(&folder, &markers, &folder.cases(&markers)?, &settings, &bar);
+        Replayable::Cases(folder, markers, cases) => {
+            let replay = || native::replay_cases(&folder, &markers, &cases, &settings);
+            present_cases(&markers, &cases, &with_bar(&bar, cases.len(), replay)?)
         }
-        let records = folder.records()?;
-        (folder, records)
-    } else {
-        KTest::read(&path)?;
-        let (folder, record) = Folder::of_test(&path)?.ok_or_else(|| {
-            Failure::input(format!(
-                "{} is not in the output folder of the run that wrote it",
-                path.display()
-            ))
-        })?;
-        (folder, vec![record])
     };
-    let observed = with_bar(&bar, records.len(), || {
-        native::replay_tests(&folder, &records, &settings)
-    })?;
-    Ok(ExitCode::from(u8::from(!present(&records, &observed))))
+    Ok(ExitCode::from(u8::from(!is_as_recorded)))
 }
 
 fn with_bar<T>(bar: &ProgressBar, count: usize, replay: impl FnOnce() -> T) -> T {
@@ -105,18 +88,14 @@ fn with_bar<T>(bar: &ProgressBar, count: usize, replay: impl FnOnce() -> T) -> T
     result
 }
 
-fn replay_cases(
-    folder: &Folder,
+/// Returns whether every case was run, and went its recorded way.
+fn present_cases(
     markers: &Markers,
     cases: &[(String, Case)],
-    settings: &Settings,
-    bar: &ProgressBar,
-) -> Result<ExitCode> {
-    let verdicts = with_bar(bar, cases.len(), || {
-        native::replay_cases(folder, markers, cases, settings)
-    })?;
+    verdicts: &[Option<Verdict>],
+) -> bool {
     let mut tally = Tally::default();
-    for ((name, case), verdict) in cases.iter().zip(&verdicts) {
+    for ((name, case), verdict) in cases.iter().zip(verdicts) {
         match verdict {
             None => tally.skipped += 1,
             Some(Verdict::Unreplayable(need)) => *tally.left_out.entry(need).or_insert(0) += 1,
@@ -132,11 +111,11 @@ fn replay_cases(
             }
         }
     }
-    Ok(ExitCode::from(u8::from(!tally.close("case"))))
+    tally.close("case")
 }
 
 /// Returns whether every test was run, and ended as recorded.
-fn present(records: &[Record], observed: &[Option<Observed>]) -> bool {
+fn present_tests(records: &[Record], observed: &[Option<Observed>]) -> bool {
     let mut tally = Tally::default();
     for (record, observed) in records.iter().zip(observed) {
         let Some(observed) = observed else {

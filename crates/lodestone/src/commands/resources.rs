@@ -3,10 +3,11 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use lodestone_search::{Checkpoints, Options};
+use lodestone_runner::Limits;
+use lodestone_search::Checkpoints;
 
 use crate::failure::Result;
-use crate::{machine, values};
+use crate::{interrupt, values};
 
 #[derive(clap::Args)]
 pub struct Resources {
@@ -25,14 +26,23 @@ pub struct Resources {
 }
 
 impl Resources {
-    pub fn apply(&self, options: &mut Options) -> Result<()> {
-        options.resources.max_time = self.max_time;
-        options.resources.jobs = self.jobs.unwrap_or_else(machine::cores);
-        options.resources.max_memory = self.max_memory.or(options.resources.max_memory);
-        options.resources.smt_solver = machine::solver(self.solver.as_deref())?;
-        machine::fit(options);
-        Ok(())
+    pub fn into_limits(self) -> Result<Limits> {
+        let mut limits = Limits {
+            max_time: self.max_time,
+            jobs: self.jobs,
+            max_memory: self.max_memory,
+            solver: self.solver,
+            ..Limits::default()
+        };
+        own_process(&mut limits)?;
+        Ok(limits)
     }
+}
+
+/// The job is all that this process does, so a signal cancels it.
+pub fn own_process(limits: &mut Limits) -> Result<()> {
+    limits.ends_process = true;
+    interrupt::cancel_on_signal(&limits.cancel)
 }
 
 #[derive(clap::Args)]
@@ -43,7 +53,7 @@ pub struct Pace {
 }
 
 impl Pace {
-    pub fn checkpoints(&self) -> Checkpoints {
-        (self.checkpoint_every).map_or(Checkpoints::Cheaply, Checkpoints::Every)
+    pub fn apply(self, limits: &mut Limits) {
+        limits.checkpoints = (self.checkpoint_every).map_or(limits.checkpoints, Checkpoints::Every);
     }
 }

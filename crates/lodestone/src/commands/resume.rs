@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use lodestone_cases::Folder;
+use lodestone_runner::{Reopened, reopen, restore_harnesses};
 
 use super::resources::{Pace, Resources};
-use super::{cover, run, show};
-use crate::exploration::{Reopened, Work, reopen};
+use super::terminal::showing;
+use super::{run, show};
 use crate::failure::Result;
 
 #[derive(clap::Args)]
@@ -26,22 +27,20 @@ pub struct Arguments {
 }
 
 pub fn execute(arguments: Arguments) -> Result<ExitCode> {
-    let (mut exploration, work) = match reopen(&arguments.folder, arguments.clang)? {
-        Reopened::Unfinished(exploration, work) => (*exploration, work),
-        Reopened::Finished(folder, summary) => {
-            show::show_folder(&folder)?;
-            return Ok(run::status(&summary));
-        }
-    };
-    arguments.resources.apply(&mut exploration.options)?;
-    exploration.options.resources.checkpoints = arguments.pace.checkpoints();
-    match work {
-        Work::Run(progress) => {
-            if exploration.archive.bugs() > 0 {
-                show::print_bugs(&Folder::open(&arguments.folder)?)?;
+    let Arguments { folder, clang, .. } = arguments;
+    let mut limits = arguments.resources.into_limits()?;
+    arguments.pace.apply(&mut limits);
+    match showing(|sink| reopen(&folder, clang.clone(), &limits, sink))? {
+        Reopened::Unfinished(exploration) => {
+            if exploration.bugs() > 0 {
+                show::print_bugs(&Folder::open(&folder)?, exploration.budget().clone())?;
             }
-            run::present(exploration, *progress)
+            run::explore(*exploration)
         }
-        Work::Cover(options, findings) => cover::present(exploration, &options, *findings),
+        Reopened::Finished(folder, summary) => {
+            showing(|sink| restore_harnesses(&folder, clang.as_deref(), &limits, sink))?;
+            show::show_folder(&folder)?;
+            Ok(run::status(&summary))
+        }
     }
 }

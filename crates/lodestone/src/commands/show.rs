@@ -2,23 +2,20 @@
 //!
 //! The types of inputs come from the folder's program, so without clang the inputs are shown as bytes.
 
-use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use lodestone_cases::{Ending, Folder, KTest, Start};
-use lodestone_ir::Program;
+use lodestone_frontend::Budget;
 use lodestone_report::{
     Detail, advice_lines, bug_report, case_ending_phrase, closing_lines, count, ending_phrase,
-    fragment_bugs, function_table, input_lines, marker_path_phrase, printable, typed_input_lines,
+    fragment_bugs, function_table, input_lines, marker_path_phrase, printable,
 };
+use lodestone_runner::{TypedInputs, tools};
 
+use crate::console;
 use crate::failure::Result;
-use crate::{console, reload};
-
-/// In instructions. An input that a test asks for later than this is shown without its type.
-const FUEL_FOR_TYPES: u64 = 50_000_000;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -39,16 +36,16 @@ pub fn execute(Arguments { path }: Arguments) -> Result<ExitCode> {
 }
 
 /// Prints the first test of each bug, and says how many bugs and tests there are.
-pub fn print_bugs(folder: &Folder) -> Result<(usize, usize)> {
+pub fn print_bugs(folder: &Folder, budget: Budget) -> Result<(usize, usize)> {
     let records = folder.records()?;
-    let (mut seen, typist) = (HashSet::new(), Typist::new(folder));
+    let (mut seen, typed) = (HashSet::new(), TypedInputs::new(folder, budget));
     for record in &records {
         if let Some(bug) = folder.manifest.bug_of(&record.ending)
             && seen.insert(bug.identity())
         {
             let path = folder.path().join(&record.test);
             let inputs = match KTest::read(&path) {
-                Ok(test) => typist.lines(&test, Detail::Brief),
+                Ok(test) => typed.lines(&test, Detail::Brief),
                 Err(error) => {
                     console::warn(error);
                     Vec::new()
@@ -62,7 +59,7 @@ pub fn print_bugs(folder: &Folder) -> Result<(usize, usize)> {
 
 pub fn show_folder(folder: &Folder) -> Result<()> {
     let summary = folder.summary()?;
-    let (bugs, tests) = print_bugs(folder)?;
+    let (bugs, tests) = print_bugs(folder, Budget::default())?;
     if folder.has_markers() {
         let markers = folder.markers()?;
         let listed = summary.as_ref().map_or(&[][..], |summary| &summary.bugs);
@@ -94,7 +91,7 @@ fn show_case(path: &Path) -> Result<()> {
             input_lines(&folder.manifest.argument_bytes(), inputs, Detail::Full),
         ),
         Start::Fragment(fragment) => {
-            let tools = reload::tools(None, Default::default());
+            let tools = tools(None, Budget::default());
             let state = lodestone_native::fragment_state(&folder, path, fragment, &tools)?;
             let function = printable(&fragment.function);
             let start = match fragment.block {
@@ -121,7 +118,7 @@ fn show_test(path: &Path) -> Result<()> {
     let test = KTest::read(path)?;
     let (inputs, record) = match Folder::of_test(path)? {
         Some((folder, record)) => (
-            Typist::new(&folder).lines(&test, Detail::Full),
+            TypedInputs::new(&folder, Budget::default()).lines(&test, Detail::Full),
             Some(record),
         ),
         None => (
@@ -148,37 +145,4 @@ fn show_test(path: &Path) -> Result<()> {
         ));
     }
     Ok(())
-}
-
-/// Writes inputs by their types, and loads the folder's program when it first needs them.
-struct Typist<'a> {
-    folder: &'a Folder,
-    program: OnceCell<Option<Program>>,
-}
-
-impl<'a> Typist<'a> {
-    fn new(folder: &'a Folder) -> Self {
-        Typist {
-            folder,
-            program: OnceCell::new(),
-        }
-    }
-
-    fn lines(&self, test: &KTest, detail: Detail) -> Vec<String> {
-        let typed = || {
-            let load = || reload::program(self.folder, None).ok();
-            let program = self.program.get_or_init(load).as_ref()?;
-            let retracer = reload::retracer(self.folder, program).ok()?;
-            let types = retracer.input_types(&test.inputs, FUEL_FOR_TYPES).ok()?;
-            Some(typed_input_lines(
-                &test.arguments,
-                &test.inputs,
-                &program.types,
-                &types,
-                detail,
-            ))
-        };
-        let typed = (!test.inputs.is_empty()).then(typed).flatten();
-        typed.unwrap_or_else(|| input_lines(&test.arguments, &test.inputs, detail))
-    }
 }

@@ -2,17 +2,17 @@
 
 use std::fs;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use lodestone_cases::{Destination, Error, write_whole};
 use lodestone_report::{closing_lines, count, grouped};
+use lodestone_runner::{Limits, Reopened, Unit, reopen};
 
 use super::resources::Resources;
-use super::run::Terminal;
+use super::terminal::showing;
 use crate::console;
-use crate::exploration::{Combined, Reopened, Unit, reopen};
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -82,53 +82,45 @@ pub fn execute(command: Command) -> Result<ExitCode> {
 fn split(arguments: Split) -> Result<()> {
     let path = arguments.output_dir;
     Destination::Named(path.clone()).check()?;
-    let Reopened::Unfinished(exploration, work) = reopen(&arguments.folder, arguments.clang)?
-    else {
+    let reopened =
+        showing(|sink| reopen(&arguments.folder, arguments.clang, &Limits::default(), sink))?;
+    let Reopened::Unfinished(exploration) = reopened else {
         return Ok(());
     };
     let mut number = 0;
-    exploration.split(work, arguments.count.get(), &arguments.except, |unit| {
-        fs::create_dir_all(&path).map_err(|source| Error::Create {
-            path: path.clone(),
-            source,
-        })?;
-        number += 1;
-        let file = path.join(format!("{number}.unit"));
-        write_whole(&file, unit)?;
-        console::print(format_args!("{}\n", file.display()));
-        Ok(())
-    })
+    Ok(
+        exploration.split(arguments.count.get(), &arguments.except, |unit| {
+            fs::create_dir_all(&path).map_err(|source| Error::Create {
+                path: path.clone(),
+                source,
+            })?;
+            number += 1;
+            let file = path.join(format!("{number}.unit"));
+            write_whole(&file, unit)?;
+            console::print(format_args!("{}\n", file.display()));
+            Ok(())
+        })?,
+    )
 }
 
 fn explore(arguments: Explore) -> Result<()> {
-    let mut unit = Unit::read(&arguments.unit)?;
-    arguments.resources.apply(&mut unit.options)?;
-    check_writable(&arguments.output)?;
-    let account = unit.explore(&arguments.output)?;
-    console::print(serde_json::to_string(&account).expect("it is plain data") + "\n");
+    let unit = Unit::read(&arguments.unit, &arguments.resources.into_limits()?)?;
+    let report = unit.explore(&arguments.output)?;
+    console::print(serde_json::to_string(&report).expect("it is plain data") + "\n");
     Ok(())
-}
-
-/// To find this out at the end would waste all the work.
-fn check_writable(file: &Path) -> Result<()> {
-    let refuse =
-        |cause: String| Failure::input(format!("cannot write {}: {cause}", file.display()));
-    if file.is_dir() {
-        return Err(refuse("it is a folder".into()));
-    }
-    let probe = tempfile::tempfile_in(file.with_file_name("."));
-    probe.map(drop).map_err(|error| refuse(error.to_string()))
 }
 
 fn combine(arguments: Combine) -> Result<()> {
     let (results, wants_summary) = (&arguments.results, !arguments.no_summary);
-    let combined = match reopen(&arguments.folder, arguments.clang)? {
-        Reopened::Finished(folder, summary) => Combined::after_the_end(&folder, *summary, results)?,
-        Reopened::Unfinished(mut exploration, work) => {
-            let mut terminal = Terminal::new(&exploration);
-            exploration.combine(work, results, wants_summary, &mut terminal)?
-        }
-    };
+    let combined = showing(|sink| {
+        lodestone_runner::combine(
+            &arguments.folder,
+            arguments.clang,
+            results,
+            wants_summary,
+            sink,
+        )
+    })?;
     console::print(format_args!(
         "Added {} of {}.\n",
         grouped(combined.added as u64),

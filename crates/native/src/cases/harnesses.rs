@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::launcher::SANITIZER_OPTIONS;
 use crate::{LIBRARY, Tools, stubs};
 
-const FOLDER: &str = "harness";
+pub const HARNESS_FOLDER: &str = "harness";
 
 /// Gives each file's path in the folder, and its contents.
 ///
@@ -69,7 +69,7 @@ pub fn harness_files(path: &Path, tools: &Tools) -> Result<Vec<(String, Vec<u8>)
         .map(|(name, text)| (name, text.into_bytes()));
     let all = sources.chain([("bodies.bc".into(), bodies)]);
     Ok(all
-        .map(|(name, contents)| (format!("{FOLDER}/{name}"), contents))
+        .map(|(name, contents)| (format!("{HARNESS_FOLDER}/{name}"), contents))
         .collect())
 }
 

@@ -15,7 +15,7 @@ use super::build::{self, Build, Builds, Sanitizer};
 use crate::error::Result;
 use crate::replay::{in_parallel, serve, unmet_need};
 use crate::{LIBRARY, Observed, Settings, Tools, stubs};
-pub use harnesses::harness_files;
+pub use harnesses::{HARNESS_FOLDER, harness_files};
 use subject::Subject;
 pub use verdict::{Progress, Verdict};
 

@@ -3,22 +3,20 @@
 //! The exit status is 0 even after a bug, unless `--exit-on-error` is given. The folder is also one of
 //! ours, so `show` and `replay` read it.
 
-mod errors;
 mod flags;
 mod known;
 mod plan;
-mod session;
-mod statistics;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use flags::Flags;
-use lodestone_search::Progress;
-use session::Session;
+use lodestone_runner::klee;
 use tempfile::NamedTempFile;
 
+use super::resources::own_process;
+use super::terminal::showing;
 use crate::console;
 use crate::failure::{Failure, Result};
 
@@ -40,7 +38,8 @@ pub fn execute(Arguments { words }: Arguments) -> Result<ExitCode> {
 pub fn parse_only(words: Vec<OsString>) -> Result<()> {
     let flags = Flags::parse(words)?;
     plan::settings(&flags)?;
-    plan::options(&flags).map(drop)
+    plan::options(&flags)?;
+    plan::limits(&flags).map(drop)
 }
 
 fn run(words: Vec<OsString>) -> Result<ExitCode> {
@@ -65,16 +64,11 @@ fn run(words: Vec<OsString>) -> Result<ExitCode> {
             piped.path()
         }
     };
-    let mut exploration = plan::plan(&flags, bitcode)?.load()?;
-    // Tells our C library that, as in KLEE, a symbolic stream may be any type of file. It must come last.
-    exploration
-        .options
-        .world
-        .environment
-        .push(b"LODESTONE_SYMBOLIC_STATUS=1".to_vec());
-    let mut session = Session::begin(&exploration, &flags, settings)?;
-    let (summary, _) = exploration.run(Progress::default(), &mut session)?;
-    session.end(&exploration.archive.folder, &summary)
+    let mut job = plan::job(&flags, bitcode)?;
+    own_process(&mut job.limits)?;
+    let exploration = showing(|sink| job.start(sink))?;
+    let is_fatal = klee::explore(exploration, settings, &mut console::forward)?;
+    Ok(ExitCode::from(u8::from(is_fatal)))
 }
 
 fn copy_of_standard_input() -> Result<NamedTempFile> {

@@ -9,17 +9,15 @@ use std::path::{Path, PathBuf};
 
 use lodestone_cases::{BugKind, Destination};
 use lodestone_files::read_within;
-use lodestone_frontend::Request;
+use lodestone_runner::klee::{Settings, suffix_of_type};
+use lodestone_runner::{Job, Limits, SeedFiles};
 use lodestone_search::{
-    Checks, HostFile, Merge, MergeOptions, Options, Policy, Resources, Search, Tests, World,
+    Checkpoints, Checks, HostFile, Merge, MergeOptions, Options, Policy, Search, Tests, World,
 };
 
-use super::errors;
 use super::flags::{Flags, LARGEST_TEXT, text_lines};
-use super::session::Settings;
-use crate::exploration::Plan;
 use crate::failure::{Failure, Result};
-use crate::{machine, seeds, values};
+use crate::values;
 
 const DEFAULT_MEGABYTES: u64 = 2000;
 const DEFAULT_STACK_FRAMES: usize = 8192;
@@ -27,9 +25,15 @@ const DEFAULT_STACK_FRAMES: usize = 8192;
 const FOLDER_BYTES: u64 = 64 << 20;
 
 pub fn settings(flags: &Flags) -> Result<Settings> {
+    let words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
     Ok(Settings {
+        command_line: Vec::from_iter(words).join(" "),
+        ignored: flags.ignored.clone(),
+        links_klee_last: flags.paths("output-dir").is_empty(),
+        writes_assembly: !flags.is_off("output-source"),
+        writes_module: flags.is_on("output-module"),
         exit_on_error: flags.is_on("exit-on-error"),
-        halt_on: flags.parsed("exit-on-error-type", errors::suffix_of_type)?,
+        halt_on: flags.parsed("exit-on-error-type", suffix_of_type)?,
         all_errors: flags.is_on("emit-all-errors"),
         quiet_warnings: flags.is_on("warnings-only-to-file"),
         max_instructions: limit(flags, "max-instructions", str::parse)?,
@@ -43,10 +47,6 @@ pub fn options(flags: &Flags) -> Result<Options> {
         "none" | "klee" | "uclibc" => Ok(()),
         _ => Err("expected none, klee or uclibc"),
     })?;
-    let megabytes = flags
-        .parsed("max-memory", str::parse)?
-        .pop()
-        .unwrap_or(DEFAULT_MEGABYTES);
     Ok(Options {
         world: World {
             arguments: flags
@@ -62,15 +62,7 @@ pub fn options(flags: &Flags) -> Result<Options> {
             forward_output: true,
             ..World::default()
         },
-        resources: Resources {
-            jobs: flags
-                .parsed("jobs", values::jobs)?
-                .pop()
-                .unwrap_or(NonZeroUsize::MIN),
-            max_time: limit(flags, "max-time", values::duration)?,
-            max_memory: Some(megabytes.saturating_mul(1 << 20)).filter(|&bytes| bytes != 0),
-            ..Resources::default()
-        },
+        resources: Default::default(),
         policy: Policy {
             search: match flags.parsed("search", search)?[..] {
                 [only] => only,
@@ -114,48 +106,49 @@ pub fn options(flags: &Flags) -> Result<Options> {
     })
 }
 
-pub fn plan(flags: &Flags, bitcode: &Path) -> Result<Plan> {
+pub fn limits(flags: &Flags) -> Result<Limits> {
+    let megabytes = flags.parsed("max-memory", str::parse)?.pop();
+    let bytes = megabytes
+        .unwrap_or(DEFAULT_MEGABYTES)
+        .saturating_mul(1 << 20);
+    Ok(Limits {
+        jobs: (flags.parsed("jobs", values::jobs)?.pop()).or(Some(NonZeroUsize::MIN)),
+        max_time: limit(flags, "max-time", values::duration)?,
+        max_memory: Some(bytes).filter(|&bytes| bytes != 0),
+        checkpoints: Checkpoints::Never,
+        ..Limits::default()
+    })
+}
+
+pub fn job(flags: &Flags, bitcode: &Path) -> Result<Job> {
     let entry = flags.parsed("entry-point", str::parse::<String>)?.pop();
     if entry.as_ref().is_some_and(String::is_empty) {
         return Err(Failure::input("entry-point cannot be empty"));
     }
 
-    let (files, folders) = (
-        flags.paths("replay-ktest-file"),
-        flags.paths("replay-ktest-dir"),
-    );
-    let replaying = !files.is_empty() || !folders.is_empty();
-    let replayed = seeds::read(&files, &folders)?;
-    let seed_tests = [
-        replayed,
-        seeds::read(&flags.paths("seed-file"), &flags.paths("seed-dir"))?,
-    ]
-    .concat();
-    let environment = flags
-        .paths("env-file")
-        .pop()
-        .map(|path| environment(&path))
-        .transpose()?;
-    let mut options = options(flags)?;
-    options.world.files = host_files(flags)?;
-    options.world.environment = environment.clone().unwrap_or_default();
-    options.policy.only_seed_tests = replaying
-        || !seed_tests.is_empty() && (flags.is_on("only-replay-seeds") || flags.is_on("only-seed"));
-    options.policy.seed_tests = seed_tests;
-    options.resources.smt_solver = machine::z3();
     let inputs = [vec![bitcode.into()], flags.paths("link-llvm-lib")].concat();
-    Ok(Plan {
-        clang: None,
-        harness: Default::default(),
-        request: Request {
-            inputs,
-            entry,
-            ..Request::default()
-        },
-        options,
-        inherit_environment: environment.is_none(),
+    let mut job = Job {
+        options: options(flags)?,
+        limits: limits(flags)?,
         destination: destination(flags)?,
-    })
+        seeds: SeedFiles {
+            files: [flags.paths("replay-ktest-file"), flags.paths("seed-file")].concat(),
+            folders: [flags.paths("replay-ktest-dir"), flags.paths("seed-dir")].concat(),
+        },
+        ..Job::new(inputs, Vec::new())
+    };
+    job.request.entry = entry;
+    let is_given =
+        |names: [&'static str; 2]| names.iter().any(|name| !flags.paths(name).is_empty());
+    job.options.policy.only_seed_tests = is_given(["replay-ktest-file", "replay-ktest-dir"])
+        || is_given(["seed-file", "seed-dir"])
+            && (flags.is_on("only-replay-seeds") || flags.is_on("only-seed"));
+    job.options.world.files = host_files(flags)?;
+    match flags.paths("env-file").pop() {
+        Some(path) => job.options.world.environment = environment(&path)?,
+        None => job.inherits_environment = true,
+    }
+    Ok(job)
 }
 
 fn limit<T: Default + PartialEq, E: ToString>(

@@ -1,25 +1,20 @@
-//! The options of `run`, and what they mean to the front end and the engine.
+//! The options of `run`. Each changes a job only if it is given, so the defaults are the job's own.
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lodestone_cases::{BugKind, Destination};
-use lodestone_frontend::Request;
-use lodestone_search::{
-    self as engine, Checks, HostFile, Options, Policy, Resources, Search, World,
-};
+use lodestone_runner::Job;
+use lodestone_search::{self as engine, Options, Search};
 
+use super::harness::Harness;
 use super::merging::Merging;
 use crate::commands::resources::Pace;
-use crate::exploration::Plan;
-use crate::failure::{Failure, Result};
-use crate::harness::HarnessOptions;
-use crate::{machine, seeds, values};
+use crate::values;
 
 const SYMBOLIC_ARGUMENTS: &str = "\
 Among the program's arguments:
@@ -42,19 +37,18 @@ pub struct Arguments {
     /// The program's arguments
     #[arg(last = true, value_name = "ARGS")]
     arguments: Vec<OsString>,
+    #[command(flatten)]
+    options: JobOptions,
+}
 
+#[derive(clap::Args)]
+pub struct JobOptions {
     /// A folder that is new or empty [default: the first free lodestone-out-N]
     #[arg(short, long, value_name = "DIR", help_heading = "Results")]
     output_dir: Option<PathBuf>,
-    /// Which paths get a test; a bug always gets one
-    #[arg(
-        long,
-        value_enum,
-        default_value_t,
-        value_name = "WHICH",
-        help_heading = "Results"
-    )]
-    tests: Tests,
+    /// Which paths get a test; a bug always gets one [default: new-coverage]
+    #[arg(long, value_enum, value_name = "WHICH", help_heading = "Results")]
+    tests: Option<Tests>,
     /// Look for these kinds of bug as well
     #[arg(
         long,
@@ -104,15 +98,14 @@ pub struct Arguments {
         help_heading = "The program's world"
     )]
     env: Vec<OsString>,
-    /// What a call does when nothing defines the function
+    /// What a call does when nothing defines the function [default: gap]
     #[arg(
         long,
         value_enum,
-        default_value_t,
         value_name = "POLICY",
         help_heading = "The program's world"
     )]
-    unknown_functions: UnknownFunctions,
+    unknown_functions: Option<UnknownFunctions>,
     /// Give each allocation a path on which it returns NULL
     #[arg(long, help_heading = "The program's world")]
     malloc_may_fail: bool,
@@ -120,27 +113,21 @@ pub struct Arguments {
     /// The number of workers [default: every core]
     #[arg(short, long, value_name = "N", value_parser = values::jobs, help_heading = "Searching")]
     jobs: Option<NonZeroUsize>,
-    /// The order in which paths are explored
+    /// The order in which paths are explored [default: coverage]
     #[arg(
         long,
         value_parser = search_parser(),
-        default_value = "coverage",
         value_name = "ORDER",
         help_heading = "Searching"
     )]
-    search: Search,
-    /// Seeds the random choices; with -j 1 and no time limit, the tests are the same each time
-    #[arg(
-        long,
-        value_name = "N",
-        default_value_t = 0,
-        help_heading = "Searching"
-    )]
-    seed: u64,
-    /// Explore this test's path first
+    search: Option<Search>,
+    /// Seeds the random choices; with -j 1 and no time limit, the tests are the same each time [default: 0]
+    #[arg(long, value_name = "N", help_heading = "Searching")]
+    seed: Option<u64>,
+    /// Run this test first, and explore from its path
     #[arg(long, value_name = "KTEST", help_heading = "Searching")]
     seed_test: Vec<PathBuf>,
-    /// Explore the paths of this folder's tests first
+    /// Run this folder's tests first, and explore from their paths
     #[arg(long, value_name = "DIR", help_heading = "Searching")]
     seed_dir: Vec<PathBuf>,
     /// The command of an SMT-LIB 2 solver that reads standard input [default: z3 -in]
@@ -165,21 +152,20 @@ pub struct Arguments {
     /// End a path after this many forks, and record a gap
     #[arg(long, value_name = "N", help_heading = "Limits")]
     max_depth: Option<u32>,
-    /// The bound on a symbolic allocation size, in bytes
-    #[arg(long, value_name = "N", default_value_t = World::default().capacity, help_heading = "Limits")]
-    capacity: u64,
+    /// The bound on a symbolic allocation size, in bytes [default: 256]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    capacity: Option<u64>,
     /// Stop as soon as a bug is found
     #[arg(long, help_heading = "Limits")]
     stop_on_first_bug: bool,
     #[command(flatten)]
     merging: Merging,
     #[command(flatten)]
-    harness: HarnessOptions,
+    harness: Harness,
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum Tests {
-    #[default]
     NewCoverage,
     All,
     None,
@@ -193,9 +179,8 @@ enum Check {
     Uninitialised,
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum UnknownFunctions {
-    #[default]
     Gap,
     Unconstrained,
 }
@@ -208,133 +193,93 @@ fn search_parser() -> impl TypedValueParser<Value = Search> {
 }
 
 impl Arguments {
-    pub fn into_plan(self) -> Result<Plan> {
-        let name = self.inputs[0].clone().into_os_string();
-        let options = Options {
-            world: World {
-                arguments: [name]
-                    .into_iter()
-                    .chain(self.arguments)
-                    .map(OsString::into_vec)
-                    .collect(),
-                environment: self.env.into_iter().map(variable).collect::<Result<_>>()?,
-                files: self
-                    .file
-                    .iter()
-                    .map(|path| host_file(path))
-                    .collect::<Result<_>>()?,
-                unknown_functions: match self.unknown_functions {
-                    UnknownFunctions::Gap => engine::UnknownFunctions::Gap,
-                    UnknownFunctions::Unconstrained => engine::UnknownFunctions::Unconstrained,
-                },
-                capacity: self.capacity,
-                malloc_may_fail: self.malloc_may_fail,
-                forward_output: self.show_output,
-                ..World::default()
-            },
-            resources: Resources {
-                jobs: self.jobs.unwrap_or_else(machine::cores),
-                max_memory: self.max_memory,
-                max_time: self.max_time,
-                smt_solver: machine::solver(self.solver.as_deref())?,
-                cross_check: self.cross_check.then(Default::default),
-                checkpoints: self.pace.checkpoints(),
-                ..Resources::default()
-            },
-            policy: Policy {
-                search: self.search,
-                tests: match self.tests {
-                    Tests::NewCoverage => engine::Tests::NewCoverage,
-                    Tests::All => engine::Tests::All,
-                    Tests::None => engine::Tests::None,
-                },
-                merge: self.merging.mode(),
-                merging: self.merging.options(),
-                max_states: self.max_states,
-                seed: self.seed,
-                seed_tests: seeds::read(&self.seed_test, &self.seed_dir)?,
-                max_solver_time: self.max_solver_time,
-                max_depth: self.max_depth,
-                stop_on: if self.stop_on_first_bug {
-                    BugKind::ALL.into()
-                } else {
-                    Vec::new()
-                },
-                readable_inputs: true,
-                ..Policy::default()
-            },
-            checks: Checks {
-                signed_overflow: self.check.contains(&Check::SignedOverflow),
-                absolute_value: false,
-                leak: self.check.contains(&Check::Leak),
-                uninitialised: self.check.contains(&Check::Uninitialised),
-            },
-        };
-        if self.cross_check && options.resources.smt_solver.is_none() {
-            return Err(Failure::input(
-                "--cross-check needs an SMT solver: install z3, or name one with --solver",
-            ));
-        }
-        let request = Request {
-            inputs: self.inputs,
-            include_dirs: self.include_dirs,
-            defines: self.defines,
-            clang_args: (self.machine.iter().map(|bits| format!("-m{bits}")))
-                .chain(self.clang_arg)
-                .collect(),
-            entry: self.entry_point,
-            ..Request::default()
-        };
-        let destination = self.output_dir.map_or_else(
-            || Destination::Numbered("lodestone-out-".into()),
-            Destination::Named,
+    pub fn into_job(self) -> Job {
+        let mut job = Job::new(self.inputs, self.arguments);
+        self.options.apply(&mut job);
+        job
+    }
+}
+
+impl JobOptions {
+    pub fn apply(self, job: &mut Job) {
+        let request = &mut job.request;
+        request.include_dirs.extend(self.include_dirs);
+        request.defines.extend(self.defines);
+        (request.clang_args).extend(self.machine.map(|bits| format!("-m{bits}")));
+        request.clang_args.extend(self.clang_arg);
+        set(&mut request.entry, self.entry_point.map(Some));
+        set(&mut job.clang, self.clang.map(Some));
+        set(
+            &mut job.destination,
+            self.output_dir.map(Destination::Named),
         );
-        Ok(Plan {
-            clang: self.clang,
-            harness: self.harness,
-            request,
-            options,
-            inherit_environment: false,
-            destination,
-        })
+
+        let Options {
+            world,
+            checks,
+            policy,
+            ..
+        } = &mut job.options;
+        job.files.extend(self.file);
+        job.variables.extend(self.env);
+        set(
+            &mut world.unknown_functions,
+            self.unknown_functions.map(Into::into),
+        );
+        set(&mut world.capacity, self.capacity);
+        world.malloc_may_fail |= self.malloc_may_fail;
+        world.forward_output |= self.show_output;
+        self.harness.apply(&mut job.harness);
+
+        checks.signed_overflow |= self.check.contains(&Check::SignedOverflow);
+        checks.leak |= self.check.contains(&Check::Leak);
+        checks.uninitialised |= self.check.contains(&Check::Uninitialised);
+
+        set(&mut policy.search, self.search);
+        set(&mut policy.tests, self.tests.map(Into::into));
+        set(&mut policy.seed, self.seed);
+        set(&mut policy.max_states, self.max_states.map(Some));
+        set(&mut policy.max_solver_time, self.max_solver_time.map(Some));
+        set(&mut policy.max_depth, self.max_depth.map(Some));
+        set(
+            &mut policy.stop_on,
+            self.stop_on_first_bug.then(|| BugKind::ALL.into()),
+        );
+        self.merging.apply(policy);
+        job.seeds.files.extend(self.seed_test);
+        job.seeds.folders.extend(self.seed_dir);
+
+        let limits = &mut job.limits;
+        set(&mut limits.jobs, self.jobs.map(Some));
+        set(&mut limits.max_time, self.max_time.map(Some));
+        set(&mut limits.max_memory, self.max_memory.map(Some));
+        set(&mut limits.solver, self.solver.map(Some));
+        self.pace.apply(limits);
+        job.cross_check |= self.cross_check;
     }
 }
 
-fn variable(mut setting: OsString) -> Result<Vec<u8>> {
-    if setting
-        .as_bytes()
-        .first()
-        .is_none_or(|&first| first == b'=')
-    {
-        return Err(Failure::input(
-            "--env needs a name: the form is NAME=VALUE or NAME",
-        ));
+fn set<T>(setting: &mut T, given: Option<T>) {
+    if let Some(value) = given {
+        *setting = value;
     }
-    if !setting.as_bytes().contains(&b'=') {
-        let value = std::env::var_os(&setting).ok_or_else(|| {
-            Failure::input(format!(
-                "--env {0}: {0} is not set, and no value is given",
-                setting.display()
-            ))
-        })?;
-        setting.push("=");
-        setting.push(value);
-    }
-    Ok(setting.into_vec())
 }
 
-fn host_file(path: &Path) -> Result<HostFile> {
-    let refuse = |cause: String| Failure::input(format!("--file {}: {cause}", path.display()));
-    if !path
-        .metadata()
-        .map_err(|error| refuse(error.to_string()))?
-        .is_file()
-    {
-        return Err(refuse("this is not a regular file".into()));
+impl From<Tests> for engine::Tests {
+    fn from(tests: Tests) -> Self {
+        match tests {
+            Tests::NewCoverage => Self::NewCoverage,
+            Tests::All => Self::All,
+            Tests::None => Self::None,
+        }
     }
-    let contents = std::fs::read(path).map_err(|error| refuse(error.to_string()))?;
-    Ok(HostFile {
-        name: path.as_os_str().as_bytes().into(),
-        contents,
-    })
+}
+
+impl From<UnknownFunctions> for engine::UnknownFunctions {
+    fn from(policy: UnknownFunctions) -> Self {
+        match policy {
+            UnknownFunctions::Gap => Self::Gap,
+            UnknownFunctions::Unconstrained => Self::Unconstrained,
+        }
+    }
 }

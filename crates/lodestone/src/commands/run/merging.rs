@@ -1,14 +1,14 @@
 //! The options of `run` that say how paths are merged.
 
 use clap::ValueEnum;
-use lodestone_search::{self as engine, MergeOptions};
+use lodestone_search::{self as engine, Policy};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Merging")]
 pub struct Merging {
-    /// How the paths that leave a loop are merged
-    #[arg(long, value_enum, default_value_t, value_name = "MODE")]
-    merge: Mode,
+    /// How the paths that leave a loop are merged [default: auto]
+    #[arg(long, value_enum, value_name = "MODE")]
+    merge: Option<Mode>,
     /// Print each region's tree, patterns and merged formulas
     #[arg(long)]
     show_merges: bool,
@@ -23,10 +23,9 @@ pub struct Merging {
     native_quantifiers: bool,
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum Mode {
     /// Decide for each loop, and back off where merging does not pay
-    #[default]
     Auto,
     /// One path is one path through the unoptimised program
     None,
@@ -36,7 +35,7 @@ enum Mode {
     Quantified,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum Part {
     /// Merge only between klee_open_merge and klee_close_merge
     Loops,
@@ -47,26 +46,26 @@ enum Part {
 }
 
 impl Merging {
-    pub fn mode(&self) -> engine::Merge {
-        match self.merge {
-            Mode::Auto => engine::Merge::Auto,
-            Mode::None => engine::Merge::None,
-            Mode::Standard => engine::Merge::Standard,
-            Mode::Quantified => engine::Merge::Quantified,
+    pub fn apply(self, policy: &mut Policy) {
+        policy.merge = match self.merge {
+            None => policy.merge,
+            Some(Mode::Auto) => engine::Merge::Auto,
+            Some(Mode::None) => engine::Merge::None,
+            Some(Mode::Standard) => engine::Merge::Standard,
+            Some(Mode::Quantified) => engine::Merge::Quantified,
+        };
+        let merging = &mut policy.merging;
+        for part in self.merge_without {
+            *match part {
+                Part::Loops => &mut merging.loops,
+                Part::Incremental => &mut merging.incremental,
+                Part::Strip => &mut merging.strip,
+                Part::Duplicate => &mut merging.duplicate,
+                Part::Repair => &mut merging.repair,
+            } = false;
         }
-    }
-
-    pub fn options(&self) -> MergeOptions {
-        let has = |part| !self.merge_without.contains(&part);
-        MergeOptions {
-            loops: has(Part::Loops),
-            incremental: has(Part::Incremental),
-            strip: has(Part::Strip),
-            duplicate: has(Part::Duplicate),
-            repair: has(Part::Repair),
-            native_quantifiers: self.native_quantifiers,
-            check: self.check_merges,
-            explain: self.show_merges,
-        }
+        merging.native_quantifiers |= self.native_quantifiers;
+        merging.check |= self.check_merges;
+        merging.explain |= self.show_merges;
     }
 }

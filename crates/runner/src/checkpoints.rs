@@ -1,7 +1,8 @@
 //! A folder's `checkpoints/`: the two latest points from which its run can go on.
 //!
-//! They name states of the program as the engine runs it, so that is stored beside them. Those of
-//! another build of the engine mean nothing to this one, which leaves them alone.
+//! They hold the waiting states as decision traces, which fit only the exact program that the engine
+//! ran, so that is stored beside them. Those of another build of the engine mean nothing to this one,
+//! which leaves them alone.
 
 use std::fs;
 use std::path::Path;
@@ -12,9 +13,8 @@ use lodestone_search::BUILD;
 use serde::{Deserialize, Serialize};
 use serde_bytes::{ByteBuf, Bytes};
 
-use super::Work;
-use crate::console;
-use crate::failure::{Failure, Result};
+use crate::exploration::Work;
+use crate::{Event, Result, Sink};
 
 const FOLDER: &str = "checkpoints";
 const PROGRAM: &str = "checkpoints/program";
@@ -29,7 +29,7 @@ pub struct Checkpoint<W = Work, P = Profile> {
 }
 
 #[derive(Default)]
-pub struct Store {
+pub struct CheckpointStore {
     /// Known once the program has been read or written.
     stamp: Option<Stamp>,
     has_program: bool,
@@ -88,22 +88,23 @@ fn new_stamp(run: String, program: &[u8]) -> Stamp {
     }
 }
 
-pub fn foreign(file: &Path, folder: &Path) -> Failure {
-    Failure::input(format!(
+pub fn foreign(file: &Path, folder: &Path) -> crate::Error {
+    crate::Error::input(format!(
         "{} belongs to another program, or to other options, than {}",
         file.display(),
         folder.display()
     ))
 }
 
-impl Store {
+impl CheckpointStore {
     /// Finds the latest checkpoint that is good, and the program for it. The folder has `tests` tests.
     pub fn recover(
         folder: &Folder,
         tests: u64,
-        lower: impl FnOnce() -> Result<Program>,
-    ) -> Result<(Store, Program, Option<Checkpoint>)> {
-        let (mut store, run) = (Store::default(), run_digest(folder)?);
+        lower: impl FnOnce(Sink) -> Result<Program>,
+        sink: Sink,
+    ) -> Result<(CheckpointStore, Program, Option<Checkpoint>)> {
+        let (mut store, run) = (CheckpointStore::default(), run_digest(folder)?);
         let (mut found, mut is_of_other_build) = (None, false);
         for number in numbers(folder.path()) {
             store.highest = store.highest.max(number);
@@ -116,7 +117,9 @@ impl Store {
                 read => match read.and_then(|sealed| open(sealed, tests)) {
                     Ok(checkpoint) => (found, store.latest) = (Some(checkpoint), Some(number)),
                     Err(damage @ Error::Invalid { .. }) => {
-                        console::warn(format_args!("{damage}. Going back to before it"));
+                        sink(Event::Warning(&format!(
+                            "{damage}. Going back to before it"
+                        )));
                         store.obsolete.push(number);
                     }
                     Err(error) => return Err(error.into()),
@@ -130,17 +133,17 @@ impl Store {
                     stored
                 }
                 None => {
-                    let program = lower()?;
+                    let program = lower(sink)?;
                     let stamp = new_stamp(run, &encode(&program));
                     (program, stamp)
                 }
             };
         is_of_other_build |= found.take_if(|(own, _)| *own != stamp).is_some();
         if is_of_other_build && found.is_none() {
-            console::warn(
+            sink(Event::Warning(
                 "the checkpoints are from another build of Lodestone or of clang, and only that can go \
-                 on from them. This one keeps the tests, and explores from the beginning",
-            );
+                 on from them. This one runs the folder's tests first, and explores from the beginning",
+            ));
         }
         store.stamp = Some(stamp);
         Ok((store, program, found.map(|(_, checkpoint)| checkpoint)))

@@ -1,4 +1,4 @@
-//! Presents a run as KLEE would: its lines on standard error, and its files in the output folder.
+//! Tells of a run as KLEE would: its lines for standard error, and its files in the output folder.
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -6,7 +6,6 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::fs::symlink;
 use std::path::Path;
-use std::process::ExitCode;
 use std::time::SystemTime;
 
 use lodestone_cases::{Ending, Folder, FolderWriter, Gap, Place, Record, Stop, Summary, Test};
@@ -15,13 +14,23 @@ use lodestone_report::{count, gap_line, printable};
 use lodestone_search::{Note, Totals};
 
 use super::errors::{KleeError, stack_text};
-use super::flags::Flags;
 use super::statistics::Samples;
-use crate::console;
-use crate::exploration::{Exploration, Presenter};
-use crate::failure::{Failure, Result};
+use crate::event::Listener;
+use crate::exploration::Context;
+use crate::{Error, Event, Exploration, Result};
+
+/// Takes what KLEE would write to descriptor 1 or 2.
+pub type Print<'a> = &'a mut dyn FnMut(u32, &[u8]);
 
 pub struct Settings {
+    /// For the file `info`.
+    pub command_line: String,
+    /// The names of the options that have no effect.
+    pub ignored: Vec<String>,
+    pub links_klee_last: bool,
+    /// Whether to write `assembly.ll`, and `final.bc`.
+    pub writes_assembly: bool,
+    pub writes_module: bool,
     pub exit_on_error: bool,
     /// The suffixes of the errors that stop the run.
     pub halt_on: Vec<&'static str>,
@@ -31,8 +40,16 @@ pub struct Settings {
     pub max_tests: Option<u64>,
 }
 
-pub struct Session {
+/// Says whether the run ended on an error, under `exit_on_error`.
+pub fn explore(exploration: Exploration, settings: Settings, print: Print) -> Result<bool> {
+    let mut session = Session::begin(&exploration.context, settings, print)?;
+    let (outcome, archive) = exploration.explore_for(&mut session)?;
+    session.end(&archive.folder, &outcome.summary)
+}
+
+struct Session<'a> {
     settings: Settings,
+    print: Print<'a>,
     messages: Log,
     warnings: Log,
     info: Log,
@@ -42,13 +59,16 @@ pub struct Session {
     reported: HashSet<(Place, String)>,
     /// The error file of the error that stopped the run.
     fatal: Option<String>,
+    /// Whether `max_instructions` or `max_tests` has been reached.
+    is_at_limit: bool,
 }
 
-impl Session {
-    pub fn begin(exploration: &Exploration, flags: &Flags, settings: Settings) -> Result<Self> {
-        let folder = &exploration.archive.folder;
+impl<'a> Session<'a> {
+    fn begin(context: &Context, settings: Settings, print: Print<'a>) -> Result<Self> {
+        let folder = &context.archive.folder;
         let mut session = Session {
             settings,
+            print,
             messages: Log::create(folder, "messages.txt")?,
             warnings: Log::create(folder, "warnings.txt")?,
             info: Log::create(folder, "info")?,
@@ -56,33 +76,31 @@ impl Session {
             samples: Samples::new(),
             reported: HashSet::new(),
             fatal: None,
+            is_at_limit: false,
         };
         let path = std::path::absolute(folder.path()).unwrap_or_else(|_| folder.path().into());
-        console::inform(format_args!(
+        session.inform(format!(
             "KLEE: output directory is \"{}\"\n",
             path.display()
         ));
-        if flags.paths("output-dir").is_empty()
+        if session.settings.links_klee_last
             && let Err(error) = point_klee_last_at(folder.path())
         {
             session.warn("WARNING", format!("cannot create klee-last: {error}"));
         }
-        let command: Vec<_> = std::env::args_os()
-            .map(|word| word.to_string_lossy().into_owned())
-            .collect();
         session.info.add(&format!(
             "{}\nPID: {}\nStarted: {}\n",
-            command.join(" "),
+            session.settings.command_line,
             std::process::id(),
             timestamp(session.started),
         ));
-        if !flags.ignored.is_empty() {
+        if !session.settings.ignored.is_empty() {
             session.say(format!(
                 "NOTE: Lodestone ignores --{}",
-                flags.ignored.join(", --")
+                session.settings.ignored.join(", --")
             ));
         }
-        for function in &exploration.archive.manifest.unknown_functions {
+        for function in &context.archive.manifest.unknown_functions {
             session.warn(
                 "WARNING",
                 format!(
@@ -92,18 +110,21 @@ impl Session {
             );
         }
         let bitcode = || Folder::open(folder.path())?.program();
-        if !flags.is_off("output-source") {
-            let toolchain = Toolchain::find(exploration.clang.as_deref())?;
-            let assembly = lodestone_frontend::to_assembly(&toolchain, &bitcode()?)?;
-            folder.write("assembly.ll", assembly.as_bytes())?;
+        if session.settings.writes_assembly {
+            let toolchain =
+                Toolchain::find(context.clang.as_deref())?.within(context.budget.clone());
+            match lodestone_frontend::to_assembly(&toolchain, &bitcode()?) {
+                Ok(assembly) => folder.write("assembly.ll", assembly.as_bytes())?,
+                Err(error) => session.warn("WARNING", format!("no assembly.ll: {error}")),
+            }
         }
-        if flags.is_on("output-module") {
+        if session.settings.writes_module {
             folder.write("final.bc", &bitcode()?)?;
         }
         Ok(session)
     }
 
-    pub fn end(mut self, folder: &FolderWriter, summary: &Summary) -> Result<ExitCode> {
+    fn end(mut self, folder: &FolderWriter, summary: &Summary) -> Result<bool> {
         let Summary {
             paths, statistics, ..
         } = summary;
@@ -140,25 +161,29 @@ impl Session {
         let fatal = self.fatal.take().filter(|_| self.settings.exit_on_error);
         match &fatal {
             Some(error) => self.say(format!("ERROR: EXITING ON ERROR:\n{error}")),
-            None => console::inform(totals),
+            None => self.inform(totals),
         }
         [self.messages, self.warnings, self.info]
             .into_iter()
             .try_for_each(Log::finish)?;
-        Ok(ExitCode::from(u8::from(fatal.is_some())))
+        Ok(fatal.is_some())
+    }
+
+    fn inform(&mut self, text: String) {
+        (self.print)(2, text.as_bytes());
     }
 
     fn say(&mut self, message: impl Display) {
         let line = format!("KLEE: {message}\n");
         self.messages.add(&line);
-        console::inform(line);
+        self.inform(line);
     }
 
     fn warn(&mut self, heading: &str, message: impl Display) {
         let line = format!("KLEE: {heading}: {message}\n");
         self.warnings.add(&line);
         if !self.settings.quiet_warnings {
-            console::inform(line);
+            self.inform(line);
         }
     }
 }
@@ -171,14 +196,44 @@ fn error_of(ending: &Ending) -> Option<KleeError<'_>> {
     }
 }
 
-impl Presenter for Session {
-    fn wants(&mut self, test: &Test) -> bool {
-        error_of(&test.ending).is_none_or(|error| {
-            self.reported.insert((error.place.clone(), error.message)) || self.settings.all_errors
-        })
+impl Listener for Session<'_> {
+    fn wants(&mut self, folder: &FolderWriter, test: &Test) -> bool {
+        match error_of(&test.ending) {
+            Some(error) => {
+                self.reported.insert((error.place.clone(), error.message))
+                    || self.settings.all_errors
+            }
+            None => !reaches(folder.tests(), self.settings.max_tests),
+        }
     }
 
-    fn test(&mut self, folder: &FolderWriter, record: &Record, _: &Test, _: bool) -> Result<()> {
+    fn hear(&mut self, folder: &FolderWriter, event: Event) -> Result<()> {
+        match event {
+            Event::Test(test) => self.test(folder, test.record)?,
+            Event::Progress { status, .. } => self.progress(folder, &status.totals)?,
+            Event::Gap(gap) => self.gap(gap),
+            Event::Note(note) => self.note(note),
+            Event::Output(descriptor, bytes) => (self.print)(descriptor, bytes),
+            Event::Warning(warning) => self.warn("WARNING", warning),
+            Event::BuildingLibrary(_) | Event::Case(_) | Event::Retraced(..) => {}
+        }
+        Ok(())
+    }
+
+    fn stop(&self) -> Option<Stop> {
+        match self.fatal {
+            Some(_) => Some(Stop::FirstBug),
+            None => self.is_at_limit.then_some(Stop::Interrupted),
+        }
+    }
+}
+
+fn reaches(amount: u64, limit: Option<u64>) -> bool {
+    limit.is_some_and(|limit| amount >= limit)
+}
+
+impl Session<'_> {
+    fn test(&mut self, folder: &FolderWriter, record: &Record) -> Result<()> {
         let stem = record.test.trim_end_matches("ktest");
         let Some(error) = error_of(&record.ending) else {
             let reason = match &record.ending {
@@ -206,39 +261,23 @@ impl Presenter for Session {
         }
     }
 
-    fn note(&mut self, note: Note) {
+    fn note(&mut self, note: &Note) {
         match note {
             Note::Warning { place, text, once } => {
                 let message = printable(&format!("{}: {text}", place.function));
-                self.warn(if once { "WARNING ONCE" } else { "WARNING" }, message);
+                self.warn(if *once { "WARNING ONCE" } else { "WARNING" }, message);
             }
-            Note::Print(text) => console::inform(printable(text.trim_end()) + "\n"),
-            Note::StackTrace(stack) => console::print(stack_text(&stack)),
+            Note::Print(text) => self.inform(printable(text.trim_end()) + "\n"),
+            Note::StackTrace(stack) => (self.print)(1, stack_text(stack).as_bytes()),
         }
     }
 
-    fn output(&mut self, descriptor: u32, bytes: &[u8]) {
-        console::forward(descriptor, bytes);
-    }
-
-    fn progress(
-        &mut self,
-        folder: &FolderWriter,
-        totals: &Totals,
-        _: usize,
-    ) -> Result<Option<Stop>> {
-        self.samples
-            .offer(folder, &totals.coverage, &totals.statistics)?;
-        let reached = |limit: Option<u64>, amount| limit.is_some_and(|limit| amount >= limit);
-        let at_limit = reached(
-            self.settings.max_instructions,
+    fn progress(&mut self, folder: &FolderWriter, totals: &Totals) -> Result<()> {
+        self.is_at_limit = reaches(
             totals.statistics.instructions,
-        ) || reached(self.settings.max_tests, folder.tests());
-        Ok(if self.fatal.is_some() {
-            Some(Stop::FirstBug)
-        } else {
-            at_limit.then_some(Stop::Interrupted)
-        })
+            self.settings.max_instructions,
+        ) || reaches(folder.tests(), self.settings.max_tests);
+        (self.samples).offer(folder, &totals.coverage, &totals.statistics)
     }
 }
 
@@ -286,7 +325,7 @@ impl Log {
         self.result.map_err(|error| Log::failure(self.name, error))
     }
 
-    fn failure(name: &str, error: std::io::Error) -> Failure {
-        Failure::internal(format!("cannot write {name} in the output folder: {error}"))
+    fn failure(name: &str, error: std::io::Error) -> Error {
+        Error::internal(format!("cannot write {name} in the output folder: {error}"))
     }
 }

@@ -1,9 +1,9 @@
 //! Work units: parts of a run that can be explored anywhere, with no folder and no clang.
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use lodestone_cases::{Folder, Kind, Manifest, Sealed, Stamp, Stop, Test, write_whole};
+use lodestone_frontend::{Budget, Cancel};
 use lodestone_ir::Program;
 use lodestone_search::{
     self as engine, BUILD, Checkpoints, Event, Footprint, Observer, Options, Premise, Status,
@@ -11,11 +11,9 @@ use lodestone_search::{
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use super::checkpoints::{self, Checkpoint, Store, foreign};
-use super::{Exploration, Work, start_clock};
-use crate::failure::{Failure, Result};
-use crate::interrupt::Interrupt;
-use crate::reload;
+use crate::checkpoints::{self, Checkpoint, CheckpointStore, foreign};
+use crate::exploration::{Context, Work};
+use crate::{Error, Exploration, Limits, Result, stored};
 
 /// The body of a unit's file.
 #[derive(Serialize, Deserialize)]
@@ -36,7 +34,7 @@ struct OnlyWork {
 
 /// The body of a result's file.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Explored {
+pub(crate) enum Explored {
     Run {
         premise: Box<Premise>,
         progress: Box<engine::Progress>,
@@ -48,16 +46,16 @@ pub(super) enum Explored {
 }
 
 pub struct Unit {
-    pub options: Options,
+    options: Options,
     stamp: Stamp,
     program: Program,
     work: Work,
-    started: Instant,
+    budget: Budget,
 }
 
 /// What `unit explore` prints.
 #[derive(Serialize)]
-pub struct Account {
+pub struct UnitReport {
     paths: u64,
     left: usize,
     advanced: bool,
@@ -65,10 +63,10 @@ pub struct Account {
 }
 
 /// Reads a unit or a result, which only the engine that made it can use.
-pub(super) fn read(path: &Path, kind: Kind) -> Result<Sealed> {
+pub(crate) fn read(path: &Path, kind: Kind) -> Result<Sealed> {
     let sealed = Sealed::read(path, kind)?;
     if sealed.stamp.engine != BUILD {
-        return Err(Failure::input(format!(
+        return Err(Error::input(format!(
             "{} is from another build of Lodestone: every machine needs the same one",
             path.display()
         )));
@@ -97,33 +95,35 @@ pub fn decode_sealed(path: &Path) -> Option<usize> {
     }
 }
 
-impl Exploration {
+impl Context {
     /// Of a folder that was reopened.
     fn stamp(&self) -> &Stamp {
-        (self.archive.store.as_ref().and_then(Store::stamp)).expect("reopening finds it")
+        (self.archive.store.as_ref().and_then(CheckpointStore::stamp)).expect("reopening finds it")
     }
 
     /// Reads a unit or a result of this run.
-    pub(super) fn read_own(&self, path: &Path, kind: Kind) -> Result<Sealed> {
+    pub fn read_own(&self, path: &Path, kind: Kind) -> Result<Sealed> {
         let sealed = read(path, kind)?;
         match sealed.stamp == *self.stamp() {
             true => Ok(sealed),
             false => Err(foreign(path, self.archive.path())),
         }
     }
+}
 
+impl Exploration {
     /// Deals the work that the other units do not hold into at most `count` new ones, and gives each
     /// to `write`.
     pub fn split(
-        &self,
-        work: Work,
+        self,
         count: usize,
         others: &[PathBuf],
         mut write: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
+        let Exploration { mut context, work } = self;
         let (mut runs, mut covers) = (Vec::new(), Vec::new());
         for path in others {
-            match self.read_own(path, Kind::Unit)?.body::<OnlyWork>()?.work {
+            match context.read_own(path, Kind::Unit)?.body::<OnlyWork>()?.work {
                 Work::Run(progress) => runs.push(*progress),
                 Work::Cover(_, findings) => covers.push(*findings),
             }
@@ -133,34 +133,40 @@ impl Exploration {
                 .map(|part| Work::Run(Box::new(part)))
                 .collect(),
             Work::Cover(cover, findings) => {
-                (findings.split(&self.program, count, &covers).into_iter())
+                (findings.split(&context.program, count, &covers).into_iter())
                     .map(|part| Work::Cover(cover.clone(), Box::new(part)))
                     .collect()
             }
         };
-        let files = Folder::open(self.archive.path())?.files()?;
+        let folder = Folder::open(context.archive.path())?;
+        // The default limit of this machine is nothing to the others.
+        let settings: Option<stored::Settings> = folder.options()?;
+        context.options.resources.max_memory =
+            settings.and_then(|it| it.options.resources.max_memory);
+        let files = folder.files()?;
         let mut contents = Contents {
-            options: serde_json::to_string(&self.options).expect("they are plain data"),
-            manifest: self.archive.manifest.clone(),
+            options: serde_json::to_string(&context.options).expect("they are plain data"),
+            manifest: context.archive.manifest.clone(),
             files: files.into_iter().map(ByteBuf::from).collect(),
-            program: checkpoints::encode(&self.program).into(),
+            program: checkpoints::encode(&context.program).into(),
             work,
         };
         parts.into_iter().try_for_each(|part| {
             contents.work = part;
-            write(&Sealed::encode(Kind::Unit, self.stamp(), &contents))
+            write(&Sealed::encode(Kind::Unit, context.stamp(), &contents))
         })
     }
 }
 
 impl Unit {
-    pub fn read(path: &Path) -> Result<Unit> {
-        let (started, sealed) = (Instant::now(), read(path, Kind::Unit)?);
+    pub fn read(path: &Path, limits: &Limits) -> Result<Unit> {
+        let (mut budget, sealed) = (limits.budget(), read(path, Kind::Unit)?);
         let contents: Contents = sealed.body()?;
         let files = contents.files.into_iter().map(ByteBuf::into_vec).collect();
         let mut options: Options = serde_json::from_str(&contents.options)
-            .map_err(|error| Failure::input(format!("{} is damaged: {error}", path.display())))?;
-        reload::set_world(&mut options, &contents.manifest, files);
+            .map_err(|error| Error::input(format!("{} is damaged: {error}", path.display())))?;
+        stored::restore(&mut options, &contents.manifest, files, Vec::new());
+        limits.apply(&mut options.resources, &mut budget)?;
         options.resources.checkpoints = Checkpoints::AtTheEnd;
         options.world.forward_output = false;
         Ok(Unit {
@@ -168,17 +174,18 @@ impl Unit {
             stamp: sealed.stamp,
             program: checkpoints::decode(&contents.program, path)?,
             work: contents.work,
-            started,
+            budget,
         })
     }
 
-    /// Goes on until it is done, its time is over or it is interrupted, and then writes its result.
-    pub fn explore(mut self, result: &Path) -> Result<Account> {
+    /// Goes on until it is done, its time is over or it is cancelled, and then writes its result.
+    pub fn explore(mut self, result: &Path) -> Result<UnitReport> {
+        check_writable(result)?;
         let mut collector = Collector {
-            interrupt: Interrupt::watch()?,
+            cancel: &self.budget.cancel,
             tests: Vec::new(),
         };
-        start_clock(&mut self.options, self.started);
+        self.options.resources.max_time = self.budget.time_left();
         let (program, options) = (&self.program, &self.options);
         let (paths, left, explored) = match self.work {
             Work::Run(from) => {
@@ -209,21 +216,31 @@ impl Unit {
         let advanced = explored.is_some();
         let body = explored.unwrap_or(Explored::Nothing);
         write_whole(result, &Sealed::encode(Kind::Result, &self.stamp, &body))?;
-        Ok(Account {
+        Ok(UnitReport {
             paths: paths.completed + paths.failed,
             left,
             advanced,
-            seconds: self.started.elapsed().as_secs_f64(),
+            seconds: self.budget.spent().as_secs_f64(),
         })
     }
 }
 
-struct Collector {
-    interrupt: Interrupt,
+/// To find this out at the end would waste all the work.
+fn check_writable(file: &Path) -> Result<()> {
+    let refuse = |cause: String| Error::input(format!("cannot write {}: {cause}", file.display()));
+    if file.is_dir() {
+        return Err(refuse("it is a folder".into()));
+    }
+    let probe = tempfile::tempfile_in(file.with_file_name("."));
+    probe.map(drop).map_err(|error| refuse(error.to_string()))
+}
+
+struct Collector<'a> {
+    cancel: &'a Cancel,
     tests: Vec<(Test, Footprint)>,
 }
 
-impl Observer for Collector {
+impl Observer for Collector<'_> {
     fn event(&mut self, event: Event) {
         if let Event::Test(test, footprint) = event {
             self.tests.push((test, footprint));
@@ -231,6 +248,6 @@ impl Observer for Collector {
     }
 
     fn progress(&mut self, _: &Status) -> Option<Stop> {
-        self.interrupt.requested().then_some(Stop::Interrupted)
+        self.cancel.is_cancelled().then_some(Stop::Interrupted)
     }
 }

@@ -4,57 +4,54 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use lodestone_cases::{Harness, Manifest, NONDET, fuzz_inputs, suite_metadata};
+use lodestone_cases::{FUZZ_DATA, Harness, Manifest, NONDET, fuzz_inputs, suite_metadata};
 use lodestone_frontend::FUZZ_ENTRY;
 use lodestone_ir::{Operation, Owner, Program};
 use lodestone_search::Options;
 use sha2::{Digest, Sha256};
 
-use crate::console;
-use crate::failure::{Failure, Result};
+use crate::seeds::read_corpus;
+use crate::{Error, Event, Result, Sink};
 
 /// Unless the user says otherwise, a corpus raises the length up to this, as it does in libFuzzer.
 const LONGEST_FROM_CORPUS: usize = 4096;
 
 const COVER_BRANCHES: &str = "COVER( init(main()), FQL(COVER EDGES(@DECISIONEDGE)) )";
 
-#[derive(Default, clap::Args)]
-#[command(next_help_heading = "libFuzzer and Test-Comp")]
+#[derive(Clone, Debug, Default)]
 pub struct HarnessOptions {
-    /// The most bytes that LLVMFuzzerTestOneInput gets [default: 64, or the longest in the corpus]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=1 << 20))]
+    /// The longest symbolic input of a libFuzzer harness. Seeds may be longer.
     pub max_len: Option<u32>,
-    /// Explore the paths of this libFuzzer corpus first
-    #[arg(long, value_name = "DIR")]
+    /// Folders of libFuzzer's inputs.
     pub corpus: Vec<PathBuf>,
-    /// A Test-Comp property file; one about reach_error stops the run when that is reached
-    #[arg(long, value_name = "FILE")]
+    /// A Test-Comp property file.
     pub property: Option<PathBuf>,
 }
 
 impl HarnessOptions {
     /// Notes the program's kind of harness in the manifest, and sets the options that it needs.
-    pub fn apply(
+    pub(crate) fn apply(
         &self,
         program: &Program,
         manifest: &mut Manifest,
         options: &mut Options,
+        sink: Sink,
     ) -> Result<()> {
         let calls_nondet = (program.functions.values())
             .any(|function| function.owner == Owner::Runtime && function.name.starts_with(NONDET));
         if program.functions[program.entry].name == FUZZ_ENTRY {
             if self.property.is_some() {
-                return Err(Failure::input(
+                return Err(Error::input(
                     "--property is for Test-Comp tasks, and this is a libFuzzer harness",
                 ));
             }
             (manifest.harness, manifest.entry_point) = (Harness::LibFuzzer, FUZZ_ENTRY.into());
-            self.set_up_fuzzing(options)?;
+            self.set_up_fuzzing(options, sink)?;
             manifest.max_length = Some(options.world.max_length);
             return Ok(());
         }
         if self.max_len.is_some() || !self.corpus.is_empty() {
-            return Err(Failure::input(format!(
+            return Err(Error::input(format!(
                 "--max-len and --corpus are for {FUZZ_ENTRY}, and this run starts in {}. If the \
                  program has both, pass --entry-point {FUZZ_ENTRY}",
                 manifest.entry_point
@@ -69,57 +66,45 @@ impl HarnessOptions {
     }
 
     /// Fails if any of the options is given.
-    pub fn refuse(&self) -> Result<()> {
+    pub(crate) fn refuse(&self) -> Result<()> {
         match self.max_len.is_some() || !self.corpus.is_empty() || self.property.is_some() {
-            true => Err(Failure::input(
+            true => Err(Error::input(
                 "--max-len, --corpus and --property are for `run`",
             )),
             false => Ok(()),
         }
     }
 
-    fn set_up_fuzzing(&self, options: &mut Options) -> Result<()> {
-        let mut seeds = Vec::new();
+    fn set_up_fuzzing(&self, options: &mut Options, sink: Sink) -> Result<()> {
+        let Options { world, policy, .. } = options;
         for folder in &self.corpus {
-            let before = seeds.len();
-            read_corpus(folder, &mut seeds).map_err(|error| {
-                Failure::input(format!("--corpus {}: {error}", folder.display()))
-            })?;
-            if seeds.len() == before {
-                console::warn(format!("{} holds no files", folder.display()));
+            let seeds = read_corpus(folder)
+                .map_err(|error| Error::input(format!("--corpus {}: {error}", folder.display())))?;
+            if seeds.is_empty() {
+                sink(Event::Warning(&format!(
+                    "{} holds no files",
+                    folder.display()
+                )));
             }
+            policy.seed_tests.extend(seeds.into_iter().map(fuzz_inputs));
         }
-        let longest = seeds.iter().map(Vec::len).max().unwrap_or(0);
-        let default = options
-            .world
+        let data = policy
+            .seed_tests
+            .iter()
+            .flatten()
+            .filter(|input| input.name == FUZZ_DATA);
+        let longest = data.map(|input| input.bytes.len()).max().unwrap_or(0);
+        let default = world
             .max_length
             .max(longest.min(LONGEST_FROM_CORPUS) as u32);
-        options.world.max_length = self.max_len.unwrap_or(default);
-        options.world.capacity = options.world.capacity.max(options.world.max_length.into());
-        for mut seed in seeds {
-            seed.truncate(options.world.max_length as usize);
-            options.policy.seed_tests.push(fuzz_inputs(seed));
-        }
+        world.max_length = self.max_len.unwrap_or(default);
+        world.capacity = world.capacity.max(world.max_length.into());
         Ok(())
     }
 }
 
-/// Reads every file below the folder, in the order of their names.
-fn read_corpus(folder: &Path, seeds: &mut Vec<Vec<u8>>) -> std::io::Result<()> {
-    let mut entries = fs::read_dir(folder)?.collect::<std::io::Result<Vec<_>>>()?;
-    entries.sort_by_key(fs::DirEntry::file_name);
-    for entry in entries {
-        if entry.file_type()?.is_dir() {
-            read_corpus(&entry.path(), seeds)?;
-        } else if entry.path().is_file() {
-            seeds.push(fs::read(entry.path())?);
-        }
-    }
-    Ok(())
-}
-
 fn read_property(path: &Path) -> Result<String> {
-    let refuse = |cause: String| Failure::input(format!("--property {}: {cause}", path.display()));
+    let refuse = |cause: String| Error::input(format!("--property {}: {cause}", path.display()));
     let text = fs::read_to_string(path).map_err(|error| refuse(error.to_string()))?;
     let text = text.trim_start_matches('\u{feff}').trim();
     let dense: String = text.split_whitespace().collect();
@@ -146,7 +131,7 @@ fn error_does_nothing(program: &Program) -> bool {
 /// The metadata of a task's Test-Comp suite.
 pub fn describe_suite(manifest: &Manifest, task: &Path) -> Result<String> {
     let contents = fs::read(task)
-        .map_err(|error| Failure::input(format!("cannot read {}: {error}", task.display())))?;
+        .map_err(|error| Error::input(format!("cannot read {}: {error}", task.display())))?;
     let hash = hex::encode(Sha256::digest(contents));
     let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
     Ok(suite_metadata(&[

@@ -107,7 +107,7 @@ impl Gathering<'_> {
             });
         }
         let markers = self.problems.or_none(self.folder.markers())?;
-        let program = self.tracing.as_ref().map(|tracing| tracing.program);
+        let program = self.retracing.as_ref().map(|retracing| retracing.program);
         let marked = self.problems.or_none(Marked::new(markers, program))?;
 
         self.tests.clear();
@@ -119,13 +119,13 @@ impl Gathering<'_> {
             else {
                 continue;
             };
-            if let Some(tracing) = &mut self.tracing {
+            if let Some(retracing) = &mut self.retracing {
                 for stretch in case
                     .markers
                     .iter()
                     .flat_map(|&path| &marked.stretches[path as usize])
                 {
-                    tracing.tally.add(stretch, self.tests.len() as u32);
+                    retracing.tally.add(stretch, self.tests.len() as u32);
                 }
             }
             if let Some(index) = listed.iter().position(|bug| bug.test == name) {

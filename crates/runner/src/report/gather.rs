@@ -1,4 +1,4 @@
-//! Reads what it can of a folder, and runs its tests again to see where they go.
+//! Reads what it can of a folder, and retraces its tests to see where they go.
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -7,20 +7,25 @@ use std::path::Path;
 use lodestone_cases::{Bug, Ending, Folder, GapReason, Input, KTest, ReachedFrom, Record, Summary};
 use lodestone_ir::Program;
 use lodestone_report::{
-    Detail, Finding, Results, Route, RouteBuilder, Sources, Tally, count, input_lines, path_of,
-    typed_input_lines,
+    Detail, Finding, Results, Route, RouteBuilder, Sources, Tally, count, ending_phrase,
+    input_lines, path_of, typed_input_lines,
 };
 use lodestone_search::Retracer;
 
-use super::Arguments;
-use crate::{console, reload};
+use crate::{Event, Sink, retrace};
 
 /// In instructions. A path that the run did not finish may never end.
 const FUEL_WITHOUT_AN_END: u64 = 5_000_000;
 /// For a test that has an end, when the folder does not say how much the whole run took.
 const FUEL: u64 = 2_000_000_000;
 
-pub fn results(folder: &Folder, arguments: &Arguments, root: &Path) -> Results {
+pub fn results(
+    folder: &Folder,
+    clang: Option<&Path>,
+    root: &Path,
+    is_root_given: bool,
+    sink: Sink,
+) -> Results {
     let mut problems = Problems::default();
     let summary = folder.summary();
     if let Ok(None) = summary {
@@ -31,21 +36,31 @@ pub fn results(folder: &Folder, arguments: &Arguments, root: &Path) -> Results {
         .or_none(folder.profile())
         .flatten()
         .unwrap_or_default();
-    let program = reload::program(folder, arguments.clang.as_deref());
+    let program = retrace::load_program(
+        folder,
+        clang,
+        folder.has_markers(),
+        &Default::default(),
+        sink,
+    );
     let program = problems.or_none(program.map_err(|failure| {
         format!(
             "There is no coverage, and bugs have only their calls: {}",
-            failure.message()
+            failure.to_string().trim_end()
         )
     }));
     let retracer = (program.as_ref()).and_then(|program| {
-        let retracer = reload::retracer(folder, program);
-        problems.or_none(retracer.map_err(|failure| failure.message().to_owned()))
+        let options = retrace::options_of(folder, &mut |event| {
+            if let Event::Warning(warning) = event {
+                problems.add(warning);
+            }
+        });
+        problems.or_none(options.and_then(|options| retrace::retracer(program, &options)))
     });
 
     let mut gathering = Gathering {
         folder,
-        tracing: (program.as_ref().zip(retracer)).map(|(program, retracer)| Tracing {
+        retracing: (program.as_ref().zip(retracer)).map(|(program, retracer)| Retracing {
             program,
             retracer,
             tally: Tally::new(program),
@@ -58,7 +73,7 @@ pub fn results(folder: &Folder, arguments: &Arguments, root: &Path) -> Results {
         tests: Vec::new(),
         problems,
     };
-    gathering.add_tests(summary.as_ref());
+    gathering.add_tests(summary.as_ref(), sink);
     let marked = folder
         .has_markers()
         .then(|| gathering.add_cases(summary.as_ref()));
@@ -67,13 +82,13 @@ pub fn results(folder: &Folder, arguments: &Arguments, root: &Path) -> Results {
     });
 
     let Gathering {
-        tracing,
+        retracing,
         findings,
         tests,
         mut problems,
         ..
     } = gathering;
-    let mut coverage = tracing.map(|tracing| tracing.tally.finish());
+    let mut coverage = retracing.map(|retracing| retracing.tally.finish());
     let gaps = summary.iter().flat_map(|summary| &summary.gaps);
     let places = (findings.iter().flat_map(Finding::places))
         .chain(
@@ -85,12 +100,7 @@ pub fn results(folder: &Folder, arguments: &Arguments, root: &Path) -> Results {
         .iter()
         .flat_map(|coverage| coverage.0.keys().cloned()))
     .chain(places.filter_map(path_of));
-    let sources = Sources::read(
-        paths,
-        &profile.sources,
-        root,
-        arguments.source_root.is_some(),
-    );
+    let sources = Sources::read(paths, &profile.sources, root, is_root_given);
     problems.check_sources(&sources);
     coverage
         .iter_mut()
@@ -158,7 +168,7 @@ impl Problems {
 
 pub struct Gathering<'a> {
     pub folder: &'a Folder,
-    pub tracing: Option<Tracing<'a>>,
+    pub retracing: Option<Retracing<'a>>,
     fuel: u64,
     /// Not where there are cases, which include the tests.
     counts_tests: bool,
@@ -167,14 +177,14 @@ pub struct Gathering<'a> {
     pub problems: Problems,
 }
 
-pub struct Tracing<'a> {
+pub struct Retracing<'a> {
     pub program: &'a Program,
     pub retracer: Retracer<'a>,
     pub tally: Tally<'a>,
 }
 
 impl Gathering<'_> {
-    fn add_tests(&mut self, summary: Option<&Summary>) {
+    fn add_tests(&mut self, summary: Option<&Summary>, sink: Sink) {
         let (mut records, damage) = self.folder.readable_records();
         self.problems.add_first(&damage);
         let recorded: HashSet<_> = records.iter().map(|record| record.test.clone()).collect();
@@ -202,12 +212,8 @@ impl Gathering<'_> {
         }
 
         let (mut seen, mut unreadable, mut astray) = (HashSet::new(), Vec::new(), Vec::new());
-        let progress = console::progress_line();
         for (index, record) in records.iter().enumerate() {
-            progress.set_message(format!(
-                "{index} of {} run again",
-                count(records.len() as u64, "test")
-            ));
+            sink(Event::Retraced(index, records.len()));
             let bug = (self.folder.manifest.bug_of(&record.ending))
                 .filter(|bug| seen.insert(bug.identity()));
             self.tests.push(record.test.clone());
@@ -219,15 +225,16 @@ impl Gathering<'_> {
             self.findings
                 .extend(bug.map(|bug| self.plain_finding(bug, &record.test, inputs.as_deref())));
             if let Some(inputs) = inputs
-                && !self.retrace(&inputs, &record.ending, bug.is_some())
+                && let Err(instead) = self.retrace(&inputs, &record.ending, bug.is_some())
             {
                 astray.push(format!(
-                    "{} did not end as recorded when it was run again",
-                    record.test
+                    "{} did not end as recorded when it was run again, so its lines may be wrong: \
+                     expected {}, but {instead}",
+                    record.test,
+                    ending_phrase(&record.ending)
                 ));
             }
         }
-        progress.finish_and_clear();
         self.problems.add_first(&unreadable);
         self.problems.add_first(&astray);
     }
@@ -247,41 +254,59 @@ impl Gathering<'_> {
     }
 
     /// Counts the latest test's coverage, and with `is_finding` gives the latest finding its route.
-    /// Says whether the test ended as it should.
-    fn retrace(&mut self, inputs: &[Input], ending: &Ending, is_finding: bool) -> bool {
-        let Some(tracing) = (self.tracing.as_mut()).filter(|_| is_finding || self.counts_tests)
+    /// Fails with what the test did, unless that is as recorded.
+    fn retrace(
+        &mut self,
+        inputs: &[Input],
+        ending: &Ending,
+        is_finding: bool,
+    ) -> Result<(), String> {
+        let Some(retracing) = (self.retracing.as_mut()).filter(|_| is_finding || self.counts_tests)
         else {
-            return true;
+            return Ok(());
         };
         let position = self.tests.len() as u32 - 1;
-        let mut route = is_finding.then(|| RouteBuilder::new(tracing.program));
+        let mut route = is_finding.then(|| RouteBuilder::new(retracing.program));
         let has_end = matches!(ending, Ending::Exit(_) | Ending::Bug(_));
         let fuel = if has_end {
             self.fuel
         } else {
             FUEL_WITHOUT_AN_END
         };
-        let Ok(retraced) = tracing.retracer.run(inputs, fuel, &mut |stretch| {
+        let retraced = retracing.retracer.run(inputs, fuel, &mut |stretch| {
             if self.counts_tests {
-                tracing.tally.add(stretch, position);
+                retracing.tally.add(stretch, position);
             }
             route.iter_mut().for_each(|route| route.add(stretch));
-        }) else {
-            return false;
-        };
-        let is_as_recorded =
-            !retraced.is_cut_short && retraced.failed == matches!(ending, Ending::Bug(_));
+        });
+        let retraced = retraced.map_err(|error| error.to_string())?;
+        let difference = difference(ending, retraced.ending.as_ref());
         if let Some((route, finding)) = route.zip(self.findings.last_mut()) {
             let (arguments, types) = (
                 self.folder.manifest.argument_bytes(),
-                &tracing.program.types,
+                &retracing.program.types,
             );
             finding.inputs =
                 typed_input_lines(&arguments, inputs, types, &retraced.types, Detail::Full);
-            if is_as_recorded {
+            if difference.is_none() {
                 finding.route = route.finish();
             }
         }
-        is_as_recorded || !has_end
+        difference.map_or(Ok(()), Err)
     }
+}
+
+/// What a retraced test did, if that contradicts its record. It has no ending if it was cut short.
+fn difference(recorded: &Ending, retraced: Option<&Ending>) -> Option<String> {
+    let agrees = match (recorded, retraced) {
+        (Ending::Exit(before), Some(Ending::Exit(now))) => before == now,
+        (Ending::Bug(before), Some(Ending::Bug(now))) => before.identity() == now.identity(),
+        (Ending::Exit(_) | Ending::Bug(_), _) => false,
+        // The record does not say how these go on, but a bug on the way is one that no report has.
+        (Ending::Gap(_) | Ending::Unfinished, now) => !matches!(now, Some(Ending::Bug(_))),
+    };
+    (!agrees).then(|| match retraced {
+        Some(ending) => format!("it ended with {}", ending_phrase(ending)),
+        None => "it did not end".into(),
+    })
 }

@@ -2,15 +2,16 @@
 //!
 //! A result counts once, however often its unit ran or it is given.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use lodestone_cases::{Ending, Folder, Kind, Profile, Sealed, Stop, Summary};
 use lodestone_search::{Combiner, CoverCombiner, CoverOptions, Findings, Progress, Tests};
 
-use super::checkpoints::{foreign, run_digest};
-use super::units::{self, Explored};
-use super::{Exploration, Presenter, Work};
-use crate::failure::Result;
+use crate::checkpoints::{foreign, run_digest};
+use crate::event::Listener;
+use crate::exploration::{Context, Work};
+use crate::units::{self, Explored};
+use crate::{Exploration, Limits, Reopened, Result, Sink, reopen};
 
 #[derive(Default)]
 pub struct Combined {
@@ -19,48 +20,52 @@ pub struct Combined {
     pub summary: Option<Summary>,
 }
 
-impl Combined {
-    /// A finished run wants no result, and still refuses those of other runs.
-    pub fn after_the_end(folder: &Folder, summary: Summary, results: &[PathBuf]) -> Result<Self> {
-        let run = run_digest(folder)?;
-        for path in results {
-            if units::read(path, Kind::Result)?.stamp.run != run {
-                return Err(foreign(path, folder.path()));
-            }
+/// Changes nothing unless all the results can be read and are of the folder's run.
+pub fn combine(
+    folder: &Path,
+    clang: Option<PathBuf>,
+    results: &[PathBuf],
+    wants_summary: bool,
+    mut sink: Sink,
+) -> Result<Combined> {
+    let Exploration { mut context, work } = match reopen(folder, clang, &Limits::default(), sink)? {
+        Reopened::Finished(folder, summary) => return after_the_end(&folder, *summary, results),
+        Reopened::Unfinished(exploration) => *exploration,
+    };
+    let results = results
+        .iter()
+        .map(|path| context.read_own(path, Kind::Result));
+    let results = results.collect::<Result<Vec<_>>>()?;
+    context.archive.folder.retract_summary()?;
+    match work {
+        Work::Run(whole) => context.combine_runs(*whole, &results, wants_summary, &mut sink),
+        Work::Cover(cover, whole) => {
+            context.combine_covers(&cover, *whole, &results, wants_summary, &mut sink)
         }
-        Ok(Combined {
-            added: 0,
-            summary: Some(summary),
-        })
     }
 }
 
-impl Exploration {
-    /// Changes nothing unless all the results can be read and are this run's.
-    pub fn combine(
-        &mut self,
-        work: Work,
-        results: &[PathBuf],
-        wants_summary: bool,
-        presenter: &mut dyn Presenter,
-    ) -> Result<Combined> {
-        let results = results.iter().map(|path| self.read_own(path, Kind::Result));
-        let results = results.collect::<Result<Vec<_>>>()?;
-        self.archive.folder.retract_summary()?;
-        match work {
-            Work::Run(whole) => self.combine_runs(*whole, &results, wants_summary, presenter),
-            Work::Cover(cover, whole) => {
-                self.combine_covers(&cover, *whole, &results, wants_summary)
-            }
+/// A finished run wants no result, and still refuses those of other runs.
+fn after_the_end(folder: &Folder, summary: Summary, results: &[PathBuf]) -> Result<Combined> {
+    let run = run_digest(folder)?;
+    for path in results {
+        if units::read(path, Kind::Result)?.stamp.run != run {
+            return Err(foreign(path, folder.path()));
         }
     }
+    Ok(Combined {
+        added: 0,
+        summary: Some(summary),
+    })
+}
 
+impl Context {
     fn combine_runs(
         &mut self,
         whole: Progress,
         results: &[Sealed],
         wants_summary: bool,
-        presenter: &mut dyn Presenter,
+        listener: &mut dyn Listener,
     ) -> Result<Combined> {
         let (mut combiner, mut combined) = (Combiner::new(whole), Combined::default());
         for result in results {
@@ -78,7 +83,8 @@ impl Exploration {
                         || (self.options.policy.tests == Tests::All
                             && test.ending != Ending::Unfinished)
                     {
-                        self.archive.add(test, footprint.path, presenter)?;
+                        self.archive
+                            .add(&self.program, test, footprint.path, listener)?;
                     }
                 }
                 combiner.add(&premise, *progress);
@@ -90,7 +96,7 @@ impl Exploration {
             true => Stop::Exhausted,
             false => Stop::Time,
         };
-        (self.archive.chronicle).note_coverage(whole.totals.coverage.instructions_covered);
+        (self.archive.timeline).note_coverage(whole.totals.coverage.instructions_covered);
         let summary = self
             .archive
             .summary(stop, whole.totals.clone(), whole.gaps.clone());
@@ -112,6 +118,7 @@ impl Exploration {
         whole: Findings,
         results: &[Sealed],
         wants_summary: bool,
+        listener: &mut dyn Listener,
     ) -> Result<Combined> {
         let mut combiner = CoverCombiner::new(&self.program, cover, whole)?;
         let mut combined = Combined::default();
@@ -123,7 +130,7 @@ impl Exploration {
         let mut covered = combiner.finish(self.options.policy.tests);
         self.save_findings(cover, &mut covered)?;
         if wants_summary {
-            combined.summary = Some(self.write_cases(covered)?.0);
+            combined.summary = Some(self.write_cases(covered, listener)?.0);
         }
         Ok(combined)
     }

@@ -6,7 +6,7 @@ use lodestone_cases::Profile;
 use lodestone_ir::Program;
 use lodestone_search::Options;
 
-pub struct Chronicle {
+pub struct Timeline {
     /// Has the times and the digests of the sources, and nothing else.
     history: Profile,
     started: Instant,
@@ -15,13 +15,13 @@ pub struct Chronicle {
     covered: u64,
 }
 
-impl Chronicle {
+impl Timeline {
     pub fn new(program: &Program) -> Self {
         let history = Profile {
             sources: lodestone_report::source_digests(program),
             ..Profile::default()
         };
-        Chronicle::after(history, 0.0, 0, 0)
+        Timeline::after(history, 0.0, 0, 0)
     }
 
     /// Goes on from a run that took so many seconds, wrote so many tests and covered so much.
@@ -32,7 +32,7 @@ impl Chronicle {
             .last()
             .map_or(earlier_milliseconds, |&last| last.max(earlier_milliseconds));
         written.resize(written.len().max(tests as usize), last);
-        Chronicle {
+        Timeline {
             history,
             started: Instant::now(),
             earlier_milliseconds: last,

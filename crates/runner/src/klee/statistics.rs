@@ -6,8 +6,7 @@
 use lodestone_cases::{Coverage, FolderWriter, Statistics};
 use rusqlite::{Connection, MAIN_DB, params_from_iter};
 
-use crate::failure::{Failure, Result};
-use crate::machine;
+use crate::{Error, Result, machine};
 
 const MOST_SAMPLES: usize = 200;
 const COLUMNS: [&str; 11] = [
@@ -82,7 +81,7 @@ impl Samples {
         ]);
         let database = self
             .database()
-            .map_err(|error| Failure::internal(format!("cannot make run.stats: {error}")))?;
+            .map_err(|error| Error::internal(format!("cannot make run.stats: {error}")))?;
         folder.write("run.stats", &database)?;
 
         let profile = format!(

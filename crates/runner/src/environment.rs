@@ -1,0 +1,73 @@
+//! The user's own environment, which `lodestone klee` passes on to the program.
+//!
+//! A test means something only in that environment, but it may hold secrets, and folders get shared.
+//! So it is kept in the user's cache, encrypted with a random key that only the folder has. Neither
+//! gives anything away alone.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStringExt;
+
+use lodestone_cases::Manifest;
+use lodestone_frontend::CacheEntry;
+use rustix::rand::{GetRandomFlags, getrandom};
+
+use crate::{Event, Sink};
+
+type Key = [u8; blake3::KEY_LEN];
+
+/// Gives our variables, as `NAME=value`, and notes in the manifest how to get them again.
+pub fn inherit(manifest: &mut Manifest) -> Vec<Vec<u8>> {
+    let (variables, mut key) = (ours(), Key::default());
+    manifest.inherit_environment = true;
+    if getrandom(&mut key, GetRandomFlags::empty()) == Ok(key.len()) {
+        entry(&key).write(&cipher(&key, variables.join(&0)));
+        manifest.environment_key = Some(hex::encode(key));
+    }
+    variables
+}
+
+/// The variables that the run inherited. If they are lost, ours stand in, with a warning.
+pub fn inherited(manifest: &Manifest, sink: Sink) -> Vec<Vec<u8>> {
+    if !manifest.inherit_environment {
+        return Vec::new();
+    }
+    kept(manifest).unwrap_or_else(|| {
+        sink(Event::Warning(
+            "the environment that the run inherited is not in this user's cache, so the program gets \
+             the present one. If it reads a variable that differs, its tests may take other paths",
+        ));
+        ours()
+    })
+}
+
+fn kept(manifest: &Manifest) -> Option<Vec<Vec<u8>>> {
+    let key: Key = hex::FromHex::from_hex(manifest.environment_key.as_ref()?).ok()?;
+    let joined = cipher(&key, entry(&key).read()?);
+    let variables = joined.split(|&byte| byte == 0);
+    Some(
+        variables
+            .filter(|variable| !variable.is_empty())
+            .map(Vec::from)
+            .collect(),
+    )
+}
+
+fn ours() -> Vec<Vec<u8>> {
+    let variables = std::env::vars_os();
+    Vec::from_iter(variables.map(|(name, value)| [name, value].join(OsStr::new("=")).into_vec()))
+}
+
+/// Its name is a hash, from which the key cannot be had.
+fn entry(key: &Key) -> CacheEntry {
+    CacheEntry::new([b"environment", &key[..]])
+}
+
+/// Encrypts or decrypts, with BLAKE3's keyed output as the stream. A key is used for one text only.
+fn cipher(key: &Key, mut text: Vec<u8>) -> Vec<u8> {
+    let mut stream = vec![0; text.len()];
+    blake3::Hasher::new_keyed(key)
+        .finalize_xof()
+        .fill(&mut stream);
+    (text.iter_mut().zip(stream)).for_each(|(byte, pad)| *byte ^= pad);
+    text
+}

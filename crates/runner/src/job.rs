@@ -1,0 +1,234 @@
+//! What the user asks for, and how a run begins: the program is loaded, and its folder is created.
+
+use std::cell::RefCell;
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use lodestone_cases::{Destination, FolderWriter, Harness, Setup, SymbolicArguments};
+use lodestone_frontend::{Loaded, Request, Toolchain};
+use lodestone_search::{Checkpoints, CoverOptions, HostFile, Options};
+
+use crate::archive::Archive;
+use crate::covering::default_to_symbolic_inputs;
+use crate::exploration::{Context, Work};
+use crate::stored::{self, Settings};
+use crate::{Error, Event, Exploration, HarnessOptions, Limits, Result, SeedFiles, Sink};
+use crate::{environment, harness};
+
+/// It is only a description: no file is read before `start`.
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub clang: Option<PathBuf>,
+    pub request: Request,
+    /// The world, the checks and the policy. `start` adds what the other fields name.
+    pub options: Options,
+    /// With these the search is progressive, and the program needs no entry point.
+    pub cover: Option<CoverOptions>,
+    pub harness: HarnessOptions,
+    /// Files of which the program gets a copy.
+    pub files: Vec<PathBuf>,
+    /// `NAME=VALUE`, or a `NAME` whose value is ours.
+    pub variables: Vec<OsString>,
+    /// Whether the program gets our whole environment as well.
+    pub inherits_environment: bool,
+    pub seeds: SeedFiles,
+    pub limits: Limits,
+    /// Whether every answer of our solver is put to the SMT solver as well.
+    pub cross_check: bool,
+    pub destination: Destination,
+}
+
+impl Job {
+    /// With the defaults of `lodestone run`. The first input is also the program's name.
+    pub fn new(inputs: Vec<PathBuf>, arguments: Vec<OsString>) -> Job {
+        let name = inputs.first().map(|input| input.as_os_str().into());
+        let mut options = Options::default();
+        options.world.arguments =
+            Vec::from_iter(name.into_iter().chain(arguments).map(OsString::into_vec));
+        options.policy.readable_inputs = true;
+        Job {
+            clang: None,
+            request: Request {
+                inputs,
+                ..Request::default()
+            },
+            options,
+            cover: None,
+            harness: HarnessOptions::default(),
+            files: Vec::new(),
+            variables: Vec::new(),
+            inherits_environment: false,
+            seeds: SeedFiles::default(),
+            limits: Limits::default(),
+            cross_check: false,
+            destination: Destination::Numbered("lodestone-out-".into()),
+        }
+    }
+
+    pub fn start(mut self, sink: Sink) -> Result<Exploration> {
+        let mut budget = self.limits.budget();
+        self.limits
+            .apply(&mut self.options.resources, &mut budget)?;
+        self.complete_options(sink)?;
+        self.destination.check()?;
+
+        let toolchain = Toolchain::find(self.clang.as_deref())?.within(budget.clone());
+        self.request.library = self.cover.is_some();
+        let loaded = load(&toolchain, &mut self.request, sink)?;
+        for warning in &loaded.warnings {
+            sink(Event::Warning(warning.trim_end()));
+        }
+        let Job {
+            mut options,
+            cover,
+            request,
+            ..
+        } = self;
+        if let Some(cover) = &cover {
+            cover.check(&loaded.program)?;
+            default_to_symbolic_inputs(&loaded.program, &mut options);
+        }
+
+        let mut manifest = stored::describe(&loaded.program, &request, &options);
+        if cover.is_none() {
+            (self.harness).apply(&loaded.program, &mut manifest, &mut options, sink)?;
+        }
+        let inherited = match self.inherits_environment {
+            true => environment::inherit(&mut manifest),
+            false => Vec::new(),
+        };
+        stored::set_environment(&mut options.world, &manifest, inherited);
+
+        let is_resumable = self.limits.checkpoints != Checkpoints::Never;
+        let setup = Setup {
+            manifest: &manifest,
+            program: &loaded.bitcode,
+            files: Vec::from_iter(options.world.files.iter().map(|file| &file.contents[..])),
+            options: is_resumable.then(|| Settings::new(&options, &cover, &self.limits)),
+            suite_metadata: (manifest.harness == Harness::TestComp)
+                .then(|| harness::describe_suite(&manifest, &request.inputs[0]))
+                .transpose()?,
+        };
+        let folder = FolderWriter::create(&self.destination, &setup)?;
+        tracing::debug!(folder = %folder.path().display(), spent = ?budget.spent(), "the program is loaded");
+        let context = Context {
+            archive: Archive::new(folder, manifest, &loaded.program, is_resumable),
+            program: loaded.program.into(),
+            options,
+            clang: Some(toolchain.clang().into()),
+            budget,
+        };
+        let work = match cover {
+            Some(cover) => Work::Cover(cover, Box::default()),
+            None => Work::Run(Box::default()),
+        };
+        Ok(Exploration { context, work })
+    }
+
+    /// Reads the files that the job names, and refuses what makes no sense.
+    fn complete_options(&mut self, sink: Sink) -> Result<()> {
+        if self.cover.is_some() {
+            self.refuse_what_is_for_run()?;
+        }
+        if let Some(cover) = &mut self.cover {
+            let list = self.request.entry.take().unwrap_or_default();
+            (cover.entry_points).extend(list.split_terminator(',').map(String::from));
+        }
+        let Options {
+            world,
+            policy,
+            resources,
+            ..
+        } = &mut self.options;
+        SymbolicArguments::parse(&world.arguments).map_err(Error::input)?;
+        for setting in &self.variables {
+            world.environment.push(variable(setting.clone())?);
+        }
+        for path in &self.files {
+            world.files.push(host_file(path)?);
+        }
+        policy.seed_tests.extend(self.seeds.read(sink)?);
+        if self.cross_check && resources.smt_solver.is_none() {
+            return Err(Error::input(
+                "--cross-check needs an SMT solver: install z3, or name one with --solver",
+            ));
+        }
+        resources.cross_check = self.cross_check.then(Default::default);
+        Ok(())
+    }
+
+    fn refuse_what_is_for_run(&self) -> Result<()> {
+        let Options { world, checks, .. } = &self.options;
+        let refused = [
+            (
+                !self.seeds.files.is_empty() || !self.seeds.folders.is_empty(),
+                "seed tests",
+            ),
+            (world.malloc_may_fail, "--malloc-may-fail"),
+            (checks.uninitialised, "--check uninitialised"),
+            (world.forward_output, "--show-output"),
+        ];
+        match refused.iter().find(|(is_given, _)| *is_given) {
+            Some((_, what)) => Err(Error::input(format!(
+                "`cover` does not take {what}; `run` does"
+            ))),
+            None => self.harness.refuse(),
+        }
+    }
+}
+
+/// Loads a program for this engine.
+pub(crate) fn load(toolchain: &Toolchain, request: &mut Request, sink: Sink) -> Result<Loaded> {
+    request.builtins = builtins();
+    let sink = RefCell::new(sink);
+    let announce = |library: &str| sink.borrow_mut()(Event::BuildingLibrary(library));
+    Ok(lodestone_frontend::load_announcing(
+        toolchain, request, &announce,
+    )?)
+}
+
+pub(crate) fn builtins() -> Vec<String> {
+    lodestone_search::builtin_names()
+        .map(String::from)
+        .collect()
+}
+
+fn variable(mut setting: OsString) -> Result<Vec<u8>> {
+    if setting
+        .as_bytes()
+        .first()
+        .is_none_or(|&first| first == b'=')
+    {
+        return Err(Error::input(
+            "--env needs a name: the form is NAME=VALUE or NAME",
+        ));
+    }
+    if !setting.as_bytes().contains(&b'=') {
+        let value = std::env::var_os(&setting).ok_or_else(|| {
+            Error::input(format!(
+                "--env {0}: {0} is not set, and no value is given",
+                setting.display()
+            ))
+        })?;
+        setting.push("=");
+        setting.push(value);
+    }
+    Ok(setting.into_vec())
+}
+
+fn host_file(path: &Path) -> Result<HostFile> {
+    let refuse = |cause: String| Error::input(format!("--file {}: {cause}", path.display()));
+    if !path
+        .metadata()
+        .map_err(|error| refuse(error.to_string()))?
+        .is_file()
+    {
+        return Err(refuse("this is not a regular file".into()));
+    }
+    let contents = std::fs::read(path).map_err(|error| refuse(error.to_string()))?;
+    Ok(HostFile {
+        name: path.as_os_str().as_bytes().into(),
+        contents,
+    })
+}

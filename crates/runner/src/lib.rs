@@ -1,0 +1,51 @@
+//! Runs searches, and keeps their results in output folders.
+//!
+//! A [`Job`] says what to do. Starting it loads the program and creates the folder, and [`reopen`] does
+//! the same from a folder that exists. Either gives an [`Exploration`], which can be explored here, or
+//! be split into [`Unit`]s for other machines. Whatever can be refused is refused before the folder is
+//! created, and a result is in the folder before the caller hears of it.
+//!
+//! Nothing here parses a command line, prints or handles a signal. Findings leave as [`Event`]s, and a
+//! [`Cancel`] stops the work from any thread.
+//!
+//! This crate is internal to Lodestone: its interface may change in any release.
+
+mod allocator;
+mod archive;
+pub mod case_search;
+mod checkpoints;
+mod combining;
+mod covering;
+mod environment;
+mod error;
+mod event;
+mod exploration;
+mod harness;
+mod job;
+pub mod klee;
+mod machine;
+mod reopening;
+mod replay;
+mod report;
+mod retrace;
+mod running;
+mod seeds;
+mod stored;
+mod timeline;
+mod units;
+
+pub use archive::resume_command;
+pub use combining::{Combined, combine};
+pub use error::{Error, Result};
+pub use event::{Event, Sink, WrittenTest};
+pub use exploration::{Exploration, Outcome};
+pub use harness::HarnessOptions;
+pub use job::Job;
+pub use lodestone_frontend::Cancel;
+pub use machine::{Limits, cores, z3};
+pub use reopening::{Reopened, reopen, restore_harnesses};
+pub use replay::{Replayable, tools};
+pub use report::write_reports;
+pub use retrace::TypedInputs;
+pub use seeds::SeedFiles;
+pub use units::{Unit, UnitReport, decode_sealed};

@@ -1,0 +1,109 @@
+//! The exhaustive search of `run` and `klee`: records what the engine finds, as it comes.
+
+use std::collections::HashSet;
+
+use lodestone_cases::{Place, Profile, Stop, Summary};
+use lodestone_frontend::Cancel;
+use lodestone_ir::Program;
+use lodestone_search::{self as search, Checkpoint, Note, Observer, Progress, Status};
+
+use crate::archive::Archive;
+use crate::event::Listener;
+use crate::exploration::{Context, Work};
+use crate::{Error, Event, Result};
+
+impl Context {
+    pub fn run(
+        &mut self,
+        from: Progress,
+        listener: &mut dyn Listener,
+    ) -> Result<(Summary, Profile)> {
+        let mut recorder = Recorder {
+            archive: &mut self.archive,
+            program: &self.program,
+            listener,
+            cancel: &self.budget.cancel,
+            warned: HashSet::new(),
+            failure: None,
+        };
+        let outcome = search::explore(&self.program, &self.options, from, &mut recorder);
+        let failure = recorder.failure;
+        let outcome = outcome.map_err(|error| self.archive.give_up(error))?;
+        if let Some(failure) = failure {
+            return Err(failure);
+        }
+        if let Some(progress) = outcome.progress.filter(|_| outcome.stop != Stop::Exhausted) {
+            (self.archive).save(&self.program, &Work::Run(Box::new(progress)))?;
+        }
+        let summary = (self.archive).summary(outcome.stop, outcome.totals, outcome.gaps);
+        let profile = (self.archive).close(&summary, outcome.profile, &self.options)?;
+        Ok((summary, profile))
+    }
+}
+
+struct Recorder<'a> {
+    archive: &'a mut Archive,
+    program: &'a Program,
+    listener: &'a mut dyn Listener,
+    cancel: &'a Cancel,
+    /// The program's warnings that are given only once, and were.
+    warned: HashSet<(Place, String)>,
+    /// The first result that could not be written. Nothing is recorded after it, since a checkpoint
+    /// would then count tests that the folder lacks.
+    failure: Option<Error>,
+}
+
+impl Recorder<'_> {
+    fn record(&mut self, event: search::Event) -> Result<()> {
+        let folder = &self.archive.folder;
+        match event {
+            search::Event::Test(test, footprint) if self.listener.wants(folder, &test) => (self
+                .archive
+                .add(self.program, &test, footprint.path, self.listener))
+            .map(drop),
+            search::Event::Checkpoint(Checkpoint::Exhaustive(progress)) => {
+                self.archive.save(self.program, &Work::Run(progress))
+            }
+            search::Event::Gap(gap) => self.listener.hear(folder, Event::Gap(&gap)),
+            search::Event::Note(note) if is_new(&note, &mut self.warned) => {
+                self.listener.hear(folder, Event::Note(&note))
+            }
+            search::Event::Output(descriptor, bytes) => self
+                .listener
+                .hear(folder, Event::Output(descriptor, &bytes)),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn is_new(note: &Note, warned: &mut HashSet<(Place, String)>) -> bool {
+    match note {
+        Note::Warning {
+            place,
+            text,
+            once: true,
+        } => warned.insert((place.clone(), text.clone())),
+        _ => true,
+    }
+}
+
+impl Observer for Recorder<'_> {
+    fn event(&mut self, event: search::Event) {
+        if self.failure.is_none() {
+            self.failure = self.record(event).err();
+        }
+    }
+
+    fn progress(&mut self, status: &Status) -> Option<Stop> {
+        if self.failure.is_some() || self.cancel.is_cancelled() {
+            return Some(Stop::Interrupted);
+        }
+        if self.archive.has_met_goal() {
+            return Some(Stop::FirstBug);
+        }
+        (self.archive.tell_progress(status, self.listener)).unwrap_or_else(|failure| {
+            self.failure = Some(failure);
+            Some(Stop::Interrupted)
+        })
+    }
+}

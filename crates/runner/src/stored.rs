@@ -1,0 +1,127 @@
+//! How a run's options are stored, and read back. Resuming, work units and retracing all go through here.
+//!
+//! The checks, and the part of the world that a native replay has to recreate, are in `run.json` and
+//! `files/`. The rest is in `options.json`. Nothing is in both.
+
+use std::collections::HashSet;
+
+use lodestone_cases::{Check, Folder, Manifest, Text, UnknownFunction};
+use lodestone_frontend::Request;
+use lodestone_ir::Program;
+use lodestone_search::{Checks, CoverOptions, HostFile, Options, UnknownFunctions, World};
+use serde::{Deserialize, Serialize};
+
+use crate::{Limits, Result};
+
+/// As the last variable, it tells our C library that a symbolic stream may be any type of file, as it
+/// may in KLEE. The program does not see it.
+const SYMBOLIC_STATUS: &[u8] = b"LODESTONE_SYMBOLIC_STATUS=1";
+
+/// The contents of `options.json`.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Settings {
+    pub options: Options,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cover: Option<CoverOptions>,
+}
+
+impl Settings {
+    pub fn new(options: &Options, cover: &Option<CoverOptions>, limits: &Limits) -> Settings {
+        let (mut options, cover) = (options.clone(), cover.clone());
+        // The default belongs to this machine, and the run may go on elsewhere.
+        options.resources.max_memory = limits.max_memory;
+        Settings { options, cover }
+    }
+
+    /// `None` if the run cannot be resumed.
+    pub fn read(folder: &Folder) -> Result<Option<Settings>> {
+        let mut settings: Option<Settings> = folder.options()?;
+        if let Some(Settings { options, .. }) = &mut settings {
+            restore(options, &folder.manifest, folder.files()?, Vec::new());
+        }
+        Ok(settings)
+    }
+}
+
+/// The contents of `run.json`, before the harness is known.
+pub fn describe(program: &Program, request: &Request, options: &Options) -> Manifest {
+    let Options { world, checks, .. } = options;
+    let texts = |list: &[Vec<u8>]| list.iter().map(|bytes| Text::new(bytes)).collect();
+    let checks = [
+        (checks.signed_overflow, Check::SignedOverflow),
+        (checks.absolute_value, Check::AbsoluteValue),
+        (checks.leak, Check::Leak),
+        (checks.uninitialised, Check::Uninitialised),
+    ];
+    Manifest {
+        producer: concat!("lodestone ", env!("CARGO_PKG_VERSION")).into(),
+        arguments: texts(&world.arguments),
+        environment: texts(&world.environment),
+        files: Vec::from_iter(world.files.iter().map(|file| Text::new(&file.name))),
+        entry_point: request.entry.clone().unwrap_or_else(|| "main".into()),
+        target: program.target.triple.clone(),
+        pointer_bits: program.target.pointer_bits,
+        checks: (checks
+            .into_iter()
+            .filter_map(|(wanted, check)| wanted.then_some(check)))
+        .collect(),
+        malloc_may_fail: world.malloc_may_fail,
+        unknown_functions: unknown_functions(program),
+        unconstrained_results: world.unknown_functions == UnknownFunctions::Unconstrained,
+        ..Manifest::default()
+    }
+}
+
+/// The inverse of `describe`. `files` has the contents of the manifest's files.
+pub fn restore(
+    options: &mut Options,
+    manifest: &Manifest,
+    files: Vec<Vec<u8>>,
+    inherited: Vec<Vec<u8>>,
+) {
+    let has = |check| manifest.checks.contains(&check);
+    options.checks = Checks {
+        signed_overflow: has(Check::SignedOverflow),
+        absolute_value: has(Check::AbsoluteValue),
+        leak: has(Check::Leak),
+        uninitialised: has(Check::Uninitialised),
+    };
+    let world = &mut options.world;
+    let files = manifest.files.iter().map(bytes).zip(files);
+    world.arguments = manifest.argument_bytes();
+    world.files = (files.map(|(name, contents)| HostFile { name, contents })).collect();
+    world.malloc_may_fail = manifest.malloc_may_fail;
+    world.unknown_functions = match manifest.unconstrained_results {
+        true => UnknownFunctions::Unconstrained,
+        false => UnknownFunctions::Gap,
+    };
+    world.max_length = manifest.max_length.unwrap_or(world.max_length);
+    set_environment(world, manifest, inherited);
+}
+
+/// `inherited` is the user's own environment, if the program had it.
+pub fn set_environment(world: &mut World, manifest: &Manifest, inherited: Vec<Vec<u8>>) {
+    // Only `lodestone klee` has this check.
+    let is_klee = manifest.checks.contains(&Check::AbsoluteValue);
+    let given = manifest.environment.iter().map(bytes).chain(inherited);
+    world.environment = given
+        .chain(is_klee.then(|| SYMBOLIC_STATUS.into()))
+        .collect();
+}
+
+fn bytes(text: &Text) -> Vec<u8> {
+    text.as_bytes().to_vec()
+}
+
+fn unknown_functions(program: &Program) -> Vec<UnknownFunction> {
+    let names: HashSet<_> = lodestone_search::unknown_functions(program)
+        .into_iter()
+        .collect();
+    let mut functions: Vec<_> = (program.functions.values())
+        .filter(|function| function.body.is_none() && names.contains(&function.name))
+        .map(|function| UnknownFunction::new(program, function))
+        .collect();
+    functions.sort_by(|a, b| a.name.cmp(&b.name));
+    functions.dedup_by(|a, b| a.name == b.name);
+    functions
+}
