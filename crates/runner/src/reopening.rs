@@ -157,9 +157,8 @@ fn earlier_findings(folder: &Folder) -> Result<Findings> {
             assumptions,
         })
     });
-    let bugs = bugs.collect();
+    let _bugs: Vec<_> = bugs.collect();
     Ok(Findings::with_cases(
         cases.into_iter().map(|(_, case)| case).collect(),
-        bugs,
     ))
 }
