@@ -8,14 +8,14 @@ from collections import Counter
 
 # The first part whose pattern matches a function has it.
 PARTS = {
-    "Start-up": r"lodestone_(frontend|ir)::|lodestone_engine::(image|code|unknown)|postcard|blake3",
+    "Start-up": r"lodestone_(frontend|ir)::|lodestone_exec::(image|code|unknown)|postcard|blake3",
     "SAT": r"CaDiCaL|ccadical|kitten|rustsat|lodestone_solver::(sat|smt)::",
     "Search": r"lodestone_solver::(solve::(search|repair|order)|meaning::estimate)",
     "Slices": r"lodestone_solver::solve::(query|slice|problem|reduce)",
     "Terms": r"lodestone_solver::(term|simplify|meaning::(infer|facts))",
     "Domains": r"lodestone_solver::",
-    "Forks": r"lodestone_engine::(state|search|explore|decisions|interpret::fork)|triomphe|drop_",
-    "Interpreter": r"lodestone_engine::",
+    "Forks": r"lodestone_(search|merge|exec::(state|decisions|interpret::fork))|triomphe|drop_",
+    "Interpreter": r"lodestone_exec::",
     "Other": r"",
 }
 

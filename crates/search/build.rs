@@ -1,4 +1,4 @@
-//! Fingerprints the code that gives the names of states their meaning.
+//! Fingerprints the code that gives decision traces their meaning.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
@@ -8,7 +8,9 @@ fn main() -> io::Result<()> {
     let mut hasher = blake3::Hasher::new();
     // A published crate has no sibling folders, and there the version stands for them.
     hasher.update(env!("CARGO_PKG_VERSION").as_bytes());
-    for folder in ["src", "../ir/src", "../solver/src"].map(|name| root.join(name)) {
+    for folder in ["search", "merge", "exec", "solver", "ir"]
+        .map(|name| root.join("..").join(name).join("src"))
+    {
         if folder.is_dir() {
             println!("cargo:rerun-if-changed={}", folder.display());
             hash_sources(&folder, &mut hasher)?;

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{FloatFormat, LocationId, Reg, Symbol, Type};
+use crate::{BlockId, FloatFormat, LocationId, Reg, Symbol, Type};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Instruction {
@@ -104,14 +104,15 @@ pub enum Operation {
     Load {
         dst: Reg,
         address: Operand,
-        /// Whether something else may change the bytes: the access is volatile or atomic.
-        volatile: bool,
+        mode: AccessMode,
     },
     Store {
         address: Operand,
         value: Operand,
         ty: Type,
+        mode: AccessMode,
     },
+    Fence(MemoryOrder),
     /// `length` is pointer-wide. The ranges may overlap.
     CopyMemory {
         to: Operand,
@@ -138,6 +139,26 @@ pub enum Operation {
     },
     /// Ends the path.
     Trap(Trap),
+}
+
+/// What a load or a store promises to devices and to other threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum AccessMode {
+    Plain,
+    Volatile,
+    Atomic(MemoryOrder),
+    /// Either half of an atomic read-modify-write. No other thread may run between its load and its store.
+    Update(MemoryOrder),
+}
+
+/// As C11's `memory_order`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum MemoryOrder {
+    Relaxed,
+    Acquire,
+    Release,
+    AcquireRelease,
+    SequentiallyConsistent,
 }
 
 /// Why a path cannot go on.
@@ -290,6 +311,9 @@ pub struct Call {
     /// Which of the compiler's calls in the block this is, counted from zero and without calls to
     /// intrinsics. `None` for a call that lowering made.
     pub site: Option<u32>,
+    /// Where an exception that leaves the callee lands. Nothing throws in C, so it is not among the
+    /// block's edges.
+    pub unwind: Option<BlockId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -334,6 +358,7 @@ impl Operation {
             | StackSave { dst } => std::slice::from_ref(dst),
             Call(call) => &call.results,
             Store { .. }
+            | Fence(_)
             | CopyMemory { .. }
             | FillMemory { .. }
             | StackRestore { .. }
@@ -373,7 +398,7 @@ impl Operation {
                 .into_iter()
                 .chain(call.arguments.iter().map(|argument| &argument.value))
                 .for_each(visit),
-            StackSave { .. } | Trap(_) => {}
+            StackSave { .. } | Fence(_) | Trap(_) => {}
         }
     }
 }

@@ -25,8 +25,9 @@ pub use body::{Block, BlockId, Body, Edge, Parameter, Reg, Register, Terminator}
 pub use calls::CallGraph;
 pub use debug::{Home, Member, Signature, SourceType, SourceTypes, TypeId, TypeKind, Variable};
 pub use instruction::{
-    Argument, BinaryOp, ByValue, Call, Checks, Constant, Extension, FloatOp, FloatPredicate, Index,
-    Instruction, Operand, Operation, OverflowOp, Predicate, Rounding, Trap, UnaryOp,
+    AccessMode, Argument, BinaryOp, ByValue, Call, Checks, Constant, Extension, FloatOp,
+    FloatPredicate, Index, Instruction, MemoryOrder, Operand, Operation, OverflowOp, Predicate,
+    Rounding, Trap, UnaryOp,
 };
 pub use liveness::Liveness;
 pub use loops::Loop;

@@ -3,7 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::{
-    Body, Constant, Edge, FunctionId, Operand, Operation, Program, Reg, Symbol, Terminator, Type,
+    AccessMode, Body, Constant, Edge, FunctionId, Operand, Operation, Program, Reg, Symbol,
+    Terminator, Type,
 };
 
 impl Display for Type {
@@ -16,11 +17,20 @@ impl Display for Type {
     }
 }
 
+fn suffix(mode: AccessMode) -> String {
+    match mode {
+        AccessMode::Plain => String::new(),
+        _ => format!(" {mode:?}"),
+    }
+}
+
 impl Display for Program {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         for (id, global) in &self.globals {
             let kind = if global.read_only {
                 "constant"
+            } else if global.thread_local {
+                "thread-local"
             } else {
                 "variable"
             };
@@ -181,11 +191,14 @@ impl Printer<'_> {
                     name.as_deref().unwrap_or("_")
                 )
             }
-            Load { .. } => "load".to_owned(),
-            Store { ty, .. } => format!("store.{ty}"),
+            Load { mode, .. } => format!("load{}", suffix(*mode)),
+            Store { ty, mode, .. } => format!("store.{ty}{}", suffix(*mode)),
+            Fence(order) => format!("fence {order:?}"),
             CopyMemory { .. } => "copy_memory".to_owned(),
             FillMemory { .. } => "fill_memory".to_owned(),
-            Call(_) => "call".to_owned(),
+            Call(call) => {
+                (call.unwind).map_or("call".to_owned(), |pad| format!("call (unwinds to {pad})"))
+            }
             StackSave { .. } => "stack_save".to_owned(),
             StackRestore { .. } => "stack_restore".to_owned(),
             VaStart { .. } => "va_start".to_owned(),

@@ -66,6 +66,8 @@ pub struct Global {
     pub size: u64,
     pub align: u32,
     pub read_only: bool,
+    /// Whether each thread has its own.
+    pub thread_local: bool,
     /// `None` when nothing defines the variable.
     pub initialiser: Option<Initialiser>,
 }

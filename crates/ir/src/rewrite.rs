@@ -20,6 +20,7 @@ impl Operation {
             | StackSave { dst } => std::slice::from_mut(dst),
             Call(call) => &mut call.results,
             Store { .. }
+            | Fence(_)
             | CopyMemory { .. }
             | FillMemory { .. }
             | StackRestore { .. }
@@ -61,7 +62,7 @@ impl Operation {
                     visit(&mut argument.value);
                 }
             }
-            StackSave { .. } | Trap(_) => {}
+            StackSave { .. } | Fence(_) | Trap(_) => {}
         }
     }
 }

@@ -201,7 +201,7 @@ impl Verifier<'_> {
                 (true, [Type::Pointer].into_iter().chain(arguments).collect())
             }
             StackSave { .. } => (result == Type::Pointer, Vec::new()),
-            Trap(_) => (true, Vec::new()),
+            Fence(_) | Trap(_) => (true, Vec::new()),
         };
         require(fits, &format!("the result cannot be {result}"))?;
         let mut operands = Vec::new();

@@ -31,6 +31,7 @@ fn block(calls: u32, terminator: Terminator) -> Block {
             arguments: Vec::new(),
             results: Vec::new(),
             site: Some(site),
+            unwind: None,
         })),
         location: None,
     };

@@ -196,6 +196,10 @@ struct Recorder<'a> {
 impl Recorder<'_> {
     fn record(&mut self, event: search::Event) -> Result<()> {
         match event {
+            search::Event::Markers(markers) => {
+                self.markers = *markers;
+                self.write_markers()
+            }
             search::Event::Case(found) => self.add_case(*found),
             search::Event::Checkpoint(Checkpoint::Progressive(findings)) => {
                 let Context {

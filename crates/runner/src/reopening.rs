@@ -157,8 +157,9 @@ fn earlier_findings(folder: &Folder) -> Result<Findings> {
             assumptions,
         })
     });
-    let _bugs: Vec<_> = bugs.collect();
+    let bugs = bugs.collect();
     Ok(Findings::with_cases(
         cases.into_iter().map(|(_, case)| case).collect(),
+        bugs,
     ))
 }

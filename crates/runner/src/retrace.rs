@@ -47,8 +47,6 @@ pub fn options_of(folder: &Folder, sink: Sink) -> Result<Options> {
 
 pub fn retracer<'p>(program: &'p Program, options: &Options) -> Result<Retracer<'p>> {
     let mut options = options.clone();
-    // A test that was a seed may be longer than any symbolic input.
-    options.world.max_length = u32::MAX;
     options.world.forward_output = false;
     Ok(Retracer::new(program, options)?)
 }

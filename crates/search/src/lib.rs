@@ -1,52 +1,36 @@
-//! Lodestone's symbolic interpreter and its searchers. It is internal to the `lodestone` command.
+//! Lodestone's searches, and the workers that run them. It is internal to Lodestone, and has no stable interface.
 //!
-//! It prints nothing and opens no file of the user's: results leave through an [`Observer`].
+//! [`explore`] is the exhaustive search of `run`, and [`cover`] the progressive one. Both are strategies of
+//! one pool of workers, which keeps the limits and takes the checkpoints. Nothing here prints or opens a
+//! file: results leave through an [`Observer`].
 
-// States move between queues at every fork, and a box makes each move one word.
-#![allow(clippy::vec_box)]
-
-mod builtins;
-mod code;
-mod coverage;
-mod decisions;
 mod error;
-mod explore;
+mod exhaustive;
 mod findings;
-mod image;
-mod interpret;
-mod memory;
-mod merge;
 mod observer;
 mod options;
-mod pace;
-mod parcel;
-mod progress;
+mod pool;
 mod progressive;
 mod retrace;
-mod search;
-mod state;
-mod unknown;
-mod value;
+mod searchers;
 
-pub use builtins::builtin_names;
-pub use decisions::Names;
 pub use error::Error;
-pub use explore::explore;
-pub use lodestone_solver::CrossCheck;
-pub use observer::{Checkpoint, Event, Note, Observer, Outcome, Status, Totals};
-pub use options::{
-    Checks, HostFile, Merge, MergeOptions, Options, Policy, Resources, Tests, UnknownFunctions,
-    World,
+pub use exhaustive::{Combiner, Footprint, Outcome, Premise, Progress, explore};
+pub use lodestone_exec::decisions::DecisionTraces;
+pub use lodestone_exec::{
+    Checks, HostFile, Note, UnknownFunctions, World, builtin_names, unknown_functions,
 };
-pub use pace::Checkpoints;
-pub use progress::{Combiner, Footprint, Premise, Progress};
+pub use lodestone_merge::{Merge, MergeOptions};
+pub use lodestone_solver::CrossCheck;
+pub use observer::{Checkpoint, Event, Observer, Status, Totals};
+pub use options::{Options, Policy, Resources, Tests};
+pub use pool::Checkpoints;
 pub use progressive::{
     CoverBug, CoverCombiner, CoverOptions, CoverProgress, Covered, Findings, FoundCase, Preset,
     cover,
 };
 pub use retrace::{Retraced, Retracer};
-pub use search::Search;
-pub use unknown::unknown_functions;
+pub use searchers::Search;
 
 /// Changes with the code that gives a [`Progress`] or [`Findings`] its meaning.
 pub const BUILD: &str = env!("ENGINE_HASH");

@@ -1,6 +1,7 @@
 //! How results leave the engine, which does no input or output of its own.
 
-use lodestone_cases::{Coverage, Gap, Merges, Paths, Place, Profile, Statistics, Stop, Test};
+use lodestone_cases::{Coverage, Gap, Markers, Merges, Paths, Statistics, Stop, Test};
+use lodestone_exec::{Counts, Machine, Note};
 use serde::{Deserialize, Serialize};
 
 use crate::{CoverProgress, Findings, Footprint, FoundCase, Progress};
@@ -24,6 +25,8 @@ impl<F: FnMut(&Status) -> Option<Stop>> Observer for F {
 
 pub enum Event {
     Test(Test, Footprint),
+    /// Comes once, before the first case. Its statuses are those that the search began with.
+    Markers(Box<Markers>),
     /// A confirmed case that covers a new marker path or has a new bug. A later one may make it redundant.
     Case(Box<FoundCase>),
     /// The first loss of paths for its reason and place.
@@ -50,17 +53,6 @@ pub struct Status {
     pub marker_paths: CoverProgress,
 }
 
-#[derive(Clone, Debug)]
-pub enum Note {
-    Warning {
-        place: Place,
-        text: String,
-        once: bool,
-    },
-    Print(String),
-    StackTrace(Vec<Place>),
-}
-
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Totals {
     pub paths: Paths,
@@ -69,12 +61,53 @@ pub struct Totals {
     pub statistics: Statistics,
 }
 
-pub struct Outcome {
-    pub stop: Stop,
-    pub totals: Totals,
-    pub gaps: Vec<Gap>,
-    /// Of this part of the run alone.
-    pub profile: Profile,
-    /// Absent under `Checkpoints::Never`. Its totals leave out the paths that will be explored again.
-    pub progress: Option<Progress>,
+impl Totals {
+    /// A machine's figures, with these counts in place of its own.
+    pub(crate) fn of(machine: &Machine, counts: Counts) -> Totals {
+        let solver = machine.solver.statistics();
+        let mut totals = Totals {
+            statistics: Statistics {
+                instructions: counts.instructions,
+                forks: counts.forks,
+                solver_seconds: solver.seconds,
+                queries: (solver.tiers().map(|(tier, count)| (tier.to_owned(), count))).collect(),
+                ..Statistics::default()
+            },
+            ..Totals::default()
+        };
+        totals.add_endings(counts);
+        totals
+    }
+
+    /// A worker may have taken off paths that another counted.
+    pub(crate) fn add_endings(&mut self, counts: Counts) {
+        let (paths, statistics) = (&mut self.paths, &mut self.statistics);
+        paths.completed = paths.completed.wrapping_add(counts.completed);
+        paths.failed = paths.failed.wrapping_add(counts.failed);
+        statistics.lost_paths = statistics.lost_paths.wrapping_add(counts.lost);
+        statistics.excluded_paths = statistics.excluded_paths.wrapping_add(counts.excluded);
+    }
+
+    pub(crate) fn add(&mut self, other: &Totals) {
+        self.add_endings(Counts {
+            completed: other.paths.completed,
+            failed: other.paths.failed,
+            lost: other.statistics.lost_paths,
+            excluded: other.statistics.excluded_paths,
+            ..Counts::default()
+        });
+        self.merges.standard += other.merges.standard;
+        self.merges.quantified += other.merges.quantified;
+        self.merges.incremental += other.merges.incremental;
+        let (sum, other) = (&mut self.statistics, &other.statistics);
+        sum.instructions += other.instructions;
+        sum.forks += other.forks;
+        sum.evicted_paths += other.evicted_paths;
+        sum.unfinished_paths += other.unfinished_paths;
+        sum.seconds += other.seconds;
+        sum.solver_seconds += other.solver_seconds;
+        for (tier, count) in &other.queries {
+            *sum.queries.entry(tier.clone()).or_default() += count;
+        }
+    }
 }

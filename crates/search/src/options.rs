@@ -9,7 +9,7 @@ use lodestone_cases::{BugKind, Input};
 use lodestone_solver::CrossCheck;
 use serde::{Deserialize, Serialize};
 
-use crate::{Checkpoints, Search};
+use crate::{Checkpoints, Checks, Merge, MergeOptions, Search, World};
 
 /// All that a search is given besides the program. As JSON it is one flat object, and that is how it is stored.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -22,34 +22,6 @@ pub struct Options {
     pub policy: Policy,
     #[serde(flatten)]
     pub resources: Resources,
-}
-
-/// What the program under test finds around it. A test means something only in the world that it was made in.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default)]
-pub struct World {
-    /// The program's `argv`, name first. The C runtime expands `--sym-arg` and its relatives.
-    #[serde(skip)]
-    pub arguments: Vec<Vec<u8>>,
-    /// The program's environment, as `NAME=value`.
-    #[serde(skip)]
-    pub environment: Vec<Vec<u8>>,
-    /// Files that the program can open. What it writes to them stays on its own path.
-    #[serde(skip)]
-    pub files: Vec<HostFile>,
-    pub unknown_functions: UnknownFunctions,
-    /// Whether each allocation also has a path on which it returns null.
-    pub malloc_may_fail: bool,
-    /// The bound on a symbolic allocation size.
-    pub capacity: u64,
-    /// The most bytes that a libFuzzer harness is given.
-    pub max_length: u32,
-    /// A deeper call is a gap.
-    pub max_stack_frames: usize,
-    /// Whether a `klee_assume` that cannot hold is a gap, not just the end of its path.
-    pub strict_assumptions: bool,
-    /// Whether anybody reads what the program prints. If not, the C runtime need not format it.
-    pub forward_output: bool,
 }
 
 /// Which paths are explored, in which order, and which of them get a test.
@@ -111,59 +83,6 @@ pub struct Resources {
     pub is_last_run: bool,
 }
 
-#[derive(Clone, Debug)]
-pub struct HostFile {
-    /// The path under which the program finds the file.
-    pub name: Vec<u8>,
-    pub contents: Vec<u8>,
-}
-
-/// How the paths that leave a loop are merged.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Merge {
-    /// Decides for each loop, from what merging there has cost and saved.
-    #[default]
-    Auto,
-    None,
-    Standard,
-    Quantified,
-}
-
-/// The parts of merging. Which of them are on changes the speed, and never what is found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct MergeOptions {
-    /// Open regions in loops, and not only at `klee_open_merge`.
-    pub loops: bool,
-    pub incremental: bool,
-    /// The stages of the procedure for quantified queries.
-    pub strip: bool,
-    pub duplicate: bool,
-    pub repair: bool,
-    /// Fall back on the SMT solver's quantifiers, not on our own expansion.
-    pub native_quantifiers: bool,
-    /// Prove each merge right, and fail the run if one is not.
-    pub check: bool,
-    /// Describe each region in a note.
-    pub explain: bool,
-}
-
-impl Default for MergeOptions {
-    fn default() -> Self {
-        MergeOptions {
-            loops: true,
-            incremental: true,
-            strip: true,
-            duplicate: true,
-            repair: true,
-            native_quantifiers: false,
-            check: false,
-            explain: false,
-        }
-    }
-}
-
 /// Which paths get a test. A bug always gets one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -174,43 +93,12 @@ pub enum Tests {
     None,
 }
 
-/// The kinds of bug that are looked for only on request.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Checks {
-    pub signed_overflow: bool,
-    /// The one signed overflow that KLEE looks for: `abs` of the least integer.
-    pub absolute_value: bool,
-    pub leak: bool,
-    pub uninitialised: bool,
-}
-
-/// What a call does when nothing defines the function.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum UnknownFunctions {
-    /// It ends the path, as a gap.
-    #[default]
-    Gap,
-    /// It changes no memory and returns a new input, named `result of NAME`.
-    Unconstrained,
-}
-
-impl Default for World {
-    fn default() -> Self {
-        World {
-            arguments: vec![b"program".to_vec()],
-            environment: Vec::new(),
-            files: Vec::new(),
-            unknown_functions: UnknownFunctions::default(),
-            malloc_may_fail: false,
-            capacity: 256,
-            max_length: 64,
-            // About what fits in the usual 8 MiB of native stack.
-            max_stack_frames: 200_000,
-            strict_assumptions: false,
-            forward_output: false,
-        }
+impl Policy {
+    /// Under `auto`, whoever asks for a test of every path gets every path.
+    pub fn merges_loops(&self) -> bool {
+        self.merging.loops
+            && self.merge != Merge::None
+            && (self.merge, self.tests) != (Merge::Auto, Tests::All)
     }
 }
 

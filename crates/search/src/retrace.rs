@@ -2,29 +2,27 @@
 //!
 //! Line coverage and the paths of bugs come from here, afterwards, so they cost a run nothing.
 
-use std::ops::ControlFlow;
-use std::sync::mpsc::sync_channel;
-
-use lodestone_cases::Input;
+use lodestone_cases::{self as cases, Input};
+use lodestone_exec::code::Op;
+use lodestone_exec::{
+    Bounds, Ending, Flow, Frame, Hooks, Image, Limits, Machine, Signals, State, Step,
+};
 use lodestone_ir::{Departure, Owner, Program, Stretch, TypeId};
 use lodestone_solver::Solver;
 
-use crate::code::Op;
-use crate::findings::{Ledger, Reporter};
-use crate::image::Image;
-use crate::interpret::Machine;
-use crate::state::{Frame, State};
-use crate::{Error, Merge, Options, Policy, Tests};
+use crate::findings::describe;
+use crate::{Error, Options, World};
 
 pub struct Retracer<'p> {
     image: Image<'p>,
-    options: Options,
+    world: World,
+    signals: Signals,
 }
 
 /// How a test went.
 pub struct Retraced {
-    /// Whether it ended in a bug.
-    pub failed: bool,
+    /// `None` if it was still running when its fuel ran out, or if an assumption excluded it.
+    pub ending: Option<cases::Ending>,
     /// Whether it was still running when its fuel ran out.
     pub is_cut_short: bool,
     /// Of the inputs that it asked for.
@@ -32,18 +30,16 @@ pub struct Retraced {
 }
 
 impl<'p> Retracer<'p> {
-    /// `options` describe the program's world, as they did for the run that wrote the tests.
+    /// The options' world and checks must be those of the run that wrote the tests.
     pub fn new(program: &'p Program, options: Options) -> Result<Self, Error> {
         Ok(Retracer {
             image: Image::new(program, options.checks)?,
-            options: Options {
-                policy: Policy {
-                    tests: Tests::None,
-                    merge: Merge::None,
-                    ..options.policy
-                },
-                ..options
+            // A seed may be longer than the run's symbolic inputs.
+            world: World {
+                max_length: u32::MAX,
+                ..options.world
             },
+            signals: Signals::default(),
         })
     }
 
@@ -54,7 +50,7 @@ impl<'p> Retracer<'p> {
         fuel: u64,
         visit: &mut dyn FnMut(&Stretch),
     ) -> Result<Retraced, Error> {
-        self.run_until(inputs, inputs.len() + 1, fuel, visit)
+        self.run_until(inputs, usize::MAX, fuel, visit)
     }
 
     /// The type of each input, or of its elements. It runs only until it has met them all.
@@ -69,81 +65,125 @@ impl<'p> Retracer<'p> {
         fuel: u64,
         visit: &mut dyn FnMut(&Stretch),
     ) -> Result<Retraced, Error> {
-        let (ledger, (events, _)) = (Ledger::default(), sync_channel(0));
-        let reporter = Reporter::new(&ledger, events);
-        let mut machine = Machine::new(&self.image, &self.options, Solver::default(), reporter);
-        machine.given = Some(inputs.to_vec());
-        let mut state = machine.initial_state()?;
-        let mut first = 0;
-        let is_cut_short = loop {
-            if machine.counts.instructions >= fuel {
-                break true;
+        let mut machine = Machine::new(
+            &self.image,
+            &self.world,
+            Bounds::default(),
+            Solver::default(),
+            &self.signals,
+        );
+        let mut state = machine.concrete_state(inputs.into())?;
+        let (mut first, mut ending) = (0, None);
+        while ending.is_none()
+            && machine.counts.instructions < fuel
+            && state.history().inputs.len() < input_count
+        {
+            match run_stretch(&mut machine, &mut state, first, visit) {
+                Ok(next) => first = next,
+                Err(last) => ending = Some(last),
             }
-            match machine.run_stretch(&mut state, first, visit) {
-                ControlFlow::Continue(next) if state.history().inputs.len() < input_count => {
-                    first = next;
-                }
-                _ => break false,
-            }
-        };
-        let inputs = state.history().inputs.iter();
+        }
         Ok(Retraced {
-            failed: machine.counts.failed > 0,
-            is_cut_short,
-            types: inputs.map(|input| input.ty).collect(),
+            is_cut_short: ending.is_none() && machine.counts.instructions >= fuel,
+            ending: ending.and_then(|ending| match ending {
+                Ending::Exited(status) => Some(cases::Ending::Exit(
+                    machine.evaluate(&state.path, status).bits()? as u8,
+                )),
+                Ending::Fault(fault) => {
+                    let bug = describe(
+                        &mut machine,
+                        &state,
+                        &state.path,
+                        &fault,
+                        fault.sites(&state)[0],
+                    );
+                    Some(cases::Ending::Bug(Box::new(bug)))
+                }
+                Ending::Gap(gap) => Some(cases::Ending::Gap(gap)),
+                _ => None,
+            }),
+            types: state
+                .history()
+                .inputs
+                .iter()
+                .map(|input| input.ty)
+                .collect(),
         })
     }
 }
 
-impl<'p> Machine<'p> {
-    /// Runs from instruction `first` of the current block to the next call, return or block. Gives
-    /// the instruction at which the next stretch begins.
-    fn run_stretch(
-        &mut self,
-        state: &mut State<'p>,
-        first: u32,
-        visit: &mut dyn FnMut(&Stretch),
-    ) -> ControlFlow<(), u32> {
-        let (Frame { code, pc, .. }, depth) = (*state.frame(), state.frames.len());
-        let block = code.positions[pc as usize].block;
-        let terminator = self.image.body_of(code).blocks[block].instructions.len() as u32;
-        let (last, departure) = loop {
-            if let Some(op) = self.run_to_jump(state) {
-                let last = code.positions[state.frame().pc as usize].index;
-                let outcome = self.step(state);
-                // Only uninitialised memory can fork a concrete run, and either side will do.
-                self.spawned.clear();
-                match (outcome, op) {
-                    (Err(_), _) => break (last, Departure::End),
-                    (_, Op::Call(_)) => break (last, Departure::Call),
-                    (_, Op::Return { .. }) => break (last, Departure::Return),
-                    (Ok(false), _) => continue,
-                    (Ok(true), _) => {}
-                }
-            }
-            // A jump may lead to the moves on an edge, which belong to the block that it leaves.
-            let pc = state.frame().pc;
-            let target = code.positions[pc as usize].block;
-            if code.block_starts[target] == pc {
-                break (terminator, Departure::Jump(target));
-            }
+/// Ends a turn at each call and return, and remembers the last step.
+#[derive(Default)]
+struct AtCalls {
+    instruction: u32,
+    departure: Option<Departure>,
+}
+
+impl<'p> Hooks<'p> for AtCalls {
+    type State = State<'p>;
+
+    const STEPS_ON_CALLS: bool = true;
+
+    fn before_step(&mut self, _: &mut Machine<'p>, state: &mut State<'p>) -> Step<Flow> {
+        let frame = state.frame();
+        self.instruction = frame.code.positions[frame.pc as usize].index;
+        self.departure = match state.op() {
+            Op::Call(_) => Some(Departure::Call),
+            Op::Return { .. } => Some(Departure::Return),
+            _ => None,
         };
-        if code.owner == Owner::User {
-            visit(&Stretch {
-                function: code.function,
-                block,
-                first,
-                last,
-                depth: depth as u32,
-                departure,
-            });
-        }
-        let Frame { code, pc, .. } = *state.frame();
-        ControlFlow::Continue(match departure {
-            Departure::End => return ControlFlow::Break(()),
-            Departure::Jump(_) => 0,
-            _ if state.frames.len() > depth => 0,
-            _ => code.positions[pc as usize - 1].index + 1,
-        })
+        Ok(Flow::Execute)
     }
+
+    fn after_step(&mut self, _: &mut Machine<'p>, _: &mut State<'p>) -> bool {
+        self.departure.is_some()
+    }
+}
+
+/// Runs from instruction `first` of the current block to the next call, return or block. Gives the
+/// instruction at which the next stretch begins, or else the final ending.
+fn run_stretch<'p>(
+    machine: &mut Machine<'p>,
+    state: &mut State<'p>,
+    first: u32,
+    visit: &mut dyn FnMut(&Stretch),
+) -> Result<u32, Ending> {
+    let (Frame { code, pc, .. }, depth) = (*state.frame(), state.thread.frames.len());
+    let block = code.positions[pc as usize].block;
+    let terminator = machine.image.body_of(code).blocks[block].instructions.len() as u32;
+    let (last, departure, ending) = loop {
+        // Only uninitialised memory can fork a concrete run, and either side will do.
+        let mut hooks = AtCalls::default();
+        let ending = machine
+            .run(state, Limits::instructions(0), &mut hooks)
+            .ending;
+        match hooks.departure {
+            _ if ending.is_final() => break (hooks.instruction, Departure::End, Some(ending)),
+            Some(departure) => break (hooks.instruction, departure, None),
+            None => {}
+        }
+        // A jump may lead to the moves on an edge, which belong to the block that it leaves.
+        let pc = state.frame().pc;
+        let target = code.positions[pc as usize].block;
+        if code.block_starts[target] == pc {
+            break (terminator, Departure::Jump(target), None);
+        }
+    };
+    if code.owner == Owner::User {
+        visit(&Stretch {
+            function: code.function,
+            block,
+            first,
+            last,
+            depth: depth as u32,
+            departure,
+        });
+    }
+    let Frame { code, pc, .. } = *state.frame();
+    ending.map_or(Ok(()), Err)?;
+    Ok(match departure {
+        Departure::Jump(_) => 0,
+        _ if state.thread.frames.len() > depth => 0,
+        _ => code.positions[pc as usize - 1].index + 1,
+    })
 }

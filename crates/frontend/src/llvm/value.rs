@@ -125,6 +125,9 @@ methods!(Value {
     pub fn float_predicate() -> u32 = LLVMGetFCmpPredicate;
     fn predicate_raw() -> u32 = LLVMGetICmpPredicate;
     pub fn atomic_operation() -> u32 = LLVMGetAtomicRMWBinOp;
+    /// Of a load, a store or a read-modify-write.
+    pub fn ordering() -> u32 = LLVMGetOrdering;
+    pub fn exchange_ordering() -> u32 = LLVMGetCmpXchgSuccessOrdering;
     pub fn callee() -> Value = LLVMGetCalledValue;
     pub fn called_type() -> Ty = LLVMGetCalledFunctionType;
     pub fn argument_count() -> u32 = LLVMGetNumArgOperands;
@@ -161,6 +164,7 @@ questions!(Value, i32 {
     pub fn is_declaration = LLVMIsDeclaration;
     pub fn is_read_only = LLVMIsGlobalConstant;
     pub fn is_atomic = LLVMGetOrdering;
+    pub fn is_thread_local = LLVMIsThreadLocal;
     pub fn is_volatile = LLVMGetVolatile;
     pub fn has_insignificant_address = LLVMGetUnnamedAddress;
     fn is_string = LLVMIsConstantString;

@@ -1,14 +1,14 @@
 //! Lowers calls, inline assembly and `va_arg`.
 
 use lodestone_ir::{
-    Argument, BinaryOp, Call, Constant, FloatFormat, Operand, Operation, Predicate, Type, UnaryOp,
-    VaList,
+    Argument, BinaryOp, BlockId, Call, Constant, FloatFormat, Operand, Operation, Predicate, Type,
+    UnaryOp, VaList,
 };
 
 use super::emit::{Emitter, Scalar};
 use super::function::FunctionLowerer;
 use super::{Lowering, unsupported};
-use crate::llvm::{TypeKind, Value};
+use crate::llvm::{Opcode, TypeKind, Value};
 use crate::unit::symbol_of;
 
 impl Emitter {
@@ -18,6 +18,7 @@ impl Emitter {
         arguments: Vec<Argument>,
         results: &[Type],
         site: Option<u32>,
+        unwind: Option<BlockId>,
     ) -> Vec<Scalar> {
         let results: Vec<_> = results.iter().map(|&ty| self.register(ty)).collect();
         let scalars = results.iter().map(|&reg| self.read(reg)).collect();
@@ -26,6 +27,7 @@ impl Emitter {
             arguments,
             results,
             site,
+            unwind,
         })));
         scalars
     }
@@ -127,9 +129,10 @@ impl FunctionLowerer<'_> {
             }));
         }
         let (callee, results) = (self.scalar(callee)?, self.module.scalar_types(call.ty())?);
+        let unwind = (call.opcode() == Opcode::Invoke).then(|| self.blocks[&call.successor(1)]);
         Ok(self
             .emit
-            .call(callee.operand, arguments, &results, self.site))
+            .call(callee.operand, arguments, &results, self.site, unwind))
     }
 
     /// Calls the C function of that name, in its variant for the type of the first argument.
@@ -166,6 +169,7 @@ impl FunctionLowerer<'_> {
                 callee,
                 arguments.iter().map(pass).collect(),
                 &[result],
+                None,
                 None,
             )
             .remove(0))

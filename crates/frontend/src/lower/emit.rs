@@ -2,8 +2,8 @@
 
 use cranelift_entity::PrimaryMap;
 use lodestone_ir::{
-    BinaryOp, Checks, Constant, Extension, FloatOp, Index, Instruction, LocationId, Operand,
-    Operation, OverflowOp, Predicate, Reg, Register, Type, UnaryOp,
+    AccessMode, BinaryOp, Checks, Constant, Extension, FloatOp, Index, Instruction, LocationId,
+    Operand, Operation, OverflowOp, Predicate, Reg, Register, Type, UnaryOp,
 };
 use num_bigint::BigInt;
 
@@ -246,19 +246,28 @@ impl Emitter {
     }
 
     pub fn load(&mut self, address: &Scalar, ty: Type) -> Scalar {
-        self.load_as(address, ty, false)
+        self.load_as(address, ty, AccessMode::Plain)
     }
 
-    pub fn load_as(&mut self, address: &Scalar, ty: Type, volatile: bool) -> Scalar {
+    pub fn load_as(&mut self, address: &Scalar, ty: Type, mode: AccessMode) -> Scalar {
         self.compute(ty, |dst| Operation::Load {
             dst,
             address: address.operand(),
-            volatile,
+            mode,
         })
     }
 
     pub fn store(&mut self, address: &Scalar, value: &Scalar) {
+        self.store_as(address, value, AccessMode::Plain);
+    }
+
+    pub fn store_as(&mut self, address: &Scalar, value: &Scalar, mode: AccessMode) {
         let (address, ty, value) = (address.operand(), value.ty, value.operand());
-        self.push(Operation::Store { address, value, ty });
+        self.push(Operation::Store {
+            address,
+            value,
+            ty,
+            mode,
+        });
     }
 }

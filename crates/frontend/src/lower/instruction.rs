@@ -66,7 +66,7 @@ impl FunctionLowerer<'_> {
             GetElementPtr => self.element_address(instruction),
             AtomicRmw => self.read_modify_write(instruction),
             AtomicCmpXchg => self.compare_exchange(instruction),
-            Fence => Ok(Vec::new()),
+            Fence => self.fence(instruction),
             Call => self.call(instruction),
             VaArg => self.next_argument(instruction),
             Freeze => self.each_lane(instruction.operands(), |emit, lane| {

@@ -1,12 +1,13 @@
-//! Lowers stack objects, addresses, loads, stores, and atomics as one thread sees them.
+//! Lowers stack objects, addresses, loads and stores.
 
-use lodestone_ir::{BinaryOp, FloatOp, Index, Operation, Predicate, Type};
+use lodestone_ir::{Index, Operation, Type};
 
+use super::Lowering;
+use super::atomics::access_mode;
 use super::emit::Scalar;
 use super::function::FunctionLowerer;
 use super::offsets::offsets;
 use super::shape::is_packed;
-use super::{Lowering, unsupported};
 use crate::llvm::{Opcode, Ty, TypeKind, Value};
 
 /// What one load or store moves: scalars that are packed into a `whole` at `offset`.
@@ -56,11 +57,7 @@ impl FunctionLowerer<'_> {
         let mut scalars = Vec::new();
         for piece in self.pieces(load.ty(), 0)? {
             let address = self.emit.offset(&base, piece.offset as i64);
-            let whole = self.emit.load_as(
-                &address,
-                piece.whole,
-                load.is_volatile() || load.is_atomic(),
-            );
+            let whole = self.emit.load_as(&address, piece.whole, access_mode(load));
             scalars.extend(self.emit.reinterpret(&[whole], &piece.scalars));
         }
         Ok(scalars)
@@ -79,7 +76,7 @@ impl FunctionLowerer<'_> {
             let (these, rest) = scalars.split_at(piece.scalars.len());
             let whole = self.emit.reinterpret(these, &[piece.whole]);
             let address = self.emit.offset(&base, piece.offset as i64);
-            self.emit.store(&address, &whole[0]);
+            self.emit.store_as(&address, &whole[0], access_mode(store));
             scalars = rest;
         }
         Ok(())
@@ -150,48 +147,5 @@ impl FunctionLowerer<'_> {
                 indices,
             }))
         })
-    }
-
-    pub fn read_modify_write(&mut self, atomic: Value) -> Lowering<Vec<Scalar>> {
-        let address = self.scalar(atomic.operand(0))?;
-        let value = self.scalar(atomic.operand(1))?;
-        let emit = &mut self.emit;
-        let old = emit.load_as(&address, value.ty, true);
-        let new = match atomic.atomic_operation() {
-            0 => value,
-            1 => emit.binary(BinaryOp::Add, &old, &value),
-            2 => emit.binary(BinaryOp::Sub, &old, &value),
-            3 => emit.binary(BinaryOp::And, &old, &value),
-            4 => {
-                let both = emit.binary(BinaryOp::And, &old, &value);
-                emit.binary_with(BinaryOp::Xor, &both, -1)
-            }
-            5 => emit.binary(BinaryOp::Or, &old, &value),
-            6 => emit.binary(BinaryOp::Xor, &old, &value),
-            7 => emit.extreme(Predicate::Sgt, &old, &value),
-            8 => emit.extreme(Predicate::Slt, &old, &value),
-            9 => emit.extreme(Predicate::Ugt, &old, &value),
-            10 => emit.extreme(Predicate::Ult, &old, &value),
-            11 => emit.float(FloatOp::Add, &[&old, &value], old.ty),
-            12 => emit.float(FloatOp::Sub, &[&old, &value], old.ty),
-            13 => emit.float(FloatOp::Max, &[&old, &value], old.ty),
-            14 => emit.float(FloatOp::Min, &[&old, &value], old.ty),
-            _ => return unsupported("this atomic operation"),
-        };
-        emit.store(&address, &new);
-        Ok(vec![old])
-    }
-
-    pub fn compare_exchange(&mut self, atomic: Value) -> Lowering<Vec<Scalar>> {
-        let address = self.scalar(atomic.operand(0))?;
-        let (expected, desired) = (
-            self.scalar(atomic.operand(1))?,
-            self.scalar(atomic.operand(2))?,
-        );
-        let old = self.emit.load_as(&address, expected.ty, true);
-        let equal = self.emit.compare(Predicate::Eq, &old, &expected);
-        let new = self.emit.select(&equal, &desired, &old);
-        self.emit.store(&address, &new);
-        Ok(vec![old, equal])
     }
 }

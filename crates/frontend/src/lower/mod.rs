@@ -3,6 +3,7 @@
 //! Blocks and branches stay exactly as LLVM has them. What we cannot express becomes a trap on the
 //! path that reaches it, so no single function can fail the load.
 
+mod atomics;
 mod bits;
 mod call;
 mod coalesce;
@@ -279,6 +280,7 @@ impl ModuleLowerer {
                 .filter(|&align| align > 0)
                 .unwrap_or(natural_align),
             read_only: variable.is_read_only(),
+            thread_local: variable.is_thread_local(),
             initialiser,
         };
         Definition {

@@ -55,7 +55,7 @@ int main(void) {
 }"#;
 
 /// To show that this prime has no factors takes a SAT solver far longer than any test.
-const FACTORS: &str = "((unsigned __int128)a * b == 9223372036854775783u) & (a > 1) & (b > 1)";
+pub const FACTORS: &str = "((unsigned __int128)a * b == 9223372036854775783u) & (a > 1) & (b > 1)";
 
 fn explore(sandbox: &Sandbox, options: &str) -> (Finished, Value) {
     _ = std::fs::remove_dir_all(sandbox.path("out"));

@@ -17,6 +17,7 @@ mod report;
 mod resuming;
 mod run;
 mod sandbox;
+mod starvation;
 mod stored;
 mod subjects;
 mod tracing;

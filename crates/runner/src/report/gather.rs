@@ -280,9 +280,7 @@ impl Gathering<'_> {
             route.iter_mut().for_each(|route| route.add(stretch));
         });
         let retraced = retraced.map_err(|error| error.to_string())?;
-        let difference = (retraced.failed != matches!(ending, Ending::Bug(_)))
-            .then(|| difference(ending, None))
-            .flatten();
+        let difference = difference(ending, retraced.ending.as_ref());
         if let Some((route, finding)) = route.zip(self.findings.last_mut()) {
             let (arguments, types) = (
                 self.folder.manifest.argument_bytes(),

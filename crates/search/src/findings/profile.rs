@@ -1,68 +1,26 @@
-//! Counts where forks happen, where time goes and which loops merge.
-//!
-//! Each worker counts by itself, and adds its counts to the ledger's when it ends. Nothing here
-//! affects what is explored.
+//! Sums up the workers' profiles: where forks happen, where time goes and which loops merge.
 
 use std::collections::BTreeMap;
 
 use lodestone_cases::{Hotspot, LoopCounts, MergedLoop, Place, Profile};
-use lodestone_ir::{BlockId, FunctionId, Owner};
+use lodestone_exec::code::Site;
+use lodestone_exec::{Image, Spot};
+use lodestone_merge::LoopId;
 use rustc_hash::FxHashMap;
-
-use crate::code::Site;
-use crate::image::Image;
-use crate::state::State;
 
 const HOTSPOTS_KEPT: usize = 50;
 
-/// The innermost operation in the user's code, and the library function that it has called.
-type Spot = (Site, Option<FunctionId>);
-
 #[derive(Default)]
 pub struct Profiler {
-    forks: FxHashMap<Spot, u64>,
-    samples: FxHashMap<Spot, u64>,
-    loops: FxHashMap<(FunctionId, BlockId), LoopCounts>,
-}
-
-fn spot(state: &State) -> Spot {
-    let frames = &state.frames;
-    match (frames.iter()).rposition(|frame| frame.code.owner == Owner::User) {
-        Some(depth) => (
-            frames[depth].site(),
-            frames.get(depth + 1).map(|frame| frame.code.function),
-        ),
-        None => (state.frame().site(), None),
-    }
+    spots: lodestone_exec::Profile,
+    loops: FxHashMap<LoopId, LoopCounts>,
 }
 
 impl Profiler {
-    #[inline]
-    pub fn note_fork(&mut self, state: &State) {
-        *self.forks.entry(spot(state)).or_default() += 1;
-    }
-
-    /// The ledger's clock moved on by `ticks` while the state ran.
-    #[cold]
-    pub fn note_time(&mut self, state: &State, ticks: u64) {
-        *self.samples.entry(spot(state)).or_default() += ticks;
-    }
-
-    pub fn of_loop(&mut self, id: (FunctionId, BlockId)) -> &mut LoopCounts {
-        self.loops.entry(id).or_default()
-    }
-
-    pub fn absorb(&mut self, other: Profiler) {
-        for (ours, theirs) in [
-            (&mut self.forks, other.forks),
-            (&mut self.samples, other.samples),
-        ] {
-            for (spot, count) in theirs {
-                *ours.entry(spot).or_default() += count;
-            }
-        }
-        for (id, theirs) in other.loops {
-            let ours = self.of_loop(id);
+    pub fn add(&mut self, spots: lodestone_exec::Profile, loops: &FxHashMap<LoopId, LoopCounts>) {
+        self.spots.absorb(spots);
+        for (&id, theirs) in loops {
+            let ours = self.loops.entry(id).or_default();
             ours.regions += theirs.regions;
             ours.states_saved += theirs.states_saved;
             ours.called_off |= theirs.called_off;
@@ -90,8 +48,8 @@ impl Profiler {
             .collect();
         loops.sort_by_key(|found| (!found.counts.states_saved, found.place.clone()));
         Profile {
-            forks: hotspots(image, &self.forks, line),
-            time: hotspots(image, &self.samples, function),
+            forks: hotspots(image, &self.spots.forks, line),
+            time: hotspots(image, &self.spots.samples, function),
             loops,
             ..Profile::default()
         }

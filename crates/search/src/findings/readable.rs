@@ -6,10 +6,9 @@
 use lodestone_ir::{SourceTypes, TypeId, TypeKind};
 use lodestone_solver::{Comparison, Path, Term};
 
-use crate::Tests;
-use crate::interpret::Machine;
-use crate::state::{Input, InputBytes, State};
-use crate::value::{mask, sign_extend};
+use lodestone_exec::state::{Input, InputBytes};
+use lodestone_exec::value::{mask, sign_extend};
+use lodestone_exec::{Machine, State};
 
 /// In about nanoseconds. People read the tests of bugs far more often than the others.
 const WORK_FOR_A_BUG: u64 = 80_000_000;
@@ -37,69 +36,77 @@ struct Field {
     wishes: Wishes,
 }
 
-impl<'p> Machine<'p> {
-    pub(super) fn make_readable(&mut self, state: &State<'p>, path: &mut Path) {
-        // Of a test for every path, nobody reads more than a few.
-        let work = if std::mem::take(&mut self.reporter.has_claimed_bug) {
-            WORK_FOR_A_BUG
-        } else if self.options.policy.tests != Tests::All
-            || self.image.edges.is_new(&state.trail, false)
-        {
-            WORK_FOR_A_TEST
-        } else {
-            return;
+/// How hard to try.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Readability {
+    AsTheyAre,
+    OfATest,
+    OfABug,
+}
+
+impl Readability {
+    pub(super) fn improve<'p>(self, machine: &mut Machine<'p>, state: &State<'p>, path: &mut Path) {
+        let work = match self {
+            Readability::AsTheyAre => return,
+            Readability::OfATest => WORK_FOR_A_TEST,
+            Readability::OfABug => WORK_FOR_A_BUG,
         };
         let mut fields = Vec::new();
         for (ordinal, input) in (0..).zip(&state.history().inputs) {
             if let InputBytes::Symbolic { capacity, .. } = input.bytes {
-                let array = self.terms.input(ordinal, capacity);
-                let found = fields_of(&self.image.program.types, input, capacity.into());
+                let array = machine.terms.input(ordinal, capacity);
+                let found = fields_of(&machine.image.program.types, input, capacity.into());
                 fields.extend(found.into_iter().map(|field| (array, field)));
             }
         }
-        let outer_limit = self.solver.tighten_work_limit(work);
+        let outer_limit = machine.solver.tighten_work_limit(work);
         // Mending one field can spoil another that was only zero by chance, so go round again.
         for _ in 0..3 {
             let before = fields.len();
             fields.retain(|(array, field)| {
                 // One hard field must leave some work for the others.
-                let limit = self.solver.tighten_work_limit(work / 3);
-                let is_mended = self.solver.is_over_work_limit() || self.mend(path, *array, field);
-                self.solver.restore_work_limit(limit);
+                let limit = machine.solver.tighten_work_limit(work / 3);
+                let is_mended =
+                    machine.solver.is_over_work_limit() || mend(machine, path, *array, field);
+                machine.solver.restore_work_limit(limit);
                 !is_mended
             });
             if fields.len() == before {
                 break;
             }
         }
-        self.solver.restore_work_limit(outer_limit);
+        machine.solver.restore_work_limit(outer_limit);
     }
+}
 
-    /// Says whether the field needed mending. If so, it is now as good as it will get.
-    fn mend(&mut self, path: &mut Path, array: Term, field: &Field) -> bool {
-        let width = 8 * field.length;
-        let index = self.terms.constant(32, field.offset.into());
-        let word = self.terms.read(array, index, field.length);
-        let value = self.solver.evaluate(&mut self.terms, path, word);
-        let value = sign_extend(self.terms.as_u64(value).unwrap_or_default(), width);
-        let meets = |&(low, high): &(i64, i64)| (low..=high).contains(&value);
-        if value == 0 || meets(&field.wishes[0]) {
-            return false;
-        }
-        for wish @ &(low, high) in field.wishes {
-            if (high - low) as u64 >= mask(width) {
-                break;
-            }
-            let low_end = self.terms.constant(width, low as u64 & mask(width));
-            let distance = self.terms.sub(word, low_end);
-            let span = self.terms.constant(width, (high - low) as u64);
-            let is_inside = self.terms.compare(Comparison::Ule, distance, span);
-            if self.try_assume(path, is_inside) || meets(wish) {
-                break;
-            }
-        }
-        true
+/// Says whether the field needed mending. If so, it is now as good as it will get.
+fn mend(machine: &mut Machine, path: &mut Path, array: Term, field: &Field) -> bool {
+    let width = 8 * field.length;
+    let index = machine.terms.constant(32, field.offset.into());
+    let word = machine.terms.read(array, index, field.length);
+    let value = machine.solver.evaluate(&mut machine.terms, path, word);
+    let value = sign_extend(machine.terms.as_u64(value).unwrap_or_default(), width);
+    let meets = |&(low, high): &(i64, i64)| (low..=high).contains(&value);
+    if value == 0 || meets(&field.wishes[0]) {
+        return false;
     }
+    for wish @ &(low, high) in field.wishes {
+        if (high - low) as u64 >= mask(width) {
+            break;
+        }
+        let low_end = machine.terms.constant(width, low as u64 & mask(width));
+        let distance = machine.terms.sub(word, low_end);
+        let span = machine.terms.constant(width, (high - low) as u64);
+        let is_inside = machine.terms.compare(Comparison::Ule, distance, span);
+        if machine
+            .solver
+            .try_assume(&mut machine.terms, path, is_inside)
+            || meets(wish)
+        {
+            break;
+        }
+    }
+    true
 }
 
 fn fields_of(types: &SourceTypes, input: &Input, size: u64) -> Vec<Field> {

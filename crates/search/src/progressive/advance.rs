@@ -1,20 +1,23 @@
-//! Runs a walk from one fork to the next. Before the interpreter sees an operation, its lazy
-//! pointers are given objects and its accesses are brought in bounds.
+//! The hooks of a fragment. Before the interpreter sees an operation, its lazy pointers are given
+//! objects, its accesses are brought in bounds, and a call may be replaced by a stub.
+
+use std::borrow::{Borrow, BorrowMut};
 
 use lodestone_cases::{BugKind, Strategy};
+use lodestone_exec::code::{Op, Site, Slot};
+use lodestone_exec::value::Value;
+use lodestone_exec::{
+    AccessKind, Effort, Ending, Event, Fault, Flow, Halt, Hooks, Limits, Machine, State, Step,
+};
 use lodestone_ir::{self as ir, BinaryOp, BlockId, Cursor, FunctionId, Point, Predicate, Type};
-use lodestone_solver::Path;
+use rustc_hash::FxHashSet;
 
-use super::Campaign;
-use super::atlas::Atlas;
+use super::Progressive;
+use super::analysis::Analysis;
 use super::lazy::{LazyObject, Use};
 use super::stubs::StubbedCall;
 use super::unknowns::{Regions, Word};
-use crate::code::{Op, Site};
-use crate::findings::{Diverted, Fault};
-use crate::interpret::{AccessKind, End, Machine, Step};
-use crate::state::State;
-use crate::value::Value;
+use crate::findings::make_clear;
 
 /// The most marker paths and frames that a fragment may have.
 pub const LONGEST_FRAGMENT: usize = 4_000;
@@ -24,11 +27,33 @@ const DEEPEST_FRAGMENT: usize = 200;
 #[derive(Clone)]
 pub struct Walk<'p> {
     pub state: Box<State<'p>>,
-    pub history: Itinerary,
+    pub history: WalkHistory,
+}
+
+impl<'p> Borrow<State<'p>> for Walk<'p> {
+    fn borrow(&self) -> &State<'p> {
+        &self.state
+    }
+}
+
+impl<'p> BorrowMut<State<'p>> for Walk<'p> {
+    fn borrow_mut(&mut self) -> &mut State<'p> {
+        &mut self.state
+    }
+}
+
+impl<'p> Walk<'p> {
+    /// A state that has forked from this one.
+    fn sibling(&self, state: Box<State<'p>>) -> Self {
+        Walk {
+            state,
+            history: self.history.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Default)]
-pub struct Itinerary {
+pub struct WalkHistory {
     pub cursors: Cursors,
     /// How many marker paths lie behind it.
     pub length: usize,
@@ -51,14 +76,14 @@ impl Cursors {
     }
 
     /// Steps over a probe, and gives the path that ends there.
-    pub fn pass(&mut self, atlas: &Atlas, state: &mut State, point: Point) -> Option<u32> {
-        let top = state.frames.len() - 1;
+    pub fn pass(&mut self, analysis: &Analysis, state: &mut State, point: Point) -> Option<u32> {
+        let top = state.thread.frames.len() - 1;
         if point == Point::Enter(BlockId::from_u32(0)) {
             self.0.truncate(top);
         }
         self.0.resize(top + 1, Cursor::default());
         state.frame_mut().pc += 1;
-        let splitter = &atlas.chart(state.frame().code.function).splitter;
+        let splitter = &analysis.of(state.frame().code.function).splitter;
         splitter.pass(&mut self.0[top], point)
     }
 }
@@ -97,115 +122,175 @@ pub struct Tactics {
     pub first_value: usize,
 }
 
-/// A fault that a walk can meet, on the inputs of this path.
-pub struct Sighting {
+/// A fault that all the inputs of a walk meet, if the search's guesses are right.
+pub struct PossibleBug<'p> {
     pub kind: BugKind,
     pub site: Site,
-    pub path: Path,
+    pub walk: Walk<'p>,
 }
 
-pub struct Explorer<'a, 'p> {
-    pub campaign: &'p Campaign<'p>,
-    pub machine: &'a mut Machine<'p>,
+/// What the walks of one job share.
+pub struct Exploration<'p> {
+    shared: &'p Progressive<'p>,
     pub origin: Origin,
-    pub tactics: Tactics,
-    pub is_whole_program: bool,
-    pub regions: Regions,
+    tactics: Tactics,
+    is_whole_program: bool,
+    regions: Regions,
+    tried_null: FxHashSet<Site>,
+    /// Where the step under way loads a pointer to.
+    loaded_pointer: Option<Slot>,
     /// What `advance` leaves for its caller.
     pub siblings: Vec<Walk<'p>>,
     pub with_null: Vec<Walk<'p>>,
     pub passed: Vec<u32>,
-    pub sightings: Vec<Sighting>,
-    pub tried_null: rustc_hash::FxHashSet<Site>,
-    pub steps: u64,
+    pub possible_bugs: Vec<PossibleBug<'p>>,
 }
 
-impl<'p> State<'p> {
-    pub(super) fn op(&self) -> &'p Op {
-        let frame = self.frame();
-        &frame.code.ops[frame.pc as usize]
+/// An exploration together with a machine.
+pub struct Explorer<'a, 'p> {
+    pub shared: &'p Progressive<'p>,
+    pub machine: &'a mut Machine<'p>,
+    pub origin: Origin,
+    pub tactics: Tactics,
+    pub is_whole_program: bool,
+    pub regions: &'a mut Regions,
+    pub tried_null: &'a mut FxHashSet<Site>,
+    pub with_null: &'a mut Vec<Walk<'p>>,
+    siblings: &'a mut Vec<Walk<'p>>,
+    loaded_pointer: &'a mut Option<Slot>,
+}
+
+impl<'p> Exploration<'p> {
+    pub fn new(shared: &'p Progressive<'p>, origin: Origin, tactics: Tactics) -> Self {
+        Exploration {
+            shared,
+            origin,
+            tactics,
+            is_whole_program: origin.is_whole_program(shared.analysis.program),
+            regions: Regions::default(),
+            tried_null: FxHashSet::default(),
+            loaded_pointer: None,
+            siblings: Vec::new(),
+            with_null: Vec::new(),
+            passed: Vec::new(),
+            possible_bugs: Vec::new(),
+        }
+    }
+
+    pub fn with<'a>(&'a mut self, machine: &'a mut Machine<'p>) -> Explorer<'a, 'p> {
+        Explorer {
+            shared: self.shared,
+            machine,
+            origin: self.origin,
+            tactics: self.tactics,
+            is_whole_program: self.is_whole_program,
+            regions: &mut self.regions,
+            tried_null: &mut self.tried_null,
+            with_null: &mut self.with_null,
+            siblings: &mut self.siblings,
+            loaded_pointer: &mut self.loaded_pointer,
+        }
+    }
+
+    /// Gives a walk its turn, and says whether it has ended.
+    pub fn advance(
+        &mut self,
+        machine: &mut Machine<'p>,
+        walk: &mut Walk<'p>,
+        limits: Limits,
+    ) -> bool {
+        // Walks are never derived again, so their decisions need not pile up.
+        (machine.journal, walk.state.decisions) = Default::default();
+        let turn = machine.run(walk, limits, self);
+        (self.siblings).extend(turn.forks.into_iter().map(|state| walk.sibling(state)));
+        for event in turn.events {
+            match event {
+                Event::Failed(state, fault) => {
+                    self.note_fault(machine, &walk.sibling(state), &fault)
+                }
+                // What a gap keeps from being covered is reported as not reached.
+                Event::Gap(_) | Event::Note(_) | Event::Output(..) => {}
+            }
+        }
+        if let Ending::Fault(fault) = &turn.ending {
+            self.note_fault(machine, walk, fault);
+        }
+        turn.ending.is_final()
+    }
+
+    fn note_fault(&mut self, machine: &mut Machine<'p>, walk: &Walk<'p>, fault: &Fault) {
+        if !self.origin.reports_bugs() || reads_unnamed_argument(walk, fault) {
+            return;
+        }
+        let kind = fault.kind();
+        for site in fault.sites(&walk.state) {
+            if !(self.shared.tracker).has_fault(kind, site, self.is_whole_program) {
+                let (mut walk, mut path) = (walk.clone(), walk.state.path.clone());
+                machine.solver.limit_work(Some(Effort::FIRST.work()));
+                make_clear(machine, &walk.state, &mut path, fault);
+                machine.solver.lift_limits();
+                walk.state.path = path;
+                self.possible_bugs.push(PossibleBug { kind, site, walk });
+            }
+        }
+    }
+
+    fn pass(&mut self, walk: &mut Walk<'p>, point: Point) -> Step<Flow> {
+        let ended = (walk.history.cursors).pass(&self.shared.analysis, &mut walk.state, point);
+        walk.history.length += usize::from(ended.is_some());
+        self.passed.extend(ended);
+        let is_too_long = walk.history.length > LONGEST_FRAGMENT
+            || walk.state.thread.frames.len() > DEEPEST_FRAGMENT;
+        match is_too_long && !self.is_whole_program {
+            true => Err(Halt::DROPPED),
+            false => Ok(Flow::Done),
+        }
+    }
+}
+
+/// A case gives a variadic function no unnamed arguments, and that is no fault of the program's.
+fn reads_unnamed_argument(walk: &Walk, fault: &Fault) -> bool {
+    let arguments =
+        (walk.state.memory.stack_object(0)).filter(|_| walk.state.thread.frames[0].code.variadic);
+    matches!((fault, arguments), (Fault::Memory(_, access), Some(object)) if access.pointer.origin() == object.origin)
+}
+
+impl<'p> Hooks<'p> for Exploration<'p> {
+    type State = Walk<'p>;
+
+    fn before_step(&mut self, machine: &mut Machine<'p>, walk: &mut Walk<'p>) -> Step<Flow> {
+        self.loaded_pointer = None;
+        match *walk.state.op() {
+            Op::Probe(point) => self.pass(walk, point),
+            _ if self.is_whole_program => Ok(Flow::Execute),
+            _ => self.with(machine).prepare(walk),
+        }
+    }
+
+    fn after_step(&mut self, machine: &mut Machine<'p>, walk: &mut Walk<'p>) -> bool {
+        if let Some(slot) = self.loaded_pointer.take() {
+            let pointer = self
+                .with(machine)
+                .recognise(walk, walk.state.read(slot.into()));
+            walk.state.write(slot, pointer);
+        }
+        !self.siblings.is_empty()
     }
 }
 
 impl<'p> Explorer<'_, 'p> {
-    /// Runs until the walk has forked or seen a fault, or for about `fuel` instructions.
-    pub fn advance(&mut self, walk: &mut Walk<'p>, fuel: u64) -> Step {
-        // Walks have no names, so their decisions need not pile up.
-        self.machine.journal = Default::default();
-        let deadline = self.machine.counts.instructions + fuel;
-        while self.machine.run_concrete(&mut walk.state, deadline) {
-            self.steps += 1;
-            let site = walk.state.user_site();
-            let outcome = self.step(walk);
-            self.adopt_forks(walk);
-            self.note_faults(walk, site);
-            outcome?;
-            if !(self.siblings.is_empty() && self.sightings.is_empty())
-                || self.machine.counts.instructions >= deadline
-            {
-                break;
-            }
-        }
-        Ok(())
-    }
-
     /// Makes walks of the states that the interpreter has forked off.
     pub fn adopt_forks(&mut self, walk: &Walk<'p>) {
-        self.siblings
-            .extend(self.machine.spawned.drain(..).map(|state| Walk {
-                state,
-                history: walk.history.clone(),
-            }));
+        (self.siblings).extend(self.machine.take_forks().map(|state| walk.sibling(state)));
     }
 
-    fn note_faults(&mut self, walk: &Walk<'p>, site: Site) {
-        while let Some(ending) = self.machine.diverted.as_mut().and_then(Vec::pop) {
-            let Diverted::Fault(mut path, fault) = ending else {
-                continue;
-            };
-            let kind = fault.kind();
-            if self.origin.reports_bugs()
-                && !self.reads_unnamed_argument(walk, &fault)
-                && !self
-                    .campaign
-                    .board
-                    .has_fault(kind, site, self.is_whole_program)
-            {
-                self.machine.make_clear(&walk.state, &mut path, &fault);
-                self.sightings.push(Sighting { kind, site, path });
-            }
-        }
-    }
-
-    /// A case gives a variadic function no unnamed arguments, and that is no fault of the program's.
-    fn reads_unnamed_argument(&self, walk: &Walk<'p>, fault: &Fault) -> bool {
-        let arguments = walk
-            .state
-            .memory
-            .stack_object(0)
-            .filter(|_| walk.state.frames[0].code.variadic);
-        matches!((fault, arguments), (Fault::Memory(_, access), Some(object)) if access.pointer.origin() == object.origin)
-    }
-
-    fn step(&mut self, walk: &mut Walk<'p>) -> Step {
+    /// For an operation of a fragment.
+    fn prepare(&mut self, walk: &mut Walk<'p>) -> Step<Flow> {
         let op = walk.state.op();
-        if let Op::Probe(point) = *op {
-            let atlas = &self.campaign.atlas;
-            let ended = walk.history.cursors.pass(atlas, &mut walk.state, point);
-            walk.history.length += usize::from(ended.is_some());
-            self.passed.extend(ended);
-            let is_too_long = walk.history.length > LONGEST_FRAGMENT
-                || walk.state.frames.len() > DEEPEST_FRAGMENT;
-            return match is_too_long && !self.is_whole_program {
-                true => Err(End::Over),
-                false => Ok(()),
-            };
-        }
-        if self.is_whole_program {
-            return self.machine.step(&mut walk.state).map(drop);
-        }
         let word = self.machine.pointer_bits;
         match *op {
+            // The end of a fragment is not that of the program, so nothing has leaked.
+            Op::Return { .. } => return Err(Halt::End(Ending::Exited(Value::ZERO))),
             Op::Call(ref call) => return self.call(walk, call),
             Op::Load {
                 width,
@@ -223,12 +308,7 @@ impl<'p> Explorer<'_, 'p> {
                     AccessKind::Read,
                     is_pointer,
                 )?;
-                self.machine.step(&mut walk.state)?;
-                if is_pointer {
-                    let pointer = self.recognise(walk, walk.state.read(dst.into()));
-                    walk.state.write(dst, pointer);
-                }
-                return Ok(());
+                *self.loaded_pointer = is_pointer.then_some(dst);
             }
             Op::Store { width, address, .. } => {
                 self.admit(walk, address, width.div_ceil(8), AccessKind::Write, true)?;
@@ -259,7 +339,7 @@ impl<'p> Explorer<'_, 'p> {
             }
             _ => {}
         }
-        self.machine.step(&mut walk.state).map(drop)
+        Ok(Flow::Execute)
     }
 
     /// Makes a guess: the first of `count` alternatives that `attempt` can apply. A sibling will go
@@ -282,7 +362,11 @@ impl<'p> Explorer<'_, 'p> {
                 return Ok(Some(chosen));
             }
         }
-        if first > 0 { Err(End::Over) } else { Ok(None) }
+        if first > 0 {
+            Err(Halt::DROPPED)
+        } else {
+            Ok(None)
+        }
     }
 
     /// Leaves out the inputs on which two pointer-wide values are not so related, and says whether

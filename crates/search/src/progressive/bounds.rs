@@ -10,10 +10,10 @@ use lodestone_solver::Path;
 use super::advance::{Explorer, Walk};
 use super::lazy::Use;
 use super::unknowns::size_of;
-use crate::code::{Slot, Src};
-use crate::findings::Fault;
-use crate::interpret::{Access, AccessKind, End, Step};
-use crate::value::{Segment, Value};
+use lodestone_exec::Fault;
+use lodestone_exec::code::{Slot, Src};
+use lodestone_exec::value::{Segment, Value};
+use lodestone_exec::{Access, AccessKind, Halt, Step};
 
 /// A symbolic index into an object of up to this many bytes costs little to keep.
 const SMALL_OBJECT: u32 = 64;
@@ -48,7 +48,7 @@ impl<'p> Explorer<'_, 'p> {
             .machine
             .binary(BinaryOp::Sub, bits, pointer, Value::concrete(start));
         let Some(last) = room.checked_sub(length).map(u64::from) else {
-            return lazy.map_or(Ok(()), |_| Err(End::Over));
+            return lazy.map_or(Ok(()), |_| Err(Halt::DROPPED));
         };
         if lazy.is_none() {
             let is_cheap = || room <= SMALL_OBJECT || walk.state.contents(origin).is_table(0..room);
@@ -90,7 +90,7 @@ impl<'p> Explorer<'_, 'p> {
             && let Some(object) = walk.state.memory.get_mut(lazy.origin)
         {
             let region = &self.regions[lazy.contents.region];
-            let stride = size_of(&self.campaign.atlas.program.types, region.ty).max(1);
+            let stride = size_of(&self.shared.analysis.program.types, region.ty).max(1);
             lazy.visible = size.next_multiple_of(stride).min(region.size);
             object.capacity = lazy.visible;
         }
@@ -112,7 +112,7 @@ impl<'p> Explorer<'_, 'p> {
             }
         };
         let count = count.bits().and_then(|count| u32::try_from(count).ok());
-        if let count @ 1.. = count.ok_or(End::Over)? {
+        if let count @ 1.. = count.ok_or(Halt::DROPPED)? {
             if let Some(from) = from {
                 self.admit(walk, from, count, AccessKind::Read, true)?;
             }
@@ -130,10 +130,10 @@ impl<'p> Explorer<'_, 'p> {
         step: u64,
     ) -> Step<u64> {
         if let Some(bits) = self.machine.settle(&mut walk.state, value)?.bits() {
-            return Some(bits).filter(|&bits| bits <= most).ok_or(End::Over);
+            return Some(bits).filter(|&bits| bits <= most).ok_or(Halt::DROPPED);
         }
         if !self.assume(walk, value, Predicate::Ule, most)? {
-            return Err(End::Over);
+            return Err(Halt::DROPPED);
         }
         // With every unknown zero, an offset is that of the first element of the array that is meant.
         let plain = self.machine.evaluate(&Path::default(), value).bits();
@@ -155,6 +155,7 @@ impl<'p> Explorer<'_, 'p> {
             explorer.assume(walk, value, Predicate::Eq, chosen)?;
             Ok(Some(chosen))
         };
-        self.guess(walk, GUESSES.len(), attempt)?.ok_or(End::Over)
+        self.guess(walk, GUESSES.len(), attempt)?
+            .ok_or(Halt::DROPPED)
     }
 }

@@ -9,10 +9,10 @@ use lodestone_ir::{self as ir, FunctionId, Operation, Owner, Program, Terminator
 
 use super::advance::{Explorer, Origin, Walk};
 use super::lazy::Use;
-use crate::code::{Call, Callee};
-use crate::interpret::{AccessKind, End, Machine, Step};
-use crate::state::State;
-use crate::value::Value;
+use lodestone_exec::State;
+use lodestone_exec::code::{Call, Callee};
+use lodestone_exec::value::Value;
+use lodestone_exec::{AccessKind, Flow, Halt, Image, Machine, Step};
 
 /// The callee of every unconstrained function pointer that is bound to no real function.
 pub const ANY_FUNCTION: &str = "unknown_function";
@@ -42,69 +42,73 @@ pub fn symbol(program: &Program, callee: Option<FunctionId>) -> &str {
     callee.map_or(ANY_FUNCTION, |callee| &program.functions[callee].symbol)
 }
 
-impl<'p> Machine<'p> {
-    /// The address of `ANY_FUNCTION`, which follows the program's own.
-    pub(super) fn stub_pointer(&self) -> Value {
-        let after_last = FunctionId::new(self.image.program.functions.len());
-        Value::concrete(self.image.layout().function_address(after_last))
-    }
+/// The address of `ANY_FUNCTION`, which follows the program's own.
+pub fn stub_pointer(image: &Image) -> Value {
+    let after_last = FunctionId::new(image.program.functions.len());
+    Value::concrete(image.layout().function_address(after_last))
+}
 
-    /// For the call at which the state stands.
-    pub(super) fn route(&self, state: &State<'p>, call: &Call, origin: Origin) -> Route<'p> {
-        let (program, frame) = (self.image.program, state.frame());
-        let (Some(Operation::Call(source)), body) = self.instruction(state) else {
-            return Route::Run;
-        };
-        let Some(site) = source.site.filter(|_| frame.code.owner == Owner::User) else {
-            return Route::Run;
-        };
-        let callee = match call.callee {
-            Callee::Simple(function) | Callee::Direct(function) => Some(function),
-            Callee::Pointer(src) if state.read(src) == self.stub_pointer() => None,
-            Callee::Pointer(src) => {
-                let at = |address| {
-                    self.image
-                        .layout()
-                        .function_at(address, program.functions.len())
-                };
-                match state.read(src).bits().and_then(at) {
-                    None => return Route::Run,
-                    function => function,
-                }
+/// For the call at which the state stands.
+pub fn route<'p>(
+    machine: &Machine<'p>,
+    state: &State<'p>,
+    call: &Call,
+    origin: Origin,
+) -> Route<'p> {
+    let (program, frame) = (machine.image.program, state.frame());
+    let (Some(Operation::Call(source)), body) = machine.instruction(state) else {
+        return Route::Run;
+    };
+    let Some(site) = source.site.filter(|_| frame.code.owner == Owner::User) else {
+        return Route::Run;
+    };
+    let callee = match call.callee {
+        Callee::Simple(function) | Callee::Direct(function) => Some(function),
+        Callee::Pointer(src) if state.read(src) == stub_pointer(machine.image) => None,
+        Callee::Pointer(src) => {
+            let at = |address| {
+                machine
+                    .image
+                    .layout()
+                    .function_at(address, program.functions.len())
+            };
+            match state.read(src).bits().and_then(at) {
+                None => return Route::Run,
+                function => function,
             }
-        };
-        let runs = callee.is_some_and(|callee| {
-            let function = &program.functions[callee];
-            let is_there = function.body.is_some() || self.image.builtin(callee).is_some();
-            match program.user_body(callee) {
-                Some(_) => origin.runs_callees(),
-                None if is_listed(ALWAYS_RUN, &function.symbol) => is_there,
-                None => is_there && origin.runs_callees() && is_cheap(&function.symbol),
-            }
-        });
-        let block = &body.blocks[frame.code.positions[frame.pc as usize].block];
-        let may_return = !matches!(block.terminator, Terminator::Unreachable)
-            || block.returning_calls().contains(&site);
-        match (runs, may_return) {
-            (true, _) => Route::Run,
-            (false, true) => Route::Stub(callee, source),
-            (false, false) => Route::Stop,
         }
+    };
+    let runs = callee.is_some_and(|callee| {
+        let function = &program.functions[callee];
+        let is_there = function.body.is_some() || machine.image.is_builtin(callee);
+        match program.user_body(callee) {
+            Some(_) => origin.runs_callees(),
+            None if is_listed(ALWAYS_RUN, &function.symbol) => is_there,
+            None => is_there && origin.runs_callees() && is_cheap(&function.symbol),
+        }
+    });
+    let block = &body.blocks[frame.code.positions[frame.pc as usize].block];
+    let may_return = !matches!(block.terminator, Terminator::Unreachable)
+        || block.returning_calls().contains(&site);
+    match (runs, may_return) {
+        (true, _) => Route::Run,
+        (false, true) => Route::Stub(callee, source),
+        (false, false) => Route::Stop,
     }
 }
 
 impl<'p> Explorer<'_, 'p> {
     /// How many addresses of functions there are.
     pub fn callable_count(&self) -> usize {
-        self.campaign.atlas.program.functions.len() + 1
+        self.shared.analysis.program.functions.len() + 1
     }
 
-    pub fn call(&mut self, walk: &mut Walk<'p>, call: &'p Call) -> Step {
+    pub fn call(&mut self, walk: &mut Walk<'p>, call: &'p Call) -> Step<Flow> {
         let callee = match call.callee {
             Callee::Simple(function) | Callee::Direct(function) => Some(function),
             Callee::Pointer(src) => {
                 let address = self.point(walk, src, Use::Call)?.bits();
-                let count = self.campaign.atlas.program.functions.len();
+                let count = self.shared.analysis.program.functions.len();
                 address.and_then(|address| self.machine.image.layout().function_at(address, count))
             }
         };
@@ -119,18 +123,17 @@ impl<'p> Explorer<'_, 'p> {
                 )?;
             }
         }
-        match self.machine.route(&walk.state, call, self.origin) {
-            Route::Stop => Err(End::Over),
+        match route(self.machine, &walk.state, call, self.origin) {
+            Route::Stop => Err(Halt::DROPPED),
             Route::Stub(callee, source) => {
                 self.stub(walk, call, source, callee);
-                Ok(())
+                Ok(Flow::Done)
             }
             Route::Run => {
-                if let Some(builtin) = callee.filter(|&id| self.machine.image.builtin(id).is_some())
-                {
+                if let Some(builtin) = callee.filter(|&id| self.machine.image.is_builtin(id)) {
                     self.prepare_builtin(walk, call, builtin)?;
                 }
-                self.machine.step(&mut walk.state).map(drop)
+                Ok(Flow::Execute)
             }
         }
     }
@@ -144,7 +147,7 @@ impl<'p> Explorer<'_, 'p> {
             .collect();
         let is_wide = |index: usize| call.arguments[index].0.width == self.machine.pointer_bits;
         match (
-            &*self.campaign.atlas.program.functions[builtin].name,
+            &*self.shared.analysis.program.functions[builtin].name,
             &sources[..],
         ) {
             ("memcpy" | "memmove", &[to, from, length]) if (0..3).all(is_wide) => {
@@ -163,7 +166,7 @@ impl<'p> Explorer<'_, 'p> {
                     .find(|lazy| lazy.origin == pointer.origin());
                 match lazy.map(|lazy| lazy.address) {
                     Some(start) if !self.assume(walk, pointer, ir::Predicate::Eq, start)? => {
-                        Err(End::Over)
+                        Err(Halt::DROPPED)
                     }
                     _ => Ok(()),
                 }

@@ -7,12 +7,13 @@ use lodestone_cases::{
 use lodestone_ir::{SourceTypes, Type, TypeId, TypeKind};
 
 use super::advance::{Explorer, Walk};
-use super::atlas::exists_natively;
-use super::calls::{ANY_FUNCTION, symbol};
+use super::analysis::exists_natively;
+use super::calls::{ANY_FUNCTION, stub_pointer, symbol};
 use super::lazy::binding;
 use super::unknowns::{Field, Role, Word, kind_of};
-use crate::memory::Source;
-use crate::value::{Segment, sign_extend};
+use crate::findings::{Readability, prefer};
+use lodestone_exec::memory::Source;
+use lodestone_exec::value::{Segment, sign_extend};
 
 /// A scalar on which the walk depends, with its value.
 struct Finding {
@@ -25,9 +26,14 @@ impl<'p> Explorer<'_, 'p> {
     /// The start, and the values that it assumes, as C.
     pub fn extract(&mut self, mut walk: Walk<'p>) -> (Start, Vec<String>) {
         if self.is_whole_program {
-            let path = self.machine.preferred(&walk.state, walk.state.path.clone());
+            let readability = match self.shared.session.options.policy.readable_inputs {
+                true => Readability::OfATest,
+                false => Readability::AsTheyAre,
+            };
+            let mut path = walk.state.path.clone();
+            prefer(self.machine, &walk.state, &mut path, readability);
             return (
-                Start::Program(self.machine.inputs(&walk.state, &path)),
+                Start::Program(self.machine.inputs(&walk.state, &path).0),
                 Vec::new(),
             );
         }
@@ -53,7 +59,7 @@ impl<'p> Explorer<'_, 'p> {
             .solver
             .mentioned_bytes(&self.machine.terms, &constraints);
         let (types, length) = (
-            &self.campaign.atlas.program.types,
+            &self.shared.analysis.program.types,
             self.machine.pointer_bits / 8,
         );
         let mut findings: Vec<Finding> = Vec::new();
@@ -92,10 +98,10 @@ impl<'p> Explorer<'_, 'p> {
     }
 
     fn pointer(&self, walk: &Walk<'p>, word: Word) -> Option<Pointer> {
-        let (program, bits) = (self.campaign.atlas.program, self.machine.pointer_bits);
+        let (program, bits) = (self.shared.analysis.program, self.machine.pointer_bits);
         let address = number(&bytes(walk, word, bits / 8));
         let whole = |to| Some(Pointer { to, offset: 0 });
-        if Some(address) == self.machine.stub_pointer().bits() {
+        if Some(address) == stub_pointer(self.machine.image).bits() {
             return whole(Referent::Stub(ANY_FUNCTION.into()));
         }
         if let Some(id) = self
@@ -134,7 +140,7 @@ impl<'p> Explorer<'_, 'p> {
     }
 
     fn fragment(&self, walk: &Walk<'p>, findings: Vec<Finding>) -> Fragment {
-        let program = self.campaign.atlas.program;
+        let program = self.shared.analysis.program;
         let body = program
             .user_body(self.origin.function)
             .expect("a fragment has a body");
@@ -239,7 +245,7 @@ impl<'p> Explorer<'_, 'p> {
             }
             Contents::Bytes(bytes) => match (
                 number(bytes),
-                kind_of(&self.campaign.atlas.program.types, *ty),
+                kind_of(&self.shared.analysis.program.types, *ty),
             ) {
                 (0, _) if self.regions.pointers.contains(&word) => "NULL".into(),
                 (bits, Some(TypeKind::Float)) if *size == 4 => {

@@ -11,10 +11,10 @@ use lodestone_ir::{FunctionId, Program};
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
-use super::atlas::Atlas;
-use super::board::Board;
+use super::analysis::Analysis;
 use super::job::Finish;
 use super::schedule::Step;
+use super::tracker::Tracker;
 use super::{CoverBug, CoverOptions, Covered, named};
 use crate::{Error, Tests, Totals};
 
@@ -47,10 +47,11 @@ pub(super) struct Assignment {
 }
 
 impl Findings {
-    /// Of a run that begins again, and keeps the cases that it has.
-    pub fn with_cases(cases: Vec<Case>) -> Findings {
+    /// Of a run that begins again, and keeps the cases and the bugs that it has.
+    pub fn with_cases(cases: Vec<Case>, bugs: Vec<CoverBug>) -> Findings {
         Findings {
             cases,
+            bugs,
             ..Findings::default()
         }
     }
@@ -100,20 +101,20 @@ impl Findings {
 
 /// Adds parts that were covered elsewhere to the findings that they were split from.
 pub struct CoverCombiner<'p> {
-    atlas: Atlas<'p>,
-    board: Board,
+    analysis: Analysis<'p>,
+    tracker: Tracker,
 }
 
 impl<'p> CoverCombiner<'p> {
     pub fn new(program: &'p Program, cover: &CoverOptions, whole: Findings) -> Result<Self, Error> {
-        let atlas = Atlas::new(program, &named(program, &cover.functions)?);
-        let board = Board::new(&atlas, whole);
-        Ok(CoverCombiner { atlas, board })
+        let analysis = Analysis::new(program, &named(program, &cover.functions)?);
+        let tracker = Tracker::new(&analysis, whole);
+        Ok(CoverCombiner { analysis, tracker })
     }
 
     /// Says whether the part is new.
     pub fn add(&mut self, part: Findings) -> bool {
-        let is_new = self.board.with_agenda(|agenda| {
+        let is_new = self.tracker.with_agenda(|agenda| {
             let assignment = part.agenda.assignment.as_ref();
             let is_new = assignment.is_some_and(|own| agenda.counted.insert(own.number));
             if is_new {
@@ -123,14 +124,14 @@ impl<'p> CoverCombiner<'p> {
             is_new
         });
         if is_new {
-            self.board.absorb(&self.atlas, part);
+            self.tracker.absorb(&self.analysis, part);
         }
         is_new
     }
 
     pub fn finish(self, tests: Tests) -> Covered {
-        let mut covered = self.board.finish(&self.atlas, tests, Stop::Time);
-        if covered.findings.left(self.atlas.program).is_empty() {
+        let mut covered = self.tracker.finish(&self.analysis, tests, Stop::Time);
+        if covered.findings.left(self.analysis.program).is_empty() {
             covered.stop = Stop::Exhausted;
         }
         covered

@@ -7,9 +7,9 @@ use cranelift_entity::SecondaryMap;
 use lodestone_ir::{BlockId, Cursor, FunctionId, Owner, Point};
 use rustc_hash::FxHashMap;
 
-use super::Campaign;
+use super::Progressive;
 use super::advance::{Origin, Walk};
-use crate::code::Op;
+use lodestone_exec::code::Op;
 
 /// What a call or a return on the way counts for, in blocks.
 const CALL: u32 = 3;
@@ -19,11 +19,11 @@ const FRAMES: usize = 8;
 const MOST_FAILURES: u8 = 2;
 
 pub struct Guide<'p> {
-    campaign: &'p Campaign<'p>,
+    shared: &'p Progressive<'p>,
     origin: Origin,
     /// For each path that a walk of this job has taken, how many have. Odd while the case is pending.
     claims: FxHashMap<u32, u8>,
-    /// They may lag behind the board, but only by being too small.
+    /// They may lag behind the tracker, but only by being too small.
     distances: FxHashMap<FunctionId, SecondaryMap<BlockId, Option<u32>>>,
 }
 
@@ -39,7 +39,7 @@ pub struct Standpoint {
 
 impl Walk<'_> {
     pub fn standpoint(&self) -> Option<Standpoint> {
-        let mut frames = self.state.frames.iter().enumerate();
+        let mut frames = self.state.thread.frames.iter().enumerate();
         let (index, frame) = frames.rfind(|(_, frame)| frame.code.owner == Owner::User)?;
         Some(Standpoint {
             function: frame.code.function,
@@ -54,9 +54,9 @@ impl Walk<'_> {
 }
 
 impl<'p> Guide<'p> {
-    pub fn new(campaign: &'p Campaign<'p>, origin: Origin) -> Self {
+    pub fn new(shared: &'p Progressive<'p>, origin: Origin) -> Self {
         Guide {
-            campaign,
+            shared,
             origin,
             claims: FxHashMap::default(),
             distances: FxHashMap::default(),
@@ -65,7 +65,7 @@ impl<'p> Guide<'p> {
 
     fn wants(&self, path: u32) -> bool {
         let is_free = |&claims: &u8| claims % 2 == 0 && claims / 2 < MOST_FAILURES;
-        self.campaign.board.is_open(path) && self.claims.get(&path).is_none_or(is_free)
+        self.shared.tracker.is_open(path) && self.claims.get(&path).is_none_or(is_free)
     }
 
     /// Says whether the path was wanted. It then is not, until it is released.
@@ -82,11 +82,11 @@ impl<'p> Guide<'p> {
         for path in paths {
             *self.claims.entry(*path).or_default() += 1;
             self.distances
-                .remove(&self.campaign.atlas.paths[*path as usize].0);
+                .remove(&self.shared.analysis.paths[*path as usize].0);
             if self
-                .campaign
-                .board
-                .open_in(self.campaign.atlas.paths[*path as usize].0)
+                .shared
+                .tracker
+                .open_in(self.shared.analysis.paths[*path as usize].0)
                 == 0
             {
                 self.distances.clear();
@@ -96,8 +96,8 @@ impl<'p> Guide<'p> {
 
     /// How many calls lie between a function and the nearest that has an open path.
     fn depth_to_open(&self, function: FunctionId) -> Option<u32> {
-        let mut reached = self.campaign.atlas.chart(function).reaches.iter();
-        let nearest = reached.find(|&&(callee, _)| self.campaign.board.open_in(callee) > 0);
+        let mut reached = self.shared.analysis.of(function).reaches.iter();
+        let nearest = reached.find(|&&(callee, _)| self.shared.tracker.open_in(callee) > 0);
         nearest.map(|&(_, depth)| depth)
     }
 
@@ -115,14 +115,14 @@ impl<'p> Guide<'p> {
     }
 
     fn measure(&self, function: FunctionId) -> SecondaryMap<BlockId, Option<u32>> {
-        let (atlas, mut distances) = (&self.campaign.atlas, SecondaryMap::new());
-        let chart = atlas.chart(function);
-        let wanted = chart.paths.clone().filter(|&path| self.wants(path));
+        let (analysis, mut distances) = (&self.shared.analysis, SecondaryMap::new());
+        let facts = analysis.of(function);
+        let wanted = facts.paths.clone().filter(|&path| self.wants(path));
         let mut pending: BinaryHeap<_> = wanted
-            .map(|path| Reverse((0, atlas.points(path)[0].block())))
+            .map(|path| Reverse((0, analysis.points(path)[0].block())))
             .collect();
         if self.origin.runs_callees() {
-            let calls = atlas.graph.calls[function].iter();
+            let calls = analysis.graph.calls[function].iter();
             pending.extend(calls.filter_map(|&(block, callee)| {
                 Some(Reverse((CALL * (1 + self.depth_to_open(callee)?), block)))
             }));
@@ -131,7 +131,7 @@ impl<'p> Guide<'p> {
             if Option::is_none(&distances[block]) {
                 distances[block] = Some(distance);
                 pending.extend(
-                    chart.predecessors[block]
+                    facts.predecessors[block]
                         .iter()
                         .map(|&earlier| Reverse((distance + 1, earlier))),
                 );
@@ -145,18 +145,18 @@ impl<'p> Guide<'p> {
         let Some(mut at) = walk.standpoint() else {
             return Some(1);
         };
-        let chart = self.campaign.atlas.chart(at.function);
+        let facts = self.shared.analysis.of(at.function);
         let ended = at
             .point
-            .and_then(|point| chart.splitter.pass(&mut at.cursor, point));
+            .and_then(|point| facts.splitter.pass(&mut at.cursor, point));
         let is_hot = |guide: &Self, function, cursor| {
-            let ahead = guide.campaign.atlas.chart(function).ahead.get(&cursor);
+            let ahead = guide.shared.analysis.of(function).ahead.get(&cursor);
             ahead.is_some_and(|paths| paths.iter().any(|&path| guide.wants(path)))
         };
         if ended.is_some_and(|path| self.wants(path)) || is_hot(self, at.function, at.cursor) {
             return Some(0);
         }
-        let frames = walk.state.frames.iter().enumerate().rev();
+        let frames = walk.state.thread.frames.iter().enumerate().rev();
         let user_frames = frames.filter(|(_, frame)| frame.code.owner == Owner::User);
         let mut nearest = None;
         for (returns, (index, frame)) in (0..).zip(user_frames.take(FRAMES)) {
@@ -172,6 +172,6 @@ impl<'p> Guide<'p> {
             let distance = distance.map(|distance| 1 + CALL * returns + distance);
             nearest = nearest.into_iter().chain(distance).min();
         }
-        nearest.or((walk.state.frames.len() > FRAMES).then_some(CALL * FRAMES as u32))
+        nearest.or((walk.state.thread.frames.len() > FRAMES).then_some(CALL * FRAMES as u32))
     }
 }

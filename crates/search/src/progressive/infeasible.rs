@@ -5,15 +5,15 @@
 //! each real execution of the path satisfies the constraints, and if nothing does, there is none.
 
 use lodestone_ir::{
-    BinaryOp, Body, Constant, Extension, MarkerPath, Operand, Operation, Point, Predicate, Reg,
-    Symbol, Terminator,
+    AccessMode, BinaryOp, Body, Constant, Extension, MarkerPath, Operand, Operation, Point,
+    Predicate, Reg, Symbol, Terminator,
 };
 use lodestone_solver::{Answer, Path};
 use rustc_hash::FxHashMap;
 
-use super::atlas::stretch;
-use crate::interpret::Machine;
-use crate::value::{Origin, Value, mask, sign_extend};
+use super::analysis::stretch;
+use lodestone_exec::Machine;
+use lodestone_exec::value::{Origin, Value, mask, sign_extend};
 
 struct Proof<'a, 'p> {
     machine: &'a mut Machine<'p>,
@@ -183,7 +183,7 @@ impl Proof<'_, '_> {
             }
             Operation::Load {
                 ref address,
-                volatile: false,
+                mode: AccessMode::Plain,
                 ..
             } => {
                 let address = self.value(address, word);
@@ -199,6 +199,7 @@ impl Proof<'_, '_> {
                 ref address,
                 ref value,
                 ty,
+                ..
             } => {
                 let width = ty.bits(&self.machine.image.program.target);
                 let (address, value) = (self.value(address, word), self.value(value, width));

@@ -6,16 +6,17 @@
 use std::time::Instant;
 
 use lodestone_cases::{BugKind, Case, CaseEnding, Stop};
+use lodestone_exec::code::Site;
+use lodestone_exec::{Effort, Ending, Flow, Halt, Hooks, Limits, Machine, Pause, State, Step};
 use serde::{Deserialize, Serialize};
 
-use super::Campaign;
-use super::advance::{Explorer, Origin, Tactics, Walk};
+use super::advance::{Exploration, Origin, Tactics, Walk};
 use super::confirm::confirm;
 use super::guide::Guide;
 use super::queue::Queue;
-use crate::code::Site;
-use crate::interpret::{End, Machine};
-use crate::{Error, Search};
+use super::{FoundCase, Progressive};
+use crate::pool::Sender;
+use crate::{Error, Event, Search};
 
 /// In instructions: a walk's turn, and the least that a case may run for.
 const TURN: u64 = 5_000;
@@ -24,10 +25,16 @@ const CASE_FUEL: u64 = 400_000;
 /// How many turns a walk is followed for after its last new path.
 const TURNS_TO_FINISH: u32 = 64;
 
-/// About how many nanoseconds an instruction, an operation outside the fast loop and a turn take.
-const INSTRUCTION_EFFORT: u64 = 3;
-const STEP_EFFORT: u64 = 300;
-const TURN_EFFORT: u64 = 2_000;
+/// In about nanoseconds: the most that a turn takes, and what it takes to choose its walk.
+const MOST_WORK_OF_A_TURN: u64 = 2_000_000;
+const WORK_PER_TURN: u64 = 2_000;
+
+/// A query's first try gets about this part of the job's stall limit, and all retries together
+/// this part of its work.
+const FIRST_TRIES_PER_STALL_LIMIT: u64 = 16;
+const WORK_PER_RETRY: u64 = 4;
+
+const MOST_PENDING: usize = 1024;
 
 /// A job is over when its terms have outgrown this.
 pub const MOST_TERMS: usize = 1 << 22;
@@ -35,7 +42,7 @@ pub const MOST_TERMS: usize = 1 << 22;
 #[derive(Clone, Copy)]
 pub struct Budget {
     /// The effort that may pass without a gain, in about nanoseconds that are the same in every run.
-    pub patience: u64,
+    pub stall_limit: u64,
     pub deadline: Option<Instant>,
     /// Whether it goes on, for the sake of bugs, where no path is wanted.
     pub seeks_bugs: bool,
@@ -45,151 +52,192 @@ pub struct Budget {
 pub enum Finish {
     /// No walk is left that could be of use, and none was thinned out or met too hard a query.
     Exhausted,
-    OutOfPatience,
+    Stalled,
     OutOfTime,
 }
 
-pub struct Job<'a, 'p> {
-    explorer: Explorer<'a, 'p>,
+pub struct Job<'p> {
+    shared: &'p Progressive<'p>,
+    exploration: Exploration<'p>,
     guide: Guide<'p>,
     queue: Queue<'p>,
+    first: Option<Walk<'p>>,
+    /// The walks that wait for the solver, with those that need the least effort last.
+    pending: Vec<Walk<'p>>,
     budget: Budget,
     turns: u64,
-    met_hard_query: bool,
+    /// Whether a walk was dropped for another reason than that it could be of no use.
+    has_dropped_walks: bool,
     first_instruction: u64,
-    /// The effort at which patience runs out.
+    first_work: u64,
+    work_on_retries: u64,
+    /// The work at which the job counts as stalled.
     give_up_at: u64,
 }
 
-impl<'a, 'p> Job<'a, 'p> {
+fn effort_of(walk: &Walk) -> Effort {
+    (walk.state.pending.as_ref()).map_or(Effort::LEAST, |pending| pending.effort)
+}
+
+impl<'p> Job<'p> {
     pub fn new(
-        campaign: &'p Campaign<'p>,
-        machine: &'a mut Machine<'p>,
+        shared: &'p Progressive<'p>,
+        machine: &mut Machine<'p>,
         origin: Origin,
         tactics: Tactics,
         budget: Budget,
         seed: u64,
-    ) -> Self {
-        let is_whole_program = origin.is_whole_program(campaign.atlas.program);
-        let search = if is_whole_program {
-            campaign.options.policy.search
-        } else {
-            Search::Coverage
+    ) -> Result<Self, Error> {
+        let mut exploration = Exploration::new(shared, origin, tactics);
+        let search = match origin.is_whole_program(shared.analysis.program) {
+            true => shared.session.options.policy.search,
+            false => Search::Coverage,
         };
-        Job {
-            guide: Guide::new(campaign, origin),
-            queue: Queue::new(&campaign.atlas, search, budget.seeks_bugs, seed),
+        let first_work = machine.work();
+        Ok(Job {
+            shared,
+            first: exploration.with(machine).first_walk()?,
+            exploration,
+            guide: Guide::new(shared, origin),
+            queue: Queue::new(&shared.analysis, search, budget.seeks_bugs, seed),
+            pending: Vec::new(),
             budget,
             turns: 0,
-            met_hard_query: false,
+            has_dropped_walks: false,
             first_instruction: machine.counts.instructions,
-            give_up_at: 0,
-            explorer: Explorer {
-                campaign,
-                machine,
-                origin,
-                tactics,
-                is_whole_program,
-                regions: Default::default(),
-                siblings: Vec::new(),
-                with_null: Vec::new(),
-                passed: Vec::new(),
-                sightings: Vec::new(),
-                tried_null: Default::default(),
-                steps: 0,
-            },
-        }
-    }
-
-    pub fn run(mut self) -> Result<Finish, Error> {
-        self.renew_patience();
-        let mut next = self.explorer.first_walk()?;
-        while let Some(walk) = next.filter(|_| self.budget.seeks_bugs || self.guide.has_target()) {
-            self.follow(walk);
-            if let Some(finish) = self.must_finish() {
-                return Ok(finish);
-            }
-            next = self.queue.pop(&mut self.guide);
-        }
-        Ok(if self.queue.has_thinned || self.met_hard_query {
-            Finish::OutOfPatience
-        } else {
-            Finish::Exhausted
+            first_work,
+            work_on_retries: 0,
+            give_up_at: first_work.saturating_add(budget.stall_limit),
         })
     }
 
-    fn effort(&mut self) -> u64 {
-        let machine = &mut self.explorer.machine;
-        machine.solver.work()
-            + INSTRUCTION_EFFORT * machine.counts.instructions
-            + STEP_EFFORT * self.explorer.steps
-            + TURN_EFFORT * self.turns
+    pub fn origin(&self) -> Origin {
+        self.exploration.origin
     }
 
-    fn renew_patience(&mut self) {
-        self.give_up_at = self.effort().saturating_add(self.budget.patience);
+    /// How many walks wait.
+    pub fn len(&self) -> usize {
+        self.queue.len() + self.pending.len()
     }
 
-    fn must_finish(&mut self) -> Option<Finish> {
-        let campaign = self.explorer.campaign;
-        if campaign.is_stopping()
-            || self
-                .budget
-                .deadline
-                .is_some_and(|end| Instant::now() >= end)
+    /// Follows one walk, and says how the job has ended if it has.
+    pub fn take_turn(&mut self, machine: &mut Machine<'p>, sender: &Sender) -> Option<Finish> {
+        let is_of_use = self.budget.seeks_bugs || self.guide.has_target();
+        let Some(walk) = is_of_use.then(|| self.next_walk(machine)).flatten() else {
+            let has_left_some = self.has_dropped_walks
+                || self.queue.has_thinned
+                || (is_of_use && !self.pending.is_empty());
+            return Some(if has_left_some {
+                Finish::Stalled
+            } else {
+                Finish::Exhausted
+            });
+        };
+        self.follow(machine, sender, walk);
+        self.must_finish(machine)
+    }
+
+    /// A pending walk is retried within its share of the work, or when no other is left.
+    fn next_walk(&mut self, machine: &mut Machine<'p>) -> Option<Walk<'p>> {
+        let Some(retry) = self.pending.last().map(|walk| effort_of(walk).work()) else {
+            return self
+                .first
+                .take()
+                .or_else(|| self.queue.pop(&mut self.guide));
+        };
+        let time_left =
+            (self.budget.deadline).map(|end| end.saturating_duration_since(Instant::now()));
+        let is_affordable = retry <= self.budget.stall_limit / 2
+            && time_left.is_none_or(|left| u128::from(retry) <= left.as_nanos());
+        let is_due =
+            WORK_PER_RETRY * (self.work_on_retries + retry) <= machine.work() - self.first_work;
+        (self.pending.pop_if(|_| is_affordable && is_due))
+            .or_else(|| self.queue.pop(&mut self.guide))
+            .or_else(|| self.pending.pop_if(|_| is_affordable))
+    }
+
+    fn postpone(&mut self, walk: Walk<'p>) {
+        if self.budget.seeks_bugs || self.guide.distance(&walk).is_some() {
+            let position =
+                (self.pending).partition_point(|other| effort_of(other) > effort_of(&walk));
+            self.pending.insert(position, walk);
+        }
+        if self.pending.len() > MOST_PENDING {
+            self.pending.remove(0);
+            self.has_dropped_walks = true;
+        }
+    }
+
+    fn note_gain(&mut self, machine: &mut Machine<'p>) {
+        self.give_up_at = machine.work().saturating_add(self.budget.stall_limit);
+    }
+
+    fn must_finish(&self, machine: &mut Machine<'p>) -> Option<Finish> {
+        if self.shared.is_stopping()
+            || (self.budget.deadline).is_some_and(|end| Instant::now() >= end)
         {
             return Some(Finish::OutOfTime);
         }
-        let is_too_big = self.explorer.machine.terms.len() > MOST_TERMS
-            || (campaign.board.is_short_of_memory() && self.turns > 256);
-        (is_too_big || self.effort() >= self.give_up_at).then_some(Finish::OutOfPatience)
+        let is_too_big = machine.terms.len() > MOST_TERMS
+            || machine.signals.is_out_of_memory()
+            || (self.shared.session.monitor.is_short_of_memory() && self.turns > 256);
+        (is_too_big || machine.work() >= self.give_up_at).then_some(Finish::Stalled)
     }
 
-    /// One hard query must not use up all of the job's patience, or its time.
-    fn limit_queries(&mut self) {
-        let left = self
-            .budget
-            .deadline
-            .map(|end| end.saturating_duration_since(Instant::now()));
-        let time = left.map_or(u64::MAX, |left| {
-            left.as_nanos().clamp(1_000_000, u64::MAX.into()) as u64
-        });
-        (self.explorer.machine.solver).limit_work(Some(time.min(self.budget.patience / 2)));
+    fn limits(&self) -> Limits {
+        Limits {
+            work: MOST_WORK_OF_A_TURN,
+            most_first_effort: Effort::allowing(
+                self.budget.stall_limit / FIRST_TRIES_PER_STALL_LIMIT,
+            )
+            .min(Effort::LONG),
+            ..Limits::instructions(TURN)
+        }
     }
 
-    fn follow(&mut self, mut walk: Walk<'p>) {
+    fn follow(&mut self, machine: &mut Machine<'p>, sender: &Sender, mut walk: Walk<'p>) {
         let (mut claims, mut turns_left) = (Vec::new(), 0);
         loop {
             self.turns += 1;
-            self.limit_queries();
-            let outcome = self.explorer.advance(&mut walk, TURN);
-            self.met_hard_query |= outcome == Err(End::Interrupted);
-            let has_ended = outcome.is_err();
-            for path in self.explorer.passed.drain(..) {
+            machine.spend(WORK_PER_TURN);
+            let (is_retry, before, limits) =
+                (walk.state.pending.is_some(), machine.work(), self.limits());
+            let has_ended = self.exploration.advance(machine, &mut walk, limits);
+            if is_retry {
+                self.work_on_retries += machine.work() - before;
+            }
+            for path in self.exploration.passed.drain(..) {
                 if self.guide.claim(path) {
                     claims.push(path);
                     turns_left = TURNS_TO_FINISH;
                 }
             }
             if turns_left == TURNS_TO_FINISH {
-                self.renew_patience();
+                self.note_gain(machine);
             }
-            self.report_faults(&walk);
-            let mut successors = std::mem::take(&mut self.explorer.siblings);
-            let is_over = has_ended || turns_left == 0 || self.must_finish().is_some();
+            self.report_faults(machine, sender);
+            let mut successors = std::mem::take(&mut self.exploration.siblings);
+            let is_over = has_ended
+                || walk.state.pending.is_some()
+                || turns_left == 0
+                || self.must_finish(machine).is_some();
             if is_over && !claims.is_empty() {
-                self.submit(walk.clone(), None);
+                self.submit(machine, sender, walk.clone(), None);
                 self.guide.release(&claims);
             }
             if !has_ended {
                 successors.push(walk);
             }
+            for pending in successors.extract_if(.., |walk| walk.state.pending.is_some()) {
+                self.postpone(pending);
+            }
             for successor in &mut successors {
                 // This makes the moves on an edge, after which the probe says where it leads.
-                let soon = self.explorer.machine.counts.instructions + 1;
-                self.explorer
-                    .machine
-                    .run_concrete(&mut successor.state, soon);
+                _ = machine.run(
+                    &mut *successor.state,
+                    Limits::instructions(1),
+                    &mut BeforeAnyStep,
+                );
             }
             let best = (!is_over).then(|| self.queue.take_best(&mut self.guide, &mut successors));
             for successor in successors {
@@ -202,68 +250,96 @@ impl<'a, 'p> Job<'a, 'p> {
         }
     }
 
-    fn report_faults(&mut self, walk: &Walk<'p>) {
-        for sighting in std::mem::take(&mut self.explorer.sightings) {
-            let mut faulting = walk.clone();
-            faulting.state.path = sighting.path;
-            self.submit(faulting, Some((sighting.kind, sighting.site)));
+    fn report_faults(&mut self, machine: &mut Machine<'p>, sender: &Sender) {
+        for possible in std::mem::take(&mut self.exploration.possible_bugs) {
+            self.submit(
+                machine,
+                sender,
+                possible.walk,
+                Some((possible.kind, possible.site)),
+            );
         }
         // A null pointer is followed only as far as its first fork, by when it has mostly failed.
-        for mut other in std::mem::take(&mut self.explorer.with_null) {
-            let siblings = std::mem::take(&mut self.explorer.siblings);
-            let _ = self.explorer.advance(&mut other, TURN);
-            self.explorer.with_null.clear();
-            self.explorer.passed.clear();
-            self.explorer.siblings = siblings;
-            self.report_faults(&other);
+        for mut other in std::mem::take(&mut self.exploration.with_null) {
+            let (siblings, limits) = (
+                std::mem::take(&mut self.exploration.siblings),
+                self.limits(),
+            );
+            self.exploration.advance(machine, &mut other, limits);
+            self.exploration.with_null.clear();
+            self.exploration.passed.clear();
+            self.exploration.siblings = siblings;
+            self.report_faults(machine, sender);
         }
     }
 
     /// Makes a case of the walk, and runs it. In a fragment, only the `expected` fault is a bug: any
     /// other lies beyond the walk, where nobody chose the values.
-    fn submit(&mut self, walk: Walk<'p>, expected: Option<(BugKind, Site)>) {
-        self.explorer
-            .machine
+    fn submit(
+        &mut self,
+        machine: &mut Machine<'p>,
+        sender: &Sender,
+        walk: Walk<'p>,
+        expected: Option<(BugKind, Site)>,
+    ) {
+        let (shared, origin) = (self.shared, self.origin());
+        machine
             .solver
-            .limit_work(Some(self.budget.patience));
-        let (mut start, assumptions) = self.explorer.extract(walk);
-        let Explorer {
-            campaign,
-            origin,
-            is_whole_program,
-            ..
-        } = self.explorer;
-        let machine = &mut *self.explorer.machine;
-        let own_run = machine.counts.instructions - self.first_instruction;
-        let fuel = if is_whole_program {
-            10 * CASE_FUEL + own_run
-        } else {
-            CASE_FUEL
+            .limit_work(Some(self.budget.stall_limit.min(Effort::LONG.work())));
+        let (mut start, assumptions) = self.exploration.with(machine).extract(walk);
+        machine.solver.lift_limits();
+        let is_whole_program = origin.is_whole_program(shared.analysis.program);
+        let fuel = match is_whole_program {
+            true => 10 * CASE_FUEL + (machine.counts.instructions - self.first_instruction),
+            false => CASE_FUEL,
         };
-        machine.solver.limit_work(None);
-        let mut course = confirm(machine, &campaign.atlas, origin, &mut start, fuel);
-        let met = course.bug.as_ref().map(|(bug, site)| (bug.kind, *site));
+        let mut outcome = confirm(
+            machine,
+            &shared.analysis,
+            origin,
+            &mut start,
+            fuel,
+            expected,
+        );
+        let met = outcome.bug.as_ref().map(|(bug, site)| (bug.kind, *site));
         if met.is_some() && met != expected && !is_whole_program {
-            course.stop(&mut start);
+            outcome.stop(&mut start);
         }
-        let stops = (course.bug.as_ref()).is_some_and(|(bug, _)| {
-            is_whole_program && campaign.options.policy.stop_on.contains(&bug.kind)
-        });
-        if course.markers.is_empty() && course.ending == CaseEnding::Stop && course.bug.is_none() {
+        let has_no_ending = outcome.ending == CaseEnding::Stop && outcome.bug.is_none();
+        // A case of the whole program is a test too, and a test must have been run to its end or its fuel.
+        if has_no_ending
+            && (outcome.markers.is_empty() || (is_whole_program && outcome.was_interrupted))
+        {
             return;
         }
-        let case = Case {
-            strategy: origin.strategy,
-            start,
-            markers: course.markers,
-            ending: course.ending,
+        let stop_on = &shared.session.options.policy.stop_on;
+        let stops = is_whole_program && met.is_some_and(|(kind, _)| stop_on.contains(&kind));
+        let found = FoundCase {
+            case: Case {
+                strategy: origin.strategy,
+                start,
+                markers: outcome.markers,
+                ending: outcome.ending,
+            },
+            bug: outcome.bug.map(|(bug, _)| (bug, assumptions)),
         };
-        let bug = course.bug.map(|(bug, site)| (bug, site, assumptions));
-        if campaign.board.add(&campaign.atlas, case, bug) {
-            self.renew_patience();
+        if shared.tracker.add(&shared.analysis, &found, met) {
+            self.note_gain(machine);
+            sender.send(Event::Case(Box::new(found)));
         }
         if stops {
-            campaign.ledger.stop(Stop::FirstBug);
+            shared.session.monitor.stop(Stop::FirstBug);
         }
+    }
+}
+
+/// Lets only the fast loop run, which can neither fork nor fail.
+struct BeforeAnyStep;
+
+impl<'p> Hooks<'p> for BeforeAnyStep {
+    type State = State<'p>;
+
+    fn before_step(&mut self, _: &mut Machine<'p>, _: &mut State<'p>) -> Step<Flow> {
+        Err(Halt::End(Ending::Paused(Pause::TurnIsOver)))
     }
 }

@@ -9,10 +9,10 @@ use lodestone_solver::Term;
 use super::advance::{Explorer, Walk};
 use super::targets::Target;
 use super::unknowns::{Word, size_of};
-use crate::code::{Slot, Src};
-use crate::interpret::{End, Step};
-use crate::memory::Source;
-use crate::value::{Origin, Segment, Value};
+use lodestone_exec::code::{Slot, Src};
+use lodestone_exec::memory::Source;
+use lodestone_exec::value::{Origin, Segment, Value};
+use lodestone_exec::{Halt, Step};
 
 /// The interpreter knows it as a heap block whose size is `visible`.
 #[derive(Clone, Copy)]
@@ -110,14 +110,14 @@ impl<'p> Explorer<'_, 'p> {
             .machine
             .example(&walk.state, pointer)
             .bits()
-            .ok_or(End::Over)?;
+            .ok_or(Halt::DROPPED)?;
         let (layout, functions) = (self.machine.image.layout(), self.callable_count());
         let origin = match self.owner(walk, address) {
             Some(origin) => origin,
             None if layout.is_near_null(address) => Origin::NONE,
             None if layout.function_at(address, functions).is_some() => Origin::NONE,
             // A fault here would be the solver's invention.
-            None => return Err(End::Over),
+            None => return Err(Halt::DROPPED),
         };
         self.assume(walk, pointer, Predicate::Eq, address)?;
         Ok(Value::pointer(address, origin))
@@ -143,14 +143,14 @@ impl<'p> Explorer<'_, 'p> {
     }
 
     pub fn pointee(&self, word: Word) -> Option<TypeId> {
-        let types = &self.campaign.atlas.program.types;
+        let types = &self.shared.analysis.program.types;
         let declared = || types.resolve(types.pointee(self.regions.field(types, word).ty));
         self.regions.casts.get(&word).copied().or_else(declared)
     }
 
     /// There are no casts to watch, but a variable that holds the pointer has a type.
     fn note_cast(&mut self, walk: &Walk<'p>, word: Word) {
-        let (types, unknown) = (&self.campaign.atlas.program.types, self.unknown(word));
+        let (types, unknown) = (&self.shared.analysis.program.types, self.unknown(word));
         let (Some(operation), body) = self.machine.instruction(&walk.state) else {
             return;
         };
@@ -213,7 +213,7 @@ impl<'p> Explorer<'_, 'p> {
     fn can_be_named(&self, walk: &Walk<'p>, origin: Origin) -> bool {
         match walk.state.memory.get(origin).map(|object| object.source) {
             Some(Source::Global(global)) => {
-                self.campaign.atlas.program.globals[global].owner == Owner::User
+                self.shared.analysis.program.globals[global].owner == Owner::User
             }
             Some(_) if origin.segment() == Some(Segment::Stack) => {
                 self.local_slot(origin).is_some()

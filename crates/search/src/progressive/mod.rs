@@ -6,8 +6,7 @@
 //! infeasible unless a proof that makes none of those guesses says so (`infeasible`).
 
 mod advance;
-mod atlas;
-mod board;
+mod analysis;
 mod bounds;
 mod calls;
 mod confirm;
@@ -17,30 +16,32 @@ mod guide;
 mod infeasible;
 mod job;
 mod lazy;
+mod load;
 mod queue;
 mod schedule;
 mod start;
 mod stubs;
 mod targets;
-mod turn;
+mod task;
+mod tracker;
 mod unknowns;
+mod worker;
 
-use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::{Duration, Instant};
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
 
 use lodestone_cases::{Bug, Case, Markers, Stop, Strategy};
+use lodestone_exec::Image;
 use lodestone_ir::{FunctionId, Program};
 use serde::{Deserialize, Serialize};
 
-use crate::findings::Ledger;
-use crate::image::Image;
-use crate::pace::Pace;
-use crate::{Checkpoint, Error, Event, Merge, Observer, Options, Policy, Status, Tests, Totals};
-use atlas::Atlas;
-use board::Board;
+use crate::pool::{self, Sender, Session};
+use crate::{Checkpoint, Error, Event, Observer, Options, Status, Totals};
+use analysis::Analysis;
 pub use findings::{CoverCombiner, Findings};
-
-const TICK: Duration = Duration::from_millis(50);
+use schedule::{Schedule, Task};
+use tracker::Tracker;
+use worker::Worker;
 
 /// They are stored with a run, under these names.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -127,13 +128,12 @@ pub struct CoverBug {
 }
 
 /// What every worker shares.
-struct Campaign<'p> {
-    image: &'p Image<'p>,
-    options: &'p Options,
+struct Progressive<'p> {
+    session: &'p Session<'p>,
     cover: &'p CoverOptions,
-    atlas: Atlas<'p>,
-    board: Board,
-    ledger: Ledger,
+    analysis: Analysis<'p>,
+    tracker: Tracker,
+    schedule: Mutex<Schedule>,
     entry_points: Vec<FunctionId>,
     /// The end of the time that the steps share.
     deadline: Option<Instant>,
@@ -186,84 +186,72 @@ pub fn cover(
     let started = Instant::now();
     cover.check(program)?;
     let image = Image::new(program, options.checks)?.with_probes();
-    let atlas = Atlas::new(program, &named(program, &cover.functions)?);
-    let end = options
-        .resources
-        .max_time
-        .and_then(|time| started.checked_add(time));
+    let session = Session::new(image, options, started);
+    let analysis = Analysis::new(program, &named(program, &cover.functions)?);
     // A part's steps are not hurried, since another part goes on with those that it leaves.
-    let deadline = end.filter(|_| from.agenda.assignment.is_none());
-    let campaign = Campaign {
-        image: &image,
-        // A case needs one exact trace, and is written by the board.
-        options: &Options {
-            policy: Policy {
-                merge: Merge::None,
-                tests: Tests::None,
-                ..options.policy.clone()
-            },
-            ..options.clone()
-        },
+    let deadline = (session.monitor.deadline()).filter(|_| from.agenda.assignment.is_none());
+    let (tracker, entry_points) = (Tracker::new(&analysis, from), entry_points(program, cover)?);
+    observer.event(Event::Markers(Box::new(tracker.markers(&analysis))));
+    let shared = Progressive {
+        session: &session,
         cover,
-        board: Board::new(&atlas, from),
-        atlas,
-        ledger: Ledger::default(),
-        entry_points: entry_points(program, cover)?,
+        schedule: Mutex::new(Schedule::new(
+            &analysis,
+            &tracker,
+            &entry_points,
+            options.policy.seed,
+        )),
+        tracker,
+        analysis,
+        entry_points,
         deadline,
     };
-    let ran_out = std::thread::scope(|scope| {
-        let (running, ended) = channel::<()>();
-        let scheduler = std::thread::Builder::new()
-            .spawn_scoped(scope, || {
-                let _running = running;
-                schedule::run(&campaign)
-            })
-            .map_err(Error::Thread)?;
-        let mut pace = Pace::new(options.resources.checkpoints);
-        while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-            campaign.keep_limits(end);
-            if let Some(reason) = observer.progress(&Status {
-                marker_paths: campaign.board.progress(&campaign.atlas),
-                ..Status::default()
-            }) {
-                campaign.ledger.stop(reason);
-            }
-            if pace.is_due() {
-                let (began, mut findings) = (Instant::now(), campaign.board.findings());
-                findings.totals.statistics.seconds += started.elapsed().as_secs_f64();
-                observer.event(Event::Checkpoint(Checkpoint::Progressive(Box::new(
-                    findings,
-                ))));
-                pace.plan(began.elapsed());
-            }
-        }
-        (scheduler.join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })?;
-    let stop = match campaign.ledger.stop_reason() {
+    let (mut totals, _) = pool::run(&session.monitor, &shared, observer)?;
+    let stop = match session.monitor.stop_reason() {
         Some(reason @ (Stop::Interrupted | Stop::FirstBug)) => reason,
-        _ if ran_out && campaign.board.has_open_paths() => Stop::Time,
+        _ if shared.schedule().was_cut_short() && shared.tracker.has_open_paths() => Stop::Time,
         _ => Stop::Exhausted,
     };
-    let mut spent = Totals::default();
-    spent.statistics.seconds = started.elapsed().as_secs_f64();
-    campaign.board.count(&spent);
-    Ok(campaign
-        .board
-        .finish(&campaign.atlas, options.policy.tests, stop))
+    totals.statistics.seconds = started.elapsed().as_secs_f64();
+    shared.tracker.count(&totals);
+    Ok((shared.tracker).finish(&shared.analysis, options.policy.tests, stop))
 }
 
-impl Campaign<'_> {
-    fn keep_limits(&self, end: Option<Instant>) {
-        if end.is_some_and(|end| Instant::now() >= end) {
-            self.ledger.stop(Stop::Time);
+impl<'p> pool::Strategy<'p> for Progressive<'p> {
+    type Work = Task;
+    /// A task that is under way is no part of a checkpoint, but its cases are.
+    type Inventory = Totals;
+    type Worker = Worker<'p>;
+
+    fn worker(&'p self, _: usize, sender: Sender) -> Worker<'p> {
+        Worker::new(self, sender)
+    }
+
+    fn more_work(&self) -> Vec<Task> {
+        self.schedule().next_tasks(self)
+    }
+
+    fn checkpoint(&self, inventories: Vec<Totals>, _: &[Task]) -> Checkpoint {
+        let mut findings = self.tracker.findings();
+        (inventories.iter()).for_each(|totals| findings.totals.add(totals));
+        findings.totals.statistics.seconds += self.session.monitor.started.elapsed().as_secs_f64();
+        Checkpoint::Progressive(Box::new(findings))
+    }
+
+    fn status(&self, totals: Totals) -> Status {
+        Status {
+            totals,
+            marker_paths: self.tracker.progress(&self.analysis),
         }
-        if let Some(limit) = self.options.resources.max_memory {
-            let used = memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64);
-            self.board.set_short_of_memory(used > limit / 4 * 3);
-        }
+    }
+}
+
+impl Progressive<'_> {
+    fn schedule(&self) -> std::sync::MutexGuard<'_, Schedule> {
+        self.schedule.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn is_stopping(&self) -> bool {
-        self.ledger.stop_reason().is_some()
+        self.session.monitor.signals.is_stopping()
     }
 }

@@ -11,7 +11,7 @@ use lodestone_ir::{BlockId, FunctionId};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use super::advance::Walk;
-use super::atlas::Atlas;
+use super::analysis::Analysis;
 use super::guide::Guide;
 use crate::Search;
 
@@ -28,7 +28,7 @@ const MOST_WALKS: usize = 16_384;
 type Loop = Option<(FunctionId, BlockId)>;
 
 pub struct Queue<'p> {
-    atlas: &'p Atlas<'p>,
+    analysis: &'p Analysis<'p>,
     search: Search,
     /// Whether walks that can reach no wanted path are kept, for the bugs that they may meet.
     keeps_all: bool,
@@ -50,9 +50,9 @@ struct Group<'p> {
 }
 
 impl<'p> Queue<'p> {
-    pub fn new(atlas: &'p Atlas<'p>, search: Search, keeps_all: bool, seed: u64) -> Self {
+    pub fn new(analysis: &'p Analysis<'p>, search: Search, keeps_all: bool, seed: u64) -> Self {
         Queue {
-            atlas,
+            analysis,
             search,
             keeps_all,
             groups: Vec::new(),
@@ -65,16 +65,20 @@ impl<'p> Queue<'p> {
         }
     }
 
+    pub fn len(&self) -> usize {
+        self.groups.iter().map(|group| group.walks.len()).sum()
+    }
+
     fn group_of(&mut self, walk: &Walk<'p>) -> usize {
         let (standpoint, mut hasher) = (walk.standpoint(), FxHasher::default());
         if self.search == Search::Coverage {
             (standpoint, walk.history.detours).hash(&mut hasher);
-            (walk.state.frames.iter().rev().take(3))
+            (walk.state.thread.frames.iter().rev().take(3))
                 .for_each(|frame| frame.site().hash(&mut hasher));
         }
         *self.positions.entry(hasher.finish()).or_insert_with(|| {
             let header =
-                |at: super::guide::Standpoint| self.atlas.chart(at.function).loop_of[at.block];
+                |at: super::guide::Standpoint| self.analysis.of(at.function).loop_of[at.block];
             self.groups.push(Group {
                 walks: Vec::new(),
                 visits: 0,

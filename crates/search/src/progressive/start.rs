@@ -6,19 +6,24 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use lodestone_cases::Strategy;
 use lodestone_ir::{BlockId, Body, Home, Operation, Reg, Symbol, Type, TypeKind, Variable};
 
-use super::advance::{Explorer, Itinerary, Origin, Walk};
-use super::atlas::Chart;
+use super::advance::{Explorer, Origin, Walk, WalkHistory};
+use super::analysis::FunctionAnalysis;
 use super::unknowns::{Region, Role, kind_of};
 use crate::Error;
-use crate::code::{Code, Op};
-use crate::interpret::{End, Machine, Step};
-use crate::memory::{Allocation, Contents, Memory, Source, UNINITIALISED_BYTE};
-use crate::state::State;
-use crate::value::{self, Value};
+use lodestone_exec::State;
+use lodestone_exec::code::{Code, Op};
+use lodestone_exec::memory::{Allocation, Contents, Memory, Source, UNINITIALISED_BYTE};
+use lodestone_exec::value::{self, Value};
+use lodestone_exec::{Halt, Image, Step, Thread};
 
 /// The nearest block at or before `block` in which a case can start: nothing is live there but
 /// variables and parameters.
-pub fn nearest_start(body: &Body, code: &Code, chart: &Chart, block: BlockId) -> BlockId {
+pub fn nearest_start(
+    body: &Body,
+    code: &Code,
+    facts: &FunctionAnalysis,
+    block: BlockId,
+) -> BlockId {
     let mut can_be_set = SecondaryMap::<Reg, bool>::new();
     (body.variables.iter()).for_each(|variable| can_be_set[variable.home.reg()] = true);
     (body.parameters.iter()).for_each(|parameter| can_be_set[parameter.reg] = true);
@@ -30,7 +35,7 @@ pub fn nearest_start(body: &Body, code: &Code, chart: &Chart, block: BlockId) ->
         if code.liveness.at_start(block).all(|reg| can_be_set[reg]) {
             return block;
         }
-        let earlier = chart.predecessors[block].iter();
+        let earlier = facts.predecessors[block].iter();
         pending.extend(earlier.filter(|&&earlier| !std::mem::replace(&mut seen[earlier], true)));
     }
     BlockId::new(0)
@@ -45,84 +50,88 @@ pub fn locals<'b>(body: &'b Body, code: &Code, block: BlockId) -> Vec<(usize, &'
         .collect()
 }
 
-impl<'p> Machine<'p> {
-    /// A state at the start of a fragment, in which every variable that it has to set has its room.
-    /// Those in memory are on the stack, in their order.
-    pub(super) fn fragment_state(&mut self, origin: Origin, memory: Memory<'p>) -> Step<State<'p>> {
-        let (image, program) = (self.image, self.image.program);
-        let code = image.code(origin.function).ok_or(End::Over)?;
-        let body = image.body_of(code);
-        let mut state = State::new(code, memory);
-        state.frame_mut().pc = code.block_starts[origin.block];
-        for (id, global) in program
-            .globals
-            .iter()
-            .filter(|(_, g)| g.initialiser.is_none() && g.size > 0)
+/// A state at the start of a fragment, in which every variable that it has to set has its room.
+/// Those in memory are on the stack, in their order.
+pub fn fragment_state<'p>(
+    image: &'p Image<'p>,
+    origin: Origin,
+    memory: Memory<'p>,
+) -> Step<State<'p>> {
+    let program = image.program;
+    let code = image.code(origin.function).ok_or(Halt::DROPPED)?;
+    let body = image.body_of(code);
+    let mut state = State::new(Thread::new(code, image.errno), memory);
+    state.frame_mut().pc = code.block_starts[origin.block];
+    for (id, global) in program
+        .globals
+        .iter()
+        .filter(|(_, g)| g.initialiser.is_none() && g.size > 0)
+    {
+        // A replay defines them, if their size is known.
+        if let Some(object) = state
+            .memory
+            .get_mut(image.address(Symbol::Global(id), 0).origin())
         {
-            // A replay defines them, if their size is known.
-            if let Some(object) = state
-                .memory
-                .get_mut(image.address(Symbol::Global(id), 0).origin())
-            {
-                (object.capacity, object.source) = (global.size as u32, Source::Global(id));
-            }
+            (object.capacity, object.source) = (global.size as u32, Source::Global(id));
         }
-        let room = |size: u64, align: u32| Allocation {
-            capacity: size as u32,
-            symbolic_size: None,
-            align: align.max(1).into(),
-            contents: Contents::filled(UNINITIALISED_BYTE),
-        };
-        if code.variadic {
-            // A case gives no unnamed arguments, so it ends where one is read.
-            state.memory.push(u32::MAX, room(0, 1)).ok_or(End::Over)?;
-        }
-        let entry = code
-            .ops
-            .iter()
-            .zip(&code.positions)
-            .take_while(|(_, at)| at.block.index() == 0);
-        let allocations: Vec<_> = entry
-            .filter_map(|(op, at)| match op {
-                Op::Allocate(allocate) => Some((
-                    &body.blocks[at.block].instructions[at.index as usize],
-                    allocate,
-                )),
-                _ => None,
-            })
-            .collect();
-        for (_, variable) in locals(body, code, origin.block) {
-            let Home::Memory(reg) = variable.home else {
-                continue;
-            };
-            let (_, allocate) = (allocations.iter())
-                .find(|(source, _)| matches!(source.operation, Operation::Allocate { dst, .. } if dst == reg))
-                .filter(|_| variable.size <= crate::memory::MAX_OBJECT_SIZE)
-                .ok_or(End::Over)?;
-            let pointer = state
-                .memory
-                .push(allocate.variable, room(variable.size, allocate.align));
-            state.write(code.slots[reg], pointer.ok_or(End::Over)?);
-        }
-        Ok(state)
     }
+    let room = |size: u64, align: u32| Allocation {
+        capacity: size as u32,
+        symbolic_size: None,
+        align: align.max(1).into(),
+        contents: Contents::filled(UNINITIALISED_BYTE),
+    };
+    if code.variadic {
+        // A case gives no unnamed arguments, so it ends where one is read.
+        state
+            .push_object(u32::MAX, room(0, 1))
+            .ok_or(Halt::DROPPED)?;
+    }
+    let entry = code
+        .ops
+        .iter()
+        .zip(&code.positions)
+        .take_while(|(_, at)| at.block.index() == 0);
+    let allocations: Vec<_> = entry
+        .filter_map(|(op, at)| match op {
+            Op::Allocate(allocate) => Some((
+                &body.blocks[at.block].instructions[at.index as usize],
+                allocate,
+            )),
+            _ => None,
+        })
+        .collect();
+    for (_, variable) in locals(body, code, origin.block) {
+        let Home::Memory(reg) = variable.home else {
+            continue;
+        };
+        let (_, allocate) = (allocations.iter())
+                .find(|(source, _)| matches!(source.operation, Operation::Allocate { dst, .. } if dst == reg))
+                .filter(|_| variable.size <= lodestone_exec::memory::MAX_OBJECT_SIZE)
+                .ok_or(Halt::DROPPED)?;
+        let pointer = state.push_object(allocate.variable, room(variable.size, allocate.align));
+        state.write(code.slots[reg], pointer.ok_or(Halt::DROPPED)?);
+    }
+    Ok(state)
 }
 
 impl<'p> Explorer<'_, 'p> {
     /// `None` if the fragment's variables do not fit in memory.
     pub fn first_walk(&mut self) -> Result<Option<Walk<'p>>, Error> {
         let state = match self.is_whole_program {
-            true => Ok(self.machine.initial_state()?),
-            false => self
-                .machine
-                .fragment_state(self.origin, self.campaign.image.initial_memory()),
+            true => Ok(self.machine.initial_state(&[])?),
+            false => fragment_state(
+                self.machine.image,
+                self.origin,
+                self.shared.session.image.initial_memory(),
+            ),
         };
         let Ok(state) = state else {
             return Ok(None);
         };
         let mut walk = Walk {
             state: Box::new(state),
-            history: Itinerary::default(),
+            history: WalkHistory::default(),
         };
         if !self.is_whole_program && self.unconstrain(&mut walk).is_err() {
             return Ok(None);
@@ -131,7 +140,7 @@ impl<'p> Explorer<'_, 'p> {
     }
 
     fn unconstrain(&mut self, walk: &mut Walk<'p>) -> Step {
-        let (program, code) = (self.campaign.atlas.program, walk.state.frame().code);
+        let (program, code) = (self.shared.analysis.program, walk.state.frame().code);
         let body = self.machine.image.body_of(code);
         for &id in self.visible_globals() {
             let global = &program.globals[id];
@@ -180,7 +189,7 @@ impl<'p> Explorer<'_, 'p> {
         body: &Body,
         index: usize,
     ) -> Step<Value> {
-        let (program, parameter) = (self.campaign.atlas.program, &body.parameters[index]);
+        let (program, parameter) = (self.shared.analysis.program, &body.parameters[index]);
         let ty = body.registers[parameter.reg].ty;
         let is_in_step = matches!(
             kind_of(&program.types, program.functions[self.origin.function].ty),
@@ -199,7 +208,7 @@ impl<'p> Explorer<'_, 'p> {
             return Ok(value);
         };
         // The caller copies the whole struct, whatever the function reads of it.
-        (self.try_new_object(walk, word, by_value.size as u32)?).ok_or(End::Over)
+        (self.try_new_object(walk, word, by_value.size as u32)?).ok_or(Halt::DROPPED)
     }
 
     /// The slot of the fragment's variable that a stack object is, if the fragment began with it.

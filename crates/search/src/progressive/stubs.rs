@@ -9,8 +9,8 @@ use lodestone_ir::{self as ir, FunctionId, Symbol, Type, TypeId, TypeKind};
 use super::advance::{Explorer, Walk};
 use super::calls::symbol;
 use super::unknowns::{Region, Role, Word, kind_of, size_of};
-use crate::code::Call;
-use crate::value::{Segment, Value};
+use lodestone_exec::code::Call;
+use lodestone_exec::value::{Segment, Value};
 
 /// Of an output that is only part of an object, so many bytes are unconstrained.
 const LARGEST_PART: u32 = 256;
@@ -35,7 +35,7 @@ impl<'p> Explorer<'_, 'p> {
         source: &ir::Call,
         callee: Option<FunctionId>,
     ) {
-        let (program, number) = (self.campaign.atlas.program, walk.history.calls.len());
+        let (program, number) = (self.shared.analysis.program, walk.history.calls.len());
         let name = symbol(program, callee);
         let declared = callee.and_then(|callee| program.functions[callee].ty);
         let signature = match kind_of(&program.types, declared) {
@@ -99,7 +99,7 @@ impl<'p> Explorer<'_, 'p> {
     }
 
     fn is_const(&self, ty: Option<TypeId>) -> bool {
-        match ty.map(|ty| &self.campaign.atlas.program.types[ty].kind) {
+        match ty.map(|ty| &self.shared.analysis.program.types[ty].kind) {
             Some(TypeKind::Const(_)) => true,
             Some(&TypeKind::Typedef(inner)) => self.is_const(inner),
             _ => false,
@@ -113,13 +113,13 @@ impl<'p> Explorer<'_, 'p> {
         }
         let terms = &mut self.machine.terms;
         let bytes = Value::symbolic(self.regions.read(terms, word, size));
-        let width = ty.bits(&self.campaign.atlas.program.target);
+        let width = ty.bits(&self.shared.analysis.program.target);
         (word, bytes.resize(terms, 8 * size, width))
     }
 
     /// Unconstrains what an output parameter points to. `region` lacks only its size.
     fn overwrite(&mut self, walk: &mut Walk<'p>, pointer: Value, mut region: Region) {
-        let (origin, types) = (pointer.origin(), &self.campaign.atlas.program.types);
+        let (origin, types) = (pointer.origin(), &self.shared.analysis.program.types);
         let (Some(address), Some((start, room))) = (pointer.bits(), self.extent(walk, origin))
         else {
             return;
@@ -168,22 +168,22 @@ impl<'p> Explorer<'_, 'p> {
     }
 
     /// Whether the object is the same in a native run: of a fixed size, and not the C library's.
-    fn is_users(&self, object: &crate::memory::Object) -> bool {
-        use crate::memory::Source;
-        let globals = &self.campaign.atlas.program.globals;
+    fn is_users(&self, object: &lodestone_exec::memory::Object) -> bool {
+        use lodestone_exec::memory::Source;
+        let globals = &self.shared.analysis.program.globals;
         object.symbolic_size.is_none()
             && !matches!(object.source, Source::Global(id) if globals[id].owner == ir::Owner::Runtime)
     }
 
     /// Only those that the fragment can look at are worth a region.
     fn overwrite_globals(&mut self, walk: &mut Walk<'p>, callee: FunctionId) {
-        let (atlas, call) = (&self.campaign.atlas, walk.history.calls.len());
-        let written = &atlas.chart(callee).reached_globals;
+        let (analysis, call) = (&self.shared.analysis, walk.history.calls.len());
+        let written = &analysis.of(callee).reached_globals;
         for &global in self.visible_globals() {
             if written.binary_search(&global).is_ok() {
                 let (name, after) = (
-                    &atlas.program.globals[global].name,
-                    &atlas.program.functions[callee].name,
+                    &analysis.program.globals[global].name,
+                    &analysis.program.functions[callee].name,
                 );
                 let name = format!("({name} after {after}())");
                 self.unconstrain_global(walk, global, Role::StubGlobal { call, global }, name);
@@ -192,10 +192,10 @@ impl<'p> Explorer<'_, 'p> {
     }
 
     pub fn visible_globals(&self) -> &'p [ir::GlobalId] {
-        let chart = self.campaign.atlas.chart(self.origin.function);
+        let facts = self.shared.analysis.of(self.origin.function);
         match self.origin.runs_callees() {
-            true => &chart.reached_globals,
-            false => &chart.own_globals,
+            true => &facts.reached_globals,
+            false => &facts.own_globals,
         }
     }
 
@@ -206,7 +206,7 @@ impl<'p> Explorer<'_, 'p> {
         role: Role,
         name: String,
     ) {
-        let global = &self.campaign.atlas.program.globals[id];
+        let global = &self.shared.analysis.program.globals[id];
         let word = self
             .regions
             .add(Region::new(role, name, global.ty, global.size as u32));

@@ -5,11 +5,12 @@ use lodestone_cases::BugKind;
 use lodestone_ir::{BinaryOp, FunctionId, Predicate, TypeKind};
 
 use super::advance::{Explorer, Walk};
+use super::calls::stub_pointer;
 use super::lazy::{LazyObject, Use};
 use super::unknowns::{Region, Role, Word, kind_of, size_of};
-use crate::interpret::{End, Step};
-use crate::memory::{Allocation, Contents, Object, Source};
-use crate::value::{Value, mask};
+use lodestone_exec::memory::{Allocation, Contents, Object, Source};
+use lodestone_exec::value::{Value, mask};
+use lodestone_exec::{Halt, Step};
 
 /// A lazy object can grow to this many elements, by this many bytes, or to any struct that it is
 /// cast to, whichever is the most.
@@ -57,11 +58,11 @@ impl<'p> Explorer<'_, 'p> {
         // parameters, which have no name, are never null, and nor are those of `main`.
         if self.origin.reports_bugs()
             && !region.is_from_stub
-            && self.origin.function != self.campaign.atlas.program.entry
+            && self.origin.function != self.shared.analysis.program.entry
             && !region.name.is_empty()
             && !self
-                .campaign
-                .board
+                .shared
+                .tracker
                 .has_fault(BugKind::NullDereference, site, false)
             && self.tried_null.insert(site)
         {
@@ -84,13 +85,13 @@ impl<'p> Explorer<'_, 'p> {
         let start = |object: &LazyObject| Value::pointer(object.address, object.origin);
         let mut targets = Vec::new();
         if self.tactics.shares {
-            let types = &self.campaign.atlas.program.types;
+            let types = &self.shared.analysis.program.types;
             let shared = alike
                 .clone()
                 .find(|(ty, _)| *ty == pointee || size_of(types, pointee) <= 1);
             targets.extend(shared.map(|(_, object)| Target::Near(start(object))));
         }
-        if self.regions[word.region].depth < self.campaign.cover.lazy_depth {
+        if self.regions[word.region].depth < self.shared.cover.lazy_depth {
             targets.push(Target::New);
         }
         let aliases = alike.filter(|(ty, _)| *ty == pointee).take(MOST_ALIASES);
@@ -100,17 +101,17 @@ impl<'p> Explorer<'_, 'p> {
 
     /// The functions of the pointer's type whose address is taken, if they would run, then a stub.
     fn functions_for(&self, word: Word) -> Vec<Target> {
-        let (atlas, signature) = (&self.campaign.atlas, self.pointee(word));
+        let (analysis, signature) = (&self.shared.analysis, self.pointee(word));
         let fits = |&&function: &&FunctionId| {
             self.origin.runs_callees()
                 && signature.is_some()
-                && atlas
+                && analysis
                     .program
                     .types
-                    .resolve(atlas.program.functions[function].ty)
+                    .resolve(analysis.program.functions[function].ty)
                     == signature
         };
-        let real = atlas
+        let real = analysis
             .graph
             .address_taken
             .iter()
@@ -120,7 +121,7 @@ impl<'p> Explorer<'_, 'p> {
         let mut targets: Vec<Target> = real
             .map(|&function| Target::At(Value::concrete(layout.function_address(function))))
             .collect();
-        targets.push(Target::At(self.machine.stub_pointer()));
+        targets.push(Target::At(stub_pointer(self.machine.image)));
         targets
     }
 
@@ -166,11 +167,11 @@ impl<'p> Explorer<'_, 'p> {
         word: Word,
         least: u32,
     ) -> Step<Option<Value>> {
-        let (types, ty) = (&self.campaign.atlas.program.types, self.pointee(word));
+        let (types, ty) = (&self.shared.analysis.program.types, self.pointee(word));
         let (parent, stride) = (&self.regions[word.region], size_of(types, ty).max(least));
         let room = stride
             .saturating_mul(ELEMENTS - 1)
-            .max(self.campaign.atlas.largest_type);
+            .max(self.shared.analysis.largest_type);
         let growth = room.clamp(LEAST_CAPACITY, MOST_GROWTH);
         let lead = self.tactics.lead.min(LEAST_CAPACITY / stride) * stride;
         let region = Region {
@@ -191,7 +192,7 @@ impl<'p> Explorer<'_, 'p> {
         };
         let mut memory = walk.state.memory.clone();
         let source = Source::Malloc(walk.state.user_site());
-        let start = memory.allocate(source, allocation).ok_or(End::Over)?;
+        let start = memory.allocate(source, allocation).ok_or(Halt::DROPPED)?;
         let pointer = self.machine.displace(start, lead.into());
         if self.try_target(walk, word, Target::At(pointer))?.is_none() {
             return Ok(None);
@@ -220,6 +221,7 @@ impl<'p> Explorer<'_, 'p> {
         let unknown = self.unknown(word);
         let copies = walk
             .state
+            .thread
             .registers
             .iter_mut()
             .filter(|value| **value == unknown);
@@ -228,8 +230,8 @@ impl<'p> Explorer<'_, 'p> {
 
     /// Gives an object or a stub to a pointer that the path needs to be valid but never followed.
     pub fn bind_plainly(&mut self, walk: &mut Walk<'p>, word: Word) -> Step {
-        let target = match kind_of(&self.campaign.atlas.program.types, self.pointee(word)) {
-            Some(TypeKind::Function(_)) => Target::At(self.machine.stub_pointer()),
+        let target = match kind_of(&self.shared.analysis.program.types, self.pointee(word)) {
+            Some(TypeKind::Function(_)) => Target::At(stub_pointer(self.machine.image)),
             _ => Target::New,
         };
         self.try_target(walk, word, target).map(drop)

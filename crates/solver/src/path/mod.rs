@@ -79,11 +79,16 @@ pub(crate) enum Change {
 
 impl Witness {
     /// The change that turns one path's model into another's.
-    pub(crate) fn between(from: &Path, to: &Path) -> Witness {
+    pub fn between(from: &Path, to: &Path) -> Witness {
         let mut changes = Vec::new();
         to.cells.for_each(|byte, cell| {
             changes.extend((from.cell(byte).value != cell.value).then_some((byte, cell.value)))
         });
+        from.cells.for_each(|byte, cell| {
+            let is_reset = cell.value != Cell::FRESH.value && to.cells.get(byte).is_none();
+            changes.extend(is_reset.then_some((byte, Cell::FRESH.value)));
+        });
+        changes.sort_by_key(|&(byte, _)| byte);
         Witness(Change::Many(changes.into()))
     }
 

@@ -13,10 +13,16 @@ use crate::solve::{Deadline, Failure};
 use crate::term::{BinaryOp, Byte, Op, Term, Terms, UnaryOp};
 
 /// The most gates in a circuit, which is about a gigabyte once in the SAT solver.
-pub(super) const GATE_LIMIT: usize = 4 << 20;
+const GATE_LIMIT: usize = 4 << 20;
+const BYTES_PER_GATE: u64 = 256;
 
-#[derive(Default)]
+/// About how many nanoseconds it takes to make a gate.
+const WORK_PER_GATE: u64 = 50;
+
 pub(super) struct Blaster {
+    pub gate_limit: usize,
+    /// How many of the gates have been charged for.
+    gates_metered: usize,
     pub circuit: Circuit,
     pub lemmas: Lemmas,
     pub bytes: FxHashMap<Byte, [Bit; 8]>,
@@ -24,6 +30,30 @@ pub(super) struct Blaster {
 }
 
 impl Blaster {
+    pub fn new(max_memory: Option<u64>) -> Blaster {
+        let affordable = max_memory.unwrap_or(u64::MAX) / BYTES_PER_GATE;
+        Blaster {
+            gate_limit: affordable.min(GATE_LIMIT as u64) as usize,
+            gates_metered: 0,
+            circuit: Circuit::default(),
+            lemmas: Lemmas::default(),
+            bytes: FxHashMap::default(),
+            words: FxHashMap::default(),
+        }
+    }
+
+    /// Charges for the new gates, and fails if there are too many or the query is out of time.
+    fn meter(&mut self, deadline: &Deadline) -> Result<(), Failure> {
+        let gates = self.circuit.gates.len();
+        deadline.spend(
+            WORK_PER_GATE * (gates - std::mem::replace(&mut self.gates_metered, gates)) as u64,
+        );
+        deadline.check()?;
+        (gates <= self.gate_limit)
+            .then_some(())
+            .ok_or(Failure::TooLarge)
+    }
+
     pub fn byte(&mut self, byte: Byte) -> [Bit; 8] {
         *self
             .bytes
@@ -41,10 +71,7 @@ impl Blaster {
             return Ok(word.clone());
         }
         let mut word = crate::deep(|| self.encode(terms, term, deadline))?;
-        deadline.check()?;
-        if self.circuit.gates.len() > GATE_LIMIT {
-            return Err(Failure::TooLarge);
-        }
+        self.meter(deadline)?;
         if word.len() <= 64 {
             let (zeros, ones) = terms.known_bits(term);
             for (position, bit) in word
@@ -104,7 +131,7 @@ impl Blaster {
                         | BinaryOp::URem
                         | BinaryOp::SRem
                 );
-                if costly && width * width > GATE_LIMIT {
+                if costly && width * width > self.gate_limit {
                     return Err(Failure::TooLarge);
                 }
                 let word = binary(circuit, op, a, b);
@@ -207,9 +234,7 @@ impl Selector for Read<'_> {
     }
 
     fn branch(&mut self, index_bit: u32, if_set: Self::Word, if_clear: Self::Word) -> Self::Word {
-        if self.blaster.circuit.gates.len() > GATE_LIMIT {
-            return Err(Failure::TooLarge);
-        }
+        self.blaster.meter(self.deadline)?;
         Ok(self
             .blaster
             .circuit

@@ -19,7 +19,7 @@ use rustsat_cadical::CaDiCaL;
 use crate::path::ByteSet;
 use crate::solve::{Core, Deadline, Failure, Model, Problem};
 use crate::term::Terms;
-use blast::{Blaster, GATE_LIMIT};
+use blast::Blaster;
 use circuit::{Bit, Gate};
 
 /// Encoding a gate afresh, and learning about it again, costs about this many assignments of it.
@@ -27,6 +27,10 @@ const REBUILD_COST: usize = 30;
 
 /// Starting an instance costs about as much as encoding this many gates.
 const START_COST: usize = 500;
+
+fn failed(error: impl ToString) -> Failure {
+    Failure::Sat(error.to_string())
+}
 
 pub(crate) struct SatSolver {
     cadical: CaDiCaL<'static, 'static>,
@@ -44,8 +48,8 @@ pub(crate) struct SatSolver {
     spent: bool,
 }
 
-impl Default for SatSolver {
-    fn default() -> SatSolver {
+impl SatSolver {
+    pub fn new(max_memory: Option<u64>) -> SatSolver {
         let mut cadical = CaDiCaL::default();
         // The gates are hashed already, and CaDiCaL's own search for equal ones can be quadratic.
         // Lucky phases cost a pass over the instance for each query, and `ilb` keeps the trail.
@@ -62,7 +66,7 @@ impl Default for SatSolver {
         }
         SatSolver {
             cadical,
-            blaster: Blaster::default(),
+            blaster: Blaster::new(max_memory),
             variables: Vec::new(),
             variable_count: 0,
             last_use: Vec::new(),
@@ -72,16 +76,10 @@ impl Default for SatSolver {
             spent: false,
         }
     }
-}
 
-fn failed(error: impl ToString) -> Failure {
-    Failure::Sat(error.to_string())
-}
-
-impl SatSolver {
     /// Whether a new instance would serve the coming queries better.
     pub fn is_spent(&self) -> bool {
-        self.spent || self.blaster.circuit.gates.len() > GATE_LIMIT / 2
+        self.spent || self.blaster.circuit.gates.len() > self.blaster.gate_limit / 2
     }
 
     pub fn solve(

@@ -10,15 +10,17 @@ mod script;
 mod unsimplified;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use crate::path::{ByteSet, Path};
-use crate::solve::{Deadline, Failure, Model, Problem};
+use crate::solve::{Config, Deadline, Failure, Model, Problem};
 use crate::term::{Byte, Terms};
 use process::Process;
 pub(crate) use referee::Referee;
 pub use referee::{CrossCheck, Disagreement};
 use script::Script;
+
+/// About how many nanoseconds it takes to write a script.
+const WORK_PER_CHARACTER: u64 = 10;
 
 /// A path's constraints as an SMT-LIB 2 script. Byte `i` of input `n` is named `|inputn[i]|`.
 pub fn smtlib(terms: &Terms, path: &Path) -> String {
@@ -39,11 +41,12 @@ pub(crate) struct SmtSolver {
 impl SmtSolver {
     pub fn solve(
         &mut self,
-        (program, arguments): &(PathBuf, Vec<String>),
+        config: &Config,
         terms: &Terms,
         problem: &Problem,
         deadline: &Deadline,
     ) -> Result<Option<Model>, Failure> {
+        let (program, arguments) = config.smt_solver.as_ref().ok_or(Failure::NeedsSmt)?;
         let mut script = Script::new(terms);
         problem
             .conditions
@@ -66,11 +69,14 @@ impl SmtSolver {
         {
             script.assert_domain(variable.byte, variable.domain);
         }
+        let text = script.finish();
+        deadline.spend(WORK_PER_CHARACTER * text.len() as u64);
+        deadline.check()?;
         let mut process = match self.process.take().and_then(Process::if_running) {
             Some(process) => process,
-            None => Process::start(program, arguments)?,
+            None => Process::start(program, arguments, config.max_memory)?,
         };
-        process.send(script.finish());
+        process.send(text);
         let model = match process.receive(deadline)?.trim() {
             "sat" => Some(read_model(&mut process, &script, problem, deadline)?),
             "unsat" => None,

@@ -3,7 +3,7 @@
 //! The process ends when its handle is dropped and, on Linux, when its parent is killed. It has a
 //! process group of its own, so the terminal's Ctrl-C does not reach it.
 
-// Asking the kernel to end the child with its parent takes a call between `fork` and `exec`.
+// Asking the kernel to end the child with its parent, and to limit its memory, takes calls between `fork` and `exec`.
 #![allow(unsafe_code)]
 
 use std::io::{self, BufReader, Read, Write};
@@ -11,12 +11,16 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel, sync_channel};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::solve::{Deadline, Failure};
 
 /// How often a waiting query looks at its deadline.
 const POLL: Duration = Duration::from_millis(2);
+
+/// Another process's work cannot be counted, so waiting for it is metered by the clock. It is paid in
+/// advance, in slices so long that a quick query costs the same in every run.
+const SLICE: Duration = Duration::from_millis(100);
 
 /// A longer reply is taken for endless babble.
 const REPLY_LIMIT: usize = 64 << 20;
@@ -28,8 +32,12 @@ pub(super) struct Process {
 }
 
 impl Process {
-    pub fn start(program: &Path, arguments: &[String]) -> Result<Process, Failure> {
-        Process::spawn(program, arguments).map_err(|error| {
+    pub fn start(
+        program: &Path,
+        arguments: &[String],
+        max_memory: Option<u64>,
+    ) -> Result<Process, Failure> {
+        Process::spawn(program, arguments, max_memory).map_err(|error| {
             Failure::Smt(format!(
                 "could not be started as {}: {error}",
                 program.display()
@@ -37,14 +45,14 @@ impl Process {
         })
     }
 
-    fn spawn(program: &Path, arguments: &[String]) -> io::Result<Process> {
+    fn spawn(program: &Path, arguments: &[String], max_memory: Option<u64>) -> io::Result<Process> {
         let mut command = Command::new(program);
         command
             .args(arguments)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
-        tie_to_parent(&mut command);
+        confine(&mut command, max_memory);
         let (requests, outbox) = channel::<String>();
         let (inbox, replies) = sync_channel(1);
         let mut process = Process {
@@ -78,8 +86,15 @@ impl Process {
     }
 
     pub fn receive(&mut self, deadline: &Deadline) -> Result<String, Failure> {
+        deadline.spend(SLICE.as_nanos() as u64);
+        let mut paid_until = Instant::now() + SLICE;
         loop {
-            deadline.check()?;
+            if Instant::now() >= paid_until {
+                deadline.check()?;
+                deadline.spend(SLICE.as_nanos() as u64);
+                paid_until += SLICE;
+            }
+            deadline.check_interruptions()?;
             match self.replies.recv_timeout(POLL) {
                 // SMT-LIB 2.6 lets a solver acknowledge each command.
                 Ok(reply) if reply.trim() == "success" => {}
@@ -132,13 +147,20 @@ pub(super) fn replies(output: impl Read) -> impl Iterator<Item = String> {
 }
 
 #[cfg(unix)]
-fn tie_to_parent(command: &mut Command) {
+fn confine(command: &mut Command, max_memory: Option<u64>) {
     use std::os::unix::process::CommandExt;
     command.process_group(0);
     #[cfg(target_os = "linux")]
-    // SAFETY: the closure makes one async-signal-safe system call and touches no memory.
+    // SAFETY: the closure makes only async-signal-safe system calls, and allocates nothing.
     unsafe {
-        command.pre_exec(|| {
+        command.pre_exec(move || {
+            if let Some(bytes) = max_memory {
+                let limit = libc::rlimit {
+                    rlim_cur: bytes,
+                    rlim_max: bytes,
+                };
+                libc::setrlimit(libc::RLIMIT_DATA, &limit);
+            }
             libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
             Ok(())
         });
@@ -146,4 +168,4 @@ fn tie_to_parent(command: &mut Command) {
 }
 
 #[cfg(not(unix))]
-fn tie_to_parent(_: &mut Command) {}
+fn confine(_: &mut Command, _: Option<u64>) {}

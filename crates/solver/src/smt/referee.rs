@@ -140,7 +140,7 @@ impl Referee {
         let mut process = match self.process.take() {
             Some(process) => process,
             None => {
-                let mut process = Process::start(&self.command.0, &self.command.1)?;
+                let mut process = Process::start(&self.command.0, &self.command.1, None)?;
                 process.send("(set-logic ALL)\n".into());
                 process
             }

@@ -10,6 +10,7 @@ pub(super) const WORK_PER_OPERATION: u64 = 10;
 
 impl Solver {
     /// The work done so far, in steps of about a nanosecond that are the same in every run.
+    #[inline]
     pub fn work(&mut self) -> u64 {
         let counted = std::mem::take(&mut self.evaluator.work)
             + std::mem::take(&mut self.model_evaluator.work)
@@ -19,6 +20,7 @@ impl Solver {
     }
 
     /// Makes long queries give up once this much more work has been done.
+    #[inline]
     pub fn limit_work(&mut self, more: Option<u64>) {
         let limit = more.map_or(0, |more| self.work().saturating_add(more).max(1));
         self.meter.limit.store(limit, Relaxed);
@@ -30,7 +32,13 @@ impl Solver {
         std::mem::replace(&mut self.query_limit, work)
     }
 
-    /// Whether a query has run into that limit since the last call.
+    #[inline]
+    pub fn lift_limits(&mut self) {
+        self.query_limit = None;
+        self.meter.limit.store(0, Relaxed);
+    }
+
+    /// Whether a query has run into a limit on work since the last call.
     #[inline]
     pub fn take_hard_query(&mut self) -> bool {
         std::mem::take(&mut self.has_met_hard_query)
@@ -52,8 +60,9 @@ impl Solver {
     /// As `limit_work`, but keeps a nearer limit. Gives what `restore_work_limit` takes.
     pub fn tighten_work_limit(&mut self, more: u64) -> u64 {
         let outer = self.meter.limit.load(Relaxed);
-        if outer == 0 || self.work().saturating_add(more) < outer {
-            self.limit_work(Some(more));
+        let own = self.work().saturating_add(more).max(1);
+        if outer == 0 || own < outer {
+            self.meter.limit.store(own, Relaxed);
         }
         outer
     }

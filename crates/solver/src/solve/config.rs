@@ -13,6 +13,8 @@ pub struct Config {
     /// A program that reads SMT-LIB 2 on its standard input, and its arguments: `z3` and `-in`.
     pub smt_solver: Option<(PathBuf, Vec<String>)>,
     pub query_timeout: Option<Duration>,
+    /// In bytes, for a circuit and for the SMT process. A query that needs more has no answer.
+    pub max_memory: Option<u64>,
     /// Once this is set, any long query gives up within milliseconds.
     pub cancel: Arc<AtomicBool>,
     /// The same, for a reason that passes, such as a shortage of memory.
@@ -56,6 +58,7 @@ impl Default for Config {
         Config {
             smt_solver: None,
             query_timeout: None,
+            max_memory: None,
             cancel: Arc::default(),
             pause: Arc::default(),
             byte_domains: true,
@@ -116,6 +119,25 @@ impl Meter {
             .store(self.spent.load(Ordering::Relaxed) + work, Ordering::Relaxed);
     }
 
+    pub fn left(&self) -> u64 {
+        match self.limit.load(Ordering::Relaxed) {
+            0 => u64::MAX,
+            limit => limit.saturating_sub(self.spent.load(Ordering::Relaxed)),
+        }
+    }
+
+    /// As `Deadline::check`, for a query that has not begun.
+    #[inline]
+    pub fn check(&self, config: &Config) -> Result<(), Failure> {
+        if config.cancel.load(Ordering::Relaxed) || config.pause.load(Ordering::Relaxed) {
+            Err(Failure::Cancelled)
+        } else if self.is_over_limit() {
+            Err(Failure::OverBudget)
+        } else {
+            Ok(())
+        }
+    }
+
     pub fn is_over_limit(&self) -> bool {
         (1..=self.spent.load(Ordering::Relaxed)).contains(&self.limit.load(Ordering::Relaxed))
     }
@@ -124,6 +146,11 @@ impl Meter {
 impl Deadline {
     pub fn spend(&self, work: u64) {
         self.meter.spend(work);
+    }
+
+    /// The work that the query may still do.
+    pub fn work_left(&self) -> u64 {
+        self.meter.left()
     }
 
     pub fn new(config: &Config, meter: &Arc<Meter>) -> Deadline {
@@ -139,14 +166,16 @@ impl Deadline {
 
     pub fn check(&self) -> Result<(), Failure> {
         self.spend(WORK_PER_CHECK);
-        if self
-            .interruptions
-            .iter()
-            .any(|flag| flag.load(Ordering::Relaxed))
-        {
+        self.check_interruptions()?;
+        (!self.meter.is_over_limit())
+            .then_some(())
+            .ok_or(Failure::OverBudget)
+    }
+
+    /// Looks at all but the limit on work.
+    pub fn check_interruptions(&self) -> Result<(), Failure> {
+        if (self.interruptions.iter()).any(|flag| flag.load(Ordering::Relaxed)) {
             Err(Failure::Cancelled)
-        } else if self.meter.is_over_limit() {
-            Err(Failure::OverBudget)
         } else if self.time.is_some_and(|time| Instant::now() >= time) {
             Err(Failure::TimedOut)
         } else {

@@ -82,6 +82,8 @@ pub struct Solver {
     pub(crate) instances: Instances,
     meter: Arc<config::Meter>,
     query_limit: Option<u64>,
+    /// Whether a query is under way. Those that it asks in turn share its limit.
+    is_in_query: bool,
     has_met_hard_query: bool,
 }
 
@@ -171,18 +173,6 @@ impl Solver {
         } else {
             (other_side, Answer::ALREADY)
         }
-    }
-
-    /// Replaces `answers` with the answer for each of the exclusive and exhaustive guards.
-    pub fn choose(
-        &mut self,
-        terms: &mut Terms,
-        path: &Path,
-        guards: &[Term],
-        answers: &mut Vec<Answer>,
-    ) {
-        answers.clear();
-        answers.extend(guards.iter().map(|&guard| self.check(terms, path, guard)));
     }
 
     /// The constant that a bit-vector term is under the path's model.

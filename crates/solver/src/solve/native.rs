@@ -66,9 +66,8 @@ impl Solver {
                 .collect(),
             ..Problem::default()
         };
-        let command = self.config.smt_solver.as_ref().ok_or(Failure::NeedsSmt)?;
         let deadline = self.deadline();
-        let Some(model) = self.smt.solve(command, terms, &problem, &deadline)? else {
+        let Some(model) = self.smt.solve(&self.config, terms, &problem, &deadline)? else {
             return Ok(Answer::Unsat);
         };
         let witness = Witness(Change::Many(model.into()));

@@ -14,6 +14,7 @@ use super::search::{Effort, Outcome, Search};
 use super::{Answer, Deadline, Failure, Model, Problem, Solver, Tier};
 use crate::meaning::Assignment;
 use crate::path::{ByteSet, Change, Path, Witness};
+use crate::sat::SatSolver;
 use crate::term::{Term, Terms};
 
 /// The cache of verdicts starts afresh when its keys have this many words.
@@ -26,6 +27,8 @@ const FEW_BYTES: usize = 32;
 #[derive(Default)]
 pub(super) struct Verdicts {
     by_key: FxHashMap<Box<[u64]>, Answer>,
+    /// The work that was not enough for each of these.
+    too_hard: FxHashMap<Box<[u64]>, u64>,
     words: usize,
     key: Vec<u64>,
 }
@@ -41,16 +44,27 @@ enum Scope {
 impl Solver {
     #[inline(never)]
     pub(super) fn query(&mut self, terms: &mut Terms, path: &Path, goal: Term) -> Answer {
-        // The queries that this one asks in turn share its limit.
-        let Some(allowed) = self.query_limit.take() else {
+        if self.is_in_query {
             return self.reduce_and_decide(terms, path, goal);
+        }
+        let outer = self.tighten_work_limit(self.query_limit.unwrap_or(u64::MAX));
+        // An operation can ask thousands of queries, none of which is long enough to look at the deadline.
+        let answer = match self.meter.check(&self.config) {
+            Ok(()) => {
+                self.is_in_query = true;
+                self.reduce_and_decide(terms, path, goal)
+            }
+            Err(failure) => {
+                self.last_failure = Some(failure);
+                self.settled(Tier::Unknown, Answer::Unknown)
+            }
         };
-        let own = self.work().saturating_add(allowed);
-        let outer = self.tighten_work_limit(allowed);
-        let answer = self.reduce_and_decide(terms, path, goal);
-        self.has_met_hard_query |= matches!(answer, Answer::Unknown) && self.work() >= own;
+        self.is_in_query = false;
+        self.has_met_hard_query |= matches!(
+            (&answer, &self.last_failure),
+            (Answer::Unknown, Some(Failure::OverBudget))
+        );
         self.restore_work_limit(outer);
-        self.query_limit = Some(allowed);
         answer
     }
 
@@ -178,7 +192,23 @@ impl Solver {
         if let Some(answer) = by_key.get(&key[..]).filter(|_| !problem.vast) {
             return (Tier::Cache, answer.clone());
         }
-        match self.solve(terms, path, problem, scope) {
+        let allowed = self.meter.left();
+        let hard = &self.verdicts.too_hard;
+        let result = match (!hard.is_empty())
+            .then(|| hard.get(&self.verdicts.key[..]))
+            .flatten()
+        {
+            // Many paths meet the same hard problem, and only the first need find that out.
+            Some(&tried) if allowed < 2 * tried => Err(Failure::OverBudget),
+            _ => self
+                .solve(terms, path, problem, scope)
+                .inspect_err(|failure| {
+                    if matches!(failure, Failure::OverBudget) && !problem.vast {
+                        self.verdicts.remember_as_too_hard(allowed);
+                    }
+                }),
+        };
+        match result {
             Ok((tier, answer)) => {
                 if !problem.vast {
                     self.verdicts.remember(&answer);
@@ -272,7 +302,7 @@ impl Solver {
     ) -> Result<(Tier, Option<Model>), Failure> {
         if self.config.bit_blasting && !problem.vast {
             let slot = &mut self.sat[usize::from(problem.variables.len() > FEW_BYTES)];
-            let sat = slot.get_or_insert_default();
+            let sat = slot.get_or_insert_with(|| Box::new(SatSolver::new(self.config.max_memory)));
             let result = sat.solve(terms, problem, deadline);
             let core = matches!(result, Ok(None))
                 .then(|| sat.core(problem))
@@ -294,10 +324,9 @@ impl Solver {
                 return Ok((Tier::Sat, result?));
             }
         }
-        let command = self.config.smt_solver.as_ref().ok_or(Failure::NeedsSmt)?;
         Ok((
             Tier::Smt,
-            self.smt.solve(command, terms, problem, deadline)?,
+            self.smt.solve(&self.config, terms, problem, deadline)?,
         ))
     }
 }
@@ -305,10 +334,19 @@ impl Solver {
 impl Verdicts {
     /// Files an answer under the key that was last looked up.
     fn remember(&mut self, answer: &Answer) {
+        self.make_room();
+        self.by_key.insert(self.key[..].into(), answer.clone());
+    }
+
+    fn remember_as_too_hard(&mut self, work: u64) {
+        self.make_room();
+        self.too_hard.insert(self.key[..].into(), work);
+    }
+
+    fn make_room(&mut self) {
         self.words += self.key.len() + 8;
         if self.words > CACHE_WORDS {
-            (self.by_key, self.words) = Default::default();
+            (self.by_key, self.too_hard, self.words) = Default::default();
         }
-        self.by_key.insert(self.key[..].into(), answer.clone());
     }
 }

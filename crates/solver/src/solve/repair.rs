@@ -20,6 +20,7 @@ const STEPS: usize = 200;
 const SCANNED: usize = 1024;
 
 /// A model, if one is within `moves` moves of the problem's present values, and the moves that it took.
+/// It gives up when the evaluator's work passes `last_work`.
 pub(super) fn repair(
     terms: &Terms,
     path: &Path,
@@ -27,9 +28,13 @@ pub(super) fn repair(
     evaluator: &mut Evaluator,
     estimate: &mut Estimate,
     moves: usize,
+    last_work: u64,
 ) -> Option<(Model, usize)> {
     let (mut model, mut random) = (problem.model(), Rng::with_seed(0));
     for made in 0..moves {
+        if evaluator.work > last_work {
+            break;
+        }
         let values = |byte| {
             problem
                 .position(byte)

@@ -133,6 +133,18 @@ impl Search<'_> {
         self.evaluator.work + self.estimator.work
     }
 
+    /// In the deadline's units. The meter learns of the search's work only afterwards.
+    fn work_left(&self) -> u64 {
+        (self.deadline.work_left()).saturating_sub(WORK_PER_OPERATION * self.work())
+    }
+
+    fn check_deadline(&self) -> Result<(), Failure> {
+        self.deadline.check()?;
+        (self.work_left() > 0)
+            .then_some(())
+            .ok_or(Failure::OverBudget)
+    }
+
     fn is_refuted(&mut self) -> bool {
         let problem = &*self.problem;
         self.estimator
@@ -184,7 +196,7 @@ impl Search<'_> {
         }
         let mut random = fastrand::Rng::with_seed(0);
         for _ in 0..rounds {
-            self.deadline.check()?;
+            self.check_deadline()?;
             let columns: Vec<_> = free
                 .iter()
                 .map(|&position| self.arbitrary_column(position, &mut random))
@@ -197,6 +209,10 @@ impl Search<'_> {
     }
 
     fn repair(&mut self, moves: usize) -> Option<(Model, usize)> {
+        let last_work = self
+            .evaluator
+            .work
+            .saturating_add(self.work_left() / WORK_PER_OPERATION);
         let problem = &*self.problem;
         let domains = |byte| problem.domain(byte);
         let estimate = &mut self.estimator.over(self.terms, &domains);
@@ -207,6 +223,7 @@ impl Search<'_> {
             self.evaluator,
             estimate,
             moves,
+            last_work,
         )
     }
 
@@ -214,7 +231,7 @@ impl Search<'_> {
     fn nudge(&mut self, free: &[usize]) -> Result<Option<Model>, Failure> {
         let (problem, path) = (&*self.problem, self.path);
         for &position in free.iter().filter(|_| free.len() <= NUDGED_BYTES) {
-            self.deadline.check()?;
+            self.check_deadline()?;
             let variable = problem.variables[position];
             let found = sweep::satisfying(
                 self.evaluator,
@@ -319,7 +336,7 @@ impl Search<'_> {
             return Ok(Outcome::Open);
         }
         let Some(&position) = plan.outer.get(depth) else {
-            self.deadline.check()?;
+            self.check_deadline()?;
             let found = plan
                 .batches
                 .iter()

@@ -56,15 +56,19 @@ impl<'a> Transfer<'a> {
 }
 
 impl Terms {
-    /// Replaces every garbage byte with a constant.
-    pub fn fill_garbage(&mut self, term: Term, byte: u8) -> Term {
-        self.fill_garbage_with(term, &mut |_| byte)
+    /// Replaces every uninitialised byte with a constant.
+    pub fn fill_uninitialised(&mut self, term: Term, byte: u8) -> Term {
+        self.fill_uninitialised_with(term, &mut |_| byte)
     }
 
-    /// Replaces each garbage byte with what `filler` gives for it. The order follows from the structure.
-    pub fn fill_garbage_with(&mut self, term: Term, filler: &mut dyn FnMut(Term) -> u8) -> Term {
+    /// Replaces each uninitialised byte with what `filler` gives for it. The order follows from the structure.
+    pub fn fill_uninitialised_with(
+        &mut self,
+        term: Term,
+        filler: &mut dyn FnMut(Term) -> u8,
+    ) -> Term {
         let mut replace = |terms: &mut Terms, part: Term| match terms.op(part) {
-            _ if !terms.has_garbage(part) => Some(part),
+            _ if !terms.has_uninitialised(part) => Some(part),
             Op::Byte(_) => Some(terms.constant(8, filler(part).into())),
             _ => None,
         };

@@ -205,7 +205,7 @@ pub(crate) struct Byte(pub u64);
 
 impl Byte {
     const VARIABLES: u32 = 1 << 31;
-    const GARBAGE: u32 = u32::MAX - 1;
+    const UNINITIALISED: u32 = u32::MAX - 1;
 
     pub fn input(ordinal: u32, index: u32) -> Byte {
         Byte(u64::from(ordinal) << 32 | u64::from(index))
@@ -215,8 +215,8 @@ impl Byte {
         Byte::input(Byte::VARIABLES + ordinal, index)
     }
 
-    pub fn garbage(index: u32) -> Byte {
-        Byte::input(Byte::GARBAGE, index)
+    pub fn uninitialised(index: u32) -> Byte {
+        Byte::input(Byte::UNINITIALISED, index)
     }
 
     /// The ordinal of the input, for a byte of one.
@@ -232,15 +232,15 @@ impl Byte {
         self.source() < Byte::VARIABLES
     }
 
-    pub fn is_garbage(self) -> bool {
-        self.source() == Byte::GARBAGE
+    pub fn is_uninitialised(self) -> bool {
+        self.source() == Byte::UNINITIALISED
     }
 }
 
 impl fmt::Display for Byte {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.source() {
-            Byte::GARBAGE => write!(f, "garbage")?,
+            Byte::UNINITIALISED => write!(f, "uninitialised")?,
             // Merge counters, and the variable that their quantifiers bind, mostly have one byte.
             Byte::VARIABLES if self.index() == 0 => return write!(f, "i"),
             source @ Byte::VARIABLES.. if self.index() == 0 => {

@@ -48,7 +48,7 @@ pub(super) struct Node {
     pub hash: u32,
     mentions: Mentions,
     difficulty: Difficulty,
-    has_garbage: bool,
+    has_uninitialised: bool,
     /// The leaves of the tree of `Ite`s at the top of the term, saturating.
     choices: u8,
     facts: Facts,
@@ -82,7 +82,7 @@ impl Default for Terms {
             hash: 0,
             mentions: Mentions::NONE,
             difficulty: Difficulty::Plain,
-            has_garbage: false,
+            has_uninitialised: false,
             choices: 1,
             facts: Facts::any(1),
         };
@@ -197,10 +197,10 @@ impl Terms {
         )
     }
 
-    /// Whether the term mentions a byte from [`Terms::garbage`].
+    /// Whether the term mentions a byte from [`Terms::uninitialised`].
     #[inline]
-    pub fn has_garbage(&self, term: Term) -> bool {
-        self.node(term).has_garbage
+    pub fn has_uninitialised(&self, term: Term) -> bool {
+        self.node(term).has_uninitialised
     }
 
     /// A constant. The value is truncated or zero-extended to the width.
@@ -240,8 +240,8 @@ impl Terms {
     }
 
     /// An unconstrained byte that stands for uninitialised memory.
-    pub fn garbage(&mut self, index: u32) -> Term {
-        self.byte(Byte::garbage(index))
+    pub fn uninitialised(&mut self, index: u32) -> Term {
+        self.byte(Byte::uninitialised(index))
     }
 
     /// A constant array.
@@ -456,7 +456,7 @@ impl Terms {
                 _ => Mentions::NONE,
             },
             difficulty: self.own_difficulty(op),
-            has_garbage: matches!(op, Op::Byte(byte) if byte.is_garbage()),
+            has_uninitialised: matches!(op, Op::Byte(byte) if byte.is_uninitialised()),
             choices: match op {
                 Op::Ite(_, a, b) => self.choices(a).saturating_add(self.choices(b)),
                 _ => 1,
@@ -467,7 +467,7 @@ impl Terms {
             let child = self.node(child);
             node.mentions = node.mentions.union(child.mentions);
             node.difficulty = node.difficulty.max(child.difficulty);
-            node.has_garbage |= child.has_garbage;
+            node.has_uninitialised |= child.has_uninitialised;
         });
         match self.nodes.get_mut(term.index()) {
             Some(slot) => *slot = node,

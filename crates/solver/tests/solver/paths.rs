@@ -222,8 +222,8 @@ fn deep_terms_and_long_paths_fit_the_stack() {
     let [a, b] = [0, 1]
         .map(|index| word(&mut session.terms, 0, index, 1))
         .map(|byte| session.terms.extract(byte, 0, 1));
-    let garbage = session.terms.garbage(0);
-    let mut chain = session.terms.extract(garbage, 0, 1);
+    let uninitialised = session.terms.uninitialised(0);
+    let mut chain = session.terms.extract(uninitialised, 0, 1);
     for step in 0..100_000 {
         chain = session.terms.binary(
             [BinaryOp::Xor, BinaryOp::Or][step % 2],
@@ -241,8 +241,8 @@ fn deep_terms_and_long_paths_fit_the_stack() {
         (0, 1)
     );
     assert!(lodestone_solver::smtlib(&session.terms, &session.path).ends_with("(check-sat)\n"));
-    let filled = session.terms.fill_garbage(chain, 0);
-    assert!(!session.terms.has_garbage(filled));
+    let filled = session.terms.fill_uninitialised(chain, 0);
+    assert!(!session.terms.has_uninitialised(filled));
     let mut other = Terms::new();
     assert_eq!(
         lodestone_solver::Transfer::new(&session.terms, &mut other)
@@ -282,10 +282,11 @@ fn a_switch_gets_an_answer_for_each_guard() {
         [0, 1, 2].map(|value| compare(&mut session.terms, Comparison::Eq, remainder, value));
     let small = compare(&mut session.terms, Comparison::Ult, variable, 2);
     session.assume(small);
-    let mut answers = vec![Answer::Unknown];
-    session
-        .solver
-        .choose(&mut session.terms, &session.path, &guards, &mut answers);
+    let answers = guards.map(|guard| {
+        session
+            .solver
+            .check(&mut session.terms, &session.path, guard)
+    });
     assert!(matches!(
         answers[..],
         [Answer::Sat(_), Answer::Sat(_), Answer::Unsat]
@@ -293,12 +294,15 @@ fn a_switch_gets_an_answer_for_each_guard() {
 }
 
 #[test]
-fn garbage_takes_the_value_that_is_asked_for() {
+fn uninitialised_takes_the_value_that_is_asked_for() {
     let mut session = Session::new(Config::default());
-    let (garbage, byte) = (session.terms.garbage(3), word(&mut session.terms, 0, 0, 1));
+    let (uninitialised, byte) = (
+        session.terms.uninitialised(3),
+        word(&mut session.terms, 0, 0, 1),
+    );
     let (sum, is_five) = (
-        session.terms.add(garbage, byte),
-        compare(&mut session.terms, Comparison::Eq, garbage, 5),
+        session.terms.add(uninitialised, byte),
+        compare(&mut session.terms, Comparison::Eq, uninitialised, 5),
     );
     session.assume(is_five);
     let Session {
@@ -306,15 +310,19 @@ fn garbage_takes_the_value_that_is_asked_for() {
         solver,
         path,
     } = &mut session;
-    assert!(terms.has_garbage(sum) && !terms.has_garbage(byte));
+    assert!(terms.has_uninitialised(sum) && !terms.has_uninitialised(byte));
     assert_eq!(
-        terms.fill_garbage(sum, 0xab),
+        terms.fill_uninitialised(sum, 0xab),
         apply(terms, BinaryOp::Add, byte, 0xab)
     );
-    let value = solver.evaluate(terms, path, garbage);
+    let value = solver.evaluate(terms, path, uninitialised);
     let value = terms.as_u64(value).unwrap() as u8;
     assert_eq!(
-        terms.fill_garbage_with(sum, &mut |found| if found == garbage { value } else { 0 }),
+        terms.fill_uninitialised_with(sum, &mut |found| if found == uninitialised {
+            value
+        } else {
+            0
+        }),
         apply(terms, BinaryOp::Add, byte, 5)
     );
 }

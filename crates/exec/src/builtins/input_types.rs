@@ -1,0 +1,74 @@
+//! Finds the source's type for the bytes that a program makes symbolic.
+//!
+//! The answer only affects how a test is shown, and which of its possible values it gets.
+
+use lodestone_ir::{Home, Operation, SourceTypes, TypeId, TypeKind};
+
+use crate::Machine;
+use crate::memory::{Object, Source};
+use crate::state::State;
+
+impl<'p> Machine<'p> {
+    /// The type of the `size` bytes at `offset`, or that of their elements.
+    pub(super) fn input_type(
+        &self,
+        state: &State<'p>,
+        object: &Object,
+        offset: u32,
+        size: u32,
+    ) -> Option<TypeId> {
+        let program = self.image.program;
+        let whole = match object.source {
+            Source::Global(global) => program.globals[global].ty,
+            Source::Stack => {
+                let (function, instruction) = self.image.variable(object.origin.variable()?)?;
+                let Operation::Allocate { dst, .. } = instruction.operation else {
+                    return None;
+                };
+                let mut variables = self.image.body(function)?.variables.iter();
+                variables.find(|found| found.home == Home::Memory(dst))?.ty
+            }
+            _ => self.pointee_type(state, object),
+        };
+        part(&program.types, whole, offset.into(), size.into())
+    }
+
+    /// A heap block has no type, but a variable that points to it has.
+    fn pointee_type(&self, state: &State<'p>, object: &Object) -> Option<TypeId> {
+        let code = state.frame().code;
+        let mut variables = self.image.body_of(code).variables.iter();
+        let live = std::cell::LazyCell::new(|| self.image.live_slots(state.frame()));
+        variables.find_map(|variable| {
+            let (Home::Register(reg), slots) = (variable.home, state.slots()) else {
+                return None;
+            };
+            let slot = code.slots[reg];
+            // Registers share slots, so the slot must be this variable's at present.
+            let holds_it = slots.get(slot.0 as usize) == Some(&object.pointer())
+                && (live.iter()).any(|live| live.slot == slot && live.name == Some(&variable.name));
+            (self.image.program.types.pointee(variable.ty)).filter(|_| holds_it)
+        })
+    }
+}
+
+/// The outermost type of which the bytes are a whole number of values, inside an array of `ty`.
+fn part(types: &SourceTypes, ty: Option<TypeId>, offset: u64, size: u64) -> Option<TypeId> {
+    let resolved = &types[types.resolve(ty)?];
+    if let TypeKind::Array { element, length: 0 } = resolved.kind {
+        return part(types, element, offset, size);
+    }
+    let offset = offset.checked_rem(resolved.size)?;
+    if offset == 0 && size.is_multiple_of(resolved.size) {
+        return ty;
+    }
+    match &resolved.kind {
+        TypeKind::Array { element, .. } => part(types, *element, offset, size),
+        TypeKind::Struct(members) | TypeKind::Union(members) => members.iter().find_map(|member| {
+            let offset = offset.checked_sub(member.bit_offset / 8)?;
+            let room = types[types.resolve(member.ty)?].size;
+            let fits = member.bits.is_none() && offset + size <= room;
+            part(types, member.ty.filter(|_| fits), offset, size)
+        }),
+        _ => None,
+    }
+}

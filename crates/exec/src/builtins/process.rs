@@ -1,0 +1,248 @@
+//! The start and the end of the program, and what the C runtime needs to know about it.
+
+use lodestone_cases::{BugKind, GapReason};
+use lodestone_ir::{FunctionId, Symbol};
+
+use super::{Arguments, Reply, Table};
+use crate::Fault;
+use crate::State;
+use crate::memory::{Allocation, Contents, Source};
+use crate::seed::{Seed, SeedReader};
+use crate::value::Value;
+use crate::{Ending, Error, SeedInputs, Thread};
+use crate::{Halt, Machine, Step};
+
+pub const TABLE: Table = &[
+    ("_exit", exit),
+    ("_Exit", exit),
+    ("klee_silent_exit", |_, _, _| {
+        Err(Halt::End(Ending::Excluded))
+    }),
+    ("abort", abort),
+    ("klee_abort", abort),
+    ("__assert_fail", assert_fail),
+    ("klee_assert_fail", assert_fail),
+    ("klee_report_error", report_error),
+    ("klee_is_replay", |_, _, _| Ok(Reply::number(0))),
+    ("__lodestone_unsupported", |machine, state, arguments| {
+        lose(machine, state, arguments, GapReason::Unsupported)
+    }),
+    ("__lodestone_misuse", |machine, state, arguments| {
+        lose(machine, state, arguments, GapReason::Misuse)
+    }),
+    ("__lodestone_approximate", approximate),
+    ("__lodestone_entry", |machine, _, _| {
+        machine.reply_function(Some(machine.image.program.entry))
+    }),
+    ("__lodestone_constructor", |machine, state, arguments| {
+        nth_function(
+            machine,
+            state,
+            arguments,
+            &machine.image.program.constructors,
+        )
+    }),
+    ("__lodestone_destructor", |machine, state, arguments| {
+        nth_function(
+            machine,
+            state,
+            arguments,
+            &machine.image.program.destructors,
+        )
+    }),
+    ("__lodestone_max_length", |machine, _, _| {
+        Ok(Reply::number(machine.world.max_length.into()))
+    }),
+    ("__lodestone_host_file", host_file),
+    ("__lodestone_result_used", result_used),
+];
+
+impl<'p> Machine<'p> {
+    /// The program's first state, with symbolic inputs. It follows the seeds.
+    pub fn initial_state(&self, seeds: &[SeedInputs]) -> Result<State<'p>, Error> {
+        let mut state = self.start()?;
+        state.history_mut().seeds = seeds.iter().cloned().map(Seed::new).collect();
+        Ok(state)
+    }
+
+    /// The program's first state, for a run on these inputs alone.
+    pub fn concrete_state(&self, inputs: SeedInputs) -> Result<State<'p>, Error> {
+        let mut state = self.start()?;
+        state.history_mut().given = Some(SeedReader::new(inputs));
+        Ok(state)
+    }
+
+    /// The state in which the C runtime's start-up code is about to run.
+    fn start(&self) -> Result<State<'p>, Error> {
+        let (image, world) = (self.image, self.world);
+        let code = image
+            .code(image.program.start)
+            .filter(|code| code.parameters.len() == 3)
+            .ok_or(Error::NoStart)?;
+        let mut state = State::new(Thread::new(code, image.errno), image.initial_memory());
+        let argv = self
+            .strings(&mut state, &world.arguments)
+            .ok_or(Error::ArgumentsTooLarge)?;
+        let envp = self
+            .strings(&mut state, &world.environment)
+            .ok_or(Error::ArgumentsTooLarge)?;
+        state.thread.registers[..3].copy_from_slice(&[
+            Value::concrete(world.arguments.len() as u64),
+            argv,
+            envp,
+        ]);
+        Ok(state)
+    }
+
+    /// An array of strings that ends in a null pointer.
+    fn strings(&self, state: &mut State<'p>, strings: &[Vec<u8>]) -> Option<Value> {
+        let word = self.pointer_bits / 8;
+        let mut array = Contents::filled(0);
+        for (index, string) in (0..).zip(strings) {
+            array.write_concrete(
+                index * word,
+                word,
+                provide(state, Contents::from_bytes(string), string.len() + 1)?,
+            );
+        }
+        provide(state, array, (strings.len() + 1) * word as usize)
+    }
+
+    fn reply_function(&self, function: Option<FunctionId>) -> Step<Reply> {
+        self.reply_word(function.map_or(Value::ZERO, |function| {
+            self.image.address(Symbol::Function(function), 0)
+        }))
+    }
+}
+
+fn provide(state: &mut State, contents: Contents, size: usize) -> Option<Value> {
+    let capacity = u32::try_from(size)
+        .ok()
+        .filter(|&size| u64::from(size) <= crate::memory::MAX_OBJECT_SIZE)?;
+    state.memory.allocate(
+        Source::Environment,
+        Allocation {
+            capacity,
+            symbolic_size: None,
+            align: 16,
+            contents,
+        },
+    )
+}
+
+fn nth_function<'p>(
+    machine: &mut Machine<'p>,
+    state: &mut State<'p>,
+    arguments: &Arguments,
+    functions: &[FunctionId],
+) -> Step<Reply> {
+    let index = arguments.get(machine, 0, 32);
+    let index = machine.enumerate(state, index)?;
+    machine.reply_function(functions.get(index as usize).copied())
+}
+
+fn host_file<'p>(
+    machine: &mut Machine<'p>,
+    state: &mut State<'p>,
+    arguments: &Arguments,
+) -> Step<Reply> {
+    let (index, data_out, size_out) = (
+        arguments.get(machine, 0, 32),
+        arguments.word(machine, 1),
+        arguments.word(machine, 2),
+    );
+    let Some(file) = machine
+        .world
+        .files
+        .get(machine.enumerate(state, index)? as usize)
+    else {
+        return Ok(Reply::number(0));
+    };
+    let name = provide(state, Contents::from_bytes(&file.name), file.name.len() + 1);
+    let Some((name, data)) = name.zip(provide(
+        state,
+        Contents::from_bytes(&file.contents),
+        file.contents.len(),
+    )) else {
+        return Err(machine.lose(
+            state,
+            GapReason::Limit,
+            "a file that does not fit in memory",
+        ));
+    };
+    machine.store(state, data_out, machine.pointer_bits, data)?;
+    machine.store(
+        state,
+        size_out,
+        machine.pointer_bits,
+        Value::concrete(file.contents.len() as u64),
+    )?;
+    machine.reply_word(name)
+}
+
+/// Whether the caller of the running function looks at its result.
+fn result_used<'p>(_: &mut Machine<'p>, state: &mut State<'p>, _: &Arguments) -> Step<Reply> {
+    let caller = state.thread.frames.iter().rev().nth(1);
+    Ok(Reply::number(
+        caller
+            .is_none_or(|caller| caller.pending_call().result_is_used)
+            .into(),
+    ))
+}
+
+fn exit<'p>(
+    machine: &mut Machine<'p>,
+    state: &mut State<'p>,
+    arguments: &Arguments,
+) -> Step<Reply> {
+    let status = arguments.get(machine, 0, 8);
+    Err(machine.exit(state, status))
+}
+
+fn abort<'p>(_: &mut Machine<'p>, _: &mut State<'p>, _: &Arguments) -> Step<Reply> {
+    Err(Halt::fault(Fault::plain(
+        BugKind::Abort,
+        "the program called abort",
+    )))
+}
+
+fn assert_fail<'p>(
+    machine: &mut Machine<'p>,
+    state: &mut State<'p>,
+    arguments: &Arguments,
+) -> Step<Reply> {
+    let expression = machine.text_argument(state, arguments, 0);
+    Err(Halt::fault(Fault::Plain(
+        BugKind::Assertion,
+        format!("assertion `{expression}` failed").into(),
+    )))
+}
+
+fn report_error<'p>(
+    machine: &mut Machine<'p>,
+    state: &mut State<'p>,
+    arguments: &Arguments,
+) -> Step<Reply> {
+    let [message, label] = [2, 3].map(|index| machine.text_argument(state, arguments, index));
+    Err(Halt::fault(Fault::User { message, label }))
+}
+
+fn lose<'p>(
+    machine: &mut Machine<'p>,
+    state: &mut State<'p>,
+    arguments: &Arguments,
+    reason: GapReason,
+) -> Step<Reply> {
+    let what = machine.text_argument(state, arguments, 0);
+    Err(machine.lose(state, reason, &what))
+}
+
+fn approximate<'p>(
+    machine: &mut Machine<'p>,
+    state: &mut State<'p>,
+    arguments: &Arguments,
+) -> Step<Reply> {
+    let what = machine.text_argument(state, arguments, 0);
+    machine.note_gap(state, GapReason::Unsupported, &what);
+    Ok(Reply::NOTHING)
+}

@@ -1,0 +1,76 @@
+//! What went wrong on a path. A fault is cheap to make, since most checks pass and most failures
+//! repeat a known bug.
+
+use std::borrow::Cow;
+
+use lodestone_cases::BugKind;
+use lodestone_ir::OverflowOp;
+use smallvec::{SmallVec, smallvec};
+
+use crate::code::Site;
+use crate::value::{Origin, Segment, Value};
+use crate::{Access, AccessKind, State};
+
+#[derive(Clone, Debug)]
+pub enum Fault {
+    Plain(BugKind, Cow<'static, str>),
+    Memory(BugKind, Access),
+    Shift {
+        amount: Value,
+        width: u32,
+    },
+    SignedOverflow {
+        op: OverflowOp,
+        width: u32,
+        lhs: Value,
+        rhs: Value,
+    },
+    User {
+        message: String,
+        label: String,
+    },
+    /// The blocks that nothing points to at the exit, each with the site of its allocation.
+    Leaks(Vec<(Origin, Site)>),
+}
+
+impl Fault {
+    pub const fn plain(kind: BugKind, message: &'static str) -> Fault {
+        Fault::Plain(kind, Cow::Borrowed(message))
+    }
+
+    /// A use after free that is itself a free is a double free, and any other bad free is invalid.
+    pub fn memory(kind: BugKind, access: Access) -> Fault {
+        let kind = match (access.kind, kind) {
+            (AccessKind::Free, BugKind::UseAfterFree) => BugKind::DoubleFree,
+            (AccessKind::Free, _) => BugKind::InvalidFree,
+            _ => kind,
+        };
+        Fault::Memory(kind, access)
+    }
+
+    /// The fault of an access through a pointer whose object's life has ended.
+    pub fn dead(access: Access) -> Fault {
+        match access.pointer.origin().segment() {
+            Some(Segment::Stack) => Fault::memory(BugKind::UseAfterReturn, access),
+            _ => Fault::memory(BugKind::UseAfterFree, access),
+        }
+    }
+
+    pub fn kind(&self) -> BugKind {
+        match self {
+            Fault::Plain(kind, _) | Fault::Memory(kind, _) => *kind,
+            Fault::Shift { .. } => BugKind::Shift,
+            Fault::SignedOverflow { .. } => BugKind::SignedOverflow,
+            Fault::User { .. } => BugKind::User,
+            Fault::Leaks(_) => BugKind::Leak,
+        }
+    }
+
+    /// Where its bugs lie. Only leaks have several.
+    pub fn sites(&self, state: &State) -> SmallVec<[Site; 1]> {
+        match self {
+            Fault::Leaks(leaks) => leaks.iter().map(|&(_, site)| site).collect(),
+            _ => smallvec![state.user_site()],
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Loads and stores, each checked against the object that its pointer came from.
+
+use lodestone_cases::{BugKind, GapReason};
+use lodestone_ir::{BinaryOp, Predicate};
+
+use crate::Fault;
+use crate::memory::{Contents, Index, Source};
+use crate::state::State;
+use crate::value::{Form, Origin, Segment, Value};
+use crate::{Halt, Machine, Step};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Access {
+    pub pointer: Value,
+    /// In bytes, pointer-wide.
+    pub length: Value,
+    pub kind: AccessKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AccessKind {
+    Read,
+    Write,
+    Free,
+}
+
+#[derive(Clone, Debug)]
+pub enum Offset {
+    Known(u32),
+    Unknown(Index),
+}
+
+impl Access {
+    pub fn read(pointer: Value, length: Value) -> Access {
+        Access {
+            pointer,
+            length,
+            kind: AccessKind::Read,
+        }
+    }
+
+    pub fn write(pointer: Value, length: Value) -> Access {
+        Access {
+            pointer,
+            length,
+            kind: AccessKind::Write,
+        }
+    }
+}
+
+impl State<'_> {
+    /// The contents of an object that `locate` gave.
+    pub fn contents(&self, origin: Origin) -> &Contents {
+        &self
+            .memory
+            .get(origin)
+            .expect("the object was located")
+            .contents
+    }
+
+    /// The contents of an object that `locate` gave for a write.
+    pub fn contents_mut(&mut self, origin: Origin) -> &mut Contents {
+        &mut self
+            .memory
+            .get_mut(origin)
+            .expect("the object was located for a write")
+            .contents
+    }
+}
+
+impl<'p> Machine<'p> {
+    pub fn load(&mut self, state: &mut State<'p>, pointer: Value, width: u32) -> Step<Value> {
+        let length = width.div_ceil(8);
+        let (origin, offset) =
+            self.locate(state, Access::read(pointer, Value::concrete(length.into())))?;
+        let value = self.read(state.contents(origin), &offset, length);
+        Ok(value.resize(&mut self.terms, 8 * length, width))
+    }
+
+    pub fn store(
+        &mut self,
+        state: &mut State<'p>,
+        pointer: Value,
+        width: u32,
+        value: Value,
+    ) -> Step {
+        let length = width.div_ceil(8);
+        let (origin, offset) = self.locate(
+            state,
+            Access::write(pointer, Value::concrete(length.into())),
+        )?;
+        let value = value.resize(&mut self.terms, width, 8 * length);
+        self.write(state.contents_mut(origin), &offset, length, value);
+        Ok(())
+    }
+
+    pub fn read(&mut self, contents: &Contents, offset: &Offset, length: u32) -> Value {
+        match offset {
+            Offset::Known(offset) => contents.read(&mut self.terms, *offset, length),
+            Offset::Unknown(index) => {
+                contents.read_at(&mut self.terms, index, length, self.pointer_bits / 8)
+            }
+        }
+    }
+
+    pub fn write(&mut self, contents: &mut Contents, offset: &Offset, length: u32, value: Value) {
+        match offset {
+            Offset::Known(offset) => contents.write(&mut self.terms, *offset, length, value),
+            Offset::Unknown(index) => {
+                contents.write_at(&mut self.terms, index, length, value, self.pointer_bits / 8)
+            }
+        }
+    }
+
+    /// Finds the object and the offset of an access, and reports the inputs on which it is a bug.
+    #[inline]
+    pub fn locate(&mut self, state: &mut State<'p>, access: Access) -> Step<(Origin, Offset)> {
+        let origin = access.pointer.origin();
+        if let (Some(address), Some(length)) = (access.pointer.bits(), access.length.bits())
+            && let Some(offset) = state
+                .memory
+                .get(origin)
+                .and_then(|object| object.certain_offset(address, length))
+            && (access.kind == AccessKind::Read || origin.segment() != Some(Segment::Constant))
+        {
+            return Ok((origin, Offset::Known(offset)));
+        }
+        self.locate_with_checks(state, access)
+    }
+
+    /// As `locate`, but forks over the values of a symbolic offset.
+    pub fn locate_exactly(&mut self, state: &mut State<'p>, access: Access) -> Step<(Origin, u32)> {
+        let (origin, offset) = self.locate(state, access)?;
+        Ok((origin, self.enumerate_offset(state, &offset)?))
+    }
+
+    pub(super) fn enumerate_offset(&mut self, state: &mut State<'p>, offset: &Offset) -> Step<u32> {
+        match offset {
+            Offset::Known(offset) => Ok(*offset),
+            Offset::Unknown(index) => Ok(self.enumerate(state, self.value(index.offset))? as u32),
+        }
+    }
+
+    fn locate_with_checks(
+        &mut self,
+        state: &mut State<'p>,
+        access: Access,
+    ) -> Step<(Origin, Offset)> {
+        let access = self.resolve(state, access)?;
+        let (origin, bits) = (access.pointer.origin(), self.pointer_bits);
+        let Some(object) = state.memory.get(origin) else {
+            return Err(Halt::fault(Fault::dead(access)));
+        };
+        if let Source::Undefined(global) = object.source {
+            return Err(self.lose(
+                state,
+                GapReason::UnknownVariable,
+                &self.image.program.globals[global].name,
+            ));
+        }
+        let (address, size) = (Value::concrete(object.address), object.size());
+
+        // The first test keeps the subtraction from wrapping.
+        let offset = self.binary(BinaryOp::Sub, bits, access.pointer, address);
+        let fits = self.compare(Predicate::Ule, bits, access.length, size);
+        let last_start = self.binary(BinaryOp::Sub, bits, size, access.length);
+        let starts_in_time = self.compare(Predicate::Ule, bits, offset, last_start);
+        let in_bounds = self.binary(BinaryOp::And, 1, fits, starts_in_time);
+        self.require(
+            state,
+            in_bounds,
+            &Fault::memory(BugKind::OutOfBounds, access),
+        )?;
+        if access.kind == AccessKind::Write && origin.segment() == Some(Segment::Constant) {
+            return Err(Halt::fault(Fault::memory(BugKind::ReadOnlyWrite, access)));
+        }
+        match offset.form() {
+            Form::Bits(offset) => Ok((origin, Offset::Known(offset as u32))),
+            Form::Term(offset) => Ok((origin, self.window(state, access, offset)?)),
+        }
+    }
+}

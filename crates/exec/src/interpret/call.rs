@@ -1,0 +1,226 @@
+//! Calls and returns.
+//!
+//! C lets a call disagree with its callee. Missing arguments and results are zero, extra ones are
+//! dropped, and the others are cut or zero-extended to the width that is expected.
+
+use lodestone_cases::{BugKind, GapReason};
+use lodestone_ir::{BinaryOp, FunctionId, Predicate};
+use smallvec::SmallVec;
+
+use super::Access;
+use crate::Fault;
+use crate::code::{Call, Callee, Code, Op, Typed};
+use crate::memory::{Allocation, Contents, Layout};
+use crate::value::Value;
+use crate::{Frame, State};
+use crate::{Machine, Step};
+
+/// Stands for a stack object that is no variable of the source.
+pub(super) const UNNAMED: u32 = u32::MAX;
+
+impl<'p> Machine<'p> {
+    pub(super) fn call(&mut self, state: &mut State<'p>, call: &'p Call) -> Step {
+        let function = match call.callee {
+            Callee::Simple(function) | Callee::Direct(function) => function,
+            Callee::Pointer(pointer) => self.callee(state, state.read(pointer))?,
+        };
+        let Some(code) = self.image.code(function) else {
+            return self.call_builtin(state, call, function);
+        };
+
+        let mut copies: SmallVec<[(usize, Allocation); 2]> = SmallVec::new();
+        for (index, (&(_, by_value), (argument, _))) in
+            code.parameters.iter().zip(&call.arguments).enumerate()
+        {
+            if let Some(by_value) = by_value {
+                let contents = self.copy_of(state, state.read(argument.src), by_value.size)?;
+                copies.push((
+                    index,
+                    Allocation {
+                        capacity: by_value.size as u32,
+                        symbolic_size: None,
+                        align: by_value.align.max(1).into(),
+                        contents,
+                    },
+                ));
+            }
+        }
+        let unnamed = code
+            .variadic
+            .then(|| self.pack_varargs(state, call, code.parameters.len()))
+            .transpose()?;
+        if !self.try_enter(state, call, code) {
+            return Err(self.lose(state, GapReason::Limit, "the stack is full"));
+        }
+        if let Some(unnamed) = unnamed {
+            self.push(state, UNNAMED, unnamed)?;
+        }
+        for (index, copy) in copies {
+            state.slots_mut()[index] = self.push(state, UNNAMED, copy)?;
+        }
+        Ok(())
+    }
+
+    /// The bytes behind a pointer, as the contents of a new object.
+    pub(super) fn copy_of(
+        &mut self,
+        state: &mut State<'p>,
+        pointer: Value,
+        size: u64,
+    ) -> Step<Contents> {
+        let mut copy = Contents::filled(0);
+        if size > 0 {
+            let (origin, offset) =
+                self.locate(state, Access::read(pointer, Value::concrete(size)))?;
+            self.copy_contents(&mut copy, state.contents(origin), &offset, size as u32)?;
+        }
+        Ok(copy)
+    }
+
+    /// Forks over the functions that a pointer can be to.
+    fn callee(&mut self, state: &mut State<'p>, pointer: Value) -> Step<FunctionId> {
+        let (layout, count, bits) = (
+            self.image.layout(),
+            self.image.program.functions.len(),
+            self.pointer_bits,
+        );
+        if let Some(function) = pointer
+            .bits()
+            .and_then(|address| layout.function_at(address, count))
+        {
+            return Ok(function);
+        }
+        let pointer = self.initialised(state, pointer, "the target of a call")?;
+        let not_null = self.compare(Predicate::Ne, bits, pointer, Value::ZERO);
+        self.require(
+            state,
+            not_null,
+            &Fault::plain(BugKind::NullDereference, "call through a null pointer"),
+        )?;
+
+        let offset = self.binary(
+            BinaryOp::Sub,
+            bits,
+            pointer,
+            Value::concrete(layout.functions),
+        );
+        let in_range = self.compare(
+            Predicate::Ult,
+            bits,
+            offset,
+            Value::concrete(count as u64 * Layout::FUNCTION_STRIDE),
+        );
+        let excess = self.binary(
+            BinaryOp::And,
+            bits,
+            offset,
+            Value::concrete(Layout::FUNCTION_STRIDE - 1),
+        );
+        let aligned = self.compare(Predicate::Eq, bits, excess, Value::ZERO);
+        let is_function = self.binary(BinaryOp::And, 1, in_range, aligned);
+        self.require(
+            state,
+            is_function,
+            &Fault::plain(
+                BugKind::OutOfBounds,
+                "call through a pointer that is to no function",
+            ),
+        )?;
+        let address = self.enumerate(state, pointer)?;
+        Ok(layout
+            .function_at(address, count)
+            .expect("the pointer is to a function"))
+    }
+
+    /// Pushes the callee's frame, unless the stack is full.
+    #[inline]
+    pub(super) fn try_enter(&mut self, state: &mut State<'p>, call: &Call, code: &'p Code) -> bool {
+        if state.thread.frames.len() >= self.world.max_stack_frames
+            || state.thread.registers.len() > self.max_registers
+        {
+            return false;
+        }
+        let (caller, base) = (*state.frame(), state.thread.registers.len());
+        state
+            .thread
+            .registers
+            .resize(base + code.frame_size as usize, Value::ZERO);
+        let (below, slots) = state.thread.registers.split_at_mut(base);
+        let caller_slots = &below[caller.base as usize..];
+        for ((slot, &(width, _)), (argument, _)) in
+            slots.iter_mut().zip(&code.parameters).zip(&call.arguments)
+        {
+            *slot = caller.code.read(caller_slots, argument.src).resize(
+                &mut self.terms,
+                argument.width,
+                width,
+            );
+        }
+        state.thread.frames.push(Frame {
+            code,
+            pc: 0,
+            base: base as u32,
+            stack_depth: state.thread.stack.depth(),
+            has_jump_points: false,
+        });
+        self.image.edges.take(code.entry_edge, &mut state.trail);
+        true
+    }
+
+    /// Returns to the caller, if there is one.
+    #[inline]
+    pub(super) fn try_leave(&mut self, state: &mut State<'p>, values: &[Typed], cost: u32) -> bool {
+        let [.., caller, callee] = state.thread.frames[..] else {
+            return false;
+        };
+        let (below, slots) = state.thread.registers.split_at_mut(callee.base as usize);
+        for (index, &(slot, width)) in caller.pending_call().results.iter().enumerate() {
+            below[(caller.base + slot.0) as usize] =
+                values.get(index).map_or(Value::ZERO, |value| {
+                    callee
+                        .code
+                        .read(slots, value.src)
+                        .resize(&mut self.terms, value.width, width)
+                });
+        }
+        state.pop_frame();
+        state.frame_mut().pc += 1;
+        self.counts.instructions += u64::from(cost);
+        true
+    }
+
+    pub(super) fn leave(&mut self, state: &mut State<'p>, values: &[Typed], cost: u32) -> Step {
+        match self.try_leave(state, values, cost) {
+            true => Ok(()),
+            false => Err(self.exit(state, Value::ZERO)),
+        }
+    }
+}
+
+impl<'p> Frame<'p> {
+    /// The call at which the frame stands.
+    #[inline]
+    pub fn pending_call(&self) -> &'p Call {
+        match &self.code.ops[self.pc as usize] {
+            Op::Call(call) => call,
+            _ => unreachable!("a caller stands at its call"),
+        }
+    }
+}
+
+impl State<'_> {
+    #[inline]
+    pub fn pop_frame(&mut self) {
+        let Some(frame) = self.thread.frames.pop() else {
+            return;
+        };
+        self.thread.registers.truncate(frame.base as usize);
+        self.pop_objects(frame.stack_depth);
+        if frame.has_jump_points {
+            let frame_count = self.thread.frames.len() as u32;
+            self.history_mut()
+                .jump_points
+                .retain(|point| point.frame_count <= frame_count);
+        }
+    }
+}

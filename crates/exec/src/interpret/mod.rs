@@ -1,0 +1,28 @@
+//! The meaning of each operation.
+//!
+//! An operation that needs a case split forks before it changes anything: the other cases become
+//! copies of the state that run the same operation again. So every fork, check and enumeration in an
+//! operation comes before its first write.
+
+mod access;
+mod allocation;
+mod arithmetic;
+mod bulk;
+mod call;
+mod concrete;
+mod control;
+mod float;
+mod fork;
+mod integers;
+mod leaks;
+mod pointers;
+mod step;
+mod uninitialised;
+mod values;
+mod varargs;
+mod verdicts;
+mod window;
+
+pub use access::{Access, AccessKind, Offset};
+pub use fork::{Condition, Constraint};
+pub(crate) use verdicts::Verdict;

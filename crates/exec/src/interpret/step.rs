@@ -1,0 +1,183 @@
+//! Executes any one operation but a jump, by handing it to the module that knows it.
+
+use lodestone_cases::{BugKind, GapReason};
+use lodestone_ir::Trap;
+
+use crate::Fault;
+use crate::code::{Literal, Op};
+use crate::state::State;
+use crate::value::Value;
+use crate::{Halt, Machine, Step};
+
+impl<'p> Machine<'p> {
+    pub(crate) fn step(&mut self, state: &mut State<'p>) -> Step {
+        let frame = *state.frame();
+        let (dst, value) = match frame.code.ops[frame.pc as usize] {
+            Op::Copy { dst, src } => (dst, state.read(src)),
+            Op::Literal {
+                dst,
+                width,
+                ref literal,
+            } => (dst, self.literal(width, literal)),
+            Op::Unary {
+                op,
+                width,
+                dst,
+                src,
+            } => (dst, self.unary(op, width, state.read(src))),
+            Op::Binary {
+                op,
+                check_shift,
+                width,
+                dst,
+                lhs,
+                rhs,
+            } => {
+                let (lhs, rhs) = (state.read(lhs), state.read(rhs));
+                (
+                    dst,
+                    self.checked_binary(state, op, check_shift, width, lhs, rhs)?,
+                )
+            }
+            Op::Compare {
+                predicate,
+                width,
+                dst,
+                lhs,
+                rhs,
+            } => (
+                dst,
+                self.compare(predicate, width, state.read(lhs), state.read(rhs)),
+            ),
+            Op::Overflows {
+                op,
+                width,
+                dst,
+                lhs,
+                rhs,
+            } => (
+                dst,
+                self.overflows(op, width, state.read(lhs), state.read(rhs)),
+            ),
+            Op::Resize {
+                signed,
+                from,
+                to,
+                dst,
+                src,
+            } => (dst, self.resize(state.read(src), from, to, signed)),
+            Op::Select {
+                width,
+                dst,
+                condition,
+                then,
+                otherwise,
+            } => (
+                dst,
+                self.select(
+                    state.read(condition),
+                    width,
+                    state.read(then),
+                    state.read(otherwise),
+                ),
+            ),
+            Op::Float(ref float) => {
+                let operands: smallvec::SmallVec<[Value; 3]> =
+                    float.operands.iter().map(|&src| state.read(src)).collect();
+                (
+                    float.dst,
+                    self.float(float.op, float.format, float.result, &operands),
+                )
+            }
+            Op::Offset { dst, base, delta } => (dst, self.displace(state.read(base), delta)),
+            Op::Index {
+                width,
+                dst,
+                base,
+                index,
+                stride,
+            } => (
+                dst,
+                self.index(state, state.read(base), state.read(index), width, stride),
+            ),
+            Op::Allocate(ref allocate) => (allocate.dst, self.allocate_variable(state, allocate)?),
+            Op::Load {
+                width,
+                dst,
+                address,
+            } => (dst, self.load(state, state.read(address), width)?),
+            Op::StackSave { dst } => (dst, Value::concrete(state.thread.stack.depth().into())),
+            ref op => return self.step_without_result(state, op),
+        };
+        state.write(dst, value);
+        state.frame_mut().pc += 1;
+        Ok(())
+    }
+
+    fn step_without_result(&mut self, state: &mut State<'p>, op: &'p Op) -> Step {
+        match *op {
+            Op::Call(ref call) => return self.call(state, call),
+            Op::Return { cost, ref values } => {
+                return self.leave(state, values, cost);
+            }
+            Op::CheckOverflow {
+                op,
+                width,
+                lhs,
+                rhs,
+            } => self.check_overflow(state, op, width, state.read(lhs), state.read(rhs))?,
+            Op::Store {
+                width,
+                address,
+                value,
+            } => self.store(state, state.read(address), width, state.read(value))?,
+            Op::CopyMemory { to, from, length } => {
+                self.copy_memory(state, state.read(to), state.read(from), state.read(length))?
+            }
+            Op::FillMemory { to, byte, length } => {
+                self.fill_memory(state, state.read(to), state.read(byte), state.read(length))?
+            }
+            Op::StackRestore { mark } => self.restore_stack(state, state.read(mark))?,
+            Op::VaStart { list } => self.start_varargs(state, state.read(list))?,
+            Op::Probe(_) => {}
+            Op::Trap(ref trap) => return Err(self.trap(state, trap)),
+            Op::Unreachable(message) => {
+                return Err(Halt::fault(Fault::plain(BugKind::Unreachable, message)));
+            }
+            _ => {
+                unreachable!("the loop takes every jump, and `step` every operation with a result")
+            }
+        }
+        state.frame_mut().pc += 1;
+        Ok(())
+    }
+
+    fn literal(&mut self, width: u32, literal: &Literal) -> Value {
+        let term = match *literal {
+            Literal::Words(ref words) => self.terms.wide_constant(width, words),
+            Literal::Uninitialised(first) => {
+                let mut word = self.terms.uninitialised(first);
+                for byte in 1..width.div_ceil(8) {
+                    let higher = self.terms.uninitialised(first + byte);
+                    word = self.terms.concat(higher, word);
+                }
+                self.terms.extract(word, 0, width)
+            }
+        };
+        self.value(term)
+    }
+
+    fn trap(&mut self, state: &State<'p>, trap: &Trap) -> Halt {
+        let (kind, message) = match trap {
+            Trap::Unsupported(what) => return self.lose(state, GapReason::Unsupported, what),
+            Trap::Abort => (BugKind::Abort, "the program trapped"),
+            Trap::DivisionByZero => (BugKind::DivisionByZero, "division by zero"),
+            Trap::DivisionOverflow => (
+                BugKind::DivisionOverflow,
+                "division of the least integer by -1",
+            ),
+            Trap::Shift => (BugKind::Shift, "shift by the width or more"),
+        };
+        Halt::fault(Fault::plain(kind, message))
+    }
+}

@@ -1,0 +1,72 @@
+//! One thread of the program under test: its calls, its part of the stack, and its `errno`.
+
+use lodestone_solver::Term;
+
+use crate::code::{Code, Site};
+use crate::memory::Stack;
+use crate::value::Value;
+
+#[derive(Clone, PartialEq)]
+pub struct Thread<'p> {
+    /// Never empty. A caller's `pc` stays on its call.
+    pub frames: Vec<Frame<'p>>,
+    /// The slots of all frames, ending with the top one's.
+    pub registers: Vec<Value>,
+    pub stack: Stack,
+    /// Its address, if anything in the program uses it.
+    pub errno: Option<Value>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Frame<'p> {
+    pub code: &'p Code,
+    pub pc: u32,
+    /// Where its slots start.
+    pub base: u32,
+    /// How many stack objects there were before it. In a variadic function the next holds the
+    /// unnamed arguments.
+    pub stack_depth: u32,
+    pub has_jump_points: bool,
+}
+
+impl PartialEq for Frame<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        (self.site(), self.base, self.stack_depth) == (other.site(), other.base, other.stack_depth)
+    }
+}
+
+impl Frame<'_> {
+    pub fn site(&self) -> Site {
+        Site {
+            function: self.code.function,
+            pc: self.pc,
+        }
+    }
+}
+
+impl<'p> Thread<'p> {
+    /// A thread that is about to run `code`, all of whose slots hold zero.
+    pub fn new(code: &'p Code, errno: Option<Value>) -> Self {
+        Thread {
+            frames: vec![Frame {
+                code,
+                pc: 0,
+                base: 0,
+                stack_depth: 0,
+                has_jump_points: false,
+            }],
+            registers: vec![Value::ZERO; code.frame_size as usize],
+            stack: Stack::default(),
+            errno,
+        }
+    }
+
+    pub(crate) fn map_terms(&self, map: &mut dyn FnMut(Term) -> Term) -> Self {
+        Thread {
+            frames: self.frames.clone(),
+            registers: (self.registers.iter().map(|value| value.map_terms(map))).collect(),
+            stack: self.stack,
+            errno: self.errno.map(|address| address.map_terms(map)),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! One hard query, endless input or long string keeps nothing else from being found.
+//!
+//! No test here depends on speed: a starved run would reach its generous time limit instead.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::limits::FACTORS;
+use crate::sandbox::{Sandbox, repository};
+
+const UNTIL_A_BUG: &str = "-j1 -o out --stop-on-first-bug --max-time 2min";
+
+fn subject(name: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let path = repository(&format!("crates/lodestone/tests/cli/starvation/{name}.c"));
+    sandbox.write("p.c", fs::read(path).unwrap());
+    sandbox
+}
+
+/// With two inputs `a` and `b`, and `hard`, which no solver can decide.
+fn with_hard_condition(statements: &str) -> Sandbox {
+    Sandbox::with_program(&format!(
+        "int main(void) {{
+           unsigned long a, b;
+           klee_make_symbolic(&a, sizeof a, \"a\");
+           klee_make_symbolic(&b, sizeof b, \"b\");
+           int hard = {FACTORS};
+           {statements}
+         }}"
+    ))
+}
+
+#[track_caller]
+fn only_bug(sandbox: &Sandbox, kind: &str) -> Value {
+    let summary = sandbox.summary("out");
+    assert_eq!(summary["bugs"].as_array().unwrap().len(), 1, "{summary}");
+    assert_eq!(summary["bugs"][0]["kind"], kind);
+    summary["bugs"][0].clone()
+}
+
+#[test]
+fn a_path_goes_on_past_whatever_it_cannot_decide() {
+    for question in [
+        "if (hard) return 1;",
+        "switch (3 * hard) { case 3: return 1; case 4: return 2; }",
+        "volatile int quotient = 100 / (1 - hard);",
+        "char bytes[4] = {0}; volatile char byte = bytes[8 * hard];",
+        "free(malloc(1 + hard));",
+        "klee_assume(!hard);",
+        "int (*volatile table[])(int) = {abs, putchar}; table[hard](0);",
+        "char from[4] = {0}, to[4]; memcpy(to, from, 1 + 8 * hard);",
+    ] {
+        let sandbox = with_hard_condition(&format!("{question} abort();"));
+        sandbox
+            .lodestone(&format!("run p.c {UNTIL_A_BUG}"))
+            .exits(1);
+        only_bug(&sandbox, "abort");
+        assert_eq!(sandbox.summary("out")["complete"], false, "{question}");
+    }
+}
+
+#[test]
+fn a_run_is_complete_only_when_its_pending_states_are_settled() {
+    let sandbox = Sandbox::with_program(
+        "int main(void) {
+           unsigned long a = klee_int(\"a\") & 0x3fff, b = klee_int(\"b\") & 0x3fff;
+           if (a * b == 12007 * 15013) abort();
+           if (a * b == 179424673) assert(0);
+         }",
+    );
+    for options in ["-j1", "-j1 --max-states 1", "-j2"] {
+        _ = fs::remove_dir_all(sandbox.path("out"));
+        sandbox
+            .lodestone(&format!("run p.c -o out {options}"))
+            .exits(1);
+        only_bug(&sandbox, "abort");
+        let summary = sandbox.summary("out");
+        assert_eq!(summary["complete"], true, "{options}");
+        assert_eq!(summary["paths"]["completed"], 1, "{options}");
+    }
+}
+
+#[test]
+fn a_seed_that_crashes_is_reported_with_its_own_bytes() {
+    let sandbox = subject("crashing_seed");
+    sandbox.write("seeds/one", "sixteen bytes ok");
+    sandbox
+        .lodestone(&format!("run p.c --corpus seeds {UNTIL_A_BUG}"))
+        .exits(1);
+    let test = only_bug(&sandbox, "abort")["test"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    let bytes = fs::read(sandbox.path("out").join(test)).unwrap();
+    assert!(bytes.windows(16).any(|part| part == b"sixteen bytes ok"));
+}
+
+#[test]
+fn inputs_that_never_end_leave_time_for_the_others() {
+    let sandbox = subject("endless_sibling");
+    sandbox
+        .lodestone(&format!("run p.c {UNTIL_A_BUG}"))
+        .exits(1);
+    only_bug(&sandbox, "assertion");
+}
+
+#[test]
+fn a_long_string_is_explored_within_the_memory_limit() {
+    let sandbox = subject("long_argument");
+    let line = "run p.c -j1 -o out --max-time 2min --max-memory 300M -- --sym-arg 16384";
+    sandbox.lodestone(line).exits(0);
+    assert_eq!(sandbox.summary("out")["complete"], true);
+}
+
+#[test]
+fn the_test_of_an_unfinished_path_has_been_run_to_its_end() {
+    // Depth-first, the run stops with a path waiting before the division.
+    let sandbox = Sandbox::with_program(
+        "int main(void) {
+           volatile int zero = 0;
+           if (klee_int(\"x\") == 1) abort();
+           return 1 / zero;
+         }",
+    );
+    sandbox
+        .lodestone(&format!("run p.c --search dfs {UNTIL_A_BUG}"))
+        .exits(1);
+    let summary = sandbox.summary("out");
+    assert_eq!(summary["statistics"]["unfinished_paths"], 1);
+    assert_eq!(summary["bugs"].as_array().unwrap().len(), 2, "{summary}");
+}
+
+#[test]
+fn cover_reaches_the_code_behind_a_hash() {
+    let sandbox = subject("hash_gate");
+    sandbox.lodestone("cover p.c -j1 -o out").exits(0);
+    let markers: Value = serde_json::from_str(&sandbox.read("out/markers.json")).unwrap();
+    for path in markers["paths"].as_array().unwrap() {
+        assert!(path["status"].to_string().contains("covered"), "{path}");
+    }
+}
+
+#[test]
+fn cover_reports_a_leak() {
+    let sandbox = subject("lost_leak");
+    sandbox
+        .lodestone("cover p.c -j1 -o out --check leak")
+        .exits(1);
+    assert_eq!(only_bug(&sandbox, "leak")["line"], 5);
+}

@@ -1,0 +1,353 @@
+//! Builds one state from several that stand at the same place: its registers, memory and coverage.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use lodestone_solver::{Comparison, Counter, Generaliser, Merged, Path, Term};
+
+use crate::MergeState;
+use crate::Merger;
+use crate::tree::Choices;
+use lodestone_exec::Machine;
+use lodestone_exec::coverage::EdgeId;
+use lodestone_exec::memory::Contents;
+use lodestone_exec::value::{Origin, Value};
+
+/// The most bytes times members that one merge may have to reconcile.
+const MAX_CELLS: usize = 4 << 20;
+
+/// About how many nanoseconds one member's byte or register takes to merge.
+const WORK_PER_CELL: u64 = 100;
+
+/// Makes merged states.
+pub struct Combiner<'a, 'p> {
+    pub machine: &'a mut Machine<'p>,
+    pub merger: &'a mut Merger<'p>,
+    /// Whether a signal has made it leave some states unmerged.
+    pub was_interrupted: bool,
+}
+
+/// How the merged state tells, from its inputs, which member's value it has.
+pub enum Chooser {
+    Tree(Choices),
+    /// With each member's count, rising.
+    Counter(Counter, Vec<u16>),
+}
+
+/// Whether two states differ in nothing but their values and their constraints.
+pub fn are_compatible(a: &MergeState, b: &MergeState) -> bool {
+    let (ours, theirs, base) = (a.history(), b.history(), a.frame().base as usize);
+    a.frame().site() == b.frame().site()
+        && a.other_threads == b.other_threads
+        && a.thread.stack == b.thread.stack
+        && a.thread.frames == b.thread.frames
+        && a.thread.registers[..base] == b.thread.registers[..base]
+        && (std::ptr::eq(ours, theirs) || ours.is_compatible(theirs))
+        && a.memory.has_objects_of(&b.memory)
+}
+
+/// The bytes on which the members do not all agree, by object.
+fn differences(members: &[&MergeState]) -> BTreeMap<Origin, BTreeSet<u32>> {
+    let mut found: BTreeMap<Origin, BTreeSet<u32>> = BTreeMap::new();
+    for pair in members.windows(2) {
+        pair[0]
+            .memory
+            .for_each_difference(&pair[1].memory, |origin, offset| {
+                _ = found.entry(origin).or_default().insert(offset)
+            });
+    }
+    found
+}
+
+impl<'a, 'p> Combiner<'a, 'p> {
+    pub fn new(machine: &'a mut Machine<'p>, merger: &'a mut Merger<'p>) -> Self {
+        Combiner {
+            machine,
+            merger,
+            was_interrupted: false,
+        }
+    }
+
+    /// Meters work that is about to be done, and says whether to go on.
+    pub(crate) fn may_spend(&mut self, work: u64) -> bool {
+        self.machine.spend(work);
+        self.was_interrupted |= self.machine.signals.interrupts();
+        !self.was_interrupted
+    }
+
+    pub(crate) fn have_equal_values(&self, states: &[MergeState<'p>]) -> bool {
+        let (first, frame) = (&states[0], states[0].frame());
+        let live = self.machine.image.live_slots(frame);
+        states.iter().all(|state| {
+            live.iter()
+                .all(|live| state.read(live.slot.into()) == first.read(live.slot.into()))
+                && state.memory.has_contents_of(&first.memory)
+        })
+    }
+
+    pub(crate) fn can_afford(&self, members: &[&MergeState<'p>]) -> bool {
+        // Between two members each byte comes up at most twice, so huge objects are refused early.
+        let is_near = |pair: &[&MergeState<'p>]| {
+            let mut count = 0;
+            pair[0]
+                .memory
+                .all_differences(&pair[1].memory, &mut |_, _| {
+                    count += 1;
+                    count * members.len() <= 2 * MAX_CELLS
+                })
+        };
+        let cells = || {
+            differences(members)
+                .values()
+                .map(BTreeSet::len)
+                .sum::<usize>()
+        };
+        members.windows(2).all(is_near) && cells() * members.len() <= MAX_CELLS
+    }
+
+    /// For members that agree on everything that is live.
+    pub(crate) fn combine_alike(
+        &mut self,
+        root: &Path,
+        members: &[&MergeState<'p>],
+        merged: &Merged,
+        chooser: &Chooser,
+    ) -> MergeState<'p> {
+        let mut state = members[0].clone();
+        state.path = self.machine.solver.assume_merged(
+            &mut self.machine.terms,
+            root,
+            &members[0].path,
+            merged,
+        );
+        state.weight = members.iter().map(|member| member.weight).sum();
+        for member in members {
+            state.memory.skip_what_was_used_by(&member.memory);
+            state.depth = state.depth.max(member.depth);
+            state.ancestry_mut().counters = state.counters().max(member.counters());
+            let theirs = &member.history().settled;
+            (state.history_mut().settled).retain(|settled| theirs.contains(settled));
+        }
+        self.merge_coverage(&mut state, members, chooser);
+        state
+    }
+
+    /// `None` if it was interrupted.
+    pub(crate) fn combine(
+        &mut self,
+        root: &Path,
+        members: &[&MergeState<'p>],
+        merged: &Merged,
+        chooser: &Chooser,
+    ) -> Option<MergeState<'p>> {
+        let mut state = self.combine_alike(root, members, merged, chooser);
+        for live in self.machine.image.live_slots(state.frame()) {
+            let values: Vec<Value> = members
+                .iter()
+                .map(|member| member.read(live.slot.into()))
+                .collect();
+            state.write(live.slot, self.merge_values(chooser, live.width, &values));
+        }
+        for (origin, offsets) in differences(members) {
+            let versions: Vec<&Contents> = members
+                .iter()
+                .map(|member| member.contents(origin))
+                .collect();
+            let capacity = state.memory.get(origin).map_or(0, |object| object.capacity);
+            self.merge_contents(
+                state.contents_mut(origin),
+                capacity,
+                &versions,
+                offsets,
+                chooser,
+            );
+        }
+        (!self.was_interrupted).then_some(state)
+    }
+
+    fn merge_values(&mut self, chooser: &Chooser, width: u32, values: &[Value]) -> Value {
+        self.fit(chooser, width, values)
+            .unwrap_or_else(|| self.choose(chooser, width, values))
+    }
+
+    /// The values as one term in the counter.
+    fn fit(&mut self, chooser: &Chooser, width: u32, values: &[Value]) -> Option<Value> {
+        let Chooser::Counter(counter, counts) = chooser else {
+            return None;
+        };
+        let origin = values[0].origin();
+        // A value that changes once or twice, as a copied byte does, is simpler as a choice.
+        let changes = values.windows(2).filter(|pair| pair[0] != pair[1]).count();
+        if changes < values.len() / 2 || values.iter().any(|value| value.origin() != origin) {
+            return None;
+        }
+        let samples: Vec<(u16, Term)> = counts
+            .iter()
+            .zip(values)
+            .map(|(&count, &value)| (count, self.machine.term(value, width)))
+            .collect();
+        let term = Generaliser {
+            terms: &mut self.machine.terms,
+            shapes: &mut self.merger.shapes,
+            counter: *counter,
+        }
+        .generalise(&samples)?;
+        Some(self.machine.value(term).with_origin(origin))
+    }
+
+    fn choose(&mut self, chooser: &Chooser, width: u32, values: &[Value]) -> Value {
+        let terms = &mut self.machine.terms;
+        match chooser {
+            Chooser::Tree(choices) => {
+                let mut values = values.to_vec();
+                for &(condition, then, otherwise) in choices {
+                    values.push(Value::select(
+                        terms,
+                        condition,
+                        width,
+                        values[then],
+                        values[otherwise],
+                    ));
+                }
+                values[values.len() - 1]
+            }
+            Chooser::Counter(counter, counts) => {
+                let mut chosen = values[values.len() - 1];
+                for index in (0..values.len() - 1)
+                    .rev()
+                    .filter(|&index| values[index] != values[index + 1])
+                {
+                    let (value, count) = (
+                        counter.term(terms),
+                        terms.constant(counter.width(), counts[index].into()),
+                    );
+                    let is_this_run = terms.compare(Comparison::Ule, value, count);
+                    chosen = Value::select(terms, is_this_run, width, values[index], chosen);
+                }
+                chosen
+            }
+        }
+    }
+
+    /// Merges whole stored words where there are any, so that loading one again gives a simple term.
+    fn merge_contents(
+        &mut self,
+        merged: &mut Contents,
+        capacity: u32,
+        versions: &[&Contents],
+        offsets: BTreeSet<u32>,
+        chooser: &Chooser,
+    ) {
+        let mut done = 0;
+        for offset in offsets {
+            if offset < done || offset >= capacity {
+                continue;
+            } else if !self.may_spend(WORK_PER_CELL * versions.len() as u64) {
+                return;
+            }
+            let read = |combiner: &mut Self, start: u32, length: u32| -> Vec<Value> {
+                versions
+                    .iter()
+                    .map(|version| version.read(&mut combiner.machine.terms, start, length))
+                    .collect()
+            };
+            let is_free =
+                |&(start, length): &(u32, u32)| start >= done && start + length <= capacity;
+            let stored = versions
+                .iter()
+                .filter_map(|version| {
+                    version.stored_word(&self.machine.terms, offset, self.machine.pointer_bits / 8)
+                })
+                .find(is_free);
+            let (start, length, value) = if let Some((start, length)) = stored {
+                let values = read(self, start, length);
+                (
+                    start,
+                    length,
+                    self.merge_values(chooser, 8 * length, &values),
+                )
+            } else {
+                // Concrete bytes do not say how wide their variable is. An `int` that counts is the usual case.
+                let word = Some((offset - offset % 4, 4))
+                    .filter(is_free)
+                    .filter(|_| matches!(chooser, Chooser::Counter(..)));
+                let fitted = word.and_then(|(start, length)| {
+                    let values = read(self, start, length);
+                    Some((
+                        start,
+                        length,
+                        values
+                            .iter()
+                            .all(|value| value.bits().is_some())
+                            .then(|| self.fit(chooser, 32, &values))??,
+                    ))
+                });
+                fitted.unwrap_or_else(|| {
+                    let values = read(self, offset, 1);
+                    (offset, 1, self.merge_values(chooser, 8, &values))
+                })
+            };
+            merged.write(&mut self.machine.terms, start, length, value);
+            done = start + length;
+        }
+    }
+
+    /// An edge that only some members took becomes an obligation: a condition that leads over it.
+    fn merge_coverage(
+        &mut self,
+        state: &mut MergeState<'p>,
+        members: &[&MergeState<'p>],
+        chooser: &Chooser,
+    ) {
+        let edges = &self.machine.image.edges;
+        let mut owed: BTreeSet<EdgeId> = BTreeSet::new();
+        for member in members {
+            state.trail.intersect(&member.trail);
+            owed.extend(
+                edges
+                    .untested(&member.trail)
+                    .chain(member.obligations().iter().map(|&(edge, _)| edge)),
+            );
+        }
+        let obligation = |member: &MergeState, edge: EdgeId| {
+            member
+                .obligations()
+                .iter()
+                .find(|(owed, _)| *owed == edge)
+                .map(|&(_, condition)| condition)
+        };
+        let mut obligations = Vec::new();
+        for edge in owed
+            .into_iter()
+            .filter(|&edge| !state.trail.contains(edge) && !edges.is_tested(edge, true))
+        {
+            let inherited = members.iter().find_map(|member| obligation(member, edge));
+            let is_common = inherited.is_some()
+                && members
+                    .iter()
+                    .all(|member| obligation(member, edge) == inherited);
+            let is_direct = !is_common && members.iter().any(|member| member.trail.contains(edge));
+            let leads_over = |member: &MergeState| {
+                if is_direct {
+                    member.trail.contains(edge)
+                } else {
+                    obligation(member, edge) == inherited
+                }
+            };
+            let values: Vec<Value> = members
+                .iter()
+                .map(|member| Value::concrete(leads_over(member).into()))
+                .collect();
+            let chosen = self.choose(chooser, 1, &values);
+            let chosen = self.machine.term(chosen, 1);
+            obligations.push((
+                edge,
+                inherited
+                    .filter(|_| !is_direct)
+                    .map_or(chosen, |inherited| {
+                        self.machine.terms.and(chosen, inherited)
+                    }),
+            ));
+        }
+        state.ancestry_mut().obligations = obligations;
+    }
+}

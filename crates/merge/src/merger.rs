@@ -1,0 +1,189 @@
+//! Gives states their turns, with a hook that opens a region at a fork in a loop.
+
+use lodestone_cases::{LoopCounts, Merges};
+use lodestone_exec::{Ending, Event, Halt, Hooks, Limits, Machine, Note, Pause, Step};
+use lodestone_solver::Shapes;
+use rustc_hash::FxHashMap;
+
+use crate::region::{Boundary, Region, RegionRun};
+use crate::{BrokenOff, LoopId, LoopRecords, Merge, MergeState, Plans, Settings};
+
+/// The decision that stands for a region's root, which goes on as if the region had never opened.
+pub(crate) const TAKEN_BACK: u64 = 0;
+
+/// The decision to open a region, plus the number of its loop.
+const OPENED: u64 = 1;
+
+/// One machine's merging.
+pub struct Merger<'p> {
+    pub(crate) plans: &'p Plans<'p>,
+    pub(crate) settings: Settings,
+    /// The region that the turn under way has opened.
+    opened: Option<Box<Region<'p>>>,
+    pub(crate) shapes: Shapes,
+    /// For `MergeOptions::explain`.
+    pub(crate) explanations: Vec<String>,
+    pub records: LoopRecords,
+    pub counts: Merges,
+    pub loop_counts: FxHashMap<LoopId, LoopCounts>,
+    /// The region that was open when the machine was told to stop.
+    pub broken_off: Option<BrokenOff<'p>>,
+    /// Why the checker refused a merge.
+    pub refusal: Option<String>,
+}
+
+/// Receives all that turns give back but the states that go on. One call of `advance` can run many turns.
+pub trait Sink<'p> {
+    /// The ending is final.
+    fn ending(&mut self, machine: &mut Machine<'p>, state: &MergeState<'p>, ending: Ending);
+
+    /// It happened in a turn of this state.
+    fn event(&mut self, machine: &mut Machine<'p>, state: &MergeState<'p>, event: Event<'p>);
+}
+
+impl<'p> Merger<'p> {
+    pub fn new(plans: &'p Plans<'p>, settings: Settings, records: LoopRecords) -> Self {
+        Merger {
+            plans,
+            settings,
+            opened: None,
+            shapes: Shapes::default(),
+            explanations: Vec::new(),
+            records,
+            counts: Merges::default(),
+            loop_counts: FxHashMap::default(),
+            broken_off: None,
+            refusal: None,
+        }
+    }
+
+    pub fn forget_terms(&mut self) {
+        self.shapes = Shapes::default();
+    }
+
+    /// Gives a state its turn, and runs to its end any region that this opens. The state comes back
+    /// unless it has ended, or has become states in `spawned`. Its forks are added there.
+    #[inline]
+    pub fn advance(
+        &mut self,
+        machine: &mut Machine<'p>,
+        mut state: MergeState<'p>,
+        limits: Limits,
+        sink: &mut impl Sink<'p>,
+        spawned: &mut Vec<MergeState<'p>>,
+    ) -> Option<MergeState<'p>> {
+        if state.speculation().is_some() && self.is_undone(machine, &state, spawned) {
+            return None;
+        }
+        let ending = self.take_turn(machine, &mut state, limits, sink, spawned);
+        if let Some(Ending::Paused(Pause::OpenMerge)) = ending
+            && self.settings.mode != Merge::None
+        {
+            self.open_by_hand(machine, &mut state);
+        }
+        let Some(region) = self.opened.take() else {
+            return ending.map(|_| state);
+        };
+        let root = (self.settings.options.explain).then(|| region.root.clone());
+        let run = RegionRun {
+            merger: self,
+            machine,
+            region,
+            least_effort: limits.least_effort,
+        };
+        run.finish(state, ending.is_some(), sink, spawned);
+        if let Some(root) = root {
+            for line in self.explanations.drain(..) {
+                sink.event(machine, &root, Event::Note(Box::new(Note::Print(line))));
+            }
+        }
+        None
+    }
+
+    /// Gives the ending, unless that was final and has gone to the sink.
+    #[inline]
+    pub(crate) fn take_turn(
+        &mut self,
+        machine: &mut Machine<'p>,
+        state: &mut MergeState<'p>,
+        mut limits: Limits,
+        sink: &mut impl Sink<'p>,
+        forks: &mut Vec<MergeState<'p>>,
+    ) -> Option<Ending> {
+        let start = (state.speculation().is_some())
+            .then(|| self.begin_speculative_turn(machine, state, &mut limits));
+        let turn = machine.run(state, limits, self);
+        let earlier_forks = forks.len();
+        forks.extend(turn.forks.into_iter().map(|fork| state.sibling(fork)));
+        for event in turn.events {
+            sink.event(machine, state, event);
+        }
+        let ending = if turn.ending.is_final() {
+            sink.ending(machine, state, turn.ending);
+            None
+        } else {
+            Some(turn.ending)
+        };
+        if let Some(start) = start {
+            let mut successors = forks[earlier_forks..].iter().chain([&*state]);
+            let has_pending = successors.any(|state| state.pending.is_some());
+            self.end_speculative_turn(machine, state, start, has_pending);
+        }
+        ending
+    }
+
+    /// Opens the region that the program has just asked for.
+    fn open_by_hand(&mut self, machine: &mut Machine<'p>, state: &mut MergeState<'p>) {
+        machine.journal.exchange(&mut state.decisions);
+        if machine.journal.is_deriving() {
+            if machine.journal.recall() == Some(OPENED) {
+                self.open(machine, state, Boundary::ByHand);
+            }
+        } else {
+            let opens = state.twin_group().is_none() && !state.follows_a_seed();
+            if opens {
+                self.open(machine, state, Boundary::ByHand);
+            }
+            machine.journal.record(opens.then_some(OPENED));
+        }
+        machine.journal.exchange(&mut state.decisions);
+    }
+
+    fn open(
+        &mut self,
+        machine: &mut Machine<'p>,
+        state: &mut MergeState<'p>,
+        boundary: Boundary<'p>,
+    ) {
+        self.opened = Some(Box::new(Region::open(machine, state, boundary)));
+    }
+}
+
+impl<'p> Hooks<'p> for Merger<'p> {
+    type State = MergeState<'p>;
+
+    /// Opens a region if the state is in a suitable loop.
+    #[inline]
+    fn before_fork(&mut self, machine: &mut Machine<'p>, state: &mut MergeState<'p>) -> Step {
+        if !self.settings.merges_loops()
+            || machine.journal.has_group()
+            || state.history().forking_is_off
+        {
+            return Ok(());
+        }
+        let is_deriving = machine.journal.is_deriving();
+        let chosen = match is_deriving.then(|| machine.journal.recall()) {
+            Some(Some(TAKEN_BACK)) => return Err(Halt::INTERRUPTED),
+            Some(Some(decision)) => self.loop_to_merge(state, Some(decision - OPENED)),
+            None if state.twin_group().is_none() => self.loop_to_merge(state, None),
+            Some(None) | None => None,
+        };
+        if let Some((_, boundary)) = chosen {
+            self.open(machine, state, boundary);
+        }
+        if !is_deriving {
+            (machine.journal).record(chosen.map(|(number, _)| OPENED + number));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! A state, with what merging keeps beside it.
+
+use std::borrow::{Borrow, BorrowMut};
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use lodestone_exec::State;
+use lodestone_exec::coverage::EdgeId;
+use lodestone_exec::state::TermMap;
+use lodestone_solver::Term;
+
+use crate::Speculation;
+use crate::tree::NodeId;
+
+#[derive(Clone)]
+pub struct MergeState<'p> {
+    state: Box<State<'p>>,
+    /// Absent until the first merge, so a path that never merges pays nothing for it.
+    ancestry: Option<Arc<Ancestry<'p>>>,
+    /// Its place in the tree of the open region.
+    pub(crate) node: NodeId,
+}
+
+/// What a state inherits from the merges behind it.
+#[derive(Clone, Default)]
+pub(crate) struct Ancestry<'p> {
+    pub counters: u32,
+    pub obligations: Vec<(EdgeId, Term)>,
+    pub speculation: Option<Arc<Speculation<'p>>>,
+    pub twin_group: Option<u32>,
+}
+
+impl<'p> MergeState<'p> {
+    pub fn new(state: State<'p>) -> Self {
+        MergeState {
+            state: Box::new(state),
+            ancestry: None,
+            node: NodeId::ROOT,
+        }
+    }
+
+    /// A state that has forked from this one.
+    #[inline]
+    pub fn sibling(&self, state: Box<State<'p>>) -> Self {
+        MergeState {
+            state,
+            ancestry: self.ancestry.clone(),
+            node: self.node,
+        }
+    }
+
+    pub(crate) fn ancestry_mut(&mut self) -> &mut Ancestry<'p> {
+        Arc::make_mut(self.ancestry.get_or_insert_default())
+    }
+
+    /// How many merge counters its path has.
+    pub(crate) fn counters(&self) -> u32 {
+        (self.ancestry.as_ref()).map_or(0, |ancestry| ancestry.counters)
+    }
+
+    /// Untested edges that only some of its paths took, each with a condition that leads over it.
+    #[inline]
+    pub fn obligations(&self) -> &[(EdgeId, Term)] {
+        (self.ancestry.as_ref()).map_or(&[], |ancestry| &ancestry.obligations)
+    }
+
+    /// The innermost merge behind it that may yet be undone.
+    #[inline]
+    pub fn speculation(&self) -> Option<&Arc<Speculation<'p>>> {
+        self.ancestry.as_ref()?.speculation.as_ref()
+    }
+
+    /// For an unmerged twin, the number that its caller gave its group. A twin never merges.
+    #[inline]
+    pub fn twin_group(&self) -> Option<u32> {
+        self.ancestry.as_ref()?.twin_group
+    }
+
+    pub fn map_terms(&self, map: &mut dyn TermMap) -> Self {
+        let ancestry = self.ancestry.as_ref().map(|ancestry| {
+            let obligations = ancestry.obligations.iter();
+            Arc::new(Ancestry {
+                counters: ancestry.counters,
+                obligations: (obligations.map(|&(edge, term)| (edge, map.term(term)))).collect(),
+                // Its root has a store of its own.
+                speculation: ancestry.speculation.clone(),
+                twin_group: ancestry.twin_group,
+            })
+        });
+        MergeState {
+            state: Box::new(self.state.map_terms(map)),
+            ancestry,
+            node: self.node,
+        }
+    }
+}
+
+impl<'p> Deref for MergeState<'p> {
+    type Target = State<'p>;
+
+    #[inline(always)]
+    fn deref(&self) -> &State<'p> {
+        &self.state
+    }
+}
+
+impl<'p> DerefMut for MergeState<'p> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut State<'p> {
+        &mut self.state
+    }
+}
+
+impl<'p> Borrow<State<'p>> for MergeState<'p> {
+    #[inline(always)]
+    fn borrow(&self) -> &State<'p> {
+        &self.state
+    }
+}
+
+impl<'p> BorrowMut<State<'p>> for MergeState<'p> {
+    #[inline(always)]
+    fn borrow_mut(&mut self) -> &mut State<'p> {
+        &mut self.state
+    }
+}

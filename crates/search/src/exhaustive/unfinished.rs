@@ -1,0 +1,100 @@
+//! The tests of paths that a stop leaves unfinished.
+//!
+//! They keep what those paths have covered. Each is run concretely before it is written, since its
+//! inputs may lead on to a bug, and a user would otherwise be the one to find that out.
+
+use lodestone_cases::Ending;
+use lodestone_exec::coverage::Trail;
+use lodestone_merge::MergeState;
+
+use super::frontier::Engine;
+use crate::findings::{ConcreteRun, Draft, Reporter};
+use crate::pool::Session;
+use crate::{Error, Tests};
+
+/// Every test gets the first number of instructions before any gets the second.
+const FIRST_INSTRUCTIONS: u64 = 2_000_000;
+const MORE_INSTRUCTIONS: u64 = 50_000_000;
+
+/// More tests than this could not be written in the time that a stop leaves.
+pub const MOST_OF_EVERY_PATH: usize = 10_000;
+
+/// For the queries that the drafts of merged states need, in about nanoseconds.
+pub const WORK_FOR_DRAFTS: u64 = 200_000_000;
+
+/// Each covers an edge that no earlier one does, so there are no more than edges.
+#[derive(Default)]
+pub struct Drafts {
+    drafts: Vec<Draft>,
+    covered: Trail,
+}
+
+impl Drafts {
+    /// Keeps inputs for each edge of the state that is in no test and no other draft.
+    pub fn add<'p>(
+        &mut self,
+        Engine {
+            machine, reporter, ..
+        }: &mut Engine<'p>,
+        state: &MergeState<'p>,
+    ) {
+        let edges = &machine.image.edges;
+        if !state.is_feasible() {
+            return;
+        } else if edges.is_new_beside(&state.trail, &self.covered) {
+            self.push(reporter.draft(machine, state, state.model(), Ending::Unfinished));
+        }
+        for &(edge, condition) in state.obligations() {
+            if !edges.is_tested(edge, false) && !self.covered.contains(edge) {
+                let mut model = state.path.clone();
+                if (machine.solver).try_assume(&mut machine.terms, &mut model, condition) {
+                    self.push(reporter.draft(machine, state, &model, Ending::Unfinished));
+                }
+            }
+        }
+    }
+
+    fn push(&mut self, draft: Draft) {
+        self.covered.unite(&draft.trail);
+        self.drafts.push(draft);
+    }
+
+    /// Runs and writes those that still cover something new, for as long as the grace lasts.
+    pub fn write<'p>(
+        self,
+        session: &'p Session<'p>,
+        reporter: &mut Reporter<'p>,
+    ) -> Result<(), Error> {
+        let edges = &session.image.edges;
+        let wanted = (self.drafts.into_iter()).filter(|draft| edges.is_new(&draft.trail, false));
+        run_and_write(session, reporter, wanted)
+    }
+}
+
+pub fn run_and_write<'p>(
+    session: &'p Session<'p>,
+    reporter: &mut Reporter<'p>,
+    drafts: impl Iterator<Item = Draft>,
+) -> Result<(), Error> {
+    let (mut machine, mut long) = (session.concrete_machine(), Vec::new());
+    let has_time = |_: &Draft| !session.monitor.grace.interrupts();
+    for draft in drafts.take_while(has_time) {
+        let mut run = ConcreteRun::new(&machine, draft)?;
+        match run.advance(&mut machine, FIRST_INSTRUCTIONS) {
+            None if session.monitor.grace.interrupts() => {}
+            None => long.push(run),
+            ending => reporter.conclude_unfinished(&mut machine, run, ending),
+        }
+    }
+    for mut run in long {
+        let ending = run.advance(&mut machine, MORE_INSTRUCTIONS);
+        reporter.conclude_unfinished(&mut machine, run, ending);
+    }
+    Ok(())
+}
+
+/// Whether every unfinished path gets a test, as in KLEE.
+pub fn tests_every_path(session: &Session) -> bool {
+    let policy = &session.options.policy;
+    policy.test_unfinished && policy.tests == Tests::All
+}

@@ -1,0 +1,331 @@
+//! Decides which paths get a test, and sends the tests, bugs and gaps of one worker.
+//!
+//! Every path that is lost passes through `note_gap`, which is what lets a run call itself complete.
+
+use lodestone_cases::{self as cases, BugKind, Gap, GapReason, Stop, Test};
+use lodestone_exec::code::Site;
+use lodestone_exec::coverage::{EdgeId, Edges};
+use lodestone_exec::value::Value;
+use lodestone_exec::{self as exec, Effort, Ending, Fault, Machine};
+use lodestone_merge::{MergeState, Sink};
+use lodestone_solver::Path;
+use rustc_hash::FxHashSet;
+
+use super::{ConcreteRun, Draft, Ledger, Readability, describe, make_clear, prefer};
+use crate::pool::{Sender, Session};
+use crate::{Event, Footprint, Policy, Tests};
+
+/// The most that the solver does for the tests of one state, in about nanoseconds.
+const WORK_FOR_TESTS: u64 = 2_000_000_000;
+
+/// The test of a path that met one of our limits is run concretely for up to so many instructions.
+const INSTRUCTIONS_PAST_A_GAP: u64 = 20_000_000;
+
+pub struct Reporter<'p> {
+    session: &'p Session<'p>,
+    policy: &'p Policy,
+    edges: &'p Edges,
+    ledger: &'p Ledger,
+    sender: Sender,
+    /// Spares the ledger's lock, since most failing paths repeat a bug.
+    seen_bugs: FxHashSet<(BugKind, Site)>,
+}
+
+impl<'p> Sink<'p> for Reporter<'p> {
+    #[inline]
+    fn ending(&mut self, machine: &mut Machine<'p>, state: &MergeState<'p>, ending: Ending) {
+        match ending {
+            Ending::Exited(status) => self.exit(machine, state, status),
+            Ending::Fault(fault) => {
+                self.fail(machine, state, &fault, self.wants_failure(state));
+                let site = fault.sites(state)[0];
+                self.meet_obligations(machine, state, false, |machine, model| {
+                    cases::Ending::Bug(Box::new(describe(machine, state, model, &fault, site)))
+                });
+            }
+            Ending::Gap(gap) => self.lose(machine, state, gap),
+            Ending::Excluded | Ending::Dropped => {}
+            Ending::Forked | Ending::Paused(_) | Ending::Pending => unreachable!("it is not final"),
+        }
+    }
+
+    fn event(&mut self, machine: &mut Machine<'p>, state: &MergeState<'p>, event: exec::Event<'p>) {
+        match event {
+            exec::Event::Failed(failing, fault) => {
+                let failing = state.sibling(failing);
+                self.fail(machine, &failing, &fault, self.wants_failure(&failing));
+            }
+            exec::Event::Gap(gap) => _ = self.note_gap(&gap),
+            exec::Event::Note(note) => self.sender.send(Event::Note(*note)),
+            exec::Event::Output(descriptor, bytes) => {
+                self.sender.send(Event::Output(descriptor, bytes))
+            }
+        }
+    }
+}
+
+impl<'p> Reporter<'p> {
+    pub fn new(session: &'p Session<'p>, ledger: &'p Ledger, sender: Sender) -> Self {
+        Reporter {
+            session,
+            policy: &session.options.policy,
+            edges: &session.image.edges,
+            ledger,
+            sender,
+            seen_bugs: FxHashSet::default(),
+        }
+    }
+
+    /// The path of a seed has had its test, from the seed's concrete run.
+    #[inline]
+    fn wants_test(&self, state: &MergeState<'p>, passes: bool) -> bool {
+        match self.policy.tests {
+            Tests::NewCoverage => self.edges.is_new(&state.trail, passes),
+            Tests::All => !state.follows_a_seed(),
+            Tests::None => false,
+        }
+    }
+
+    fn wants_failure(&self, state: &MergeState<'p>) -> bool {
+        (self.policy.test_every_failure && !state.follows_a_seed()) || self.wants_test(state, false)
+    }
+
+    #[inline]
+    fn exit(&mut self, machine: &mut Machine<'p>, state: &MergeState<'p>, status: Value) {
+        let ending = |machine: &mut Machine<'p>, model: &Path| exit_status(machine, model, status);
+        if self.wants_test(state, true) {
+            let model = self.choose_inputs(machine, state, None, false);
+            let ending = ending(machine, &model);
+            self.write_test(machine, state, &model, ending);
+        }
+        self.meet_obligations(machine, state, true, ending);
+    }
+
+    /// Each new bug gets a test. If `is_wanted`, the path gets one in any case.
+    fn fail(
+        &mut self,
+        machine: &mut Machine<'p>,
+        state: &MergeState<'p>,
+        fault: &Fault,
+        mut is_wanted: bool,
+    ) {
+        let (kind, sites) = (fault.kind(), fault.sites(state));
+        for (number, &site) in (1..).zip(&sites) {
+            let is_new = self.seen_bugs.insert((kind, site))
+                && self.ledger.add_bug(kind, machine.image.place(site));
+            if is_new || (is_wanted && number == sites.len()) {
+                is_wanted = false;
+                let model = self.choose_inputs(machine, state, Some(fault), is_new);
+                let bug = describe(machine, state, &model, fault, site);
+                self.write_test(machine, state, &model, cases::Ending::Bug(Box::new(bug)));
+                if self.policy.stop_on.contains(&kind) {
+                    self.session.monitor.stop(Stop::FirstBug);
+                }
+            }
+        }
+    }
+
+    /// Says whether the gap is the first like it.
+    pub fn note_gap(&self, gap: &Gap) -> bool {
+        let is_first = self.ledger.add_gap(gap);
+        if is_first {
+            self.sender.send(Event::Gap(gap.clone()));
+        }
+        is_first
+    }
+
+    /// Reports a path that cannot be followed further. The caller counts it.
+    pub fn lose(&mut self, machine: &mut Machine<'p>, state: &MergeState<'p>, gap: Box<Gap>) {
+        let is_first = self.note_gap(&gap) && self.policy.tests != Tests::None;
+        if !(is_first || self.wants_test(state, false)) || !state.is_feasible() {
+            return;
+        }
+        // These stop the symbolic path alone, and its test may go on to a bug.
+        let goes_on = matches!(
+            gap.reason,
+            GapReason::SolverUnknown | GapReason::Limit | GapReason::Capacity
+        );
+        let model = self.choose_inputs(machine, state, None, false);
+        let mut draft = self.draft(machine, state, &model, cases::Ending::Gap(gap));
+        if goes_on {
+            let mut concrete = self.session.concrete_machine();
+            let mut run =
+                ConcreteRun::new(&concrete, draft).expect("the program has started before");
+            if let Some(Ending::Fault(fault)) = run.advance(&mut concrete, INSTRUCTIONS_PAST_A_GAP)
+            {
+                return self.fail(&mut concrete, &MergeState::new(*run.state), &fault, true);
+            }
+            machine.spend(concrete.work());
+            draft = run.draft;
+        }
+        self.send_test(draft, self.path_number(state));
+    }
+
+    /// Reports a seed, by the ending of its concrete run if it had one.
+    pub fn conclude_seed(
+        &mut self,
+        machine: &mut Machine<'p>,
+        mut run: ConcreteRun<'p>,
+        ending: Option<Ending>,
+    ) {
+        match ending {
+            Some(Ending::Excluded) => {}
+            Some(Ending::Fault(fault)) => {
+                let is_wanted = self.policy.tests != Tests::None || self.policy.test_every_failure;
+                self.fail(machine, &MergeState::new(*run.state), &fault, is_wanted)
+            }
+            _ if self.policy.tests == Tests::None => {}
+            Some(Ending::Gap(gap)) => {
+                run.draft.test.ending = cases::Ending::Gap(gap);
+                self.conclude(machine, run, None)
+            }
+            ending => self.conclude(machine, run, ending),
+        }
+    }
+
+    /// Reports the test of a path that a stop has left unfinished, in the same way.
+    pub fn conclude_unfinished(
+        &mut self,
+        machine: &mut Machine<'p>,
+        run: ConcreteRun<'p>,
+        ending: Option<Ending>,
+    ) {
+        // When every path gets a test, this one will get its own if the run is resumed.
+        let is_kept =
+            |ending: &Ending| self.policy.tests != Tests::All || matches!(ending, Ending::Fault(_));
+        self.conclude(machine, run, ending.filter(is_kept));
+    }
+
+    fn conclude(
+        &mut self,
+        machine: &mut Machine<'p>,
+        run: ConcreteRun<'p>,
+        ending: Option<Ending>,
+    ) {
+        let (state, mut draft) = (MergeState::new(*run.state), run.draft);
+        match ending {
+            Some(Ending::Fault(fault)) => return self.fail(machine, &state, &fault, true),
+            Some(Ending::Exited(status)) => {
+                let ending = exit_status(machine, &state.path, status);
+                draft = self.draft(machine, &state, &state.path, ending);
+            }
+            _ => draft.trail.unite(&state.trail),
+        }
+        self.send_test(draft, None);
+    }
+
+    /// Gives a test for each edge that only some of a merged state's paths took.
+    #[inline]
+    fn meet_obligations(
+        &mut self,
+        machine: &mut Machine<'p>,
+        state: &MergeState<'p>,
+        passes: bool,
+        ending: impl Fn(&mut Machine<'p>, &Path) -> cases::Ending,
+    ) {
+        if state.obligations().is_empty() || self.policy.tests == Tests::None {
+            return;
+        }
+        let outer = machine.solver.tighten_work_limit(WORK_FOR_TESTS);
+        for &(edge, condition) in state.obligations() {
+            let mut model = state.path.clone();
+            if !self.edges.is_tested(edge, passes)
+                && machine
+                    .solver
+                    .try_assume(&mut machine.terms, &mut model, condition)
+            {
+                prefer(machine, state, &mut model, self.readability(state, false));
+                let ending = ending(machine, &model);
+                self.write_test(machine, state, &model, ending);
+            }
+        }
+        machine.solver.restore_work_limit(outer);
+    }
+
+    /// A model whose inputs make a good test of the state. A seed keeps its bytes.
+    fn choose_inputs(
+        &self,
+        machine: &mut Machine<'p>,
+        state: &MergeState<'p>,
+        fault: Option<&Fault>,
+        is_new_bug: bool,
+    ) -> Path {
+        let mut model = state.model().clone();
+        if !state.follows_a_seed() {
+            let outer = machine.solver.tighten_work_limit(Effort::LONG.work());
+            fault.inspect(|fault| make_clear(machine, state, &mut model, fault));
+            prefer(
+                machine,
+                state,
+                &mut model,
+                self.readability(state, is_new_bug),
+            );
+            machine.solver.restore_work_limit(outer);
+        }
+        model
+    }
+
+    fn readability(&self, state: &MergeState<'p>, is_new_bug: bool) -> Readability {
+        // Of a test for every path, nobody reads more than a few.
+        let is_read = || self.policy.tests != Tests::All || self.edges.is_new(&state.trail, false);
+        match self.policy.readable_inputs {
+            true if is_new_bug => Readability::OfABug,
+            true if is_read() => Readability::OfATest,
+            _ => Readability::AsTheyAre,
+        }
+    }
+
+    fn write_test(
+        &mut self,
+        machine: &mut Machine<'p>,
+        state: &MergeState<'p>,
+        model: &Path,
+        ending: cases::Ending,
+    ) {
+        let draft = self.draft(machine, state, model, ending);
+        self.send_test(draft, self.path_number(state));
+    }
+
+    /// See `Footprint::path`. A merged state has none, since its tests depend on what others have covered.
+    fn path_number(&self, state: &MergeState<'p>) -> Option<u64> {
+        let has_number = self.policy.tests == Tests::All
+            && state.obligations().is_empty()
+            && !state.is_concrete();
+        // Each failed check on the way adds a constraint, which tells their tests apart.
+        has_number.then(|| state.mark((state.path.len() as u64 + 1) << 32))
+    }
+
+    /// The test of a model, and the edges that it takes.
+    pub fn draft(
+        &self,
+        machine: &mut Machine<'p>,
+        state: &MergeState<'p>,
+        model: &Path,
+        ending: cases::Ending,
+    ) -> Draft {
+        let (inputs, types) = machine.inputs(state, model);
+        let mut trail = state.trail.clone();
+        for &(edge, condition) in state.obligations() {
+            if machine.evaluate(model, Value::symbolic(condition)) != Value::ZERO {
+                self.edges.take(edge, &mut trail);
+            }
+        }
+        let test = Test {
+            inputs,
+            types,
+            ending,
+        };
+        Draft { test, trail }
+    }
+
+    fn send_test(&self, Draft { test, trail }: Draft, path: Option<u64>) {
+        let edges = self.edges.untested(&trail).map(EdgeId::number).collect();
+        (self.edges).mark_tested(&trail, matches!(test.ending, cases::Ending::Exit(_)));
+        self.sender
+            .send(Event::Test(test, Footprint { path, edges }));
+    }
+}
+
+fn exit_status(machine: &mut Machine, model: &Path, status: Value) -> cases::Ending {
+    cases::Ending::Exit(machine.evaluate(model, status).bits().unwrap_or_default() as u8)
+}
