@@ -9,7 +9,9 @@ const BLOCKS: u32 = 2;
 
 pub fn perfetto(heading: &Heading, stretches: &[StretchRecord]) -> String {
     // Whole nanoseconds are what Perfetto keeps, so that neighbours never seem to overlap.
-    let nanoseconds = |sample: u64| (sample as f64 * 1e9 / heading.sample_rate).round();
+    // Without a sample rate, a sample is shown as a nanosecond.
+    let nanoseconds =
+        |sample: u64| (sample as f64 * 1e9 / heading.sample_rate.unwrap_or(1e9)).round();
     let slice = |track: u32, name: &str, start: u64, end: u64, args: Value| {
         let (start, end) = (nanoseconds(start), nanoseconds(end));
         let (ts, dur) = (start / 1e3, (end - start) / 1e3);

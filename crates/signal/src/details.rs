@@ -23,7 +23,8 @@ pub enum Details {
 pub struct Heading {
     pub format: u32,
     pub capture: String,
-    pub sample_rate: f64,
+    /// A recording that is in step with the clock need not have one.
+    pub sample_rate: Option<f64>,
     pub samples: u64,
     pub program: Option<String>,
     /// Of the model's training recordings: `simulated`, `RTL` or `measured`.
@@ -52,6 +53,9 @@ pub struct StretchRecord {
     pub label: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub confidence: Option<f32>,
+    /// Which recording it is in, from zero, if the file has several. Samples count on from one to the next.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub row: Option<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -67,6 +71,9 @@ pub struct Evaluation {
     pub training: Option<Training>,
     /// The mean over the inputs, as are those of the decoders.
     pub floor: f64,
+    /// Over the decisions of all inputs together. Older files lack it.
+    #[serde(default)]
+    pub decision_floor: Option<f64>,
     pub decoders: Vec<DecoderMeans>,
     pub inputs: Vec<EvaluatedInput>,
     pub skipped: Vec<SkippedInput>,
@@ -87,6 +94,8 @@ pub struct DecoderMeans {
     pub decoder: Decoder,
     pub accuracy: f64,
     pub worst_accuracy: f64,
+    #[serde(default)]
+    pub decision_accuracy: Option<f64>,
     pub profile_accuracy: f64,
     /// How many inputs had a stretch marked as unknown.
     pub inputs_with_unknown: usize,
@@ -119,12 +128,14 @@ pub struct SkippedInput {
 }
 
 impl Heading {
-    pub fn new(model: &Model, recording: &Recording, decoder: Decoder) -> Result<Self> {
+    /// There is at least one recording, and all are of one file.
+    pub fn new(model: &Model, recordings: &[Recording], decoder: Decoder) -> Result<Self> {
+        let recording = &recordings[0];
         Ok(Heading {
             format: FORMAT,
             capture: recording.path.display().to_string(),
-            sample_rate: recording.rate()?,
-            samples: recording.samples(),
+            sample_rate: model.front_end.rate_of(recording)?,
+            samples: recordings.iter().map(Recording::samples).sum(),
             program: model.program.as_ref().map(|program| program.name.clone()),
             origin: model.origin.clone(),
             decoder,
@@ -147,6 +158,7 @@ impl From<Stretch> for StretchRecord {
             end: stretch.end,
             kind,
             label,
+            row: None,
             confidence: stretch
                 .confidence
                 .map(|confidence| (confidence * 1e3).round() / 1e3),

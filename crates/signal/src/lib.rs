@@ -3,7 +3,7 @@
 //! The crate knows neither the IR nor the device. A decoder is given a model and samples, and so
 //! cannot see the answer.
 
-mod consistency;
+pub mod code;
 mod cycle_log;
 pub mod details;
 mod error;
@@ -25,5 +25,5 @@ pub mod warp;
 pub use error::{Error, Result};
 pub use model::{Label, Mark, Model};
 pub use output::Output;
-pub use predict::{Decoder, Prediction, Stretch};
+pub use predict::{Decoder, Prediction, Sink, Stretch};
 pub use recording::sigmf;

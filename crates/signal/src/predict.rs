@@ -4,7 +4,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::code::Code;
 use crate::frames::Frames;
+use crate::guided::NONE;
 use crate::path::UNKNOWN;
 use crate::recording::Recording;
 use crate::{Mark, Model, Result, guided, stateless};
@@ -25,8 +27,8 @@ pub struct Stretch {
     pub start: u64,
     pub end: u64,
     pub mark: Mark,
-    /// The odds against the best other reading of the stretch, from 0.5 to 1. Only the guided
-    /// decoder has one, and only for code that it knows.
+    /// How likely it is to be right, from 0 to 1. Only the guided decoder has one, and only for code
+    /// that it knows.
     pub confidence: Option<f32>,
 }
 
@@ -47,11 +49,95 @@ pub(crate) struct Event {
     pub position: f64,
     pub mark: Mark,
     pub confidence: Option<f32>,
+    /// The first instruction from here on, and the last before, as positions in the code or `NONE`.
+    pub instruction: u32,
+    pub after: u32,
+}
+
+/// What receives a prediction as it is made.
+pub trait Sink {
+    fn stretch(&mut self, stretch: Stretch) -> Result<()>;
+
+    /// Told each instruction that ran. Only the guided decoder knows them, with a model that has its code.
+    fn instruction(&mut self, _address: u32) -> Result<()> {
+        Ok(())
+    }
+
+    /// Told now and then how many samples have been read.
+    fn progress(&mut self, _samples: u64) {}
+}
+
+struct Stretches<F>(F);
+
+impl<F: FnMut(Stretch) -> Result<()>> Sink for Stretches<F> {
+    fn stretch(&mut self, stretch: Stretch) -> Result<()> {
+        self.0(stretch)
+    }
+}
+
+/// Joins a decoder's events into stretches and instructions.
+struct Joiner<'a> {
+    code: Option<&'a Code>,
+    sink: &'a mut dyn Sink,
+    prediction: Prediction,
+    /// The event that began the current stretch, and the instruction of the latest event.
+    open: Option<Event>,
+    running: u32,
+}
+
+impl Joiner<'_> {
+    fn add(&mut self, mut event: Event) -> Result<()> {
+        if let Some(code) = self.code {
+            let first = std::mem::replace(&mut self.running, event.instruction);
+            code.straight_run(first, event.after)
+                .try_for_each(|own| self.sink.instruction(own.address))?;
+            // After an interrupt the decoder knows only the instruction.
+            if let (Mark::Library, Some(own)) = (
+                event.mark,
+                code.instructions.get(event.instruction as usize),
+            ) {
+                event.mark = own.mark();
+            }
+        }
+        let goes_on = self.open.is_some_and(|open| match (open.mark, event.mark) {
+            (_, Mark::Enter(_)) => false,
+            (Mark::Enter(block), Mark::Resume(resumed)) => block == resumed,
+            (before, now) => before == now,
+        });
+        if !goes_on {
+            self.close(event.position)?;
+            self.open = Some(event);
+        }
+        Ok(())
+    }
+
+    fn close(&mut self, end: f64) -> Result<()> {
+        let Some(Event {
+            position,
+            mark,
+            confidence,
+            ..
+        }) = self.open.take()
+        else {
+            return Ok(());
+        };
+        let start = position.round() as u64;
+        let stretch = Stretch {
+            start,
+            end: (end.round() as u64).max(start),
+            mark,
+            confidence,
+        };
+        self.prediction.count(&stretch);
+        self.sink.stretch(stretch)
+    }
 }
 
 pub(crate) trait Decode {
     fn push(&mut self, frames: &Frames, events: &mut Vec<Event>);
-    fn finish(&mut self, events: &mut Vec<Event>);
+
+    /// Gives the last instruction that ran, or `NONE`.
+    fn finish(&mut self, events: &mut Vec<Event>) -> u32;
 }
 
 impl Model {
@@ -68,48 +154,51 @@ impl Model {
         &self,
         recording: &Recording,
         decoder: Decoder,
-        mut sink: impl FnMut(Stretch) -> Result<()>,
+        sink: impl FnMut(Stretch) -> Result<()>,
+    ) -> Result<Prediction> {
+        self.predict_into(recording, decoder, &mut Stretches(sink))
+    }
+
+    pub fn predict_into(
+        &self,
+        recording: &Recording,
+        decoder: Decoder,
+        sink: &mut dyn Sink,
     ) -> Result<Prediction> {
         let changed = self.check_program(recording)?;
         let mut decoder: Box<dyn Decode> = match decoder {
             Decoder::Stateless => Box::new(stateless::Stateless::new(&self.examples)),
             Decoder::Guided => Box::new(guided::Guided::new(&self.network)),
         };
-        let mut prediction = Prediction::default();
-        let (mut events, mut open) = (Vec::new(), None::<Event>);
-        let mut close = |open: Option<Event>, end: f64| {
-            let Some(event) = open else { return Ok(()) };
-            let start = event.position.round() as u64;
-            let stretch = Stretch {
-                start,
-                end: (end.round() as u64).max(start),
-                mark: event.mark,
-                confidence: event.confidence,
-            };
-            prediction.count(&stretch);
-            sink(stretch)
+        let code = self.listing.as_ref().map(|listing| &listing.code);
+        let mut joiner = Joiner {
+            code,
+            sink,
+            prediction: Prediction::default(),
+            open: None,
+            running: NONE,
         };
-        let mut pass_on = |events: &mut Vec<Event>| {
-            events.drain(..).try_for_each(|event| {
-                let goes_on = open.is_some_and(|open| match (open.mark, event.mark) {
-                    (_, Mark::Enter(_)) => false,
-                    (Mark::Enter(block), Mark::Resume(resumed)) => block == resumed,
-                    (before, now) => before == now,
-                });
-                if goes_on {
-                    Ok(())
-                } else {
-                    close(open.replace(event), event.position)
-                }
-            })
-        };
+        let mut events = Vec::new();
         let mut warnings = self.front_end.stream(recording, |frames| {
             decoder.push(frames, &mut events);
-            pass_on(&mut events)
+            frames
+                .positions
+                .last()
+                .inspect(|&&sample| joiner.sink.progress(sample as u64));
+            events.drain(..).try_for_each(|event| joiner.add(event))
         })?;
-        decoder.finish(&mut events);
-        pass_on(&mut events)?;
-        close(open, recording.samples() as f64)?;
+        let (after, position) = (decoder.finish(&mut events), recording.samples() as f64);
+        events.into_iter().try_for_each(|event| joiner.add(event))?;
+        joiner.close(position)?;
+        // It only ends the last run of instructions.
+        joiner.add(Event {
+            position,
+            mark: Mark::Idle,
+            confidence: None,
+            instruction: NONE,
+            after,
+        })?;
+        let prediction = joiner.prediction;
 
         let name = recording.path.display();
         if changed {
@@ -154,6 +243,19 @@ impl Model {
 }
 
 impl Prediction {
+    /// Adds that of another recording.
+    pub fn add(&mut self, more: Prediction) {
+        self.length += more.length;
+        self.unknown_stretches += more.unknown_stretches;
+        self.unknown_samples += more.unknown_samples;
+        self.busy_samples += more.busy_samples;
+        for warning in more.warnings {
+            if !self.warnings.contains(&warning) {
+                self.warnings.push(warning);
+            }
+        }
+    }
+
     fn count(&mut self, stretch: &Stretch) {
         let samples = stretch.end - stretch.start;
         match stretch.mark {

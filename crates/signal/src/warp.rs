@@ -66,8 +66,9 @@ impl Warp {
         let gaps = times.windows(2).map(|pair| pair[1] - pair[0]);
         let length = gaps.min().unwrap_or(1).clamp(1, starts);
         // Changes are compared, since a level, such as that of an idle device, fits anywhere.
-        let change =
-            |pair: &[Frame]| (pair[1][0] - pair[0][0]).powi(2) + (pair[1][1] - pair[0][1]).powi(2);
+        let change = |pair: &[[f32; 2]]| {
+            (pair[1][0] - pair[0][0]).powi(2) + (pair[1][1] - pair[0][1]).powi(2)
+        };
         let agreement = sums
             .windows(length)
             .map(|sums| sums.windows(2).map(change).sum::<f32>());

@@ -129,7 +129,7 @@ fn sharpened(anchors: &[(u32, f64)], activity: &[u16], frames: &Frames) -> Vec<(
             .clone()
             .zip(activity)
             .filter_map(|(cycle, &toggles)| {
-                let [first, second] = frames.values.get(frame(cycle, offset)?)?;
+                let [first, second, ..] = frames.values.get(frame(cycle, offset)?)?;
                 Some((f64::from(toggles) - mean) * f64::from(first + second))
             });
         products.sum()

@@ -2,8 +2,8 @@
 
 use lodestone_device::{self as device, Graph, Step};
 use lodestone_signal::Label;
+use lodestone_signal::code::{Code, Exit, Instruction};
 use lodestone_signal::sigmf::ProgramIdentity;
-use lodestone_signal::train::{Code, Exit, Instruction};
 
 pub fn identity(name: String, graph: &Graph) -> ProgramIdentity {
     let functions = graph.functions.iter().filter(|function| !function.library);
@@ -34,11 +34,13 @@ pub fn describe(graph: &Graph) -> Code {
             let (kind, cycles) = device::timing(word);
             instructions.push(Instruction {
                 address: segment.address + 4 * index as u32,
+                size: 4,
                 word,
                 kind: kind as u8,
                 label: segment.block,
                 enters: index == 0 && segment.enters,
                 exit,
+                conditional: false,
                 cycles,
             });
         }
@@ -49,6 +51,7 @@ pub fn describe(graph: &Graph) -> Code {
         file: block.file.clone(),
         lines: block.lines.clone(),
         marked: block.marked,
+        inlined: String::new(),
     };
     Code {
         labels: graph.blocks.iter().map(label).collect(),

@@ -11,7 +11,7 @@ use lodestone_signal::details::{
 };
 use lodestone_signal::profile::Profile;
 use lodestone_signal::recording::Recording;
-use lodestone_signal::score::{Score, chance_floor};
+use lodestone_signal::score::{Decisions, Score, floor, floors};
 use lodestone_signal::sigmf::Samples;
 use lodestone_signal::{Decoder, Mark, Model};
 use rayon::prelude::*;
@@ -28,6 +28,16 @@ pub struct Trial<'a> {
     pub seed: u32,
     pub max_cycles: u32,
     pub trained_on: &'a HashSet<Input>,
+}
+
+/// Blocks, as positions among the firmware's. Unknown code, and a block that it no longer has, are `None`.
+type Path = Vec<Option<u32>>;
+
+struct Decoded {
+    input: EvaluatedInput,
+    truth: Path,
+    /// For each decoder.
+    predicted: Vec<Path>,
 }
 
 impl Trial<'_> {
@@ -53,13 +63,25 @@ impl Trial<'_> {
             outcome
         });
         let (mut evaluated, mut skipped) = (Vec::new(), Vec::new());
+        let (mut truths, mut paths) = (Vec::new(), vec![Vec::new(); self.decoders.len()]);
         for (outcome, &(line, _)) in outcomes
             .collect::<Result<Vec<_>>>()?
             .into_iter()
             .zip(inputs)
         {
             match outcome {
-                Ok(input) => evaluated.push(input),
+                Ok(Decoded {
+                    input,
+                    truth,
+                    predicted,
+                }) => {
+                    evaluated.push(input);
+                    truths.push(truth);
+                    paths
+                        .iter_mut()
+                        .zip(predicted)
+                        .for_each(|(all, path)| all.push(path));
+                }
                 Err(reason) => skipped.push(SkippedInput { line, reason }),
             }
         }
@@ -68,6 +90,13 @@ impl Trial<'_> {
                 "no input can be evaluated; in line {line}, {reason}"
             )));
         }
+        evaluated
+            .iter_mut()
+            .zip(floors(&truths))
+            .for_each(|(input, floor)| input.floor = floor);
+        let decisions = Decisions::new(&truths, None);
+        let true_decisions = decisions.of_all(&truths);
+        let has_decisions = true_decisions.iter().any(|own| !own.is_empty());
         let mean = |value: &dyn Fn(&EvaluatedInput) -> f64| {
             evaluated.iter().map(value).sum::<f64>() / evaluated.len() as f64
         };
@@ -78,6 +107,8 @@ impl Trial<'_> {
                 .iter()
                 .map(|input| input.results[at].score.accuracy)
                 .fold(1.0, f64::min),
+            decision_accuracy: has_decisions
+                .then(|| Score::of_all(&true_decisions, &decisions.of_all(&paths[at])).accuracy),
             profile_accuracy: mean(&|input| input.results[at].profile_accuracy),
             inputs_with_unknown: evaluated
                 .iter()
@@ -92,6 +123,7 @@ impl Trial<'_> {
             window: self.model.window(),
             training: None,
             floor: mean(&|input| input.floor),
+            decision_floor: has_decisions.then(|| floor(&true_decisions)),
             decoders: self.decoders.iter().enumerate().map(means).collect(),
             inputs: evaluated,
             skipped,
@@ -105,7 +137,7 @@ impl Trial<'_> {
         input: &Input,
         labels: &[lodestone_signal::Label],
         blocks: &[Option<u32>],
-    ) -> Result<std::result::Result<EvaluatedInput, String>> {
+    ) -> Result<Result<Decoded, String>> {
         let Rig {
             firmware,
             device,
@@ -130,6 +162,7 @@ impl Trial<'_> {
         );
         recording.program = Some(identity.clone());
 
+        let mut predicted = Vec::new();
         let result = |&decoder: &Decoder| {
             let mut path = Vec::new();
             let prediction = self.model.predict(&recording, decoder, |stretch| {
@@ -140,6 +173,7 @@ impl Trial<'_> {
                 }
                 Ok(())
             })?;
+            predicted.push(path.clone());
             Ok(InputResult {
                 decoder,
                 score: Score::of(&truth, &path),
@@ -148,15 +182,21 @@ impl Trial<'_> {
                 unknown_stretches: prediction.unknown_stretches,
             })
         };
-        Ok(Ok(EvaluatedInput {
+        let input = EvaluatedInput {
             line,
             arguments: input.arguments[1..]
                 .iter()
                 .map(|word| String::from_utf8_lossy(word).into())
                 .collect(),
             cycles: run.activity.len(),
-            floor: chance_floor(&truth),
+            // It depends on the other inputs too.
+            floor: 0.0,
             results: self.decoders.iter().map(result).collect::<Result<_>>()?,
+        };
+        Ok(Ok(Decoded {
+            input,
+            truth,
+            predicted,
         }))
     }
 }

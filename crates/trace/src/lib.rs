@@ -3,14 +3,18 @@
 //! This crate is internal to Lodestone and has no stable interface. It prints nothing, and does not
 //! know the engine: whoever trains on replay cases hands in a way to find them.
 
+pub mod binary;
 pub mod board;
 pub mod capture;
 pub mod cases;
 pub mod code;
+pub mod coverage;
 mod error;
 pub mod evaluation;
+pub mod executed;
 pub mod prediction;
 pub mod rehearsal;
+pub mod scoring;
 pub mod training;
 
 pub use error::{Error, Result};

@@ -125,8 +125,8 @@ impl Rig {
         };
         let options = train::Options {
             clock: Some(self.channel.clock_hz),
-            carrier: None,
             window: plan.window,
+            ..train::Options::default()
         };
         let mut trained = train::from_sessions(
             &code::describe(graph),

@@ -26,6 +26,8 @@ pub struct Node {
     pub instruction: Instruction,
     /// Where it can jump or call to, as far as is known. A return has none.
     pub targets: Vec<u32>,
+    /// Whether it goes through a pointer that may be any of `pointed_to` too.
+    pub is_open: bool,
     /// For a call of a routine that does not return, but goes on at a case of a `switch`: those cases.
     pub cases: Vec<u32>,
     /// Whether it is of a training image's driver.
@@ -55,7 +57,7 @@ impl ControlFlow {
     /// Finds the code of `binary`. `runs` are addresses that were seen to run, in order, and may be none.
     /// They add what the image alone does not show, and come back as positions, with the instructions
     /// that an IT block skipped.
-    pub fn discover(binary: &Binary, runs: &[Vec<u32>]) -> Result<(Self, Vec<Vec<u32>>), Mismatch> {
+    pub fn discover(binary: &Binary, runs: &[&[u32]]) -> Result<(Self, Vec<Vec<u32>>), Mismatch> {
         let set = binary.cpu.instruction_set();
         let mut walk = Walk::new(binary, &*set);
         let (mut seen, mut executed) = (FxHashSet::default(), Vec::new());
@@ -91,12 +93,14 @@ impl ControlFlow {
         let node = |instruction: &Instruction| {
             let found = walk.targets.get(&instruction.address).into_iter().flatten();
             let found = found.filter_map(position).collect();
-            let (targets, cases) = match instruction.flow {
+            let (targets, cases): (Vec<u32>, _) = match instruction.flow {
                 Flow::Jump(to) | Flow::Call(to) => (position(&to).into_iter().collect(), found),
                 _ => (found, Vec::new()),
             };
             Node {
                 instruction: instruction.clone(),
+                is_open: targets.is_empty()
+                    && matches!(instruction.flow, Flow::IndirectJump | Flow::IndirectCall),
                 targets,
                 cases,
                 in_driver: binary.driver.contains(&instruction.address),

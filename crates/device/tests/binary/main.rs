@@ -155,7 +155,7 @@ fn a_run_gets_back_what_an_it_block_skipped_and_must_follow_the_code() {
         .position(|node| node.instruction.guards > 0)
         .unwrap();
     let address = |at: usize| flow.nodes[at].instruction.address;
-    let (_, paths) = ControlFlow::discover(&binary, &[vec![address(it), address(it + 2)]]).unwrap();
+    let (_, paths) = ControlFlow::discover(&binary, &[&[address(it), address(it + 2)]]).unwrap();
     assert_eq!(paths, [[it, it + 1, it + 2].map(|at| at as u32)]);
 
     let plain = (0..)
@@ -166,7 +166,7 @@ fn a_run_gets_back_what_an_it_block_skipped_and_must_follow_the_code() {
         })
         .unwrap();
     let refusal = |run: Vec<u32>| {
-        ControlFlow::discover(&binary, &[run])
+        ControlFlow::discover(&binary, &[&run])
             .err()
             .unwrap()
             .to_string()

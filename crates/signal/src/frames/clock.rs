@@ -11,7 +11,7 @@ use rustfft::FftPlanner;
 use rustfft::num_complex::{Complex32, Complex64};
 
 use super::resample::Interpolator;
-use super::{Framer, Frames};
+use super::{Framer, Frames, pair};
 
 /// How far from its nominal frequency the clock is looked for.
 const TOLERANCE: f64 = 0.01;
@@ -153,7 +153,7 @@ impl Clocked {
         while self.cycle < phase && period > 0.0 {
             let centre = earlier_time + (self.cycle - earlier_phase) * period;
             let halves = [-0.25, 0.25].map(|part| self.signal.at(centre + part * period));
-            frames.push(halves, centre);
+            frames.push(pair(halves), centre);
             self.cycle += 1.0;
         }
     }

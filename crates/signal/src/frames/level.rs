@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Frame, Frames};
+use super::{Frame, Frames, pair};
 
 const FRAMES_A_BLOCK: usize = 64;
 /// On each side.
@@ -26,7 +26,7 @@ struct Level {
 impl Level {
     fn of(frames: &[Frame]) -> Self {
         let levels = frames.iter().map(|frame| Level {
-            mean: frame.map(f64::from),
+            mean: [frame[0].into(), frame[1].into()],
             variance: 0.0,
         });
         Level::pooled(levels)
@@ -53,14 +53,9 @@ pub(super) struct Leveller {
     blocks: VecDeque<Level>,
     /// How many of `blocks` are of frames that have been passed on.
     behind: usize,
-    varied: bool,
 }
 
 impl Leveller {
-    pub fn has_varied(&self) -> bool {
-        self.varied
-    }
-
     pub fn push(&mut self, frames: &Frames, last: bool, levelled: &mut Frames) {
         self.waiting.extend(frames);
         let mut passed = 0;
@@ -77,7 +72,6 @@ impl Leveller {
                 break;
             }
             let Level { mean, variance } = self.level();
-            self.varied |= variance > 0.0;
             let scale = if variance > 0.0 {
                 variance.sqrt().recip()
             } else {
@@ -88,7 +82,7 @@ impl Leveller {
                 let frame = self.waiting.values[index];
                 let value = |part: usize| ((f64::from(frame[part]) - mean[part]) * scale) as f32;
                 let frame = [0, 1].map(|part| value(part).clamp(-LIMIT, LIMIT));
-                levelled.push(frame, self.waiting.positions[index]);
+                levelled.push(pair(frame), self.waiting.positions[index]);
             }
             self.behind += (end - passed).div_ceil(FRAMES_A_BLOCK);
             passed = end;

@@ -3,7 +3,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use super::{Carrier, Framer, Frames};
+use super::{Carrier, Framer, Frames, pair};
 use crate::Result;
 use crate::recording::Recording;
 
@@ -97,7 +97,7 @@ struct Band {
 
 impl Demodulator {
     pub fn new(recording: &Recording, carrier: Option<Carrier>) -> Result<Self> {
-        let rate = recording.rate()?;
+        let rate = carrier.map_or(Ok(1.0), |_| recording.rate())?;
         if let Some(Carrier {
             frequency,
             bandwidth,
@@ -186,7 +186,7 @@ impl Framer for Paced {
                 self.signal.forget_before(time);
                 return self.changes.forget_before(time);
             }
-            frames.push([self.signal.at(time), self.changes.at(time)], time);
+            frames.push(pair([self.signal.at(time), self.changes.at(time)]), time);
             self.frames += 1;
         }
     }

@@ -1,13 +1,18 @@
 //! Follows what is left of the receiver's gain and offset, by comparing each frame with the state
 //! that fits it best. The front end cannot: it does not know how loud the code ought to be.
 
-use super::{Emission, KNEE};
-use crate::frames::Frame;
+use std::array::from_fn;
+
+use super::Emission;
+use super::conditions::Conditions;
+use super::emission::KNEE;
+use crate::frames::{Frame, PARTS};
 
 /// The number of frames over which it averages, at first and at most.
 const MEMORY: [f32; 2] = [64.0, 1024.0];
 
 pub(super) struct Gain {
+    assumed: Conditions,
     scale: f32,
     offset: Frame,
     memory: f32,
@@ -17,45 +22,61 @@ pub(super) struct Gain {
 }
 
 impl Gain {
-    pub fn new(typical: &Emission) -> Self {
-        let evidence = typical
-            .sharpness
-            .map(|sharpness| 16.0 * sharpness * sharpness);
+    pub fn new(typical: &Emission, assumed: &Conditions) -> Self {
         Gain {
+            assumed: *assumed,
             scale: 1.0,
-            offset: [0.0; 2],
+            offset: [0.0; PARTS],
             memory: MEMORY[0],
-            offset_evidence: evidence,
+            offset_evidence: typical
+                .sharpness
+                .map(|sharpness| 16.0 * sharpness * sharpness),
             scale_evidence: 32.0,
         }
     }
 
     pub fn correct(&self, frame: Frame) -> Frame {
-        [0, 1].map(|part| frame[part] * self.scale + self.offset[part])
+        let Conditions { scale, offset, .. } = self.assumed;
+        from_fn(|part| (frame[part] * scale + offset[part]) * self.scale + self.offset[part])
     }
 
     pub fn learn(&mut self, corrected: Frame, expected: &Emission) {
         let rate = self.memory.recip();
         self.memory = (self.memory + 0.5).min(MEMORY[1]);
-        let (mut pull, mut evidence) = (0.0, 0.0);
-        for part in [0, 1] {
-            let (mean, sharpness) = (expected.mean[part], expected.sharpness[part]);
-            let error = ((corrected[part] - mean) * sharpness).clamp(-KNEE, KNEE) * sharpness;
-            let weight = sharpness * sharpness;
-            self.offset_evidence[part] += (weight - self.offset_evidence[part]) / MEMORY[0];
-            self.offset[part] -= rate * error / self.offset_evidence[part];
-            pull += error * mean;
-            evidence += weight * mean * mean;
-        }
+        let Emission {
+            mean, sharpness, ..
+        } = *expected;
+        let error: Frame = from_fn(|part| {
+            ((corrected[part] - mean[part]) * sharpness[part]).clamp(-KNEE, KNEE) * sharpness[part]
+        });
+        let weight = sharpness.map(|sharpness| sharpness * sharpness);
+        let known = self.offset_evidence;
+        self.offset_evidence =
+            from_fn(|part| known[part] + (weight[part] - known[part]) / MEMORY[0]);
+        // The parts that the frames lack have neither error nor evidence.
+        self.offset = from_fn(|part| {
+            self.offset[part] - rate * error[part] / (self.offset_evidence[part] + 1e-9)
+        });
+        let pull: f32 = (0..PARTS).map(|part| error[part] * mean[part]).sum();
+        let evidence: f32 = (0..PARTS)
+            .map(|part| weight[part] * mean[part] * mean[part])
+            .sum();
         self.scale_evidence += (evidence - self.scale_evidence) / MEMORY[0];
-        self.scale *= 1.0 - rate * pull / self.scale_evidence.max(1.0);
-        self.scale = self.scale.clamp(0.6, 1.6);
+        self.scale =
+            (self.scale * (1.0 - rate * pull / self.scale_evidence.max(1.0))).clamp(0.6, 1.6);
     }
 
-    /// With nothing to compare with, drifts back to the front end's level, in case it was the cause.
+    /// With nothing to compare with, drifts back to the assumed level, in case it was the cause.
     pub fn relax(&mut self) {
         let keep = 1.0 - MEMORY[1].recip();
         self.scale = 1.0 + (self.scale - 1.0) * keep;
-        self.offset = self.offset.map(|offset| offset * keep);
+        // Stops short of subnormal numbers, which are slow.
+        self.offset = self.offset.map(|offset| {
+            if offset.abs() < 1e-9 {
+                0.0
+            } else {
+                offset * keep
+            }
+        });
     }
 }

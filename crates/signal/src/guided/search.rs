@@ -7,36 +7,63 @@
 
 use std::borrow::Cow;
 
+use super::conditions::Conditions;
+use super::emission::USUAL_MISFIT;
 use super::gain::Gain;
-use super::history::{History, ROOT};
+use super::history::{History, Passage, ROOT};
 use super::stacks::{Stacks, UNSEEN};
-use super::{Emission, NONE, Network, State, Way};
+use super::{Emission, NEVER, NONE, Network, Observation, State, Way};
 use crate::Mark;
-use crate::frames::{Frame, Frames};
-use crate::predict::{Decode, Event};
+use crate::frames::Frame;
+use crate::predict::Event;
 
-/// The costs of leaving the graph and of landing on it, as parts of the beam.
-const LEAVING: f32 = 0.5;
+/// The cost of landing on the graph, as a part of the beam.
 const LANDING: f32 = 0.5;
 /// The stray sends out hypotheses when it is less than this part of the beam behind.
 const TRAILING: f32 = 0.35;
-/// The beam narrows when more hypotheses than this are in it.
-const MOST_HYPOTHESES: usize = 3000;
-/// In each frame the stray tries this many landings around where it left, and as many of the rest.
-const LANDINGS_AT_ONCE: usize = 256;
-/// A rival that loses by more than this casts no doubt.
-const CLOSE: f32 = 7.0;
-/// Hypotheses that have disagreed with the best for this many frames are dropped.
-const LONGEST_DISPUTE: u64 = 1 << 14;
-const NODES_BETWEEN_SETTLING: usize = 1 << 16;
+/// The beam narrows when more hypotheses than this are in it. Where time stretches, each has five
+/// successors and not one or two.
+const MOST_HYPOTHESES: usize = 2000;
+const MOST_ELASTIC_HYPOTHESES: usize = 600;
+/// In each step the stray tries this many landings around where it left, and as many of the rest.
+const LANDINGS_AT_ONCE: usize = 128;
+/// At a junction with more ways than this, hypotheses wait for each other, so only the best takes them.
+const FEW_WAYS: usize = 3;
+/// Hypotheses that have disagreed with the best for this many steps are dropped.
+const LONGEST_DISPUTE: u64 = 1 << 13;
+const NODES_BETWEEN_SETTLING: usize = 1 << 13;
 
 #[derive(Clone, Copy)]
 struct Hypothesis {
+    /// A junction, for one that waits there.
     state: u32,
     stack: u32,
     history: u32,
-    /// Above that of the best in the previous frame.
+    /// Above that of the best in the previous step.
     cost: f32,
+    /// Since its last mark, by how much its frames have cost more than is usual for their states.
+    misfit: f32,
+}
+
+/// Hypotheses, of which no two have the same state and stack.
+struct Pool {
+    hypotheses: Vec<Hypothesis>,
+    /// For each state, the last hypothesis that is in it. An entry is stale unless that agrees.
+    last_in_state: Vec<u32>,
+    /// For each hypothesis, the one before it in the same state.
+    earlier_in_state: Vec<u32>,
+}
+
+/// How the search has fared so far.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Totals {
+    pub steps: usize,
+    /// Those in which the best hypothesis was in known code, and its misfit in them.
+    pub followed: usize,
+    pub misfit: f64,
+    /// Of the best hypothesis, and of taking all for unknown code.
+    pub cost: f64,
+    pub cost_unknown: f64,
 }
 
 pub(super) struct Search<'a> {
@@ -44,26 +71,20 @@ pub(super) struct Search<'a> {
     /// The network's, with the recording's noise.
     states: Cow<'a, [State]>,
     anything: Emission,
-    /// Of the best hypothesis, so far.
-    pub total_cost: f64,
-    /// In how many frames that was the stray.
-    pub strayed: usize,
+    usual_misfit: f32,
+    pub totals: Totals,
     current: Vec<Hypothesis>,
-    next: Vec<Hypothesis>,
-    /// For each state, the last of `next` that is in it. An entry is stale unless `next` agrees.
-    last_in_state: Vec<u32>,
-    /// For each of `next`, the one before it in the same state.
-    earlier_in_state: Vec<u32>,
+    next: Pool,
+    /// At junctions, each with the instruction that it ran last. Those before `passed` have gone on.
+    waiting: Pool,
+    waited_after: Vec<u32>,
+    passed: usize,
     /// Its state is the one that it left.
     stray: Hypothesis,
     /// The cheapest of `current`, unless there is none.
     best: Option<Hypothesis>,
-    /// Nothing that costs more enters `next`.
-    limit: f32,
-    /// What this frame costs the stray.
-    off_graph: f32,
-    frame: Frame,
-    previous: Option<Frame>,
+    /// No hypothesis that costs more takes a step. It is the beam, unless that is crowded.
+    bound: f32,
     next_landing: usize,
     next_settling: usize,
     gain: Gain,
@@ -72,70 +93,146 @@ pub(super) struct Search<'a> {
     costs: Vec<f32>,
 }
 
-impl<'a> Search<'a> {
-    /// `noise` is as for `Emission::with_noise`.
-    pub fn new(network: &'a Network, noise: f32) -> Self {
-        let noisy = |state: &State| State {
-            emission: state.emission.with_noise(noise),
-            ..*state
-        };
-        let mut history = History::new(network.shortest_unknown);
-        Search {
-            network,
-            states: match noise > 0.0 {
-                true => network.states.iter().map(noisy).collect(),
-                false => Cow::from(&network.states),
-            },
-            anything: network.anything.with_noise(noise),
-            total_cost: 0.0,
-            strayed: 0,
-            current: Vec::new(),
-            next: Vec::new(),
-            last_in_state: vec![NONE; network.states.len()],
+impl Pool {
+    fn new(states: usize) -> Self {
+        Pool {
+            hypotheses: Vec::new(),
+            last_in_state: vec![NONE; states],
             earlier_in_state: Vec::new(),
-            stray: Hypothesis {
-                state: 0,
-                stack: UNSEEN,
-                history: history.mark(ROOT, Mark::Unknown),
-                cost: LEAVING * network.beam / 2.0,
-            },
-            best: None,
-            limit: 0.0,
-            off_graph: 0.0,
-            frame: [0.0; 2],
-            previous: None,
-            next_landing: 0,
-            next_settling: NODES_BETWEEN_SETTLING,
-            gain: Gain::new(&network.anything),
-            stacks: Stacks::default(),
-            history,
-            costs: Vec::new(),
         }
     }
 
-    fn step(&mut self, frame: Frame, position: f64) {
-        let network = self.network;
-        let previous = self.previous.replace(frame);
-        self.frame = self
-            .gain
-            .correct(network.whitener.apply(previous.unwrap_or(frame), frame));
-        self.history.now.1 = position;
-        let off_graph = self.anything.cost(self.frame);
-        self.off_graph = off_graph;
-        self.limit = self.stray.cost + off_graph + network.beam;
-
-        if previous.is_none() {
-            let start = Hypothesis {
-                history: ROOT,
-                cost: 0.0,
-                ..self.stray
-            };
-            self.pass(network.start, start);
+    /// Adds the hypothesis, or gives the position of its rival. Those before `first` do not count.
+    #[inline(always)]
+    fn add(&mut self, new: Hypothesis, first: usize) -> Option<usize> {
+        let last = &mut self.last_in_state[new.state as usize];
+        let is_fresh =
+            (self.hypotheses.get(*last as usize)).is_some_and(|other| other.state == new.state);
+        let earlier = if is_fresh { *last } else { NONE };
+        let mut at = earlier;
+        while at != NONE && at as usize >= first {
+            if self.hypotheses[at as usize].stack == new.stack {
+                return Some(at as usize);
+            }
+            at = self.earlier_in_state[at as usize];
         }
+        *last = self.hypotheses.len() as u32;
+        self.hypotheses.push(new);
+        self.earlier_in_state.push(earlier);
+        None
+    }
+
+    fn clear(&mut self) {
+        self.hypotheses.clear();
+        self.earlier_in_state.clear();
+    }
+}
+
+impl<'a> Search<'a> {
+    pub fn new(network: &'a Network, conditions: &Conditions) -> Self {
+        let mut history = History::new(network);
+        let start = Hypothesis {
+            state: 0,
+            stack: UNSEEN,
+            history: ROOT,
+            cost: 0.0,
+            misfit: 0.0,
+        };
+        let mut search = Search {
+            network,
+            states: Cow::from(&network.states),
+            anything: network.anything,
+            usual_misfit: USUAL_MISFIT * network.anything.parts() as f32,
+            totals: Totals::default(),
+            current: Vec::new(),
+            next: Pool::new(network.states.len()),
+            waiting: Pool::new(network.junctions.len()),
+            waited_after: Vec::new(),
+            passed: 0,
+            stray: Hypothesis {
+                history: history.mark(ROOT, Passage::stray(NONE, 0.0)),
+                cost: network.beam / 4.0,
+                ..start
+            },
+            best: None,
+            bound: network.beam,
+            next_landing: 0,
+            next_settling: NODES_BETWEEN_SETTLING,
+            gain: Gain::new(&network.anything, conditions),
+            stacks: Stacks::default(),
+            history,
+            costs: Vec::new(),
+        };
+        search.assume(conditions);
+        search
+    }
+
+    pub fn assume(&mut self, conditions: &Conditions) {
+        let network = self.network;
+        let noisy = |state: &State| State {
+            emission: state.emission.widened(conditions.noise),
+            ..*state
+        };
+        self.states = match conditions.noise[0] > 0.0 {
+            true => network.states.iter().map(noisy).collect(),
+            false => Cow::from(&network.states),
+        };
+        self.anything = network.anything.widened(conditions.noise);
+        self.gain = Gain::new(&network.anything, conditions);
+    }
+
+    pub fn push(&mut self, observations: &[Observation], events: &mut Vec<Event>) {
+        for observation in observations {
+            self.history.now.1 = observation.position;
+            self.move_all();
+            self.observe(observation.frame);
+            self.history.now.0 += 1;
+            if self.history.len() > self.next_settling {
+                self.settle(events);
+            }
+        }
+    }
+
+    /// Gives the last instruction that ran.
+    pub fn finish(&mut self, events: &mut Vec<Event>) -> u32 {
+        let mut leader = self.leader();
+        let marks = leader.history;
+        for rival in &self.current {
+            if rival.history != marks && rival.cost - leader.cost < self.network.calibration.close()
+            {
+                leader.history =
+                    self.history
+                        .doubt(leader.history, rival.history, rival.cost - leader.cost);
+            }
+        }
+        let last = Passage::stray(
+            self.states[leader.state as usize].instruction,
+            leader.misfit,
+        );
+        self.history.finish(leader.history, last, events);
+        last.after
+    }
+
+    /// Takes every hypothesis to the states in which it can spend this step.
+    fn move_all(&mut self) {
+        let network = self.network;
         let current = std::mem::take(&mut self.current);
-        let bound = self.narrowed(&current).min(network.beam);
-        for &hypothesis in current.iter().filter(|hypothesis| hypothesis.cost <= bound) {
-            self.advance(hypothesis);
+        self.bound = self.narrowed(&current).min(network.beam);
+        if self.history.now.0 == 0 {
+            self.pass(
+                network.start,
+                Hypothesis {
+                    history: ROOT,
+                    cost: 0.0,
+                    ..self.stray
+                },
+                NONE,
+            );
+        }
+        for &hypothesis in &current {
+            if hypothesis.cost <= self.bound {
+                self.advance(hypothesis);
+            }
         }
         self.current = current;
         if self
@@ -144,206 +241,293 @@ impl<'a> Search<'a> {
         {
             self.land();
         }
-        if let Some(best) = self.best
-            && best.cost + LEAVING * network.beam < self.stray.cost
+        while let Some(&waiting) = self.waiting.hypotheses.get(self.passed) {
+            self.passed += 1;
+            self.cross(waiting.state, waiting, self.waited_after[self.passed - 1]);
+        }
+        self.waiting.clear();
+        self.waited_after.clear();
+        self.passed = 0;
+        if let Some(best) = self
+            .best
+            .filter(|best| best.cost + network.straying < self.stray.cost)
         {
+            let left = Passage::stray(self.states[best.state as usize].instruction, best.misfit);
             self.stray = Hypothesis {
                 state: best.state,
                 stack: UNSEEN,
-                history: self.history.mark(best.history, Mark::Unknown),
-                cost: best.cost + LEAVING * network.beam,
+                history: self.history.mark(best.history, left),
+                cost: best.cost + network.straying,
+                misfit: 0.0,
             };
         }
-        self.stray.cost += off_graph;
-        self.end_frame();
+        std::mem::swap(&mut self.current, &mut self.next.hypotheses);
+        self.next.clear();
     }
 
     /// The cost below which there are no more hypotheses than the search can afford.
     fn narrowed(&mut self, hypotheses: &[Hypothesis]) -> f32 {
-        if hypotheses.len() <= MOST_HYPOTHESES {
-            return f32::INFINITY;
+        let most = self
+            .network
+            .elasticity
+            .map_or(MOST_HYPOTHESES, |_| MOST_ELASTIC_HYPOTHESES);
+        if hypotheses.len() <= most {
+            return NEVER;
         }
         self.costs.clear();
         self.costs
             .extend(hypotheses.iter().map(|hypothesis| hypothesis.cost));
-        let cost = *self
-            .costs
-            .select_nth_unstable_by(MOST_HYPOTHESES, f32::total_cmp)
-            .1;
+        let cost = *self.costs.select_nth_unstable_by(most, f32::total_cmp).1;
         cost.next_down().max(0.0)
     }
 
-    fn end_frame(&mut self) {
-        std::mem::swap(&mut self.current, &mut self.next);
-        self.next.clear();
-        self.earlier_in_state.clear();
-        let best = (0..self.current.len())
-            .min_by(|&a, &b| self.current[a].cost.total_cmp(&self.current[b].cost));
-        let least = best
-            .map_or(f32::INFINITY, |best| self.current[best].cost)
-            .min(self.stray.cost);
-        self.total_cost += f64::from(least);
-        self.strayed += usize::from(least == self.stray.cost);
+    /// Charges every hypothesis for the frame, and makes the costs relative to the best again.
+    fn observe(&mut self, frame: Option<Frame>) {
+        let frame = frame.map(|frame| self.gain.correct(frame));
+        if let Some(frame) = frame {
+            let off_graph = self.anything.cost(frame);
+            for hypothesis in &mut self.current {
+                let State {
+                    emission, mixture, ..
+                } = &self.states[hypothesis.state as usize];
+                let (own, any) = (emission.cost(frame) + mixture.own, off_graph + mixture.any);
+                let cost = if own < any { own } else { any };
+                hypothesis.cost += cost;
+                hypothesis.misfit += cost - emission.least - mixture.own - self.usual_misfit;
+            }
+            self.stray.cost += off_graph;
+            self.totals.cost_unknown += f64::from(off_graph);
+        }
+        let (mut best, mut least) = (usize::MAX, NEVER);
+        for (at, hypothesis) in self.current.iter().enumerate() {
+            if hypothesis.cost < least {
+                (best, least) = (at, hypothesis.cost);
+            }
+        }
+        let least = least.min(self.stray.cost);
         self.stray.cost -= least;
         self.current
             .iter_mut()
             .for_each(|hypothesis| hypothesis.cost -= least);
-        // The best goes first, so that the limit is tight from the start.
-        self.best = best.map(|best| {
-            self.current.swap(0, best);
-            self.current[0]
-        });
-        match self.best {
-            Some(best) if best.state == self.network.idle => {}
-            Some(best) if best.cost == 0.0 => {
-                self.gain
-                    .learn(self.frame, &self.states[best.state as usize].emission);
+        self.best = self.current.get(best).copied();
+        self.totals.cost += f64::from(least);
+        let Some(frame) = frame else { return };
+        self.totals.steps += 1;
+        match self
+            .best
+            .map(|best| (best, &self.states[best.state as usize]))
+        {
+            Some((best, _)) if best.state == self.network.idle => {}
+            Some((best, state)) if best.cost == 0.0 && state.mixture.any > 0.0 => {
+                let misfit = state.emission.misfit(frame) / self.usual_misfit;
+                self.totals.misfit += f64::from(misfit.min(4.0) - 1.0);
+                self.totals.followed += 1;
+                self.gain.learn(frame, &state.emission);
             }
             _ => self.gain.relax(),
         }
-        self.history.now.0 += 1;
     }
 
+    #[inline(always)]
     fn advance(&mut self, from: Hypothesis) {
+        self.go_on(from);
+        let at = |state: u32, cost: f32| Hypothesis {
+            state,
+            cost: from.cost + cost,
+            ..from
+        };
+        let State {
+            staying,
+            onward,
+            leaps,
+            ..
+        } = self.states[from.state as usize];
         let Some(elasticity) = self
             .network
             .elasticity
             .filter(|_| from.state != self.network.idle)
         else {
-            return self.leave(from);
+            return self.enter(at(from.state, staying));
         };
-        self.leave(from);
-        let cost = from.cost + elasticity.stay;
-        self.enter(Hypothesis { cost, ..from }, true);
-        for state in self.states[from.state as usize]
-            .leaps
-            .into_iter()
-            .filter(|&state| state != NONE)
+        self.enter(at(from.state, elasticity.stay));
+        for state in leaps.into_iter().filter(|&state| state != NONE) {
+            self.enter(at(state, elasticity.leap));
+        }
+        if onward < NEVER {
+            self.go_on(at(from.state + 1, elasticity.skip));
+        }
+    }
+
+    /// Goes to the next state of the chain, and out of the chain.
+    #[inline(always)]
+    fn go_on(&mut self, from: Hypothesis) {
+        let State {
+            onward,
+            leaving,
+            exit,
+            call,
+            instruction,
+            ..
+        } = self.states[from.state as usize];
+        self.enter(Hypothesis {
+            state: from.state + 1,
+            cost: from.cost + onward,
+            ..from
+        });
+        let mut from = Hypothesis {
+            cost: from.cost + leaving,
+            ..from
+        };
+        if from.cost > self.network.beam {
+            return;
+        }
+        if call != NONE {
+            from.stack = self.stacks.push(from.stack, call);
+        }
+        self.pass(exit, from, instruction);
+        if let Some(interrupts) = self.network.interrupts
+            && from.cost + interrupts.cost <= self.bound
+            && instruction != NONE
         {
-            let cost = from.cost + elasticity.leap;
-            self.enter(
+            let below = self.stacks.push(from.stack, exit);
+            let stack = self.stacks.push(below, interrupts.resumption);
+            self.pass(
+                interrupts.entry,
                 Hypothesis {
-                    state,
-                    cost,
+                    stack,
+                    cost: from.cost + interrupts.cost,
                     ..from
                 },
-                true,
+                instruction,
             );
         }
-        if self.states[from.state as usize].exit == NONE {
-            let (state, cost) = (from.state + 1, from.cost + elasticity.skip);
-            self.leave(Hypothesis {
-                state,
-                cost,
-                ..from
-            });
-        }
     }
 
+    /// `after` is the instruction that the hypothesis ran last.
     #[inline(always)]
-    fn leave(&mut self, mut from: Hypothesis) {
-        let state = &self.states[from.state as usize];
-        if state.exit == NONE {
-            from.state += 1;
-            return self.enter(from, self.network.elasticity.is_some());
+    fn pass(&mut self, junction: u32, from: Hypothesis, after: u32) {
+        let own = &self.network.junctions[junction as usize];
+        if own.ways.len() <= FEW_WAYS || own.returns && from.stack != UNSEEN {
+            return self.cross(junction, from, after);
         }
-        if state.call != NONE {
-            from.stack = self.stacks.push(from.stack, state.call);
+        let new = Hypothesis {
+            state: junction,
+            ..from
+        };
+        match self.waiting.add(new, self.passed) {
+            Some(at) => self.waiting.hypotheses[at] = self.merge(self.waiting.hypotheses[at], new),
+            None => self.waited_after.push(after),
         }
-        self.pass(state.exit, from);
     }
 
-    fn pass(&mut self, junction: u32, mut from: Hypothesis) {
+    fn cross(&mut self, junction: u32, mut from: Hypothesis, after: u32) {
         let junction = &self.network.junctions[junction as usize];
         if let Some(mark) = junction.mark {
-            from.history = self.history.mark(from.history, mark);
+            self.note(&mut from, mark, junction.instruction, after);
         }
         if junction.returns
             && let Some((stack, site)) = self.stacks.pop(from.stack)
         {
-            return self.pass(site, Hypothesis { stack, ..from });
+            from.stack = stack;
+            return match junction
+                .sites
+                .binary_search_by_key(&site, |&(site, _)| site)
+            {
+                Ok(at) => self.enter(Hypothesis {
+                    state: junction.sites[at].1,
+                    ..from
+                }),
+                Err(_) => self.resume(site, from, after),
+            };
         }
         for &(way, cost) in &junction.ways {
             let cost = from.cost + cost;
             match way {
-                Way::State(state) => self.enter(
-                    Hypothesis {
-                        state,
-                        cost,
-                        ..from
-                    },
-                    true,
-                ),
+                Way::State(state) => self.enter(Hypothesis {
+                    state,
+                    cost,
+                    ..from
+                }),
                 Way::Junction(next) if cost <= self.network.beam => {
-                    self.pass(next, Hypothesis { cost, ..from })
+                    self.pass(next, Hypothesis { cost, ..from }, after)
                 }
                 Way::Junction(_) => {}
             }
         }
     }
 
-    /// Puts a hypothesis in its state for this frame. It can meet another only where ways join.
-    #[inline(always)]
-    fn enter(&mut self, mut new: Hypothesis, joins: bool) {
-        let state = &self.states[new.state as usize];
-        let own = state.emission.cost(self.frame) + state.mixture.own;
-        new.cost += own.min(self.off_graph + state.mixture.any);
-        if new.cost > self.limit {
-            return;
+    /// Passes a junction that was on the stack. After an interrupt it may be inside a block.
+    fn resume(&mut self, junction: u32, mut from: Hypothesis, after: u32) {
+        let own = &self.network.junctions[junction as usize];
+        if own.mark.is_none() && own.instruction != NONE {
+            self.note(&mut from, Mark::Library, own.instruction, after);
         }
-        self.limit = self.limit.min(new.cost + self.network.beam);
-        let mut earlier = NONE;
-        if joins {
-            let last = self.last_in_state[new.state as usize];
-            if (self.next.get(last as usize)).is_some_and(|other| other.state == new.state) {
-                earlier = last;
-            }
-            let mut at = earlier;
-            while at != NONE {
-                if self.next[at as usize].stack == new.stack {
-                    return self.merge(at as usize, new);
-                }
-                at = self.earlier_in_state[at as usize];
-            }
-            self.last_in_state[new.state as usize] = self.next.len() as u32;
-        }
-        self.next.push(new);
-        self.earlier_in_state.push(earlier);
+        self.pass(junction, from, after);
     }
 
-    fn merge(&mut self, at: usize, new: Hypothesis) {
-        let old = self.next[at];
+    fn note(&mut self, hypothesis: &mut Hypothesis, mark: Mark, instruction: u32, after: u32) {
+        let misfit = std::mem::take(&mut hypothesis.misfit);
+        let passage = Passage {
+            mark,
+            strays: false,
+            instruction,
+            after,
+            misfit,
+        };
+        hypothesis.history = self.history.mark(hypothesis.history, passage);
+    }
+
+    /// Puts a hypothesis in its state for this step.
+    #[inline(always)]
+    fn enter(&mut self, new: Hypothesis) {
+        if new.cost <= self.network.beam
+            && let Some(at) = self.next.add(new, 0)
+        {
+            self.next.hypotheses[at] = self.merge(self.next.hypotheses[at], new);
+        }
+    }
+
+    #[inline(always)]
+    fn merge(&mut self, old: Hypothesis, new: Hypothesis) -> Hypothesis {
         let (mut winner, loser) = if new.cost < old.cost {
             (new, old)
         } else {
             (old, new)
         };
         let margin = loser.cost - winner.cost;
-        let promising = winner.cost < self.limit - self.network.beam / 2.0;
-        if margin < CLOSE && promising && winner.history != loser.history {
+        if winner.history != loser.history && margin < self.network.calibration.close() {
             winner.history = self.history.doubt(winner.history, loser.history, margin);
         }
-        self.next[at] = winner;
+        winner
     }
 
     fn land(&mut self) {
         let landings = &self.network.landings;
         let left = landings.partition_point(|landing| landing.state < self.stray.state);
-        let count = LANDINGS_AT_ONCE.min(landings.len());
+        // A recording may begin anywhere, and be too short to wait for a landing's turn.
+        let most = if self.history.now.0 < 4 {
+            usize::MAX
+        } else {
+            LANDINGS_AT_ONCE
+        };
+        let count = most.min(landings.len());
         let first = left.saturating_sub(count / 2).min(landings.len() - count);
         let near = first..first + count;
         let in_turn = (self.next_landing..self.next_landing + count).map(|at| at % landings.len());
         self.next_landing = (self.next_landing + count) % landings.len().max(1);
-        for at in near.clone().chain(in_turn.filter(|at| !near.contains(at))) {
+        // The first landing is the idle state's, in a model that has one there.
+        for at in near.clone().chain(
+            in_turn
+                .chain(0..count.min(1))
+                .filter(|at| !near.contains(at)),
+        ) {
             let (landing, mut from) = (landings[at], self.stray);
             from.cost += LANDING * self.network.beam;
-            if self.network.junctions[landing.junction as usize]
-                .mark
-                .is_none()
-            {
-                from.history = self.history.mark(from.history, landing.mark);
+            let junction = &self.network.junctions[landing.junction as usize];
+            if junction.mark.is_none() {
+                self.note(&mut from, landing.mark, junction.instruction, NONE);
             }
-            self.pass(landing.junction, from);
+            self.pass(landing.junction, from, NONE);
         }
     }
 
@@ -359,12 +543,14 @@ impl<'a> Search<'a> {
         self.current
             .retain(|hypothesis| agrees[hypothesis.history as usize]);
         if !agrees[self.stray.history as usize] {
-            self.stray.history = self.history.mark(leader.history, Mark::Unknown);
+            self.stray.history = self
+                .history
+                .mark(leader.history, Passage::stray(NONE, leader.misfit));
         }
         let all = self.current.iter_mut().chain([&mut self.stray]);
         let mut histories: Vec<&mut u32> = all.map(|hypothesis| &mut hypothesis.history).collect();
         self.history.settle(&mut histories, events);
-        (self.stacks).collect(
+        self.stacks.collect(
             self.current
                 .iter_mut()
                 .map(|hypothesis| &mut hypothesis.stack),
@@ -375,21 +561,5 @@ impl<'a> Search<'a> {
             .copied()
             .min_by(|a, b| a.cost.total_cmp(&b.cost));
         self.next_settling = 2 * self.history.len() + NODES_BETWEEN_SETTLING;
-    }
-}
-
-impl Decode for Search<'_> {
-    fn push(&mut self, frames: &Frames, events: &mut Vec<Event>) {
-        for (&frame, &position) in frames.values.iter().zip(&frames.positions) {
-            self.step(frame, position);
-            if self.history.len() > self.next_settling {
-                self.settle(events);
-            }
-        }
-    }
-
-    fn finish(&mut self, events: &mut Vec<Event>) {
-        let leader = self.leader();
-        self.history.finish(leader.history, events);
     }
 }

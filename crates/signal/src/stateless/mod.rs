@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Mark;
 use crate::frames::{Frame, Frames};
+use crate::guided::NONE;
 use crate::predict::{Decode, Event};
 pub use matcher::{Matcher, Method};
 
@@ -23,7 +24,7 @@ const MOST_FRAMES_AT_ONCE: usize = 1 << 17;
 
 pub fn quantise(frame: Frame) -> Quantised {
     let loudest = f32::from(LOUDEST);
-    frame.map(|value| (value * 256.0).round().clamp(-loudest, loudest) as i16)
+    [frame[0], frame[1]].map(|value| (value * 256.0).round().clamp(-loudest, loudest) as i16)
 }
 
 /// The training signal, with its marks.
@@ -79,6 +80,8 @@ impl<'a> Stateless<'a> {
                         position: self.waiting.positions[index * window + offset],
                         mark,
                         confidence: None,
+                        instruction: NONE,
+                        after: NONE,
                     }),
             );
         }
@@ -96,7 +99,7 @@ impl Decode for Stateless<'_> {
         }
     }
 
-    fn finish(&mut self, events: &mut Vec<Event>) {
+    fn finish(&mut self, events: &mut Vec<Event>) -> u32 {
         let rest = self.waiting.values.len() % self.examples.window;
         let whole = self.waiting.values.len() - rest;
         self.decode(&self.matcher, whole, events);
@@ -109,5 +112,6 @@ impl Decode for Stateless<'_> {
                 events,
             );
         }
+        NONE
     }
 }

@@ -8,7 +8,7 @@
 
 use rayon::prelude::*;
 
-use super::{Moments, emission};
+use super::Moments;
 use crate::frames::Frame;
 use crate::guided::{Elasticity, Emission};
 
@@ -34,7 +34,7 @@ pub(super) type Chain = Vec<Emission>;
 pub(super) fn learn(
     segments: &[&[Frame]],
     elasticity: Elasticity,
-    signal: &Moments,
+    signal: &Emission,
 ) -> Vec<Vec<Chain>> {
     let mut segments = segments.to_vec();
     segments.sort_by_key(|segment| segment.len());
@@ -76,13 +76,16 @@ fn refine(
     seeds: &[&[Frame]],
     segments: &[&[Frame]],
     elasticity: Elasticity,
-    signal: &Moments,
+    signal: &Emission,
 ) -> Vec<Chain> {
-    let guess = [0, 1].map(|part| FIRST_GUESS * signal.variance(part));
+    let parts = || 0..signal.parts();
+    let guess: Vec<f64> = parts()
+        .map(|part| FIRST_GUESS * signal.variance(part))
+        .collect();
     let seed = |segment: &&[Frame]| -> Chain {
         segment
             .iter()
-            .map(|&frame| Emission::new(frame, guess.map(|variance| variance as f32)))
+            .map(|&frame| Emission::new(parts().map(|part| (frame[part].into(), guess[part]))))
             .collect()
     };
     let mut chains: Vec<Chain> = seeds.iter().map(seed).collect();
@@ -101,14 +104,15 @@ fn refine(
                     .for_each(|(&frame, state)| seen[chain][state].add(frame));
             }
         }
-        let pooled = [0, 1].map(|part| {
+        let pooled = parts().map(|part| {
             let states = || seen.iter().flatten();
             let freedom: f64 = states().map(|own| (own.count - 1.0).max(0.0)).sum();
             (states().map(|own| own.scatter(part)).sum::<f64>() + 64.0 * guess[part])
                 / (freedom + 64.0)
         });
+        let pooled: Vec<f64> = pooled.collect();
         for (state, own) in chains.iter_mut().flatten().zip(seen.iter().flatten()) {
-            *state = emission([0, 1].map(|part| {
+            *state = Emission::new(parts().map(|part| {
                 let mean = if own.count > 0.0 {
                     own.mean(part)
                 } else {

@@ -4,15 +4,14 @@
 //! the machine code. So a regression on the code, one for each kind of instruction and cycle in it,
 //! predicts every state. A state's own frames then correct that, as far as their number warrants.
 
-use std::hash::Hash;
-
 use rustc_hash::FxHashMap;
 
-use super::code::{Code, Move, Skeleton};
 use super::regression::{self, Regression};
-use super::{Moments, emission};
-use crate::frames::Frame;
-use crate::guided::{Mixture, NONE, Network, Whitener};
+use super::skeleton::{Move, Skeleton};
+use super::{Moments, number};
+use crate::code::Code;
+use crate::frames::{Frame, pair};
+use crate::guided::{Emission, Mixture, NONE, Network, Whitener};
 
 /// A constant, and counts of bits that are set or that change.
 const BIT_FEATURES: usize = 13;
@@ -79,11 +78,7 @@ pub(super) fn learn(code: &Code, skeleton: Skeleton, mut aligned: Aligned) -> Ne
     predictor.fit(&mut network, &aligned);
     if network.elasticity.is_none() {
         network.whitener = whitener(&network, &aligned);
-        for at in (1..aligned.frames.len()).rev() {
-            aligned.frames[at] = network
-                .whitener
-                .apply(aligned.frames[at - 1], aligned.frames[at]);
-        }
+        aligned.frames = network.whitener.apply_to_all(&aligned.frames);
         predictor.fit(&mut network, &aligned);
     }
     network
@@ -118,7 +113,7 @@ fn steady_gain(network: &Network, aligned: &mut Aligned) {
         let error = errors.solve(100.0);
         let gain = (1.0 + error[0] as f32).clamp(0.5, 2.0);
         for frame in frames {
-            *frame = [0, 1].map(|part| (frame[part] - error[1 + part] as f32) / gain);
+            *frame = pair([0, 1].map(|part| (frame[part] - error[1 + part] as f32) / gain));
         }
     }
 }
@@ -154,7 +149,7 @@ fn whitener(network: &Network, aligned: &Aligned) -> Whitener {
         let previous = regression.solve(1.0);
         [-previous[0] as f32, -previous[1] as f32, c, d]
     });
-    Whitener { weights }
+    Whitener::of_pairs(weights)
 }
 
 impl Predictor {
@@ -211,10 +206,10 @@ impl Predictor {
         );
         let [first, second] = [0, 1].map(|part| self.estimate(&seen, &busy, part));
         for ((context, first), second) in self.contexts.iter().zip(first).zip(second) {
-            network.states[context.state].emission = emission([first, second]);
+            network.states[context.state].emission = Emission::new([first, second]);
         }
-        network.states[idle].emission = seen[idle].idle_emission(&busy);
-        network.anything = busy.emission();
+        network.states[idle].emission = seen[idle].idle_emission(&busy, 2);
+        network.anything = busy.emission(2);
     }
 
     /// A mean and a variance for each context.
@@ -290,11 +285,6 @@ impl Predictor {
         };
         self.contexts.iter().map(with_offset).collect()
     }
-}
-
-fn number<K: Eq + Hash>(numbers: &mut FxHashMap<K, usize>, key: K) -> usize {
-    let next = numbers.len();
-    *numbers.entry(key).or_insert(next)
 }
 
 /// The bits that a move changes, averaged over the instructions that can come `before` it, and then

@@ -8,9 +8,9 @@ use super::chains::{self, Chain};
 use super::examples::{self, Piece};
 use super::{Moments, Options, Trained};
 use crate::frames::{Frame, Frames, FrontEnd, Pace};
-use crate::guided::{Elasticity, Landing, NONE, Network, Way, Whitener};
+use crate::guided::{Calibration, Elasticity, Landing, NONE, Network, Way, Whitener};
 use crate::recording::{Annotation, Recording};
-use crate::{Error, Label, Mark, Model, Result};
+use crate::{Label, Mark, Model, Result};
 
 /// Without a clock, samples are merged until a typical segment has about this many frames.
 const FRAMES_A_SEGMENT: f64 = 256.0;
@@ -36,7 +36,7 @@ type Segment = (Range<usize>, Option<u32>);
 
 pub fn from_labels(recordings: &[Recording], options: &Options) -> Result<Trained> {
     recordings.iter().try_for_each(check_annotations)?;
-    let front_end = front_end(recordings, options)?;
+    let mut front_end = front_end(recordings, options)?;
     let mut names: Vec<&str> = annotations(recordings)
         .map(|annotation| annotation.label.trim())
         .collect();
@@ -44,8 +44,11 @@ pub fn from_labels(recordings: &[Recording], options: &Options) -> Result<Traine
     names.dedup();
     let mut warnings = Vec::new();
     let mut takes = Vec::new();
-    for recording in recordings {
-        let frames = front_end.frames(recording, &mut warnings)?;
+    for (recording, frames) in
+        recordings
+            .iter()
+            .zip(front_end.learn(recordings, &mut warnings, drop)?)
+    {
         let segments = segments(recording, &frames, &names);
         takes.push((frames.values, segments));
     }
@@ -64,12 +67,14 @@ pub fn from_labels(recordings: &[Recording], options: &Options) -> Result<Traine
         origin: "measured".into(),
         front_end,
         labels: names.iter().map(label).collect(),
+        listing: None,
         examples: examples::build(&pieces, options.window)?,
-        network: network(&takes),
+        network: network(&takes, &front_end),
     };
     Ok(Trained {
         model,
         frames: takes.iter().map(|(frames, _)| frames.len()).sum(),
+        held_out: None,
         warnings,
     })
 }
@@ -105,9 +110,10 @@ fn check_annotations(recording: &Recording) -> Result<()> {
 }
 
 fn front_end(recordings: &[Recording], options: &Options) -> Result<FrontEnd> {
-    let first = recordings.first().ok_or(Error::Untrainable(
-        "there are no recordings to train on".into(),
-    ))?;
+    let first = super::first_of(recordings)?;
+    if let Some(clocked) = options.clocked(first)? {
+        return Ok(clocked);
+    }
     let mut seconds = Vec::new();
     for recording in recordings {
         let rate = recording.rate()?;
@@ -128,10 +134,7 @@ fn front_end(recordings: &[Recording], options: &Options) -> Result<FrontEnd> {
     Ok(FrontEnd {
         sample_rate,
         carrier: options.carrier,
-        pace: match options.clock.or(first.clock_rate) {
-            Some(clock) => Pace::Clock(clock),
-            None => Pace::Fixed(fastest / (fastest / wanted).round().max(1.0)),
-        },
+        pace: Pace::Fixed(fastest / (fastest / wanted).round().max(1.0)),
     })
 }
 
@@ -185,18 +188,13 @@ fn pieces<'a>(frames: &'a [Frame], segments: &[Segment], count: usize) -> Vec<Pi
     frames.chunks(length).enumerate().map(piece).collect()
 }
 
-fn network(takes: &[(Vec<Frame>, Vec<Segment>)]) -> Network {
-    let whitener = Whitener {
-        weights: [[-CARRIED, 0.0, 1.0, 0.0], [0.0, 0.0, 0.0, 1.0]],
-    };
-    let whiten = |frames: &[Frame]| -> Vec<Frame> {
-        (0..frames.len())
-            .map(|at| whitener.apply(frames[at.saturating_sub(1)], frames[at]))
-            .collect()
-    };
+fn network(takes: &[(Vec<Frame>, Vec<Segment>)], front_end: &FrontEnd) -> Network {
+    let (parts, mut whitener) = (front_end.parts(), Whitener::default());
+    whitener.lags.push(Default::default());
+    whitener.lags[1][0][0] = -CARRIED;
     let takes: Vec<_> = takes
         .iter()
-        .map(|(frames, segments)| (whiten(frames), segments))
+        .map(|(frames, segments)| (whitener.apply_to_all(frames), segments))
         .collect();
     let mut by_label: BTreeMap<Option<u32>, Vec<&[Frame]>> = BTreeMap::new();
     let mut follows: BTreeMap<(Option<u32>, Option<u32>), f32> = BTreeMap::new();
@@ -227,15 +225,17 @@ fn network(takes: &[(Vec<Frame>, Vec<Segment>)]) -> Network {
     let typical = lengths.get(lengths.len() / 2).copied().unwrap_or(0);
     let mut network = Network {
         elasticity: Some(elasticity),
-        anything: busy.emission(),
+        anything: busy.emission(parts),
         whitener,
-        beam: BEAM,
-        shortest_unknown: typical as u32,
-        ..Network::default()
+        calibration: Calibration::LABELLED,
+        ..Network::new(BEAM, typical as u32)
     };
+    // Its states are frames, however many cycles those take.
+    network.suit(front_end);
+    network.steps_a_frame = 1.0;
     let begin = network.add_junction(None);
     let rest = network.add_idle(begin);
-    network.states[network.idle as usize].emission = idle.idle_emission(&busy);
+    network.states[network.idle as usize].emission = idle.idle_emission(&busy, parts);
     let entries: BTreeMap<Option<u32>, u32> = by_label
         .keys()
         .map(|&label| (label, network.add_junction(Some(mark(label)))))
@@ -264,7 +264,7 @@ fn network(takes: &[(Vec<Frame>, Vec<Segment>)]) -> Network {
         network.junctions[exit as usize].ways = ways
             .map(|(next, count)| (Way::Junction(next), (total / count).ln() + toll))
             .collect();
-        let sections = chains::learn(segments, elasticity, &busy);
+        let sections = chains::learn(segments, elasticity, &network.anything);
         add_sections(&mut network, sections, label, entries[&label], exit);
     }
     network
@@ -291,7 +291,7 @@ fn add_sections(
         });
         let mut ways = Vec::new();
         for chain in chains {
-            let first = network.add_chain(chain.len(), to, NONE);
+            let first = network.add_chain(chain.len(), to, NONE, NONE);
             let last = network.states.len() as u32 - 1;
             for (at, emission) in (first..).zip(chain) {
                 let state = &mut network.states[at as usize];

@@ -34,6 +34,27 @@ impl Regression {
         }
     }
 
+    /// For features of which few are not zero. They are given with their positions, in order.
+    pub fn add_sparse(&mut self, features: &[(usize, f32)], target: f64, weight: f64) {
+        for (at, &(row, feature)) in features.iter().enumerate() {
+            let weighted = weight * f64::from(feature);
+            self.moments[row] += weighted * target;
+            for &(column, other) in &features[..=at] {
+                self.gram[row * self.size + column] += weighted * f64::from(other);
+            }
+        }
+    }
+
+    /// The regression of one feature on those before it.
+    pub fn of_feature(&self, feature: usize) -> Regression {
+        let row = |row: usize| &self.gram[row * self.size..][..feature];
+        Regression {
+            size: feature,
+            gram: (0..feature).flat_map(row).copied().collect(),
+            moments: row(feature).to_vec(),
+        }
+    }
+
     /// `ridge` is positive, which makes the Cholesky factorisation safe.
     pub fn solve(&self, ridge: f64) -> Vec<f64> {
         let size = self.size;

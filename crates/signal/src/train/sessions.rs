@@ -6,10 +6,11 @@
 use std::f64::consts::TAU;
 use std::ops::Range;
 
-use super::code::{Code, Exit, Skeleton};
 use super::emissions::{self, Aligned};
 use super::examples::{self, Piece};
+use super::skeleton::Skeleton;
 use super::{Options, Trained};
+use crate::code::{Code, Exit, Instruction, Listing};
 use crate::frames::{Frames, FrontEnd, Pace};
 use crate::guided::{Elasticity, NONE};
 use crate::recording::Recording;
@@ -17,9 +18,6 @@ use crate::{Error, Mark, Model, Result};
 
 /// The device keeps the code's timing if most anchors are within this many cycles of it.
 const CYCLES_OF_SLACK: f64 = 3.0;
-const BEAM: f32 = 48.0;
-/// In cycles.
-const SHORTEST_UNKNOWN: u32 = 64;
 /// Frames this near to an execution are not taken for idle ones.
 const IDLE_MARGIN: usize = 8;
 /// The stateless decoder's examples include this many idle frames on each side of a session.
@@ -90,20 +88,25 @@ pub fn from_sessions(code: &Code, sessions: &[Session], options: &Options) -> Re
         warnings.push("the device does not keep the built-in core's timing, so the model lets time stretch, and is less accurate".into());
         skeleton.network.elasticity = Some(Elasticity::USUAL);
     }
-    let mut network = emissions::learn(code, skeleton, aligned);
-    network.beam = BEAM;
-    network.shortest_unknown = SHORTEST_UNKNOWN;
+    let network = emissions::learn(code, skeleton, aligned);
+    let mut listing = Listing::new(code);
+    let executions = sessions.iter().flat_map(|session| &session.executions);
+    executions
+        .flat_map(|execution| execution.steps.windows(2))
+        .for_each(|pair| listing.note(pair[0].0, pair[1].0));
     let model = Model {
         program: None,
         origin: String::new(),
         front_end,
         labels: code.labels.clone(),
+        listing: Some(listing),
         examples: examples::build(&pieces, options.window)?,
         network,
     };
     Ok(Trained {
         model,
         frames: learnt,
+        held_out: None,
         warnings,
     })
 }
@@ -186,7 +189,7 @@ fn align(
 ) -> Option<(Range<usize>, Piece<'static>)> {
     let mut piece = Piece::default();
     let mut range: Option<Range<usize>> = None;
-    let mut previous: Option<&super::Instruction> = None;
+    let mut previous: Option<&Instruction> = None;
     for (steps, frames) in execution.steps.windows(2).zip(starts.windows(2)) {
         let ((from, cycle), (to, next_cycle)) = (steps[0], steps[1]);
         let reached = range.as_ref().map_or(0, |range| range.end as i64);

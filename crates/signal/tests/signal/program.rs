@@ -1,8 +1,9 @@
 //! The guided decoder on a made-up processor, whose emission is the bits that each fetch changes.
 
+use lodestone_signal::code::{Code, Exit, Instruction};
 use lodestone_signal::recording::Recording;
 use lodestone_signal::sigmf::Samples;
-use lodestone_signal::train::{self, Code, Execution, Exit, Instruction, Options, Session};
+use lodestone_signal::train::{self, Execution, Options, Session};
 use lodestone_signal::{Decoder, Label, Mark, Model, Stretch};
 
 use crate::noise;
@@ -36,6 +37,8 @@ fn code() -> Code {
         Instruction {
             address: 4 * position,
             word: random.u32(..),
+            size: 4,
+            conditional: false,
             kind: 0,
             label: (block < 8).then_some(block),
             enters: block < 8 && position.is_multiple_of(BLOCK),

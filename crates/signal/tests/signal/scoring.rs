@@ -2,7 +2,7 @@
 
 use lodestone_signal::Label;
 use lodestone_signal::profile::Profile;
-use lodestone_signal::score::{Score, chance_floor, edit_distance};
+use lodestone_signal::score::{Decisions, Score, edit_distance, floor};
 
 fn by_table(a: &[u8], b: &[u8]) -> usize {
     let mut row: Vec<usize> = (0..=b.len()).collect();
@@ -54,11 +54,35 @@ fn a_path_of_a_million_labels_is_scored() {
 fn accuracy_and_its_floor_have_their_limits() {
     assert_eq!(Score::of(b"abcd", b"abxd").accuracy, 0.75);
     assert_eq!(Score::of(b"a", b"xyz").accuracy, 0.0);
-    assert_eq!(chance_floor(b"aaaa"), 1.0);
+    assert_eq!(floor(&[b"aaaa".to_vec()]), 1.0);
     // Two random binary strings are 0.29 of their length apart.
     let mut random = fastrand::Rng::with_seed(2);
     let coin: Vec<bool> = (0..50_000).map(|_| random.bool()).collect();
-    assert!((chance_floor(&coin) - 0.71).abs() < 0.01);
+    assert!((0.70..0.75).contains(&floor(&[coin])));
+}
+
+/// Each turn is a counted loop of three `c`, and then `x` or `y`.
+fn turns(choices: &[u8]) -> Vec<u8> {
+    choices
+        .iter()
+        .flat_map(|&choice| [b'a', b'c', b'c', b'c', b'd', choice])
+        .collect()
+}
+
+#[test]
+fn the_floor_is_that_of_repeating_a_turn_or_the_commonest_path() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let choices: Vec<u8> = (0..400).map(|_| random.u8(b'x'..=b'y')).collect();
+    assert!((floor(&[turns(&choices)]) - 11.0 / 12.0).abs() < 0.01);
+    let rows = [b"abcdef", b"abcdef", b"abcdef", b"abcxyf"].map(|row| row.to_vec());
+    assert!((floor(&rows) - 22.0 / 24.0).abs() < 1e-9);
+}
+
+#[test]
+fn a_counted_loop_is_no_decision() {
+    let path = turns(b"xyyxxxyx");
+    let ways = Decisions::new(std::slice::from_ref(&path), None).of(&path);
+    assert_eq!(ways, b"xyyxxxyx".map(|way| (b'd', way)));
 }
 
 #[test]

@@ -135,7 +135,7 @@ fn table(evaluation: &Evaluation) -> String {
         skipped => format!(" {skipped} more left out."),
     };
     let mut text = format!(
-        "Captured {} with {} in all: {}, at {} dB.{left_out}\n\n{:<10}{:>10}{:>13}{:>14}\n",
+        "Captured {} with {} in all: {}, at {} dB.{left_out}\n\n{:<10}{:>10}{:>13}{:>14}{:>11}\n",
         count(evaluation.inputs.len() as u64, "input"),
         count(blocks, "block"),
         evaluation.origin,
@@ -144,17 +144,24 @@ fn table(evaluation: &Evaluation) -> String {
         "accuracy",
         "worst input",
         "path profile",
+        "decisions",
     );
     for means in &evaluation.decoders {
         let name = match means.decoder {
             Decoder::Stateless => "stateless",
             Decoder::Guided => "guided",
         };
+        let decisions = means.decision_accuracy.map_or("none".into(), percent);
         let [mean, worst, profile] =
             [means.accuracy, means.worst_accuracy, means.profile_accuracy].map(percent);
-        text += &format!("{name:<10}{mean:>10}{worst:>13}{profile:>14}\n");
+        text += &format!("{name:<10}{mean:>10}{worst:>13}{profile:>14}{decisions:>11}\n");
     }
-    text += &format!("{:<10}{:>10}\n", "chance", percent(evaluation.floor));
+    let decisions = evaluation.decision_floor.map_or("none".into(), percent);
+    text += &format!(
+        "{:<10}{:>10}{decisions:>38}\n",
+        "no signal",
+        percent(evaluation.floor)
+    );
     for means in evaluation
         .decoders
         .iter()

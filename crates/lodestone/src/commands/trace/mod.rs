@@ -1,6 +1,8 @@
 //! `lodestone trace`: the path that a program took, from a recording of the device's emissions.
 
+mod binary;
 pub mod capture;
+mod coverage;
 mod evaluate;
 mod firmware;
 mod inputs;
@@ -19,7 +21,7 @@ use crate::failure::Result;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Build an emission model, from a program or from recordings
+    /// Build an emission model, from a program, a binary or labelled recordings
     Train(Box<train::Arguments>),
     /// Write the images, the marker map and training inputs for a real board
     Firmware(Box<firmware::Arguments>),
@@ -27,6 +29,8 @@ pub enum Command {
     Capture(capture::Arguments),
     /// Write the path that a recording shows
     Predict(predict::Arguments),
+    /// List the functions and branches that a model's training has not seen
+    Coverage(coverage::Arguments),
     /// Compare a predicted path with the true one
     Score(score::Arguments),
     /// Train, and then capture, predict and score each of many inputs
@@ -43,6 +47,7 @@ pub fn execute(command: Command) -> Result<ExitCode> {
         Command::Firmware(arguments) => firmware::execute(*arguments),
         Command::Capture(arguments) => capture::execute(arguments),
         Command::Predict(arguments) => predict::execute(arguments),
+        Command::Coverage(arguments) => coverage::execute(arguments),
         Command::Report(arguments) => report::execute(arguments),
         Command::Score(arguments) => score::execute(arguments),
         Command::Evaluate(arguments) => evaluate::execute(*arguments),

@@ -1,9 +1,11 @@
-//! `lodestone trace predict`: the path in one recording.
+//! `lodestone trace predict`: the path in each recording of a file.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use lodestone_report::count;
+use lodestone_signal::frames::Pace;
+use lodestone_signal::recording::Recording;
 use lodestone_signal::{Decoder, Model, sigmf};
 use lodestone_trace::prediction::{self, Destinations};
 
@@ -31,6 +33,12 @@ pub struct Arguments {
     /// Also write every stretch, with its samples, source and confidence, as JSON
     #[arg(long, value_name = "FILE")]
     details: Option<PathBuf>,
+    /// Also write the addresses of the instructions, as `train --executed` takes them
+    #[arg(long, value_name = "FILE")]
+    addresses: Option<PathBuf>,
+    /// The model keeps this, so it only needs to agree
+    #[arg(long, value_name = "N", hide = true)]
+    samples_per_cycle: Option<f64>,
     #[command(flatten)]
     reading: Reading,
 }
@@ -52,14 +60,37 @@ impl From<DecoderName> for Decoder {
     }
 }
 
+impl Arguments {
+    /// Refuses what the model or the decoder cannot give.
+    fn check(&self, model: &Model) -> Result<()> {
+        if self.addresses.is_some() && model.listing.is_none() {
+            return Err(super::coverage::without_code(model, &self.model));
+        }
+        if self.addresses.is_some() && matches!(self.decoder, DecoderName::Stateless) {
+            return Err(Failure::input("--addresses needs the guided decoder"));
+        }
+        let agrees = |given| matches!(model.front_end.pace, Pace::InStep(own) if own.samples_a_cycle == given);
+        match self.samples_per_cycle.filter(|&given| !agrees(given)) {
+            Some(given) => Err(Failure::input(format!(
+                "{} was not trained at {given} samples a cycle",
+                self.model.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
 pub fn execute(arguments: Arguments) -> Result<ExitCode> {
     let model = Model::read(&arguments.model)?;
-    let recording = arguments.reading.open(&arguments.capture)?;
+    arguments.check(&model)?;
+    let recordings = arguments.reading.open_all(&arguments.capture)?;
+    let recording = &recordings[0];
     let to = Destinations {
         path: arguments.output,
         lines: arguments.lines,
         profile: arguments.profile,
         details: arguments.details,
+        addresses: arguments.addresses,
     };
     let [meta, _] = sigmf::files(&arguments.capture);
     let truth = recording
@@ -76,15 +107,31 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
     kept.dedup();
     check_destinations(to.all(), &kept)?;
 
-    let prediction = prediction::predict(&model, &recording, arguments.decoder.into(), &to)?;
+    let all: u64 = recordings.iter().map(Recording::samples).sum();
+    let line = console::progress_line();
+    let mut progress =
+        |done: u64| line.set_message(format!("{}% of the samples decoded", 100 * done / all));
+    let prediction = prediction::predict(
+        &model,
+        &recordings,
+        arguments.decoder.into(),
+        &to,
+        &mut progress,
+    );
+    line.finish_and_clear();
+    let prediction = prediction?;
     prediction.warnings.iter().for_each(console::warn);
     let noun = if model.program.is_some() {
         "block"
     } else {
         "label"
     };
+    let paths = match recordings.len() {
+        1 => "a path".into(),
+        several => count(several as u64, "path"),
+    };
     let mut text = format!(
-        "Wrote a path of {} to {}.\n",
+        "Wrote {paths} of {} to {}.\n",
         count(prediction.length, noun),
         to.path.display()
     );

@@ -65,6 +65,12 @@ pub struct Marking {
     /// The device's nominal clock. The model then has a frame for each cycle, if the clock shows
     #[arg(long, value_name = "HZ", value_parser = positive_hertz)]
     pub clock: Option<f64>,
+    /// The recordings were sampled in step with the clock, and need no sample rate. It may be a fraction
+    #[arg(long, value_name = "N", conflicts_with = "carrier")]
+    samples_per_cycle: Option<f64>,
+    /// Chooses the random starts of training on executed instructions
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
     /// Take the envelope of the band around this frequency. In I/Q it is an offset
     #[arg(long, value_name = "HZ", value_parser = hertz, requires = "bandwidth", allow_negative_numbers = true)]
     carrier: Option<f64>,
@@ -109,6 +115,8 @@ impl Marking {
                 frequency,
                 bandwidth,
             }),
+            samples_per_cycle: self.samples_per_cycle,
+            seed: self.seed,
             window,
         }
     }

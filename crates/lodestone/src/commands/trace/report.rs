@@ -112,7 +112,7 @@ fn read(path: &Path) -> Result<Details> {
         Details::Evaluation(evaluation) => (evaluation.format, true),
         Details::Prediction { heading, stretches } => {
             let exists = |label: u32| (label as usize) < heading.labels.len();
-            let is_sound = heading.sample_rate > 0.0
+            let is_sound = heading.sample_rate.is_none_or(|rate| rate > 0.0)
                 && stretches.is_sorted_by(|a, b| a.end <= b.start)
                 && (stretches.iter()).all(|it| it.start <= it.end && it.label.is_none_or(exists));
             (heading.format, is_sound)

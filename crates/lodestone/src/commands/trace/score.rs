@@ -1,62 +1,50 @@
-//! `lodestone trace score`: the accuracy of a predicted path, beside that of chance.
+//! `lodestone trace score`: the accuracy of a predicted path, beside what can be had without the signal.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use lodestone_report::count;
-use lodestone_signal::profile::Profile;
-use lodestone_signal::score::{Score, chance_floor};
-use lodestone_signal::{Error, Model, path};
+use lodestone_signal::Model;
+use lodestone_trace::scoring::{self, Figure};
 
 use crate::console;
 use crate::failure::Result;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The true path: one label a line
+    /// The true path: one label a line, or with --model the executed addresses
     #[arg(value_name = "TRUE")]
     truth: PathBuf,
     /// The predicted path
     predicted: PathBuf,
-    /// Compare their acyclic path profiles too, by this model's markers
+    /// Read addresses as this model's blocks, and compare acyclic path profiles too
     #[arg(long, value_name = "MODEL")]
     model: Option<PathBuf>,
 }
 
 pub fn execute(arguments: Arguments) -> Result<ExitCode> {
-    let truth = path::read(&arguments.truth)?;
-    let predicted = path::read(&arguments.predicted)?;
-    if truth.is_empty() {
-        return Err(Error::invalid(&arguments.truth, "is empty: it holds no labels").into());
-    }
     let model = arguments.model.as_deref().map(Model::read).transpose()?;
-    let score = Score::of(&truth, &predicted);
-    console::print(format_args!(
-        "Accuracy {:.2}%: {} in {}. Chance scores {:.2}%.\n",
-        100.0 * score.accuracy,
-        count(score.edits as u64, "edit"),
-        count(score.length as u64, "label"),
-        100.0 * chance_floor(&truth),
-    ));
-    if let Some(Model { labels, .. }) = &model {
-        let numbers: HashMap<&String, u32> =
-            labels.iter().map(|label| &label.name).zip(0..).collect();
-        if let Some(stranger) = truth.iter().find(|name| !numbers.contains_key(name)) {
-            let problem = format!("has the label {stranger}, so the model is for another program");
-            return Err(Error::invalid(&arguments.truth, problem).into());
-        }
-        let profile = |path: &[String]| {
-            Profile::of(
-                labels,
-                path.iter().filter_map(|name| numbers.get(name).copied()),
-            )
-        };
-        let accuracy = profile(&truth).accuracy(&profile(&predicted));
-        console::print(format_args!(
+    let scores = scoring::score(&arguments.truth, &arguments.predicted, model.as_ref())?;
+    let line = |name: &str, Figure { score, floor }: &Figure, noun: &str| {
+        format!(
+            "{name} {:.2}%: {} in {}. Ignoring the signal scores {:.2}%.\n",
+            100.0 * score.accuracy,
+            count(score.edits as u64, "edit"),
+            count(score.length as u64, noun),
+            100.0 * floor,
+        )
+    };
+    let mut text = line("Accuracy", &scores.blocks, "label");
+    text += &match scores.decisions.score.length {
+        0 => "The true path has no decisions.\n".into(),
+        _ => line("Decisions", &scores.decisions, "decision"),
+    };
+    text.extend(scores.profile.map(|own| {
+        format!(
             "Accuracy of the acyclic path profile {:.2}%.\n",
-            100.0 * accuracy
-        ));
-    }
+            100.0 * own
+        )
+    }));
+    console::print(text);
     Ok(ExitCode::SUCCESS)
 }

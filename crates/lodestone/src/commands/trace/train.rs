@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use indicatif::ProgressFinish;
 use lodestone_device::Kit;
+use lodestone_device::binary::Binary;
 use lodestone_report::{count, grouped};
 use lodestone_signal::Model;
 use lodestone_signal::train::{self, Trained};
@@ -15,6 +16,7 @@ use lodestone_trace::board;
 use lodestone_trace::cases::Cases;
 use lodestone_trace::training::{Outcome, Plan, Progress, Rig};
 
+use super::binary::{Image, Takes};
 use super::predict::check_destinations;
 use super::reading::{Marking, Reading};
 use super::target::{Bench, Source};
@@ -25,6 +27,7 @@ use crate::failure::{Failure, Result};
 use crate::{console, values};
 
 #[derive(clap::Args)]
+#[command(mut_args(adapt))]
 pub struct Arguments {
     /// Write the model here
     #[arg(short, long, value_name = "MODEL")]
@@ -38,6 +41,10 @@ pub struct Arguments {
     #[command(flatten)]
     source: Source,
     #[command(flatten)]
+    image: Image,
+    #[command(flatten)]
+    takes: Takes,
+    #[command(flatten)]
     training: Training,
     #[command(flatten)]
     bench: Bench,
@@ -45,6 +52,15 @@ pub struct Arguments {
     reading: Reading,
     #[command(flatten)]
     marking: Marking,
+}
+
+/// Fits options that other commands have too, or that know nothing of this one's, to training.
+fn adapt(option: clap::Arg) -> clap::Arg {
+    match option.get_id().as_str() {
+        "recordings" => (option.conflicts_with_all(SIMULATING)).conflicts_with_all(["labelled", "firmware"]),
+        "inputs" => option.help("C sources or bitcode for riscv32, a firmware file (ELF, Intel HEX or raw), or recordings"),
+        _ => option,
+    }
 }
 
 /// The options that mean nothing when training on recordings.
@@ -128,8 +144,16 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
             count(kit.inputs().len() as u64, "input"),
         ));
         trained
+    } else if !arguments.takes.recordings.is_empty() {
+        let options = marking.options(training.window);
+        (arguments.takes).train(
+            &source.inputs,
+            &arguments.image,
+            &arguments.reading,
+            &options,
+        )?
     } else {
-        refuse_recordings(&source.inputs)?;
+        refuse_other_inputs(&source.inputs)?;
         training.run(source, &arguments.bench)?.1.trained
     };
     save(&trained, output)
@@ -146,7 +170,13 @@ pub fn save(trained: &Trained, output: &Path) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn refuse_recordings(inputs: &[PathBuf]) -> Result<()> {
+fn refuse_other_inputs(inputs: &[PathBuf]) -> Result<()> {
+    if let Some(input) = inputs.iter().find(|input| Binary::is_firmware(input)) {
+        return Err(Failure::input(format!(
+            "{} is firmware; train on it with --recording and --executed",
+            input.display()
+        )));
+    }
     let extensions = ["sigmf-meta", "sigmf-data", "wav", "npy", "csv"];
     match inputs.iter().find(|input| {
         extensions

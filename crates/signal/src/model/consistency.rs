@@ -1,7 +1,8 @@
 //! Checks that a model refers only to what it holds, so that the decoders can index it freely.
 
-use crate::frames::{FrontEnd, Pace};
-use crate::guided::{Emission, NONE, Network, Way};
+use crate::code::Listing;
+use crate::frames::{FrontEnd, InStep, Pace};
+use crate::guided::{Emission, NEVER, NONE, Network, Way};
 use crate::recording::RATES;
 use crate::stateless::{Examples, LOUDEST};
 use crate::{Mark, Model};
@@ -28,6 +29,10 @@ impl Model {
         };
         marks.all(has_label)
             && self.front_end.is_consistent()
+            && self
+                .listing
+                .as_ref()
+                .is_none_or(|listing| listing.is_consistent(self.labels.len()))
             && examples.is_consistent()
             && network.has_its_parts()
             && network.has_sane_costs()
@@ -37,12 +42,30 @@ impl Model {
 
 impl FrontEnd {
     fn is_consistent(&self) -> bool {
-        let (Pace::Clock(frames) | Pace::Fixed(frames)) = self.pace;
+        let frames = match self.pace {
+            Pace::InStep(step) => return step.is_consistent() && self.carrier.is_none(),
+            Pace::Clock(frames) | Pace::Fixed(frames) => frames,
+        };
         RATES.contains(&self.sample_rate)
             && frames > 0.0
             && frames <= MOST_FRAMES_A_SAMPLE * self.sample_rate
             && (self.carrier)
                 .is_none_or(|band| band.frequency.is_finite() && band.bandwidth.is_normal())
+    }
+}
+
+impl Listing {
+    fn is_consistent(&self, labels: usize) -> bool {
+        let instructions = &self.code.instructions;
+        self.ran.len() == instructions.len()
+            && instructions.is_sorted_by(|a, b| a.address < b.address)
+            && instructions.iter().all(|own| {
+                own.label.is_none_or(|label| (label as usize) < labels)
+                    && own
+                        .targets()
+                        .iter()
+                        .all(|&target| (target as usize) < instructions.len())
+            })
     }
 }
 
@@ -61,17 +84,21 @@ impl Network {
         let is_junction = |junction: u32| (junction as usize) < self.junctions.len();
         let mut ways = self.junctions.iter().flat_map(|junction| &junction.ways);
         is_junction(self.start)
-            && self.states.last().is_some_and(|last| last.exit != NONE)
+            && self.states.last().is_some_and(|last| last.onward == NEVER)
             && self.states.iter().all(|state| {
-                [state.exit, state.call]
-                    .into_iter()
-                    .all(|to| to == NONE || is_junction(to))
+                (state.leaving == NEVER || is_junction(state.exit))
+                    && (state.call == NONE || is_junction(state.call))
                     && state.leaps.into_iter().all(|to| to == NONE || is_state(to))
             })
             && ways.all(|&(way, _)| match way {
                 Way::State(state) => is_state(state),
                 Way::Junction(junction) => is_junction(junction),
             })
+            && (self.junctions.iter().flat_map(|junction| &junction.sites))
+                .all(|&(_, state)| is_state(state))
+            && self
+                .interrupts
+                .is_none_or(|own| is_junction(own.entry) && is_junction(own.resumption))
             && (self.landings.iter()).all(|landing| is_junction(landing.junction))
     }
 
@@ -81,20 +108,34 @@ impl Network {
         let emits_sanely = |emission: &Emission| {
             let values = emission.mean.into_iter().chain(emission.sharpness);
             values.chain([emission.least]).all(is_sane)
-                && emission.sharpness.iter().all(|&value| value > 1e-9)
+                && emission.parts() == self.anything.parts()
+                && emission.sharpness[0] > 1e-9
         };
         let ways = self.junctions.iter().flat_map(|junction| &junction.ways);
         let mixtures = self.states.iter().map(|state| state.mixture);
         let mut costs = (ways.map(|&(_, cost)| cost))
             .chain(mixtures.flat_map(|mixture| [mixture.own, mixture.any]))
+            .chain(
+                self.states
+                    .iter()
+                    .flat_map(|state| [state.onward, state.leaving, state.staying]),
+            )
+            .chain(self.interrupts.map(|own| own.cost))
+            .chain([
+                self.straying,
+                self.calibration.temperature,
+                self.calibration.tolerance,
+            ])
             .chain((self.elasticity.iter()).flat_map(|cost| [cost.stay, cost.skip, cost.leap]));
         (0.0..1e3).contains(&self.beam)
             && costs.all(|cost| cost >= 0.0)
+            && (0.5..=1.0 / InStep::SAMPLES_A_CYCLE.start()).contains(&self.steps_a_frame)
             && self
                 .whitener
-                .weights
-                .as_flattened()
+                .lags
                 .iter()
+                .flatten()
+                .flatten()
                 .copied()
                 .all(is_sane)
             && emits_sanely(&self.anything)

@@ -1,4 +1,4 @@
-//! A program's machine code as training sees it, and the network that it becomes.
+//! The network of a program whose instructions take exactly known times.
 //!
 //! There is a chain of states for each *move*: an instruction, the one after it, and the number of
 //! cycles between them. A processor fetches ahead, so all three shape what it emits. Junction `i` is
@@ -6,45 +6,15 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::Mark;
+use crate::code::{Code, Exit, Instruction};
 use crate::guided::{Landing, NONE, Network, Way};
-use crate::{Label, Mark};
 
 /// An indirect call or jump with more targets than this does not tell them apart while it runs.
 const MOST_TARGETS: usize = 64;
-
-#[derive(Clone, Debug, Default)]
-pub struct Code {
-    pub labels: Vec<Label>,
-    /// In the order of their addresses. Other fields name them by position.
-    pub instructions: Vec<Instruction>,
-    pub start: u32,
-}
-
-#[derive(Clone, Debug)]
-pub struct Instruction {
-    pub address: u32,
-    pub word: u32,
-    /// Instructions that use the same parts of the processor share a small number.
-    pub kind: u8,
-    /// The block that it is part of. Library code has none.
-    pub label: Option<u32>,
-    /// Whether running it adds that block to the path.
-    pub enters: bool,
-    pub exit: Exit,
-    /// The numbers of cycles that it can take. A branch has two: not taken, then taken.
-    pub cycles: Vec<u16>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Exit {
-    Next,
-    Branch(u32),
-    Jump(Vec<u32>),
-    /// It returns, if at all, to the next instruction.
-    Call(Vec<u32>),
-    Return,
-    Halt,
-}
+const BEAM: f32 = 48.0;
+/// In cycles.
+const SHORTEST_UNKNOWN: u32 = 64;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Move {
@@ -63,19 +33,9 @@ pub(super) struct Skeleton {
     first_states: FxHashMap<(u32, u32, u16), u32>,
 }
 
-impl Instruction {
-    pub(super) fn mark(&self) -> Mark {
-        match self.label {
-            Some(label) if self.enters => Mark::Enter(label),
-            Some(label) => Mark::Resume(label),
-            None => Mark::Library,
-        }
-    }
-}
-
 impl Code {
     /// The instructions that can follow `from`, other than by a return, each with its time.
-    fn successors(&self, from: u32) -> Vec<(u32, u16)> {
+    fn timed_successors(&self, from: u32) -> Vec<(u32, u16)> {
         let Instruction { exit, cycles, .. } = &self.instructions[from as usize];
         let mut all: Vec<(u32, u16)> = match exit {
             Exit::Next => cycles.iter().map(|&cycles| (from + 1, cycles)).collect(),
@@ -90,53 +50,30 @@ impl Code {
         all.dedup();
         all
     }
-
-    /// The returns that a call of `entry` can end in.
-    fn returns_of(&self, entry: u32) -> Vec<u32> {
-        let (mut seen, mut waiting) = (rustc_hash::FxHashSet::default(), vec![entry]);
-        let mut returns = Vec::new();
-        while let Some(at) = waiting.pop() {
-            match self
-                .instructions
-                .get(at as usize)
-                .map(|instruction| &instruction.exit)
-            {
-                _ if !seen.insert(at) => {}
-                Some(Exit::Return) => returns.push(at),
-                Some(Exit::Call(_)) => waiting.push(at + 1),
-                Some(_) => waiting.extend(self.successors(at).into_iter().map(|(to, _)| to)),
-                None => {}
-            }
-        }
-        returns
-    }
 }
 
 impl Skeleton {
     pub fn of(code: &Code) -> Self {
         let mut skeleton = Skeleton {
-            network: Network::default(),
+            network: Network::new(BEAM, SHORTEST_UNKNOWN),
             moves: Vec::new(),
             first_states: FxHashMap::default(),
         };
         let count = code.instructions.len();
         let mut is_target = vec![false; count + 1];
-        let mut is_called = is_target.clone();
-        is_called[code.start as usize] = true;
+        is_target[code.start as usize] = true;
         for (from, instruction) in code.instructions.iter().enumerate() {
-            for (to, _) in code.successors(from as u32) {
+            for (to, _) in code.timed_successors(from as u32) {
                 is_target[to as usize] |= instruction.exit != Exit::Next;
-                is_called[to as usize] |= matches!(instruction.exit, Exit::Call(_))
-                    || instruction.label.is_some()
-                        && code.instructions[to as usize].label.is_none();
             }
             is_target[from + 1] |= instruction.exit != Exit::Next;
         }
-        for (instruction, is_called) in code.instructions.iter().zip(is_called) {
-            let marked = instruction.enters || is_called;
+        for ((at, instruction), &is_target) in (0..).zip(&code.instructions).zip(&is_target) {
+            let marked = instruction.enters || is_target;
             skeleton
                 .network
                 .add_junction(marked.then(|| instruction.mark()));
+            skeleton.network.junctions[at as usize].instruction = at;
         }
         let rest = skeleton.network.add_idle(code.start);
 
@@ -171,7 +108,7 @@ impl Skeleton {
             }
             let ways = match instruction.exit {
                 Exit::Halt => vec![Way::Junction(rest)],
-                _ => skeleton.add_moves(from, &code.successors(from), call),
+                _ => skeleton.add_moves(from, &code.timed_successors(from), call),
             };
             skeleton.network.fan_out(from, &ways);
         }
@@ -199,7 +136,7 @@ impl Skeleton {
     }
 
     fn add_move(&mut self, from: u32, to: u32, cycles: u16, exit: u32, call: u32) -> Way {
-        let first_state = self.network.add_chain(cycles.into(), exit, call);
+        let first_state = self.network.add_chain(cycles.into(), exit, call, from);
         self.first_states.insert((from, to, cycles), first_state);
         self.moves.push(Move {
             from,

@@ -2,12 +2,16 @@
 //!
 //! The file is an envelope around the model in postcard's encoding.
 
+mod consistency;
+mod format1;
+
 use std::io::Write;
 use std::path::Path;
 
 use lodestone_files::envelope::{self, Opened};
 use serde::{Deserialize, Serialize};
 
+use crate::code::Listing;
 use crate::frames::FrontEnd;
 use crate::guided::Network;
 use crate::sigmf::ProgramIdentity;
@@ -15,7 +19,7 @@ use crate::stateless::Examples;
 use crate::{Error, Result};
 
 const MAGIC: &[u8] = b"lodestone model\n";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// What one line of a path stands for: a basic block, or a label of the user's.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +31,9 @@ pub struct Label {
     pub lines: Vec<u32>,
     /// Whether a marker stands here, so that an acyclic path begins.
     pub marked: bool,
+    /// The function that those lines are in, if it was inlined into `function`.
+    #[serde(default)]
+    pub inlined: String,
 }
 
 /// What the device begins to do at some moment. The numbers are positions in `Model::labels`.
@@ -43,6 +50,16 @@ pub enum Mark {
     Unknown,
 }
 
+impl Mark {
+    /// Its line in the path, unless it has none or is unknown.
+    pub fn entered(self) -> Option<u32> {
+        match self {
+            Mark::Enter(label) => Some(label),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Model {
     /// Absent in a model of the user's labels.
@@ -51,6 +68,8 @@ pub struct Model {
     pub origin: String,
     pub front_end: FrontEnd,
     pub labels: Vec<Label>,
+    /// Absent in a model of the user's labels, and in one of format 1.
+    pub listing: Option<Listing>,
     pub(crate) examples: Examples,
     pub(crate) network: Network,
 }
@@ -72,8 +91,17 @@ impl Model {
                 let model = postcard::from_bytes(&contents).ok();
                 model.filter(Model::is_consistent).ok_or_else(damaged)
             }
+            Opened::Whole {
+                format: 1,
+                contents,
+            } => {
+                let model = postcard::from_bytes::<format1::Model>(&contents)
+                    .ok()
+                    .map(Model::from);
+                model.filter(Model::is_consistent).ok_or_else(damaged)
+            }
             Opened::Whole { format, .. } => Err(invalid(&format!(
-                "is a model of format {format}, and this Lodestone reads format {VERSION}"
+                "is a model of format {format}, and this Lodestone reads formats up to {VERSION}"
             ))),
             Opened::Foreign(start) if start.is_empty() => Err(invalid("is empty")),
             Opened::Foreign(start) if !MAGIC.starts_with(&start) => Err(invalid(

@@ -1,15 +1,15 @@
-//! How near a predicted path is to the true one, and how near chance would come.
+//! How near a predicted path is to the true one, and how near one would come without the signal.
+
+mod decisions;
+mod floor;
 
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-/// The floor of a longer path is measured on a sample of its labels, since a shuffled path is the
-/// worst case of the edit distance.
-const LONGEST_SHUFFLE: usize = 20_000;
-/// Short paths are shuffled until this many labels have been compared.
-const SHUFFLED_LABELS: usize = 4_000;
+pub use decisions::Decisions;
+pub use floor::{floor, floors};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Score {
@@ -22,31 +22,25 @@ pub struct Score {
 
 impl Score {
     pub fn of<T: Eq + Hash>(truth: &[T], predicted: &[T]) -> Self {
-        let edits = edit_distance(truth, predicted);
+        Score::new(truth.len(), edit_distance(truth, predicted))
+    }
+
+    /// Of several paths, each against its own prediction.
+    pub fn of_all<T: Eq + Hash>(truths: &[Vec<T>], predicted: &[Vec<T>]) -> Self {
+        let edits = truths
+            .iter()
+            .zip(predicted)
+            .map(|(truth, own)| edit_distance(truth, own));
+        Score::new(truths.iter().map(Vec::len).sum(), edits.sum())
+    }
+
+    fn new(length: usize, edits: usize) -> Self {
         Score {
-            length: truth.len(),
+            length,
             edits,
-            accuracy: (1.0 - edits as f64 / truth.len().max(1) as f64).max(0.0),
+            accuracy: (1.0 - edits as f64 / length.max(1) as f64).max(0.0),
         }
     }
-}
-
-/// The accuracy of a guess that knows the path's length and how often each label occurs, but
-/// nothing of their order.
-pub fn chance_floor<T: Eq + Hash>(truth: &[T]) -> f64 {
-    let mut random = fastrand::Rng::with_seed(0);
-    let truth: Vec<&T> = truth.iter().collect();
-    let mut guess = truth.clone();
-    let pieces: Vec<&[&T]> = (truth.chunks(LONGEST_SHUFFLE / 10))
-        .step_by(truth.len().div_ceil(LONGEST_SHUFFLE).max(1))
-        .collect();
-    let sample = pieces.concat();
-    let rounds = SHUFFLED_LABELS.div_ceil(sample.len().max(1));
-    let round = |_| {
-        random.shuffle(&mut guess);
-        Score::of(&sample, &guess[..sample.len()]).accuracy
-    };
-    (0..rounds).map(round).sum::<f64>() / rounds as f64
 }
 
 /// The fewest insertions, deletions and replacements, in time proportional to length × distance / 64.
