@@ -7,6 +7,7 @@
 mod error;
 mod exhaustive;
 mod findings;
+mod fuel;
 mod observer;
 mod options;
 mod pool;

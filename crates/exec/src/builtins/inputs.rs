@@ -154,6 +154,9 @@ impl<'p> Machine<'p> {
     }
 }
 
+/// Each is copied twice, into memory that is new.
+const WORK_PER_GIVEN_BYTE: u64 = 8;
+
 fn make_symbolic<'p>(
     machine: &mut Machine<'p>,
     state: &mut State<'p>,
@@ -198,6 +201,7 @@ fn make_symbolic<'p>(
         input.ty = ty;
     }
     if let Some(bytes) = given {
+        machine.spend(WORK_PER_GIVEN_BYTE * bytes.len() as u64);
         state.contents_mut(origin).write_plain(offset, &bytes);
         return Ok(Reply::NOTHING);
     }

@@ -36,6 +36,19 @@ pub fn totals(sandbox: &Sandbox, folder: &str) -> Value {
     json!([bugs, keys, paths])
 }
 
+/// Compares `out` with `whole`. A run that was cut up may have merged less, and so count more paths.
+#[track_caller]
+pub fn assert_same_totals(sandbox: &Sandbox, context: &str) {
+    let [mut cut_up, whole] = ["out", "whole"].map(|folder| totals(sandbox, folder));
+    let merges = &sandbox.summary("whole")["merges"];
+    if merges["standard"] != 0 || merges["quantified"] != 0 {
+        let (found, least) = (&mut cut_up[2][0]["completed"], &whole[2][0]["completed"]);
+        assert!(found.as_u64() >= least.as_u64(), "{context}");
+        *found = least.clone();
+    }
+    assert_eq!(cut_up, whole, "{context}");
+}
+
 /// How many tests go to the end of their paths.
 pub fn finished_tests(sandbox: &Sandbox, folder: &str) -> usize {
     let records = Folder::open(&sandbox.path(folder)).unwrap().records();
@@ -138,11 +151,7 @@ impl Faulty {
                 matches!(last.status, Some(0 | 1)) && !last.stderr.contains("Going back"),
                 "{last:?}"
             );
-            assert_eq!(
-                totals(sandbox, "out"),
-                totals(sandbox, "whole"),
-                "at {point} and {again}"
-            );
+            assert_same_totals(sandbox, &format!("at {point} and {again}"));
             assert!(self.check_files() && !sandbox.path("out/checkpoints").exists());
             check(sandbox);
             killed += 1;
@@ -201,10 +210,15 @@ fn killed_covers_end_as_unbroken_ones() {
     let source = fs::read_to_string(repository("examples/stock.c")).unwrap();
     let faulty = Faulty::new(&source);
     faulty.kill_and_resume("cover p.c", 6, 4, |sandbox| {
-        assert_eq!(
-            sandbox.names("out/harness", ""),
-            sandbox.names("whole/harness", "")
-        );
+        // Which cases are redundant depends on the order in which they were found.
+        let harness = sandbox.names("out/harness", "");
+        for name in sandbox.names("whole/harness", "") {
+            assert!(
+                name.starts_with("test_") || harness.contains(&name),
+                "{name}"
+            );
+        }
+        assert!(harness.contains(&"test_unit_price.c".into()));
     });
     faulty.0.lodestone("replay out").exits(0);
 }

@@ -12,6 +12,8 @@ pub const LODESTONE: &str = env!("CARGO_BIN_EXE_lodestone");
 /// The manual's transcripts and the stored samples are from this one, whichever is first on the path.
 const CLANG: &str = "clang-19";
 
+pub const ONE_OFF_BUILD: &str = "This is done once, and does not count towards --max-time";
+
 const HEADERS: &str = "#include <assert.h>\n#include <fcntl.h>\n#include <klee/klee.h>\n#include <stdio.h>\n\
     #include <stdlib.h>\n#include <string.h>\n#include <unistd.h>\n#line 1\n";
 
@@ -110,7 +112,11 @@ impl From<Output> for Finished {
         Finished {
             status: output.status.code(),
             stdout: text(&output.stdout),
-            stderr: text(&output.stderr),
+            // Which test comes first to an empty cache is up to chance.
+            stderr: text(&output.stderr)
+                .split_inclusive('\n')
+                .filter(|line| !line.contains(ONE_OFF_BUILD))
+                .collect(),
         }
     }
 }

@@ -7,7 +7,7 @@ use std::fs;
 use serde_json::Value;
 
 use crate::limits::FACTORS;
-use crate::sandbox::{Sandbox, repository};
+use crate::sandbox::{LODESTONE, ONE_OFF_BUILD, Sandbox, repository};
 
 const UNTIL_A_BUG: &str = "-j1 -o out --stop-on-first-bug --max-time 2min";
 
@@ -148,4 +148,31 @@ fn cover_reports_a_leak() {
         .lodestone("cover p.c -j1 -o out --check leak")
         .exits(1);
     assert_eq!(only_bug(&sandbox, "leak")["line"], 5);
+}
+
+#[test]
+fn a_test_that_makes_inputs_for_ever_is_run_only_briefly() {
+    let sandbox = Sandbox::with_program(
+        "int main(void) {
+           for (char big[50000];;) {
+             klee_make_symbolic(big, sizeof big, \"big\");
+             if (big[0]) return 0;
+           }
+         }",
+    );
+    sandbox.lodestone("run p.c -o out --max-depth 1").exits(0);
+    assert_eq!(sandbox.summary("out")["tests"], 2);
+}
+
+#[test]
+fn the_one_off_build_of_the_c_library_is_announced() {
+    let sandbox = Sandbox::with_program("int main(void) {}");
+    let announced = [(); 2].map(|()| {
+        let mut command = sandbox.command(LODESTONE, "run p.c");
+        let output = command
+            .env("LODESTONE_CACHE", sandbox.path("cache"))
+            .output();
+        String::from_utf8_lossy(&output.unwrap().stderr).contains(ONE_OFF_BUILD)
+    });
+    assert_eq!(announced, [true, false]);
 }

@@ -37,6 +37,25 @@ fn the_folder_of_a_run_that_was_stopped() {
 }
 
 #[test]
+fn a_stopped_run_goes_on_from_its_tests() {
+    let sandbox = format_1();
+    let before = sandbox.read("interrupted/tests.jsonl");
+    let resumed = sandbox.lodestone("resume interrupted").exits(1);
+    let resumed = resumed.says("runs the folder's tests first");
+    resumed.prints("Found 2 bugs").prints("Complete");
+    assert!(sandbox.read("interrupted/tests.jsonl").starts_with(&before));
+    sandbox.lodestone("replay interrupted").exits(0);
+}
+
+#[test]
+fn a_stopped_cover_goes_on_from_its_cases() {
+    let sandbox = format_1();
+    let resumed = sandbox.lodestone("resume interrupted-cover").exits(1);
+    resumed.says("another build").prints("Complete");
+    sandbox.lodestone("replay interrupted-cover").exits(0);
+}
+
+#[test]
 fn the_folder_of_cover() {
     let sandbox = format_1();
     let shown = sandbox.lodestone("show cover");

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::Value;
 
 use crate::limits::{MODES, VARIED};
-use crate::resuming::{ENDLESS, finished_tests, totals};
+use crate::resuming::{ENDLESS, assert_same_totals, finished_tests, totals};
 use crate::sandbox::{Sandbox, repository};
 
 fn split(sandbox: &Sandbox, options: &str) -> Vec<String> {
@@ -45,11 +45,7 @@ fn explore_carelessly(sandbox: &Sandbox, seed: u64) {
     let all = format!("unit combine out {}", results.join(" "));
     for _ in 0..2 {
         sandbox.lodestone(&all).exits(0).prints("Added 0 of");
-        assert_eq!(
-            totals(sandbox, "out"),
-            totals(sandbox, "whole"),
-            "seed {seed}"
-        );
+        assert_same_totals(sandbox, &format!("seed {seed}"));
     }
 }
 

@@ -2,9 +2,10 @@
 
 use lodestone_cases::Test;
 use lodestone_exec::coverage::Trail;
-use lodestone_exec::{Ending, Limits, Machine, NoHooks, Pause, State};
+use lodestone_exec::{Ending, Machine, NoHooks, Pause, State};
 
 use crate::Error;
+use crate::fuel::Fuel;
 
 /// A test whose path was not followed to its end, and the edges that it is known to take.
 pub struct Draft {
@@ -27,21 +28,14 @@ impl<'p> ConcreteRun<'p> {
         })
     }
 
-    /// Gives the final ending, unless the instructions run out first or the machine is interrupted.
+    /// Gives the final ending, unless the fuel runs out first or the machine is interrupted.
     pub fn advance(&mut self, machine: &mut Machine<'p>, instructions: u64) -> Option<Ending> {
-        let last = machine.counts.instructions.saturating_add(instructions);
+        let fuel = Fuel::new(machine, instructions);
         loop {
-            let left = last.checked_sub(machine.counts.instructions)?;
+            let limits = fuel.limits(machine)?;
             // Only uninitialised memory can fork such a run, and either side will do. What the program
             // prints is shown when its path is explored.
-            match machine
-                .run(
-                    &mut *self.state,
-                    Limits::instructions(left + 1),
-                    &mut NoHooks,
-                )
-                .ending
-            {
+            match machine.run(&mut *self.state, limits, &mut NoHooks).ending {
                 Ending::Paused(Pause::Interrupted) => return None,
                 ending if ending.is_final() => return Some(ending),
                 _ if machine.signals.interrupts() => return None,

@@ -6,7 +6,7 @@
 use lodestone_cases::{Bug, BugKind, CaseEnding, Start, StubCall, is_exit};
 use lodestone_exec::code::{Call, Op, Site};
 use lodestone_exec::value::Value;
-use lodestone_exec::{Access, Counts, Ending, Flow, Halt, Hooks, Limits, Machine, State, Step};
+use lodestone_exec::{Access, Counts, Ending, Flow, Halt, Hooks, Machine, State, Step};
 use lodestone_ir::Owner;
 
 use super::advance::{Cursors, LONGEST_FRAGMENT, Origin};
@@ -14,6 +14,7 @@ use super::analysis::Analysis;
 use super::calls::{Route, route, symbol};
 use super::load::{Addresses, Loader};
 use crate::findings::describe;
+use crate::fuel::Fuel;
 
 /// The most marker paths that are recorded of a whole program.
 const LONGEST_PROGRAM: usize = 100_000;
@@ -166,16 +167,16 @@ impl<'p> Run<'_> {
         let Some(mut state) = state else {
             return;
         };
-        let last = machine.counts.instructions + fuel;
+        let fuel = Fuel::new(machine, fuel);
         let ending = loop {
-            let left = last.saturating_sub(machine.counts.instructions);
             self.outcome.was_interrupted = machine.signals.interrupts();
-            if left == 0 || self.outcome.was_interrupted {
+            let Some(limits) = fuel
+                .limits(machine)
+                .filter(|_| !self.outcome.was_interrupted)
+            else {
                 return;
-            }
-            let ending = machine
-                .run(&mut state, Limits::instructions(left), self)
-                .ending;
+            };
+            let ending = machine.run(&mut state, limits, self).ending;
             if ending.is_final() {
                 break ending;
             }
