@@ -20,6 +20,8 @@ const PIECE: usize = 2048;
 /// One piece in this many is set aside, and no more steps than the second in all.
 const ONE_IN: usize = 5;
 const MOST_STEPS: usize = 64 * PIECE;
+/// In instructions, of a stretch between two turns of a driver.
+const SHORTEST_TEST: usize = 32;
 /// An alignment that skips more units than this has left its run, unless they are a few in a loop.
 const SHORTEST_BREAK: u32 = 8;
 const LONGEST_LOOP: usize = 48;
@@ -100,7 +102,21 @@ pub(super) fn judge(
         ..*own
     });
     let fit = learner.learn(&rest.collect::<Vec<_>>(), Detail::Whole);
-    let mut network = network::build(firmware, units, &fit, &super::first_units(readings));
+    // A training image's driver is not decoded, so each stretch between its turns is a test of its own.
+    let is_driver = |visit: &Visit| {
+        let instruction = code
+            .instructions
+            .get(units.units[visit.unit as usize].at as usize);
+        instruction.is_some_and(|own| own.label.is_none())
+    };
+    let mut starts = super::first_units(readings);
+    let pairs = readings.iter().flat_map(|own| own.visits.windows(2));
+    starts.extend(
+        pairs
+            .filter(|pair| is_driver(&pair[0]) && !is_driver(&pair[1]))
+            .map(|pair| pair[1].unit),
+    );
+    let mut network = network::build(firmware, units, &fit, &starts);
     finish(&mut network);
 
     let block = |visit: &Visit| {
@@ -114,25 +130,25 @@ pub(super) fn judge(
         .iter()
         .filter_map(|junction| junction.mark?.entered())
         .collect();
-    let paths = |(at, steps): &(usize, Range<usize>)| {
+    let tests = pieces.iter().flat_map(|(at, steps)| {
         let Reading { take, visits, .. } = &readings[*at];
-        let visits = visits
+        let [first, end] = [steps.start, steps.end]
+            .map(|step| visits.partition_point(|visit| (visit.start as usize) < step));
+        let stretches = visits[first..end].split(is_driver);
+        let stretches =
+            stretches.filter(move |own| own.len() >= SHORTEST_TEST.min(end - first).max(1));
+        stretches.map(move |visits| (take, visits))
+    });
+    let paths = |&(take, visits): &(&&Take, &[Visit])| {
+        let covered = visits[0].steps().start..visits[visits.len() - 1].steps().end;
+        let truth = visits
             .iter()
-            .filter(|visit| steps.contains(&(visit.start as usize)));
-        let covered = visits
-            .clone()
-            .map(Visit::steps)
-            .reduce(|first, last| first.start..last.end);
-        let truth: Vec<u32> = visits
             .filter_map(block)
-            .filter(|label| known.contains(label))
-            .collect();
-        (
-            truth,
-            decode(&network, &take.part(covered.unwrap_or_default())),
-        )
+            .filter(|label| known.contains(label));
+        (truth.collect(), decode(&network, &take.part(covered)))
     };
-    let (truths, decoded): (Vec<Vec<u32>>, Vec<Vec<u32>>) = pieces.par_iter().map(paths).unzip();
+    let tests: Vec<_> = tests.collect();
+    let (truths, decoded): (Vec<Vec<u32>>, Vec<Vec<u32>>) = tests.par_iter().map(paths).unzip();
     let whole: Vec<Vec<u32>> = readings
         .iter()
         .map(|own| own.visits.iter().filter_map(block).collect())

@@ -8,7 +8,7 @@ use super::take::{FOLDS, Take, Visit};
 use super::tally::Tally;
 use super::units::Units;
 use super::whitening::{self, Member};
-use crate::frames::Frame;
+use crate::frames::{Frame, FrontEnd};
 use crate::guided::{Emission, NONE, Whitener};
 use crate::train::Moments;
 
@@ -19,8 +19,9 @@ const FRAMES_FOR_WHITENING: usize = 40_000;
 pub(super) struct Learner {
     pub units: Units,
     pub features: Features,
-    /// Of a frame.
+    /// Of a whitened frame, and how many of a frame's own parts each is the mean of.
     pub parts: usize,
+    merged: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,12 +63,20 @@ impl Fit {
 }
 
 impl Learner {
-    pub fn new(firmware: &Firmware, timing: usize, runs: &[&[u32]], parts: usize) -> Self {
+    pub fn new(firmware: &Firmware, timing: usize, runs: &[&[u32]], front_end: &FrontEnd) -> Self {
+        // The halves of a recovered cycle are interpolated, so the second holds some of the next cycle.
+        // A whitener would bring that out, and no alignment then locks.
+        let merged = if front_end.in_step().is_some() {
+            1
+        } else {
+            front_end.parts()
+        };
         let units = Units::new(firmware, timing, runs);
         Learner {
             features: Features::new(firmware.code, &units),
             units,
-            parts,
+            parts: front_end.parts() / merged,
+            merged,
         }
     }
 
@@ -84,7 +93,7 @@ impl Learner {
         let members: Vec<Member> = all
             .step_by(frames.div_ceil(FRAMES_FOR_WHITENING).max(1) | 1)
             .collect();
-        let whitener = whitening::fit(&members, 1, self.parts);
+        let whitener = whitening::fit(&members, 1, self.parts, self.merged);
         let moments = Moments::of(
             members
                 .iter()
@@ -100,6 +109,7 @@ impl Learner {
             units,
             features,
             parts,
+            ..
         } = self;
         let means = |part: usize| {
             let weights: Vec<f64> = (0..features.count)
@@ -129,6 +139,7 @@ impl Learner {
             units,
             features,
             parts,
+            ..
         } = self;
         let whitener = self.whitener(readings, detail);
         let mut folds: [Tally; FOLDS] = std::array::from_fn(|_| Tally::new(units));
@@ -208,6 +219,6 @@ impl Learner {
                 }
             }
         }
-        whitening::fit(&members, self.units.states, self.parts)
+        whitening::fit(&members, self.units.states, self.parts, self.merged)
     }
 }

@@ -185,7 +185,7 @@ pub fn from_executed(
 impl<'a> Training<'a> {
     fn learner(&self, timing: usize) -> &Learner {
         self.learners[timing]
-            .get_or_init(|| Learner::new(self.firmware, timing, &self.runs, self.front_end.parts()))
+            .get_or_init(|| Learner::new(self.firmware, timing, &self.runs, &self.front_end))
     }
 
     /// Makes one round's attempts, and gives the most promising of each route, the best first.
@@ -353,7 +353,7 @@ impl<'a> Training<'a> {
             Moments::default()
         };
         network.states[network.idle as usize].emission =
-            idle.idle_emission(&inside, self.front_end.parts());
+            idle.idle_emission(&inside, network.anything.parts());
     }
 
     fn model(

@@ -18,12 +18,16 @@ pub(super) struct Member<'a> {
 
 /// Regresses each part of a frame on the earlier frames and its own earlier parts, all as differences
 /// from the means of the frame's group. No part is scaled, so likelihoods under two filters compare.
-pub(super) fn fit(members: &[Member], groups: usize, parts: usize) -> Whitener {
+/// A part of the result is the mean of `merged` neighbouring parts of the frame.
+pub(super) fn fit(members: &[Member], groups: usize, parts: usize, merged: usize) -> Whitener {
+    let sources = |part: usize| part * merged..(part + 1) * merged;
+    let share = (merged as f32).recip();
     let lags = (MOST_LAGGED / parts).min(6);
     let size = (lags + 1) * parts;
     // The oldest frame comes first, so each part of the newest has its predictors before it.
     let value = |member: &Member, index: usize| {
-        member.frames[member.at.saturating_sub(lags - index / parts)][index % parts]
+        let frame = &member.frames[member.at.saturating_sub(lags - index / parts)];
+        frame[sources(index % parts)].iter().sum::<f32>() * share
     };
     let (mut sums, mut counts) = (vec![0.0; groups * size], vec![0.0f32; groups]);
     for member in members {
@@ -48,10 +52,12 @@ pub(super) fn fit(members: &[Member], groups: usize, parts: usize) -> Whitener {
     };
     for part in 0..parts {
         let weights = regression.of_feature(lags * parts + part).solve(1.0);
-        for (index, weight) in weights.into_iter().enumerate() {
-            whitener.lags[lags - index / parts][index % parts][part] = -weight as f32;
+        let weights = weights.into_iter().map(|weight| -weight as f32);
+        for (index, weight) in weights.chain([1.0]).enumerate() {
+            for source in sources(index % parts) {
+                whitener.lags[lags - index / parts][source][part] = weight * share;
+            }
         }
-        whitener.lags[0][part][part] = 1.0;
     }
     whitener
 }
