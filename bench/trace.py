@@ -9,7 +9,9 @@ import argparse
 import json
 import os
 import random
+import re
 import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -21,6 +23,8 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 SUBJECTS = ROOT / "bench/subjects/trace"
 PRESETS = ["cs", "uc", "fn", "pg"]
+CORES = ["cortex-m4", "rv32imc"]
+REQUESTS_A_RECORDING = 10
 DECIBELS = [20, 10, 5, 0, -5, -10, -60]
 WORDS = "the quick brown fox 42 jumps over 7 lazy dogs at 10:30 on_time x1 aaa abab"
 SYNTAX = "if else while return int ( ) { } + ++ <= == ; , * / 3.14 9z @"
@@ -69,8 +73,8 @@ class Bench:
     count: int
     max_time: str
 
-    def trace(self, *words: str | Path) -> None:
-        subprocess.run([self.lodestone, "trace", *words], check=True, stdout=subprocess.DEVNULL)
+    def trace(self, *words: str | Path) -> str:
+        return subprocess.check_output([self.lodestone, "trace", *words], text=True)
 
     def inputs(self, name: str, count: int) -> Path:
         draw, lines = random.Random(name), []
@@ -154,6 +158,38 @@ def unknown(bench: Bench) -> None:
     table(["Runs with unknown code", "With an added loop", "Unchanged"], map(row, INPUTS))
 
 
+def firmware_model(bench: Bench, name: str, elf: Path) -> Path:
+    """Trains on one simulated recording of the firmware's training image."""
+    board, model = SUBJECTS / "firmware", elf.with_suffix(".model")
+    image = Path(tempfile.mkdtemp(prefix=elf.stem, dir=bench.work))
+    sources: list[str | Path] = [SUBJECTS / f"{name}.c", board / "library.c", "-Dmain=program"]
+    bench.trace("firmware", elf, *sources, "-I", board / "include", "--simulate", "-o", image)
+    bench.trace("train", "--firmware", image, image / "training.sigmf-meta", "-o", model)
+    return model
+
+
+def firmware(bench: Bench) -> None:
+    def row(name: str, core: str) -> list[str]:
+        elf, run = bench.work / f"{name}-{core}.elf", bench.work / "run"
+        mailbox, predicted = bench.work / "mailbox", bench.work / "predicted"
+        subprocess.run([SUBJECTS / "firmware/build", core, SUBJECTS / f"{name}.c", elf], check=True)
+        model, draw, scores = firmware_model(bench, name, elf), random.Random(name), []
+        for seed in range(bench.count // REQUESTS_A_RECORDING):
+            requests = (INPUTS[name](draw) for _ in range(REQUESTS_A_RECORDING))
+            mailbox.write_text("".join(f"{''.join(words)}\0{text}\0" for words, text in requests))
+            bounds = ["--from=main", "--until=idle", f"--load=mailbox={mailbox}"]
+            bench.trace("capture", elf, *bounds, f"--seed={seed}", "-o", run)
+            bench.trace("predict", model, run, "-o", predicted)
+            said = bench.trace("score", run.with_suffix(".executed"), predicted, "--model", model)
+            scores.append([float(figure) for figure in re.findall(r"([\d.]+)%", said)[:4]])
+        columns = list(zip(*scores, strict=True))
+        figures = [*map(statistics.mean, columns), min(columns[0])]
+        return [name, core, *(f"{figure:.2f}" for figure in figures)]
+
+    headings = ["Simulated", "gcc -O2 for", "Blocks", "Floor", "Decisions", "Floor", "Worst blocks"]
+    table(headings, (row(name, core) for name in INPUTS for core in CORES))
+
+
 def measure(command: Sequence[str | Path]) -> str:
     """The processor time and the peak memory of a command."""
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
@@ -191,7 +227,7 @@ def matcher(bench: Bench) -> None:
     table(["Window", "Lodestone", "NumPy", "SciPy", "Speed-up"], rows)
 
 
-TABLES = {table.__name__: table for table in (presets, rtl, noise, unknown, length, matcher)}
+TABLES = {table.__name__: table for table in (presets, rtl, noise, unknown, firmware, length, matcher)}
 
 
 def main() -> int:

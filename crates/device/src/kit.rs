@@ -74,23 +74,7 @@ pub struct Contents<'a> {
 }
 
 impl Kit {
-    /// Refuses a folder that holds anything, so that the work need not be done first.
-    pub fn check_destination(folder: &Path) -> Result<()> {
-        match fs::read_dir(folder).map(|mut entries| entries.next().is_none()) {
-            Ok(false) => Err(Error::Input(format!(
-                "{} is not empty, and nothing in it is replaced. Choose a new folder",
-                folder.display()
-            ))),
-            Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
-                Err(Error::cannot("write to", folder)(error))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// The manifest comes last, so a half-written folder does not open.
     pub fn write(folder: &Path, contents: Contents) -> Result<Kit> {
-        Kit::check_destination(folder)?;
         let write = |name: &str, bytes: &[u8]| {
             let path = folder.join(name);
             let made = fs::create_dir_all(path.parent().unwrap_or(folder));

@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use lodestone_frontend::{Toolchain, cache_root};
 
+use crate::binary::Cpu;
 use crate::error::{Error, Result};
 
 /// The file that an environment variable names, if it is set.
@@ -56,6 +57,19 @@ pub fn libgcc() -> Result<PathBuf> {
                     .into(),
             )
         })
+    })
+}
+
+/// The emulator of whole systems with such a core.
+pub fn qemu(cpu: Cpu) -> Result<PathBuf> {
+    let (program, package) = match cpu {
+        Cpu::Rv32 => ("qemu-system-riscv32", "qemu-system-misc"),
+        _ => ("qemu-system-arm", "qemu-system-arm"),
+    };
+    which::which(program).map_err(|_| {
+        Error::Tool(format!(
+            "`trace` runs your firmware with {program}. Run `sudo apt-get install {package}`"
+        ))
     })
 }
 

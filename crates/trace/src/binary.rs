@@ -10,7 +10,7 @@ use lodestone_signal::sigmf::ProgramIdentity;
 use lodestone_signal::train::{self, Firmware, Options, Progress, Trained};
 
 use crate::executed::Run;
-use crate::{Error, Result};
+use crate::{Error, Result, rehearsal};
 
 /// Each recording has a run, in the same order.
 pub fn train(
@@ -54,6 +54,12 @@ pub fn train(
     };
     let mut trained = train::from_executed(&firmware, recordings, &paths, options, progress)?;
     trained.model.program = Some(identity(binary));
+    // The rows of a file share its description.
+    if (recordings.iter())
+        .any(|own| own.row.unwrap_or(0) == 0 && rehearsal::is_simulated(&own.path))
+    {
+        trained.model.origin = "simulated".into();
+    }
     Ok(trained)
 }
 

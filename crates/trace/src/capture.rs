@@ -24,7 +24,7 @@ pub fn record(rig: &Rig, run: &Run, seed: u64, name: &Path) -> Result<Captured> 
     let recording = rig.channel.record(&run.activity, seed);
     let description = Description {
         program: Some(rig.identity.clone()),
-        ..rehearsal::describe(&rig.device, &rig.channel, &recording)
+        ..rehearsal::describe(rig.device.core().name(), &rig.channel, &recording)
     };
     sigmf::write(name, Samples::Real(&recording.samples), &description)?;
     let (path, blocks) = write_path(&meta, &rig.firmware, run)?;
@@ -46,8 +46,8 @@ pub fn check_name(name: &Path) -> Result<[PathBuf; 2]> {
     }
     let files = sigmf::files(name);
     let is_ours = rehearsal::is_simulated(&files[0]);
-    let path = files[0].with_extension("path");
-    let present = files.iter().chain([&path]).find(|file| file.exists());
+    let truth = ["path", "executed"].map(|extension| files[0].with_extension(extension));
+    let present = files.iter().chain(&truth).find(|file| file.exists());
     match present {
         Some(file) if !is_ours => Err(Error::input(format!(
             "{} exists and is not from `trace capture`, so it is not replaced. Choose another name",

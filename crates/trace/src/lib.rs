@@ -9,6 +9,7 @@ pub mod capture;
 pub mod cases;
 pub mod code;
 pub mod coverage;
+pub mod emulation;
 mod error;
 pub mod evaluation;
 pub mod executed;

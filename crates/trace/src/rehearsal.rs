@@ -12,22 +12,19 @@ use lodestone_signal::{Error, markers};
 use crate::Result;
 
 /// The seeds count down from here, and those of `trace capture` and `trace evaluate` are smaller.
-const SEED: u64 = u64::MAX - 1;
+pub(crate) const SEED: u64 = u64::MAX - 1;
 const PIN_VOLTS: f32 = 3.3;
 
 /// Begins the description of each of our recordings.
 const SIMULATED: &str = "Simulated by Lodestone";
 
-pub fn describe(device: &Device, channel: &Channel, recording: &Recording) -> Description {
+/// `core` names what ran the program.
+pub fn describe(core: &str, channel: &Channel, recording: &Recording) -> Description {
     Description {
         sample_rate: recording.sample_rate,
         clock_rate: Some(channel.clock_hz),
         program: None,
-        description: format!(
-            "{SIMULATED}: the {} core at {} dB",
-            device.core().name(),
-            channel.snr_db
-        ),
+        description: format!("{SIMULATED}: the {core} core at {} dB", channel.snr_db),
     }
 }
 
@@ -45,7 +42,7 @@ pub fn record(kit: &Kit, device: &Device, channel: &Channel, folder: &Path) -> R
             let run = kit.run(device, build, input)?;
             let recording = channel.record(&run.activity, seed);
             seed -= 1;
-            let description = describe(device, channel, &recording);
+            let description = describe(device.core().name(), channel, &recording);
             match build {
                 Build::Deployed => sigmf::write(
                     &folder.join(&input.name),

@@ -68,11 +68,20 @@ pub(super) fn parse(path: &Path, bytes: Vec<u8>, given: Option<Cpu>) -> Result<B
     })
 }
 
-/// Reads `Tag_CPU_arch` from the build attributes of ARM's ABI.
 fn cortex(file: &File) -> Option<Cpu> {
+    const TAG_CPU_ARCH: u64 = 6;
+    match arm_attribute(file, TAG_CPU_ARCH)? {
+        11 | 12 | 16 => Some(Cpu::CortexM0),
+        10 => Some(Cpu::CortexM3),
+        13 | 17 | 21 => Some(Cpu::CortexM4),
+        _ => None,
+    }
+}
+
+/// Reads a number from the build attributes of ARM's ABI.
+pub(crate) fn arm_attribute(file: &File, wanted: u64) -> Option<u64> {
     const CPU_NAMES: [u64; 2] = [4, 5];
     const CONFORMANCE: u64 = 67;
-    const ARCHITECTURE: u64 = 6;
     let section = file.section_by_name(".ARM.attributes")?;
     let attributes = section
         .elf_section_header()
@@ -86,14 +95,7 @@ fn cortex(file: &File) -> Option<Cpu> {
     let mut tags = vendor.subsubsections().next().ok()??.attributes();
     loop {
         match tags.read_tag().ok()?? {
-            ARCHITECTURE => {
-                return match tags.read_integer().ok()? {
-                    11 | 12 | 16 => Some(Cpu::CortexM0),
-                    10 => Some(Cpu::CortexM3),
-                    13 | 17 | 21 => Some(Cpu::CortexM4),
-                    _ => None,
-                };
-            }
+            tag if tag == wanted => return tags.read_integer().ok(),
             tag if tag == CONFORMANCE || CPU_NAMES.contains(&tag) => _ = tags.read_string().ok()?,
             _ => _ = tags.read_integer().ok()?,
         }

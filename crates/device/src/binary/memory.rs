@@ -22,7 +22,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub(super) fn new(mut pieces: Vec<Region>) -> Result<Self, String> {
+    pub(crate) fn new(mut pieces: Vec<Region>) -> Result<Self, String> {
         pieces.retain(|piece| !piece.bytes.is_empty());
         pieces.sort_by_key(|piece| piece.address);
         let mut regions: Vec<Region> = Vec::new();

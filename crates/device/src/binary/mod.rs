@@ -20,6 +20,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 pub use cpu::{Cpu, Timing};
+pub(crate) use elf::arm_attribute;
 pub use flow::{ControlFlow, Mismatch, Node};
 pub use instruction::{Flow, Instruction, InstructionSet, Kind};
 pub use memory::{Memory, Region};

@@ -21,9 +21,10 @@ use lodestone_ir::{Function, Owner, Point, Program};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::binary::Cpu;
 use crate::error::{Error, Result};
 use crate::graph::{self, Places};
-use crate::{Board, Graph};
+use crate::{Board, Graph, Linked};
 
 /// The user's definitions that the C library and the start-up code use.
 const EXPORTED: [&str; 5] = ["main", "malloc", "calloc", "realloc", "free"];
@@ -41,6 +42,29 @@ pub fn for_device(mut request: Request) -> Result<Request> {
         .map(String::from);
     request.clang_args.splice(0..0, target.chain(includes));
     // A replay case may start in any function, so the firmware has them all.
+    request.library = true;
+    Ok(request)
+}
+
+/// Makes `request` compile the sources of the user's own firmware, with the layout that its data has there.
+pub fn for_linked(mut request: Request, firmware: &Linked) -> Result<Request> {
+    let target: &[&str] = match firmware.cpu() {
+        Cpu::CortexM0 => &["--target=thumbv6m-none-eabi"],
+        Cpu::CortexM3 => &["--target=thumbv7m-none-eabi"],
+        Cpu::CortexM4 if firmware.has_hard_floats => {
+            &["--target=thumbv7em-none-eabihf", "-mcpu=cortex-m4"]
+        }
+        Cpu::CortexM4 => &["--target=thumbv7em-none-eabi"],
+        Cpu::Rv32 => &[
+            "--target=riscv32-unknown-elf",
+            "-march=rv32imac",
+            "-mabi=ilp32",
+        ],
+    };
+    let layout = firmware.has_short_enums.then_some("-fshort-enums");
+    let includes = library::include_dirs()?.map(|folder| format!("-idirafter{}", folder.display()));
+    let options = (target.iter().copied().chain(layout).chain(["-nostdlibinc"])).map(String::from);
+    request.clang_args.splice(0..0, options.chain(includes));
     request.library = true;
     Ok(request)
 }

@@ -4,6 +4,7 @@ use std::env::consts::ARCH;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use lodestone_device::binary::Cpu;
 use lodestone_frontend::{Toolchain, include_dir, musl_archive};
 
 use crate::console;
@@ -51,6 +52,11 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         ),
     );
     report("RV32IM libgcc", located(lodestone_device::libgcc()));
+    report(
+        "QEMU for ARM",
+        located(lodestone_device::qemu(Cpu::CortexM4)),
+    );
+    report("QEMU for RV32", located(lodestone_device::qemu(Cpu::Rv32)));
     report("Verilator", located(lodestone_device::verilator()));
     report("PicoRV32", located(lodestone_device::picorv32_verilog()));
     usable &= report("headers", located(include_dir()));

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use indicatif::ProgressFinish;
+use lodestone_device::ImageFolder;
 use lodestone_device::binary::{Binary, Cpu};
 use lodestone_report::{count, grouped};
 use lodestone_signal::recording::Recording;
@@ -39,7 +40,7 @@ pub struct Takes {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum CoreName {
+pub enum CoreName {
     #[value(alias = "cortex-m0+", alias = "cortex-m0plus")]
     CortexM0,
     CortexM3,
@@ -48,15 +49,24 @@ enum CoreName {
     Rv32,
 }
 
-impl Image {
-    pub fn read(&self, file: &Path) -> Result<Binary> {
-        let cpu = self.core.map(|name| match name {
+impl From<CoreName> for Cpu {
+    fn from(name: CoreName) -> Cpu {
+        match name {
             CoreName::CortexM0 => Cpu::CortexM0,
             CoreName::CortexM3 => Cpu::CortexM3,
             CoreName::CortexM4 => Cpu::CortexM4,
             CoreName::Rv32 => Cpu::Rv32,
-        });
-        Ok(Binary::read(file, cpu, self.load_address)?)
+        }
+    }
+}
+
+impl Image {
+    pub fn read(&self, file: &Path) -> Result<Binary> {
+        Ok(Binary::read(
+            file,
+            self.core.map(Cpu::from),
+            self.load_address,
+        )?)
     }
 }
 
@@ -74,6 +84,29 @@ impl Takes {
             ));
         };
         let binary = image.read(firmware)?;
+        let (recordings, runs) = self.open(reading)?;
+        train(&binary, &recordings, &runs, options)
+    }
+
+    /// Trains on `captures` of the training image in `folder`, and on these takes of its firmware.
+    pub fn train_with_image(
+        &self,
+        folder: &Path,
+        captures: &[PathBuf],
+        reading: &Reading,
+        options: &Options,
+    ) -> Result<Trained> {
+        let image = ImageFolder::open(folder)?;
+        let (mut recordings, mut runs) = self.open(reading)?;
+        let run = executed::read(&image.executed)?.remove(0);
+        for recording in reading.open_each(captures)? {
+            recordings.push(recording);
+            runs.push(run.clone());
+        }
+        train(&image.binary, &recordings, &runs, options)
+    }
+
+    fn open(&self, reading: &Reading) -> Result<(Vec<Recording>, Vec<Run>)> {
         let (mut recordings, mut runs) = (Vec::new(), Vec::new());
         for file in &self.recordings {
             recordings.extend(reading.open_all(file)?);
@@ -81,7 +114,7 @@ impl Takes {
         for file in &self.executed {
             runs.extend(executed::read(file)?);
         }
-        train(&binary, &recordings, &runs, options)
+        Ok((recordings, runs))
     }
 }
 
@@ -136,7 +169,7 @@ pub fn train(
     Ok(trained)
 }
 
-fn address(text: &str) -> std::result::Result<u32, String> {
+pub fn address(text: &str) -> std::result::Result<u32, String> {
     let digits = text.to_lowercase().replace('_', "");
     u32::from_str_radix(digits.trim_start_matches("0x"), 16)
         .map_err(|_| "expected an address such as 0x08000000".into())

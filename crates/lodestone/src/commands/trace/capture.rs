@@ -9,6 +9,7 @@ use lodestone_device::Input;
 use lodestone_report::count;
 use lodestone_trace::capture;
 
+use super::emulating::Emulating;
 use super::inputs;
 use super::target::{Bench, Source};
 use crate::console;
@@ -35,6 +36,8 @@ pub struct Arguments {
     arguments: Vec<OsString>,
     #[command(flatten)]
     bench: Bench,
+    #[command(flatten)]
+    emulating: Emulating,
 }
 
 pub fn execute(arguments: Arguments) -> Result<ExitCode> {
@@ -45,6 +48,19 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         ..
     } = &arguments;
     capture::check_name(output)?;
+    if let Some(firmware) = source.firmware()? {
+        if source.inputs.len() > 1 || arguments.stdin.is_some() || !arguments.arguments.is_empty() {
+            return Err(Failure::input(
+                "an ELF file runs as it is, with no sources, --stdin or ARGS. Give its input with --load",
+            ));
+        }
+        bench.require_default_core()?;
+        return (arguments.emulating).capture(firmware, &bench.channel(), arguments.seed, output);
+    } else if arguments.emulating.is_given() {
+        return Err(Failure::input(
+            "--load, --from, --until, --cycles, --core and --stack-top are for an ELF file",
+        ));
+    }
     let words = arguments.arguments.iter().cloned().map(OsString::into_vec);
     let input = concrete_input(source, words.collect(), arguments.stdin.as_deref())?;
     let (rig, _) = source.rig(bench.device()?, bench.channel())?;

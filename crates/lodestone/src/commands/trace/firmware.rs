@@ -1,4 +1,5 @@
-//! `lodestone trace firmware`: the images, the marker map and the training inputs for a real board.
+//! `lodestone trace firmware`: from sources alone, the images, the marker map and the training inputs
+//! for a real board. With an ELF file among the inputs, it makes a training image of that instead.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -7,7 +8,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use lodestone_device::{Board, Contents, Core, Device, Firmware, Input, Kit, Replay, Run};
+use lodestone_device::{
+    Board, Contents, Core, Device, DraftFolder, Firmware, Input, Kit, Replay, Run,
+};
 use lodestone_ir::Program;
 use lodestone_report::{count, grouped};
 use lodestone_search::Preset;
@@ -16,6 +19,7 @@ use lodestone_trace::rehearsal;
 
 use super::inputs::parse_inputs;
 use super::target::{Bench, Source};
+use super::training_image::ImageArguments;
 use crate::case_search::{self, Search};
 use crate::failure::{Failure, Result};
 use crate::{console, values};
@@ -31,7 +35,7 @@ pub struct Arguments {
     /// Build for the board.c and memory.ld in this folder [default: the simulated board's]
     #[arg(long, value_name = "FOLDER")]
     board: Option<PathBuf>,
-    /// How long the search for training inputs may take
+    /// How long the search for training inputs or cases may take
     #[arg(long, value_name = "TIME", default_value = "20s", value_parser = values::positive_duration)]
     max_time: Duration,
     /// Train on these inputs as well: one command line a line, such as `'a b' 3 < in.txt`
@@ -51,6 +55,8 @@ pub struct Arguments {
     arguments: Vec<OsString>,
     #[command(flatten)]
     bench: Bench,
+    #[command(flatten)]
+    image: ImageArguments,
 }
 
 pub fn execute(arguments: Arguments) -> Result<ExitCode> {
@@ -60,7 +66,23 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         bench,
         ..
     } = &arguments;
-    Kit::check_destination(output)?;
+    DraftFolder::check_destination(output)?;
+    if let Some(firmware) = source.firmware()? {
+        if arguments.board.is_some()
+            || arguments.train_inputs.is_some()
+            || !arguments.arguments.is_empty()
+        {
+            return Err(Failure::input(
+                "a training image calls the firmware's functions, so it takes no --board, --train-inputs or ARGS",
+            ));
+        }
+        let simulated = arguments.simulate.then(|| bench.channel());
+        bench.require_default_core()?;
+        return arguments
+            .image
+            .write(firmware, source, arguments.max_time, simulated, output);
+    }
+    arguments.image.require_unused()?;
     let board = arguments
         .board
         .as_deref()
@@ -96,7 +118,17 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         probed: &probed,
         inputs: &inputs,
     };
-    let kit = Kit::write(output, contents)?;
+    let draft = DraftFolder::new(output)?;
+    let kit = Kit::write(draft.path(), contents)?;
+    if let Some(device) = &stand_in {
+        rehearsal::record(
+            &kit,
+            device,
+            &bench.channel(),
+            &draft.path().join("recordings"),
+        )?;
+    }
+    draft.finish()?;
     let graph = kit.graph();
     let blocks: HashSet<u32> = inputs.iter().flat_map(|(_, run)| run.path(graph)).collect();
     console::print(format_args!(
@@ -109,11 +141,10 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         count(graph.blocks.len() as u64, "block"),
     ));
     let recordings = output.join("recordings");
-    match stand_in {
-        Some(device) => rehearsal::record(&kit, &device, &bench.channel(), &recordings)?,
-        None => console::print(format_args!(
+    if stand_in.is_none() {
+        console::print(format_args!(
             "Record each input on both images, under names such as input001.wav and input001.probed.wav.\n"
-        )),
+        ));
     }
     console::print(format_args!(
         "Next: lodestone trace train --firmware {} {} -o MODEL\n",

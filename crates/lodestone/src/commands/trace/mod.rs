@@ -3,6 +3,7 @@
 mod binary;
 pub mod capture;
 mod coverage;
+mod emulating;
 mod evaluate;
 mod firmware;
 mod inputs;
@@ -14,6 +15,7 @@ mod report;
 mod score;
 pub mod target;
 mod train;
+mod training_image;
 
 use std::process::ExitCode;
 
@@ -23,7 +25,7 @@ use crate::failure::Result;
 pub enum Command {
     /// Build an emission model, from a program, a binary or labelled recordings
     Train(Box<train::Arguments>),
-    /// Write the images, the marker map and training inputs for a real board
+    /// Write a training image of your own firmware, or build firmware for a real board
     Firmware(Box<firmware::Arguments>),
     /// Run the unmodified program on the simulated device, and record its emissions
     Capture(capture::Arguments),

@@ -46,6 +46,18 @@ impl Reading {
         Ok(Recording::open_all(capture, &self.options())?)
     }
 
+    /// A file counts once, since `train-*` names both files of a SigMF recording.
+    pub fn open_each(&self, captures: &[PathBuf]) -> Result<Vec<Recording>> {
+        let mut recordings: Vec<Recording> = Vec::new();
+        for capture in captures {
+            let all = self.open_all(capture)?;
+            if recordings.iter().all(|earlier| earlier.path != all[0].path) {
+                recordings.extend(all);
+            }
+        }
+        Ok(recordings)
+    }
+
     fn options(&self) -> ReadOptions {
         ReadOptions {
             datatype: self.datatype.clone(),
@@ -144,16 +156,14 @@ impl Marking {
                 )));
             }
         }
-        let mut recordings: Vec<Recording> = Vec::new();
-        for (index, capture) in captures.iter().enumerate() {
-            let all = match self.cycle_log.is_empty() && self.marker_channel.is_none() {
-                true => reading.open_all(capture)?,
-                false => vec![self.label(reading.open(capture)?, capture, index)?],
-            };
-            // `train-*` names both files of a SigMF recording.
-            if recordings.iter().all(|earlier| earlier.path != all[0].path) {
-                recordings.extend(all);
+        let mut recordings = Vec::new();
+        if self.cycle_log.is_empty() && self.marker_channel.is_none() {
+            recordings = reading.open_each(captures)?;
+        } else {
+            for (index, capture) in captures.iter().enumerate() {
+                recordings.push(self.label(reading.open(capture)?, capture, index)?);
             }
+            recordings.dedup_by(|next, last| next.path == last.path);
         }
         let annotations = recordings.iter().flat_map(|own| &own.annotations);
         match path::case_twins(annotations.map(|annotation| annotation.label.trim())) {

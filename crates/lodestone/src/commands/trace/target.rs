@@ -1,15 +1,16 @@
 //! The options that say which program is traced, and on which simulated device.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use lodestone_device::{Board, Channel, Core, Device, Firmware, for_device};
+use lodestone_device::binary::Binary;
+use lodestone_device::{Board, Channel, Core, Device, Firmware, Linked, for_device, for_linked};
 use lodestone_frontend::{Loaded, Request, Toolchain};
 use lodestone_ir::Program;
 use lodestone_trace::code;
 use lodestone_trace::training::Rig;
 
 use crate::console;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 
 /// The default limit on a run.
 pub const MAX_CYCLES: u32 = 50_000_000;
@@ -47,8 +48,28 @@ impl Source {
         }
     }
 
+    /// The user's own firmware, if it is among the inputs.
+    pub fn firmware(&self) -> Result<Option<&Path>> {
+        let mut all = self
+            .inputs
+            .iter()
+            .filter(|input| Binary::is_firmware(input));
+        match (all.next(), all.next()) {
+            (Some(first), Some(second)) => Err(Failure::input(format!(
+                "{} and {} are both firmware; give one",
+                first.display(),
+                second.display()
+            ))),
+            (only, _) => Ok(only.map(PathBuf::as_path)),
+        }
+    }
+
     pub fn request(&self) -> Result<Request> {
-        Ok(for_device(Request {
+        Ok(for_device(self.request_for_any_target())?)
+    }
+
+    fn request_for_any_target(&self) -> Request {
+        Request {
             inputs: self.inputs.clone(),
             include_dirs: self.include_dirs.clone(),
             defines: self.defines.clone(),
@@ -58,12 +79,30 @@ impl Source {
                 .collect(),
             optimise: self.optimise,
             ..Request::default()
-        })?)
+        }
+    }
+
+    pub fn toolchain(&self) -> Result<Toolchain> {
+        Ok(Toolchain::find(self.clang.as_deref())?)
+    }
+
+    /// The other inputs, if there are any, compiled as that firmware's sources.
+    pub fn load_sources_of(&self, firmware: &Linked) -> Result<Option<Program>> {
+        let mut request = for_linked(self.request_for_any_target(), firmware)?;
+        request
+            .inputs
+            .retain(|input| *input != firmware.binary.path);
+        if request.inputs.is_empty() {
+            return Ok(None);
+        }
+        let loaded = lodestone_frontend::load(&self.toolchain()?, &request)?;
+        loaded.warnings.iter().for_each(console::warn);
+        Ok(Some(loaded.program))
     }
 
     /// The one module that both `cover` and the firmware must be given.
     pub fn load(&self) -> Result<(Toolchain, Loaded)> {
-        let toolchain = Toolchain::find(self.clang.as_deref())?;
+        let toolchain = self.toolchain()?;
         let loaded = lodestone_frontend::load(&toolchain, &self.request()?)?;
         loaded.warnings.iter().for_each(console::warn);
         Ok((toolchain, loaded))
@@ -120,6 +159,16 @@ impl Bench {
             CoreName::Builtin => Core::BuiltIn,
             CoreName::Picorv32 => Core::PicoRv32,
         })?)
+    }
+
+    /// Refuses what the user's own firmware, which runs on QEMU, cannot be given.
+    pub fn require_default_core(&self) -> Result<()> {
+        match self.device {
+            CoreName::Builtin => Ok(()),
+            CoreName::Picorv32 => Err(Failure::input(
+                "an ELF file runs on QEMU, so it takes no --device",
+            )),
+        }
     }
 
     pub fn channel(&self) -> Channel {

@@ -7,8 +7,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use indicatif::ProgressFinish;
-use lodestone_device::Kit;
 use lodestone_device::binary::Binary;
+use lodestone_device::{ImageFolder, Kit};
 use lodestone_report::{count, grouped};
 use lodestone_signal::Model;
 use lodestone_signal::train::{self, Trained};
@@ -57,7 +57,7 @@ pub struct Arguments {
 /// Fits options that other commands have too, or that know nothing of this one's, to training.
 fn adapt(option: clap::Arg) -> clap::Arg {
     match option.get_id().as_str() {
-        "recordings" => (option.conflicts_with_all(SIMULATING)).conflicts_with_all(["labelled", "firmware"]),
+        "recordings" => (option.conflicts_with_all(SIMULATING)).conflicts_with("labelled"),
         "inputs" => option.help("C sources or bitcode for riscv32, a firmware file (ELF, Intel HEX or raw), or recordings"),
         _ => option,
     }
@@ -132,8 +132,20 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
             count(trained.model.labels.len() as u64, "label"),
         ));
         trained
+    } else if let Some(folder) = arguments
+        .firmware
+        .as_deref()
+        .filter(|own| ImageFolder::is_one(own))
+    {
+        let options = marking.options(training.window);
+        (arguments.takes).train_with_image(folder, &source.inputs, &arguments.reading, &options)?
     } else if let Some(folder) = &arguments.firmware {
         let kit = Kit::open(folder)?;
+        if !arguments.takes.recordings.is_empty() {
+            return Err(Failure::input(
+                "--recording goes with a firmware file or a training image, and not with probed firmware",
+            ));
+        }
         let pairs = pairs::open(&kit, &source.inputs, &arguments.reading, marking)?;
         let recorded = pairs.len();
         let trained = board::train(&kit, pairs, &marking.options(training.window))?;
