@@ -10,6 +10,9 @@ use crate::frames::{Frame, Frames, PARTS};
 use crate::predict::{Decode, Event};
 
 const PIECE: usize = 2048;
+/// An assumption is tried on the end of a piece, with a narrow beam.
+const STEPS_IN_A_TRIAL: usize = 1024;
+const HYPOTHESES_IN_A_TRIAL: usize = 500;
 /// The variance of the added noise, as a part of that of training's signal.
 const NOISES: [f32; 6] = [0.015, 0.04, 0.11, 0.25, 0.55, 1.2];
 /// What an assumption must save in each step to be preferred. Unknown code saves a little too.
@@ -67,6 +70,14 @@ impl<'a> Guided<'a> {
         }
     }
 
+    /// For a recording that the model was trained on.
+    pub fn as_trained(network: &'a Network) -> Self {
+        Guided {
+            next_trial: None,
+            ..Guided::new(network)
+        }
+    }
+
     fn decode(&mut self, piece: &[Observation], events: &mut Vec<Event>) {
         if self.next_trial == Some(self.pieces) {
             let fitted = fit(self.network, piece);
@@ -85,7 +96,11 @@ fn fit(network: &Network, piece: &[Observation]) -> Option<Conditions> {
     let parts = network.anything.parts();
     let attempt = |conditions: Conditions| {
         let mut search = Search::new(network, &conditions);
-        search.push(piece, &mut Vec::new());
+        search.most = search.most.min(HYPOTHESES_IN_A_TRIAL);
+        search.push(
+            &piece[piece.len().saturating_sub(STEPS_IN_A_TRIAL)..],
+            &mut Vec::new(),
+        );
         let totals = search.totals;
         // Scaling a signal down makes any model fit it better, by this much.
         let cost = totals.cost / totals.steps.max(1) as f64

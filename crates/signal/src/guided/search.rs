@@ -21,12 +21,13 @@ use crate::predict::Event;
 const LANDING: f32 = 0.5;
 /// The stray sends out hypotheses when it is less than this part of the beam behind.
 const TRAILING: f32 = 0.35;
-/// The beam narrows when more hypotheses than this are in it. Where time stretches, each has five
-/// successors and not one or two.
+/// Where time stretches, each hypothesis has five successors and not one or two.
 const MOST_HYPOTHESES: usize = 2000;
 const MOST_ELASTIC_HYPOTHESES: usize = 600;
 /// In each step the stray tries this many landings around where it left, and as many of the rest.
-const LANDINGS_AT_ONCE: usize = 128;
+/// The second number holds once it has done so for `LONG_LOST` steps.
+const LANDINGS_AT_ONCE: [usize; 2] = [128, 24];
+const LONG_LOST: usize = 256;
 /// At a junction with more ways than this, hypotheses wait for each other, so only the best takes them.
 const FEW_WAYS: usize = 3;
 /// Hypotheses that have disagreed with the best for this many steps are dropped.
@@ -73,6 +74,8 @@ pub(super) struct Search<'a> {
     anything: Emission,
     usual_misfit: f32,
     pub totals: Totals,
+    /// The beam narrows when more hypotheses than this are in it.
+    pub most: usize,
     current: Vec<Hypothesis>,
     next: Pool,
     /// At junctions, each with the instruction that it ran last. Those before `passed` have gone on.
@@ -85,6 +88,10 @@ pub(super) struct Search<'a> {
     best: Option<Hypothesis>,
     /// No hypothesis that costs more takes a step. It is the beam, unless that is crowded.
     bound: f32,
+    /// And none that costs more enters a state. It leaves room for those that land.
+    limit: f32,
+    /// For how many steps in a row the stray has sent out hypotheses.
+    landed: usize,
     next_landing: usize,
     next_settling: usize,
     gain: Gain,
@@ -144,6 +151,9 @@ impl<'a> Search<'a> {
             anything: network.anything,
             usual_misfit: USUAL_MISFIT * network.anything.parts() as f32,
             totals: Totals::default(),
+            most: network
+                .elasticity
+                .map_or(MOST_HYPOTHESES, |_| MOST_ELASTIC_HYPOTHESES),
             current: Vec::new(),
             next: Pool::new(network.states.len()),
             waiting: Pool::new(network.junctions.len()),
@@ -156,6 +166,8 @@ impl<'a> Search<'a> {
             },
             best: None,
             bound: network.beam,
+            limit: network.beam,
+            landed: 0,
             next_landing: 0,
             next_settling: NODES_BETWEEN_SETTLING,
             gain: Gain::new(&network.anything, conditions),
@@ -218,6 +230,7 @@ impl<'a> Search<'a> {
         let network = self.network;
         let current = std::mem::take(&mut self.current);
         self.bound = self.narrowed(&current).min(network.beam);
+        self.limit = self.bound;
         if self.history.now.0 == 0 {
             self.pass(
                 network.start,
@@ -239,7 +252,13 @@ impl<'a> Search<'a> {
             .best
             .is_none_or(|best| self.stray.cost < best.cost + TRAILING * network.beam)
         {
+            self.limit = network.beam.min(
+                self.bound
+                    .max(self.stray.cost + LANDING * network.beam + 4.0),
+            );
             self.land();
+        } else {
+            self.landed = 0;
         }
         while let Some(&waiting) = self.waiting.hypotheses.get(self.passed) {
             self.passed += 1;
@@ -267,10 +286,7 @@ impl<'a> Search<'a> {
 
     /// The cost below which there are no more hypotheses than the search can afford.
     fn narrowed(&mut self, hypotheses: &[Hypothesis]) -> f32 {
-        let most = self
-            .network
-            .elasticity
-            .map_or(MOST_HYPOTHESES, |_| MOST_ELASTIC_HYPOTHESES);
+        let most = self.most;
         if hypotheses.len() <= most {
             return NEVER;
         }
@@ -378,7 +394,7 @@ impl<'a> Search<'a> {
             cost: from.cost + leaving,
             ..from
         };
-        if from.cost > self.network.beam {
+        if from.cost > self.limit {
             return;
         }
         if call != NONE {
@@ -448,7 +464,7 @@ impl<'a> Search<'a> {
                     cost,
                     ..from
                 }),
-                Way::Junction(next) if cost <= self.network.beam => {
+                Way::Junction(next) if cost <= self.limit => {
                     self.pass(next, Hypothesis { cost, ..from }, after)
                 }
                 Way::Junction(_) => {}
@@ -480,7 +496,7 @@ impl<'a> Search<'a> {
     /// Puts a hypothesis in its state for this step.
     #[inline(always)]
     fn enter(&mut self, new: Hypothesis) {
-        if new.cost <= self.network.beam
+        if new.cost <= self.limit
             && let Some(at) = self.next.add(new, 0)
         {
             self.next.hypotheses[at] = self.merge(self.next.hypotheses[at], new);
@@ -505,11 +521,11 @@ impl<'a> Search<'a> {
         let landings = &self.network.landings;
         let left = landings.partition_point(|landing| landing.state < self.stray.state);
         // A recording may begin anywhere, and be too short to wait for a landing's turn.
-        let most = if self.history.now.0 < 4 {
-            usize::MAX
-        } else {
-            LANDINGS_AT_ONCE
+        let most = match self.history.now.0 {
+            0..4 => usize::MAX,
+            _ => LANDINGS_AT_ONCE[usize::from(self.landed > LONG_LOST)],
         };
+        self.landed += 1;
         let count = most.min(landings.len());
         let first = left.saturating_sub(count / 2).min(landings.len() - count);
         let near = first..first + count;

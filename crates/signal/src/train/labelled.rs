@@ -18,8 +18,9 @@ const FRAMES_A_SEGMENT: f64 = 256.0;
 const FEWEST_FRAMES: f64 = 16.0;
 /// With no more labels than this, one can follow another even if it never did in training.
 const FULLY_CONNECTED: usize = 32;
-/// Wider than a program's, since the noise in one frame is much like that in the next.
-const BEAM: f32 = 64.0;
+/// The beam is the frames of a typical segment, within these. In a long one the noise of a frame is much
+/// like that of the next, so the right path can fall far behind.
+const BEAM: [f32; 2] = [20.0, 64.0];
 /// How many states a chain can leave out or repeat at once, as a loop does that turns less or more
 /// often than it did in training.
 const LEAP: u32 = 12;
@@ -228,7 +229,7 @@ fn network(takes: &[(Vec<Frame>, Vec<Segment>)], front_end: &FrontEnd) -> Networ
         anything: busy.emission(parts),
         whitener,
         calibration: Calibration::LABELLED,
-        ..Network::new(BEAM, typical as u32)
+        ..Network::new((typical as f32).clamp(BEAM[0], BEAM[1]), typical as u32)
     };
     // Its states are frames, however many cycles those take.
     network.suit(front_end);

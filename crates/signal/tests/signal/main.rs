@@ -1,5 +1,6 @@
 //! The crate against independent oracles, and on signals that the tests make up themselves.
 
+mod executed;
 mod formats;
 mod kits;
 mod labelled;

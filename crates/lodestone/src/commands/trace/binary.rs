@@ -130,8 +130,8 @@ pub fn train(
     let trained = lodestone_trace::binary::train(binary, recordings, runs, options, &|progress| {
         line.set_message(match progress {
             Progress::Reading { done, all } => format!("{done} of {all} recordings read"),
-            Progress::Starting { round, of } => {
-                format!("looking for a first alignment, round {round} of at most {of}")
+            Progress::Starting { tried, of } => {
+                format!("looking for a first alignment, start {tried} of at most {of}")
             }
             Progress::Aligning { cycles, all } => format!(
                 "aligning {} of {} cycles",

@@ -4,9 +4,12 @@
 //! emulator does not know how long a loop polled or when an interrupt came. So, as in the decoder, a
 //! *stray* hypothesis can leave the run and join it again, nearby or after a while anywhere.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use super::durations::cost;
 use super::fit::Fit;
-use super::take::{Take, Visit};
+use super::take::{Take, Visit, steps_of};
 use super::units::Units;
 use crate::frames::Frame;
 use crate::guided::{Emission, Mixture, NEVER, NONE};
@@ -19,9 +22,15 @@ const JOINING_ANYWHERE: f32 = 22.0;
 /// How many units before and after the place count as near.
 const NEAR: [u32; 2] = [16, 112];
 const FARTHEST: u32 = 1 << 20;
-/// After this many steps off the run it is searched, and then at intervals that double up to the second.
-const PATIENCE: [usize; 2] = [128, 16384];
+/// While the alignment is lost, the run is searched at intervals that double between these.
+const PATIENCE: [usize; 2] = [256, 8192];
 const MOST_TOKENS: usize = 6000;
+/// After this many steps off the run, the device is taken to be doing something else.
+const LOST: usize = 96;
+/// An alignment stays within this many units of an earlier one, which guides it from a few steps
+/// before each of its stretches.
+const REACH: u32 = 256;
+const SHORT_GAP: usize = 32;
 
 /// A state of the unit at a position of the run.
 #[derive(Clone, Copy)]
@@ -54,13 +63,14 @@ pub(super) struct Aligner<'a> {
     /// For each fold: every state, and for each unit the costs of taking some time and none.
     folds: Vec<(Vec<State>, Vec<[f32; 2]>)>,
     /// What a step off the run costs beyond its frame. Code that has not been learnt yet fits hardly
-    /// better than anything, and must be aligned all the same.
+    /// better than anything, and must be aligned all the same. It is waived once the alignment is lost,
+    /// or such code would be aligned with whatever the device does while it waits.
     penalty: f32,
 }
 
 pub(super) struct Alignment {
     pub visits: Vec<Visit>,
-    /// Of the whole take.
+    /// Of the steps that are on the run.
     pub cost: f64,
 }
 
@@ -103,7 +113,8 @@ impl<'a> Aligner<'a> {
         }
     }
 
-    pub fn align(&self, take: &Take) -> Alignment {
+    /// `earlier` are the visits of an earlier alignment of the take, or of its beginning.
+    pub fn align(&self, take: &Take, earlier: &[Visit]) -> Alignment {
         let run = &self.units.runs[take.run];
         let mut pass = Pass {
             run,
@@ -124,35 +135,69 @@ impl<'a> Aligner<'a> {
             bound: BEAM,
         };
         let (mut total, mut next_collection, mut costs) = (0.0, 1 << 20, Vec::new());
-        // Steps off the run less those on it, how many of them start a search, and the last search's step.
-        let (mut lost, mut patience, mut searched) = (0, PATIENCE[0], 0);
+        let (mut watch, mut off_the_run) =
+            (Watch::new(take, run), Vec::with_capacity(take.steps.len()));
+        // The first earlier visit that has not ended.
+        let mut ahead = 0;
         for (step, frame) in take.whitened(&self.fit.whitener).into_iter().enumerate() {
-            if step == 0 || lost >= patience {
+            ahead += earlier[ahead..]
+                .iter()
+                .take_while(|visit| visit.steps().end <= step)
+                .count();
+            let next = earlier.get(ahead);
+            let guide = next
+                .filter(|next| next.steps().start <= step + SHORT_GAP)
+                .map(|next| next.position);
+            let is_trailing = pass.stray.cost < BEAM / 4.0;
+            if let Some(position) = guide {
+                if is_trailing {
+                    pass.join(
+                        position.saturating_sub(REACH)..position + REACH,
+                        JOINING_NEAR,
+                    );
+                }
+            } else if watch.wants_search(step) {
+                // A gap in the earlier alignment can hold only what lies between its sides.
+                let first = next
+                    .and(earlier[..ahead].last())
+                    .map(|before| before.position);
+                let first = first.unwrap_or(watch.home.saturating_sub(FARTHEST));
+                let end = next.map_or(watch.home + FARTHEST, |next| next.position);
                 pass.join(
-                    FARTHEST,
-                    FARTHEST,
+                    first..end,
                     if step == 0 {
                         JOINING_NEAR
                     } else {
                         JOINING_ANYWHERE
                     },
                 );
-                (patience, lost, searched) = ((2 * patience).min(PATIENCE[1]), 0, step);
-            } else if pass.stray.cost < BEAM / 4.0 {
+            } else if is_trailing {
                 // A place is reached a few steps later just as well.
                 let [before, after] = if step % 4 == 0 { NEAR } else { [0, 1] };
-                pass.join(before, after, JOINING_NEAR);
+                let left = if watch.is_lost() {
+                    watch.home
+                } else {
+                    pass.stray.position
+                };
+                pass.join(left.saturating_sub(before)..left + after, JOINING_NEAR);
             }
             let (states, entries) = &self.folds[take.fold(step) % self.folds.len()];
             pass.advance(self.units, states, entries, step as u32);
-            total += f64::from(self.observe(&mut pass, states, frame));
-            match pass.stray.cost == 0.0 {
-                true => lost += 1,
-                false if lost == 0 && step > searched + PATIENCE[0] * 4 => patience = PATIENCE[0],
-                false => lost = lost.saturating_sub(1),
+            if let Some(position) = guide {
+                pass.tokens
+                    .retain(|token| token.position.abs_diff(position) <= REACH);
             }
+            let penalty = if watch.is_lost() && guide.is_none() {
+                0.0
+            } else {
+                self.penalty
+            };
+            let (least, straying) = self.observe(&mut pass, states, frame, penalty);
+            total += f64::from(least);
+            off_the_run.push(straying);
+            watch.note(step, &pass.stray);
             // A search of the whole run needs some steps to tell its candidates apart.
-            let most = MOST_TOKENS.max((1 << 21) >> ((step - searched) / 6).min(21));
+            let most = MOST_TOKENS.max((1 << 21) >> ((step - watch.searched) / 6).min(21));
             pass.bound = BEAM;
             if pass.tokens.len() > most {
                 costs.clear();
@@ -167,14 +212,20 @@ impl<'a> Aligner<'a> {
                 next_collection = 2 * pass.records.len() + (1 << 20);
             }
         }
-        Alignment {
-            visits: pass.visits(),
-            cost: total,
-        }
+        let visits = pass.visits();
+        visits
+            .iter()
+            .for_each(|visit| off_the_run[visit.steps()].fill(0.0));
+        let cost = total - off_the_run.into_iter().map(f64::from).sum::<f64>();
+        // What is dropped is taken to have cost as much a step as the rest.
+        let (all, visits) = (steps_of(&visits), in_order(&visits));
+        let cost = cost * steps_of(&visits) as f64 / all.max(1) as f64;
+        Alignment { visits, cost }
     }
 
-    /// Charges for a frame, and gives what the best hypothesis has paid in this step.
-    fn observe(&self, pass: &mut Pass, states: &[State], frame: Frame) -> f32 {
+    /// Charges for a frame, and gives what the best hypothesis and the stray have paid in this step.
+    fn observe(&self, pass: &mut Pass, states: &[State], frame: Frame, penalty: f32) -> (f32, f32) {
+        let mut straying = penalty;
         if !frame[0].is_nan() {
             let anything = self.fit.anything.cost(frame);
             let most = anything + Mixture::usual().any;
@@ -182,9 +233,9 @@ impl<'a> Aligner<'a> {
                 let own = states[token.state as usize].emission.cost(frame);
                 token.cost += if own < most { own } else { most };
             }
-            pass.stray.cost += anything;
+            straying += anything;
         }
-        pass.stray.cost += self.penalty;
+        pass.stray.cost += straying;
         let least = pass.tokens.iter().fold(pass.stray.cost, |least, token| {
             if token.cost < least {
                 token.cost
@@ -194,17 +245,100 @@ impl<'a> Aligner<'a> {
         });
         pass.stray.cost -= least;
         pass.tokens.iter_mut().for_each(|token| token.cost -= least);
-        least
+        (least, straying)
+    }
+}
+
+/// The longest selection of unbroken stretches that goes through the run only once. Code that could be
+/// used again would learn to fit whatever the device does while it waits.
+fn in_order(visits: &[Visit]) -> Vec<Visit> {
+    let stretches: Vec<&[Visit]> = visits
+        .chunk_by(|a, b| a.position + 1 == b.position)
+        .collect();
+    // By its last position, each selection that has more steps than all which end earlier: those steps,
+    // and its last stretch.
+    let mut best: BTreeMap<u32, (usize, usize)> = BTreeMap::new();
+    let mut before = Vec::new();
+    for (number, stretch) in stretches.iter().enumerate() {
+        let last = stretch[stretch.len() - 1].position;
+        let best_before = |end: u32| best.range(..end).next_back().map(|(_, &found)| found);
+        let earlier = best_before(last.min(stretch[0].position + NEAR[0]));
+        let steps = earlier.map_or(0, |(steps, _)| steps) + steps_of(stretch);
+        before.push(earlier.map(|(_, number)| number));
+        if best_before(last + 1).is_none_or(|(most, _)| most < steps) {
+            while let Some((&end, _)) = best
+                .range(last..)
+                .next()
+                .filter(|(_, later)| later.0 <= steps)
+            {
+                best.remove(&end);
+            }
+            best.insert(last, (steps, number));
+        }
+    }
+    let last = best.values().next_back().map(|&(_, number)| number);
+    let chosen: Vec<usize> = std::iter::successors(last, |&number| before[number]).collect();
+    chosen
+        .into_iter()
+        .rev()
+        .flat_map(|number| stretches[number])
+        .copied()
+        .collect()
+}
+
+/// Watches for the alignment being lost, and says when to search the whole run.
+struct Watch {
+    /// Steps off the run less those on it, up to twice `LOST`.
+    strayed: usize,
+    /// Where the stray was when the alignment was last not lost.
+    home: u32,
+    /// The step of the last search, and how many steps must pass before the next.
+    searched: usize,
+    patience: usize,
+}
+
+impl Watch {
+    /// A take begins lost, and at a guess that an instruction takes a cycle and a half.
+    fn new(take: &Take, run: &[u32]) -> Self {
+        let home = run.len().min(2 * take.earlier / 3) as u32;
+        Watch {
+            strayed: LOST + LOST / 4,
+            home,
+            searched: 0,
+            patience: 0,
+        }
+    }
+
+    fn is_lost(&self) -> bool {
+        self.strayed > LOST
+    }
+
+    fn note(&mut self, step: usize, stray: &Token) {
+        self.strayed = match stray.cost == 0.0 {
+            true => (self.strayed + 1).min(2 * LOST),
+            false => self.strayed.saturating_sub(1),
+        };
+        if self.strayed == 0 {
+            self.home = stray.position;
+            if step > self.searched + 4 * PATIENCE[0] {
+                self.patience = 0;
+            }
+        }
+    }
+
+    fn wants_search(&mut self, step: usize) -> bool {
+        let is_due = self.is_lost() && step >= self.searched + self.patience;
+        if is_due {
+            self.searched = step;
+            self.patience = (2 * self.patience).clamp(PATIENCE[0], PATIENCE[1]);
+        }
+        is_due
     }
 }
 
 impl Pass<'_> {
-    fn join(&mut self, before: u32, after: u32, cost: f32) {
-        let stray = self.stray;
-        let end = stray
-            .position
-            .saturating_add(after)
-            .min(self.run.len() as u32);
+    fn join(&mut self, positions: Range<u32>, cost: f32) {
+        let (stray, end) = (self.stray, positions.end.min(self.run.len() as u32));
         // A run most often begins where its recording does, or where the device wakes.
         let cost = |position: u32| {
             stray.cost
@@ -219,8 +353,7 @@ impl Pass<'_> {
             cost: cost(position),
             ..stray
         };
-        self.joining
-            .extend((stray.position.saturating_sub(before)..end).map(token));
+        self.joining.extend((positions.start..end).map(token));
     }
 
     fn record(&mut self, position: u32, step: u32, earlier: u32) -> u32 {

@@ -25,11 +25,17 @@ const SHORTEST_TEST: usize = 32;
 /// An alignment that skips more units than this has left its run, unless they are a few in a loop.
 const SHORTEST_BREAK: u32 = 8;
 const LONGEST_LOOP: usize = 48;
+/// Breaks that are rarer than this leave a good model, whatever their cause.
+const STEPS_A_BREAK: usize = 16_384;
+/// A piece is decoded with this many steps on each side, since its very ends have little to go by.
+const MARGIN: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Verdict {
     /// The greater of the aligned parts of the recordings and of the runs.
     pub aligned: f64,
+    /// How many steps are aligned.
+    pub steps: usize,
     /// By how much a held-out frame is likelier with the code than without, as a logarithm.
     pub gain: f64,
     /// How often the alignment had to go on at another place of its run, and its number of decisions.
@@ -39,17 +45,52 @@ pub(super) struct Verdict {
 }
 
 impl Verdict {
+    /// Whether another start could hardly do better.
+    pub fn is_flawless(&self) -> bool {
+        let blocks = self.held_out.blocks;
+        self.objection().is_none() && blocks.length >= 100 && blocks.accuracy >= 0.998
+    }
+
+    /// Higher for the better of two starts. Where they make as many errors, the fit decides.
+    pub fn rank(&self) -> (bool, bool, f64) {
+        let (passes, blocks) = (self.objection().is_none(), self.held_out.blocks);
+        let merit = match passes {
+            true => {
+                self.gain
+                    - 20.0 * blocks.edits as f64 / blocks.length.max(400) as f64
+                    - self.breaks as f64 / 100.0
+            }
+            false => self.gain * self.aligned.min(1.0) * (blocks.accuracy + 0.1),
+        };
+        (passes, self.is_flawless(), merit)
+    }
+
+    /// Whether a start that has hardly grown can be given up.
+    pub fn is_hopeless(&self) -> bool {
+        self.misfit().is_some() && self.held_out.blocks.accuracy < 0.8
+    }
+
+    /// What is wrong with the alignment itself. More of the recording would not mend that.
+    pub fn misfit(&self) -> Option<String> {
+        let is_broken = self.breaks > 2
+            && 25 * self.breaks > self.decisions
+            && STEPS_A_BREAK * self.breaks > self.steps;
+        if self.aligned < 0.25 || self.gain < 0.03 {
+            Some("the instructions explain no more of the signal than chance would. Check --core and the samples a cycle, and that the recording is of these instructions and is not mostly noise".into())
+        } else {
+            is_broken.then(|| format!(
+                "the recording fits the code, but parts from the given instructions in {} places. They seem to be of another run or input",
+                self.breaks
+            ))
+        }
+    }
+
     /// Why the model must not be used.
     pub fn objection(&self) -> Option<String> {
         let HeldOut { blocks, decisions } = self.held_out;
         let percent = |part: f64| format!("{:.0}%", 100.0 * part);
-        if self.aligned < 0.5 || self.gain < 0.03 {
-            Some("the instructions explain no more of the signal than chance would. Check --core and the samples a cycle, and that the recording is of these instructions and is not mostly noise".into())
-        } else if self.breaks > 2 && 25 * self.breaks > self.decisions {
-            Some(format!(
-                "the recording fits the code, but parts from the given instructions in {} places. They seem to be of another run or input",
-                self.breaks
-            ))
+        if let Some(misfit) = self.misfit() {
+            Some(misfit)
         } else if blocks.accuracy < 0.8 || decisions.length >= 20 && decisions.accuracy < 0.8 {
             Some(format!(
                 "on held-out samples the model finds only {} of the blocks and {} of the decisions. The instructions may be of another run or input, or the recording too noisy or too short",
@@ -62,7 +103,7 @@ impl Verdict {
     }
 }
 
-/// `cost` is that of all the readings' steps, each under what the other folds taught.
+/// `cost` is that of the readings' aligned steps, each under what the other folds taught.
 pub(super) fn judge(
     firmware: &Firmware,
     learner: &Learner,
@@ -75,14 +116,19 @@ pub(super) fn judge(
         .iter()
         .map(|reading| reading.take.clone())
         .collect();
-    let (whitener, anything) = learner.without_code(&takes);
-    let frames = takes
-        .iter()
-        .flat_map(|take| whitener.apply_to_all(take.frames));
-    let without_code: f64 = frames.map(|frame| f64::from(anything.cost(frame))).sum();
+    let (whitener, anything) = learner.without_code(&takes, learner.layout);
+    let without_code = |Reading { take, visits, .. }: &Reading| {
+        let frames = take.whitened(&whitener);
+        let aligned = visits.iter().flat_map(|visit| &frames[visit.steps()]);
+        let sampled = aligned.filter(|frame| !frame[0].is_nan());
+        sampled
+            .map(|&frame| f64::from(anything.cost(frame)))
+            .sum::<f64>()
+    };
+    let without_code: f64 = readings.iter().map(without_code).sum();
     let sum =
         |count: &dyn Fn(&Reading) -> usize| readings.iter().map(count).sum::<usize>().max(1) as f64;
-    let aligned_steps = sum(&|own| own.visits.iter().map(|visit| visit.length as usize).sum());
+    let aligned_steps = sum(&|own| own.aligned_steps());
 
     let pieces = set_aside(readings);
     let is_aside = |reading: usize, visit: &Visit| {
@@ -130,25 +176,39 @@ pub(super) fn judge(
         .iter()
         .filter_map(|junction| junction.mark?.entered())
         .collect();
-    let tests = pieces.iter().flat_map(|(at, steps)| {
+    let paths = |(at, steps): &(usize, Range<usize>)| {
         let Reading { take, visits, .. } = &readings[*at];
-        let [first, end] = [steps.start, steps.end]
-            .map(|step| visits.partition_point(|visit| (visit.start as usize) < step));
-        let stretches = visits[first..end].split(is_driver);
-        let stretches =
-            stretches.filter(move |own| own.len() >= SHORTEST_TEST.min(end - first).max(1));
-        stretches.map(move |visits| (take, visits))
-    });
-    let paths = |&(take, visits): &(&&Take, &[Visit])| {
-        let covered = visits[0].steps().start..visits[visits.len() - 1].steps().end;
-        let truth = visits
-            .iter()
-            .filter_map(block)
-            .filter(|label| known.contains(label));
-        (truth.collect(), decode(&network, &take.part(covered)))
+        let [first, end] = [steps.start.saturating_sub(MARGIN), steps.end + MARGIN]
+            .map(|step| visits.partition_point(|visit| visit.steps().start < step));
+        let (mut truth, mut decoded) = (Vec::new(), Vec::new());
+        // What the device does off its run is not judged.
+        let unbroken = visits[first..end].chunk_by(|a, b| a.steps().end == b.steps().start);
+        let stretches = unbroken.flat_map(|visits| visits.split(is_driver));
+        for visits in stretches.filter(|own| own.len() >= SHORTEST_TEST.min(end - first)) {
+            // A cut is made where no block is likely to be placed on its other side.
+            let is_inside = |three: &&[Visit]| three.iter().all(|visit| block(visit).is_none());
+            let cuts = visits
+                .windows(3)
+                .filter(is_inside)
+                .map(|three| three[1].steps().start);
+            let mut cuts = cuts.filter(|cut| steps.contains(cut));
+            let Some((start, end)) = cuts.next().zip(cuts.next_back()) else {
+                continue;
+            };
+            let inside = visits
+                .iter()
+                .filter(|visit| (start..end).contains(&visit.steps().start));
+            truth.extend(
+                inside
+                    .filter_map(block)
+                    .filter(|label| known.contains(label)),
+            );
+            let whole = visits[0].steps().start..visits[visits.len() - 1].steps().end;
+            decoded.extend(decode(&network, take, whole, start..end));
+        }
+        (truth, decoded)
     };
-    let tests: Vec<_> = tests.collect();
-    let (truths, decoded): (Vec<Vec<u32>>, Vec<Vec<u32>>) = tests.par_iter().map(paths).unzip();
+    let (truths, decoded): (Vec<Vec<u32>>, Vec<Vec<u32>>) = pieces.par_iter().map(paths).unzip();
     let whole: Vec<Vec<u32>> = readings
         .iter()
         .map(|own| own.visits.iter().filter_map(block).collect())
@@ -157,6 +217,7 @@ pub(super) fn judge(
     Verdict {
         aligned: (aligned_steps / sum(&|own| own.take.steps.len()))
             .max(sum(&|own| own.visits.len()) / sum(&|own| units.runs[own.take.run].len())),
+        steps: aligned_steps as usize,
         gain: (without_code - cost) / aligned_steps,
         breaks: readings
             .iter()
@@ -185,16 +246,21 @@ fn set_aside(readings: &[Reading]) -> Vec<(usize, Range<usize>)> {
         .collect()
 }
 
-fn decode(network: &Network, take: &Take) -> Vec<u32> {
-    let (mut decoder, mut events) = (Guided::new(network), Vec::new());
+/// Decodes some steps of a take, and gives the blocks that are entered in the `wanted` ones.
+fn decode(network: &Network, take: &Take, steps: Range<usize>, wanted: Range<usize>) -> Vec<u32> {
+    let frames = |steps: Range<usize>| take.frame_at(steps.start)..take.frame_at(steps.end);
+    let (wider, wanted, mut events) = (frames(steps), frames(wanted), Vec::new());
+    let mut decoder = Guided::as_trained(network);
+    let positions = wider.clone().map(|frame| frame as f64).collect();
     decoder.push(
         &Frames {
-            values: take.frames.to_vec(),
-            positions: vec![0.0; take.frames.len()],
+            values: take.frames[wider].to_vec(),
+            positions,
         },
         &mut events,
     );
     decoder.finish(&mut events);
+    events.retain(|event| wanted.contains(&(event.position as usize)));
     events
         .iter()
         .filter_map(|event| Mark::entered(event.mark))

@@ -6,8 +6,9 @@
 //! timings, the place in the recording, and whether the run is taken to begin with it.
 
 use super::fit::{Detail, Fit, Learner, Reading};
-use super::lattice::{Lattice, density};
+use super::lattice::Lattice;
 use super::take::Take;
+use crate::frames::Frame;
 use crate::guided::Emission;
 use crate::train::Moments;
 
@@ -18,9 +19,15 @@ const STEPS_OF_MANY: usize = 8192;
 /// How many instructions before its recording a run may begin, in an attempt that follows the run.
 const SLACK: usize = 600;
 const MOST_STATES: usize = 8000;
+/// Of the later attempts, as a part of the signal's deviation. The first ones start flat.
+const SPREAD: f64 = 0.1;
+/// Some attempts guess that fetching and decoding stand out by this much. A probe may have either polarity.
+const FETCHING: f64 = 1.2;
+/// As a part of the signal's variance.
+const DITHER: f32 = 0.2;
 const DRAWS: usize = 6;
-const COARSE_ROUNDS: usize = 30;
-const FINE_ROUNDS: usize = 20;
+const COARSE_ROUNDS: usize = 40;
+const FINE_ROUNDS: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Route {
@@ -35,39 +42,108 @@ pub(super) struct Attempt {
     pub timing: usize,
     pub route: Route,
     /// Of the random first emissions.
-    pub spread: f64,
+    spread: f64,
+    /// See `Learner::guess`.
+    fetching: f64,
+    /// Whether it begins with one value for each cycle, however many the frames have.
+    one_value: bool,
+    /// The variance of the noise that is added to its first rounds.
+    dither: f32,
+    /// Whether it begins with what the code explained of the best start so far, if there is one. A start
+    /// that went wrong in a few places has still learnt much of that.
+    pub inherits: bool,
     pub seed: u64,
 }
 
 pub(super) struct Start {
-    pub attempt: Attempt,
     pub fit: Fit,
-    /// By how much a held-out frame is likelier with the code than without, as a logarithm.
-    pub gain: f64,
     /// The step of each take at which the attempt began.
     pub offsets: Vec<usize>,
 }
 
 impl Attempt {
-    pub fn run(self, learner: &Learner, takes: &[Take]) -> Start {
+    /// All that training may make, the most promising first.
+    pub fn plan(timings: usize, seed: u64) -> Vec<Self> {
+        use Route::{Anywhere, FromTheStart};
+        // The table of timings, the route, the sign of `fetching`, and `one_value`.
+        let plan = [
+            (0, FromTheStart, 0.0, true),
+            (0, Anywhere(0.75), 0.0, false),
+            (0, Anywhere(0.4), 1.0, true),
+            (0, Anywhere(0.9), 0.0, true),
+            (0, Anywhere(0.6), -1.0, true),
+            (0, Anywhere(0.5), 0.0, true),
+            (0, FromTheStart, 0.0, false),
+            (0, Anywhere(0.7), 0.0, false),
+            (1, FromTheStart, 0.0, true),
+            (0, Anywhere(0.25), 0.0, true),
+            (1, Anywhere(0.5), 0.0, true),
+            (0, FromTheStart, 0.0, true),
+            (0, FromTheStart, 1.0, true),
+            (2, Anywhere(0.8), 0.0, true),
+            (0, FromTheStart, -1.0, true),
+            (0, Anywhere(1.0), 0.0, false),
+            (2, FromTheStart, 0.0, true),
+            (1, Anywhere(0.3), 1.0, true),
+            (0, Anywhere(0.1), -1.0, false),
+            (0, Anywhere(0.45), 0.0, true),
+        ];
+        let mut random = fastrand::Rng::with_seed(seed);
+        let attempt =
+            |(number, (timing, route, sign, one_value)): (usize, (usize, Route, f64, bool))| {
+                Attempt {
+                    timing: timing % timings,
+                    route,
+                    spread: if number < plan.len() / 2 { 0.0 } else { SPREAD },
+                    fetching: sign * FETCHING,
+                    one_value,
+                    dither: if route == FromTheStart || number % 4 == 2 {
+                        0.0
+                    } else {
+                        DITHER
+                    },
+                    inherits: number % 2 == 1 && timing == 0,
+                    seed: random.u64(..),
+                }
+            };
+        plan.into_iter().enumerate().map(attempt).collect()
+    }
+
+    pub fn run(self, learner: &Learner, takes: &[Take], best: Option<&[Reading]>) -> Start {
         let mut random = fastrand::Rng::with_seed(self.seed);
         let (parts, offsets) = self.parts_of(takes);
         let lattices = self.lattices(learner, takes, &parts, &offsets);
-        let (whitener, anything) = learner.without_code(&parts);
-        let frames = parts
-            .iter()
-            .flat_map(|part| whitener.apply_to_all(part.frames));
-        let densities: Vec<f64> = frames
-            .map(|frame| f64::from(density(&anything, frame)).ln())
-            .collect();
-        let without_code: f64 = densities.iter().sum();
-
-        let mut fit = learner.guess(&parts, || self.spread * (2.0 * random.f64() - 1.0));
-        let (mut outside, mut forward, mut gain) = (fit.anything, Vec::new(), 0.0);
+        let layout = if self.one_value {
+            learner.layout.one_value()
+        } else {
+            learner.layout
+        };
+        let mut fit = match best {
+            Some(readings) => learner.learn(readings, Detail::Coarse(layout)),
+            None => learner.guess(&parts, layout, self.fetching, || {
+                self.spread * (2.0 * random.f64() - 1.0)
+            }),
+        };
+        let (mut outside, mut forward) = (fit.anything, Vec::new());
         for round in 0..COARSE_ROUNDS + FINE_ROUNDS {
-            let (mut readings, mut likelihood) = (Vec::new(), 0.0);
+            let left = 1.0 - round as f32 / COARSE_ROUNDS as f32;
+            let noise = if best.is_some() {
+                0.0
+            } else {
+                self.dither * (1.5 * left).clamp(0.0, 1.0)
+            };
+            let frames: Vec<Vec<Frame>> = parts
+                .iter()
+                .map(|part| dithered(part.frames, noise, &mut random))
+                .collect();
+            let parts: Vec<Take> = parts
+                .iter()
+                .zip(&frames)
+                .map(|(part, frames)| part.with_frames(frames))
+                .collect();
+            let mut readings = Vec::new();
             for (take, lattice) in parts.iter().zip(lattices.iter().cycle()) {
-                let (own, draws) = lattice.draw(
+                let draws = lattice.draw(
                     &learner.units,
                     &fit,
                     &outside,
@@ -76,31 +152,23 @@ impl Attempt {
                     &mut random,
                     &mut forward,
                 );
-                likelihood += own;
+                let weight = (DRAWS as f32).recip();
                 readings.extend(draws.into_iter().map(|visits| Reading {
                     take,
                     visits,
-                    weight: (DRAWS as f32).recip(),
+                    weight,
                 }));
             }
-            gain = (likelihood - without_code) / densities.len() as f64;
-            fit = learner.learn(
-                &readings,
-                if round < COARSE_ROUNDS {
-                    Detail::Coarse
-                } else {
-                    Detail::HeldOut
-                },
-            );
+            let detail = if round < COARSE_ROUNDS {
+                Detail::Coarse(layout)
+            } else {
+                Detail::HeldOut
+            };
+            fit = learner.learn(&readings, detail);
             outside = lead_in(&readings, &fit).unwrap_or(fit.anything);
         }
-        tracing::debug!(attempt = ?self, gain, "cold start");
-        Start {
-            attempt: self,
-            fit,
-            gain,
-            offsets,
-        }
+        tracing::debug!(attempt = ?self, "made a cold start");
+        Start { fit, offsets }
     }
 
     /// The pieces to learn from, and where in each take such a piece begins.
@@ -146,7 +214,7 @@ impl Attempt {
         if self.route == Route::FromTheStart {
             let lattice = |part: &Take| {
                 let run = &units.runs[part.run];
-                let slack = SLACK.min(part.steps.len() / 4);
+                let slack = SLACK.min(part.steps.len() / 3);
                 let mut cycles = 0;
                 let fits = |&&unit: &&u32| {
                     cycles += usize::from(units.family_of(unit).cycles[0]);
@@ -184,6 +252,14 @@ impl Attempt {
             parts.iter().map(|part| stretch(part, reach)),
         )]
     }
+}
+
+/// The frames with noise of this variance. A clean signal fits only an alignment that is exact to the
+/// cycle, which is hard to come upon. Noise blurs the near misses into it.
+fn dithered(frames: &[Frame], variance: f32, random: &mut fastrand::Rng) -> Vec<Frame> {
+    let width = (12.0 * variance).sqrt();
+    let noisy = |frame: &Frame| frame.map(|value| value + width * (random.f32() - 0.5));
+    frames.iter().map(noisy).collect()
 }
 
 /// What the device emitted before the runs began, if that was long enough to tell.

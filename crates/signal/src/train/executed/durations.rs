@@ -12,7 +12,7 @@ const LIKE_INSTRUCTIONS: f32 = 4.0;
 const FAMILY: f32 = 2.0;
 /// The share of visits that are a cycle shorter than a published time, or one or two longer.
 const UNPUBLISHED: [(i32, f32); 3] = [(-1, 0.02), (1, 0.08), (2, 0.02)];
-/// No time that has a state is ever ruled out.
+/// No longer time is ever ruled out.
 const LEAST_SHARE: f32 = 3e-4;
 
 /// The probabilities of a state's three moves.
@@ -58,6 +58,13 @@ fn published(family: &Family) -> Histogram {
     }
     let total: f32 = shares.iter().sum();
     shares.iter().map(|share| share / total).collect()
+}
+
+/// A chip's memories can make an instruction any slower than published, but hardly faster. That keeps
+/// an alignment from running late in one place and catching up in another.
+fn shortest(family: &Family) -> usize {
+    let published = family.cycles.iter().min().copied().unwrap_or(1);
+    published.saturating_sub(1).into()
 }
 
 fn corrected(guess: &[f32], worth: f32, counts: &[f32]) -> Histogram {
@@ -121,23 +128,28 @@ impl Durations {
                 &guesses[unit.family as usize],
                 units.states_of(number as u32).end - 1,
             );
+            let shortest = shortest(&units.families[unit.family as usize]);
             match each_its_own {
                 true => {
                     let staying =
                         (tally.steps[last] - tally.endings[last] + 1.0) / (tally.steps[last] + 2.5);
-                    durations.push(corrected(guess, FAMILY, &counts(number)), staying);
+                    durations.push(corrected(guess, FAMILY, &counts(number)), shortest, staying);
                 }
-                false => durations.push(guess.clone(), 0.4),
+                false => durations.push(guess.clone(), shortest, 0.4),
             }
         }
         durations
     }
 
-    fn push(&mut self, mut shares: Histogram, staying: f32) {
+    fn push(&mut self, mut shares: Histogram, shortest: usize, staying: f32) {
         self.skips.push(shares[0]);
-        shares
-            .iter_mut()
-            .for_each(|share| *share = share.max(LEAST_SHARE));
+        for (cycles, share) in shares.iter_mut().enumerate() {
+            *share = if cycles < shortest {
+                0.0
+            } else {
+                share.max(LEAST_SHARE)
+            };
+        }
         for cycle in 1..shares.len() - 1 {
             let leaving = shares[cycle] / shares[cycle..].iter().sum::<f32>();
             self.moves.push(Moves {

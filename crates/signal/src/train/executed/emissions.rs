@@ -18,7 +18,7 @@ const FRAMES_FOR_VARIANCE: f64 = 8.0;
 const FRAMES_FOR_A_PHASE: f64 = 40.0;
 /// No state is taken to be quieter than this part of the usual variance, since other data will come.
 const QUIETEST: f64 = 0.4;
-const RIDGE: f64 = 8.0;
+const RIDGE: f64 = 12.0;
 
 /// For each part of a frame and each state of each family, the mean that the code predicts.
 pub(super) struct Predicted(pub Vec<Vec<f64>>);

@@ -4,10 +4,10 @@ use super::Firmware;
 use super::durations::Durations;
 use super::emissions::Predicted;
 use super::features::Features;
-use super::take::{FOLDS, Take, Visit};
+use super::take::{FOLDS, Take, Visit, steps_of};
 use super::tally::Tally;
 use super::units::Units;
-use super::whitening::{self, Member};
+use super::whitening::{self, Layout, Member};
 use crate::frames::{Frame, FrontEnd};
 use crate::guided::{Emission, NONE, Whitener};
 use crate::train::Moments;
@@ -19,15 +19,13 @@ const FRAMES_FOR_WHITENING: usize = 40_000;
 pub(super) struct Learner {
     pub units: Units,
     pub features: Features,
-    /// Of a whitened frame, and how many of a frame's own parts each is the mean of.
-    pub parts: usize,
-    merged: usize,
+    pub layout: Layout,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Detail {
     /// Like instructions emit alike, and take like times.
-    Coarse,
+    Coarse(Layout),
     /// Each unit is learnt, for each fold from the other folds.
     HeldOut,
     /// Each unit is learnt from everything.
@@ -56,6 +54,12 @@ pub(super) struct Reading<'a> {
     pub weight: f32,
 }
 
+impl Reading<'_> {
+    pub fn aligned_steps(&self) -> usize {
+        steps_of(&self.visits)
+    }
+}
+
 impl Fit {
     pub fn of_fold(&self, fold: usize) -> &Parameters {
         &self.parameters[fold % self.parameters.len()]
@@ -64,24 +68,16 @@ impl Fit {
 
 impl Learner {
     pub fn new(firmware: &Firmware, timing: usize, runs: &[&[u32]], front_end: &FrontEnd) -> Self {
-        // The halves of a recovered cycle are interpolated, so the second holds some of the next cycle.
-        // A whitener would bring that out, and no alignment then locks.
-        let merged = if front_end.in_step().is_some() {
-            1
-        } else {
-            front_end.parts()
-        };
         let units = Units::new(firmware, timing, runs);
         Learner {
             features: Features::new(firmware.code, &units),
             units,
-            parts: front_end.parts() / merged,
-            merged,
+            layout: Layout::of(front_end),
         }
     }
 
     /// The best that can be said of the takes without the code.
-    pub fn without_code(&self, takes: &[Take]) -> (Whitener, Emission) {
+    pub fn without_code(&self, takes: &[Take], layout: Layout) -> (Whitener, Emission) {
         let frames: usize = takes.iter().map(|take| take.frames.len()).sum();
         let all = takes.iter().flat_map(|take| {
             (0..take.frames.len()).map(|at| Member {
@@ -93,36 +89,43 @@ impl Learner {
         let members: Vec<Member> = all
             .step_by(frames.div_ceil(FRAMES_FOR_WHITENING).max(1) | 1)
             .collect();
-        let whitener = whitening::fit(&members, 1, self.parts, self.merged);
+        let whitener = whitening::fit(&members, 1, layout);
         let moments = Moments::of(
             members
                 .iter()
                 .map(|member| whitener.apply(member.frames, member.at)),
         );
-        (whitener, moments.emission(self.parts))
+        (whitener, moments.emission(layout.parts))
     }
 
     /// A start for learning: the published times, and means that are `weights` applied to the features.
-    pub fn guess(&self, takes: &[Take], mut weight: impl FnMut() -> f64) -> Fit {
-        let (whitener, anything) = self.without_code(takes);
+    /// The first cycle of each instruction emits `fetching` standard deviations more.
+    pub fn guess(
+        &self,
+        takes: &[Take],
+        layout: Layout,
+        fetching: f64,
+        mut weight: impl FnMut() -> f64,
+    ) -> Fit {
+        let (whitener, anything) = self.without_code(takes, layout);
         let Learner {
-            units,
-            features,
-            parts,
-            ..
+            units, features, ..
         } = self;
         let means = |part: usize| {
             let weights: Vec<f64> = (0..features.count)
                 .map(|_| weight() * anything.variance(part).sqrt())
                 .collect();
-            let means = Predicted::apply(features, &weights);
+            let mut means = Predicted::apply(features, &weights);
+            for family in &units.families {
+                means[family.first_state as usize] += fetching * anything.variance(part).sqrt();
+            }
             let shift =
                 f64::from(anything.mean[part]) - means.iter().sum::<f64>() / means.len() as f64;
             means.iter().map(|mean| mean + shift).collect()
         };
         let tally = Tally::new(units);
         let parameters = Parameters {
-            emissions: Predicted((0..*parts).map(means).collect())
+            emissions: Predicted((0..layout.parts).map(means).collect())
                 .emissions(units, features, &tally, &anything),
             durations: Durations::estimate(units, features, &tally, false),
         };
@@ -136,12 +139,13 @@ impl Learner {
 
     pub fn learn(&self, readings: &[Reading], detail: Detail) -> Fit {
         let Learner {
-            units,
-            features,
-            parts,
-            ..
+            units, features, ..
         } = self;
-        let whitener = self.whitener(readings, detail);
+        let layout = match detail {
+            Detail::Coarse(layout) => layout,
+            Detail::HeldOut | Detail::Whole => self.layout,
+        };
+        let whitener = self.whitener(readings, detail, layout);
         let mut folds: [Tally; FOLDS] = std::array::from_fn(|_| Tally::new(units));
         for readings in readings.chunk_by(|a, b| std::ptr::eq(a.take, b.take)) {
             let frames: Vec<Frame> = readings[0].take.whitened(&whitener);
@@ -157,14 +161,19 @@ impl Learner {
         let tally = Tally::sum(units, folds.iter());
         let mut all = Moments::default();
         tally.frames.iter().for_each(|own| all.merge(own));
-        let anything = all.emission(*parts);
-        let predicted = Predicted::fit(units, features, &tally, *parts);
+        let anything = all.emission(layout.parts);
+        let predicted = Predicted::fit(units, features, &tally, layout.parts);
         let estimate = |tally: &Tally| Parameters {
             emissions: match detail {
-                Detail::Coarse => predicted.emissions(units, features, tally, &anything),
+                Detail::Coarse(_) => predicted.emissions(units, features, tally, &anything),
                 _ => predicted.corrected(units, features, tally, &anything),
             },
-            durations: Durations::estimate(units, features, tally, detail != Detail::Coarse),
+            durations: Durations::estimate(
+                units,
+                features,
+                tally,
+                !matches!(detail, Detail::Coarse(_)),
+            ),
         };
         let others =
             |fold: usize| Tally::sum(units, folds[..fold].iter().chain(&folds[fold + 1..]));
@@ -180,7 +189,7 @@ impl Learner {
         }
     }
 
-    fn whitener(&self, readings: &[Reading], detail: Detail) -> Whitener {
+    fn whitener(&self, readings: &[Reading], detail: Detail, layout: Layout) -> Whitener {
         // Readings of one take have the same frames, so the first serves.
         let firsts = || {
             readings
@@ -206,7 +215,7 @@ impl Learner {
                 {
                     let offset = offset.min(states.len() - 1);
                     let group = match detail {
-                        Detail::Coarse => {
+                        Detail::Coarse(_) => {
                             self.features.phases[family.first_state as usize + offset]
                         }
                         _ => states.start + offset,
@@ -219,6 +228,6 @@ impl Learner {
                 }
             }
         }
-        whitening::fit(&members, self.units.states, self.parts, self.merged)
+        whitening::fit(&members, self.units.states, layout)
     }
 }

@@ -57,13 +57,7 @@ struct Columns {
     arcs: Vec<f32>,
 }
 
-/// The density of a frame, up to a constant.
-pub(super) fn density(emission: &Emission, frame: Frame) -> f32 {
-    let square =
-        |part: usize| ((frame[part] - emission.mean[part]) * emission.sharpness[part]).powi(2);
-    (-emission.least).exp() * tail((0..PARTS).map(square).sum())
-}
-
+/// The density of a frame with this sum of squared errors, up to a constant.
 #[inline(always)]
 fn tail(squares: f32) -> f32 {
     let base = 1.0 + squares / DEGREES_AND_PARTS;
@@ -209,7 +203,7 @@ impl Lattice {
         columns
     }
 
-    /// Gives the logarithm of the take's likelihood, and `count` alignments. `forward` is scratch space.
+    /// Gives `count` alignments. `forward` is scratch space.
     pub fn draw(
         &self,
         units: &Units,
@@ -219,7 +213,7 @@ impl Lattice {
         count: usize,
         random: &mut fastrand::Rng,
         forward: &mut Vec<f32>,
-    ) -> (f64, Vec<Vec<Visit>>) {
+    ) -> Vec<Vec<Visit>> {
         let frames = take.whitened(&fit.whitener);
         let mut folds: Vec<Option<Columns>> = fit.parameters.iter().map(|_| None).collect();
         let fold = |step: usize| take.fold(step) % fit.parameters.len();
@@ -237,13 +231,9 @@ impl Lattice {
             frames: &frames,
             forward,
         });
-        let likelihood = totals.iter().map(|&total| f64::from(total).ln()).sum();
-        (
-            likelihood,
-            (0..count)
-                .map(|_| self.draw_one(&columns, forward, &totals, random))
-                .collect(),
-        )
+        (0..count)
+            .map(|_| self.draw_one(&columns, forward, &totals, random))
+            .collect()
     }
 
     /// Goes back from the last step, and chooses each state by how likely it was to lead to the one after.

@@ -1,32 +1,36 @@
 //! Training on recordings of a real chip, given only the instructions that ran in them.
 //!
 //! Nothing says when each instruction ran, or what it emits, and each is needed to learn the other.
-//! [`cold_start`] finds both for a few thousand cycles. That model then [aligns](align) ever longer
-//! stretches, and is learnt again from each. Last, [`check`] tests it on held-out samples. If it fails,
-//! other cold starts are tried, and in the end training refuses.
+//! A [`cold_start`] finds both for a few thousand cycles. That model then [aligns](align) ever longer
+//! stretches, and is learnt again from each. A start can settle on an alignment that is wrong, or some
+//! cycles off, so [`check`] tests each on held-out samples. The best goes on to align everything, and
+//! if none passes, training refuses.
 
 mod align;
 mod check;
 mod cold_start;
+mod contexts;
 mod durations;
 mod emissions;
 mod features;
 mod fit;
 mod lattice;
 mod network;
+mod refinement;
 mod take;
 mod tally;
 mod units;
 mod whitening;
 
+use std::cmp::Ordering;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use self::align::Aligner;
 use self::check::Verdict;
-use self::cold_start::{Attempt, Route, Start};
-use self::fit::{Detail, Fit, Learner, Reading};
+use self::cold_start::{Attempt, Start};
+use self::fit::{Detail, Learner, Reading};
+use self::refinement::Aligned;
 use self::take::Take;
 use self::units::{ENTRY, RESUMPTION};
 use super::examples::{self, Piece};
@@ -37,16 +41,17 @@ use crate::guided::Network;
 use crate::recording::Recording;
 use crate::{Error, Model, Result};
 
-/// After this many rounds of cold starts, training gives up.
-const ROUNDS: usize = 6;
-/// Of the random first emissions, as a part of the signal's deviation.
-const SPREAD: f64 = 0.1;
+/// Starts are tried this many at a time. Unless one is flawless, the best of `COMPARED` that pass is taken.
+const AT_ONCE: usize = 2;
+const COMPARED: usize = 4;
+/// Training gives up once this many starts have failed on the whole of the recordings.
+const COMPLETIONS: usize = 3;
 /// The first alignment has this many steps. A start is checked once it has grown to the second number.
 const FIRST_STEPS: usize = 6144;
 const TRIAL_STEPS: usize = 49_152;
-/// See `Aligner::penalty`: while the alignment grows, and then in each pass over everything.
-const GROWING_PENALTY: f32 = 0.4;
-const FINAL_PENALTIES: [f32; 3] = [0.3, 0.15, 0.1];
+/// See `Aligner::penalty`: in each pass while the alignment grows, and then over everything.
+const GROWING_PENALTIES: [f32; 2] = [0.4; 2];
+const FINAL_PENALTIES: [f32; 3] = [0.4, 0.15, 0.1];
 /// Of the shortest recording, in cycles.
 const FEWEST_STEPS: usize = 16;
 /// The time before and after a run is idle if its variance is less than this part of the code's.
@@ -72,9 +77,9 @@ pub enum Progress {
         done: usize,
         all: usize,
     },
-    /// From one.
+    /// Those that are being tried are counted.
     Starting {
-        round: usize,
+        tried: usize,
         of: usize,
     },
     Aligning {
@@ -151,36 +156,20 @@ pub fn from_executed(
         learners: (0..firmware.timings).map(|_| OnceLock::new()).collect(),
         progress,
     };
-    let mut closest: Option<Verdict> = None;
-    for round in 0..ROUNDS {
-        progress(Progress::Starting {
-            round: round + 1,
-            of: ROUNDS,
-        });
-        for start in training.cold_starts(round, options.seed) {
-            let learner = training.learner(start.attempt.timing);
-            match training.lock(learner, start) {
-                Ok((readings, verdict)) => {
-                    let trained = training.model(learner, &readings, &frames, options)?;
-                    return Ok(Trained {
-                        held_out: Some(verdict.held_out),
-                        warnings,
-                        ..trained
-                    });
-                }
-                Err(verdict) => {
-                    closest = closest
-                        .filter(|other| other.gain > verdict.gain)
-                        .or(Some(verdict))
-                }
-            }
-        }
-    }
-    let cause = closest.unwrap_or_default().objection().unwrap_or_default();
-    Err(Error::Untrainable(format!(
-        "training did not lock: {cause}"
-    )))
+    let (learner, aligned, verdict) = training.lock(options.seed).map_err(|closest| {
+        let cause = closest.objection().unwrap_or_default();
+        Error::Untrainable(format!("training did not lock: {cause}"))
+    })?;
+    let trained = training.model(learner, &aligned.readings(), &frames, options)?;
+    Ok(Trained {
+        held_out: Some(verdict.held_out),
+        warnings,
+        ..trained
+    })
 }
+
+/// A start that has been grown and checked.
+type Candidate<'a> = (&'a Learner, Aligned<'a>, Verdict);
 
 impl<'a> Training<'a> {
     fn learner(&self, timing: usize) -> &Learner {
@@ -188,68 +177,104 @@ impl<'a> Training<'a> {
             .get_or_init(|| Learner::new(self.firmware, timing, &self.runs, &self.front_end))
     }
 
-    /// Makes one round's attempts, and gives the most promising of each route, the best first.
-    fn cold_starts(&self, round: usize, seed: u64) -> Vec<Start> {
-        const PLACES: [f64; ROUNDS] = [0.5, 0.75, 0.25, 0.95, 0.05, 0.6];
-        let mut random =
-            fastrand::Rng::with_seed(seed.wrapping_mul(ROUNDS as u64).wrapping_add(round as u64));
-        let other = 1 + round % (self.firmware.timings - 1).max(1);
-        let anywhere = Route::Anywhere(PLACES[round]);
-        let plans = [
-            (0, Route::FromTheStart),
-            (other, Route::FromTheStart),
-            (0, anywhere),
-            (0, anywhere),
-            (0, anywhere),
-            (other, anywhere),
-        ];
-        let attempts = plans.map(|(timing, route)| Attempt {
-            timing: timing % self.firmware.timings,
-            route,
-            spread: if route == Route::FromTheStart && round < 2 {
-                0.0
-            } else {
-                SPREAD
-            },
-            seed: random.u64(..),
-        });
-        attempts
-            .iter()
-            .for_each(|attempt| _ = self.learner(attempt.timing));
-        let run = |attempt: &Attempt| attempt.run(self.learner(attempt.timing), &self.takes);
-        let mut starts: Vec<Start> = attempts.par_iter().with_max_len(1).map(run).collect();
-        starts.sort_by(|a, b| b.gain.total_cmp(&a.gain));
-        let mut routes = Vec::new();
-        starts.retain(|start| {
-            !routes.contains(&start.attempt.route) && {
-                routes.push(start.attempt.route);
-                true
+    /// Tries starts until one is flawless or enough have been compared, and aligns everything from the
+    /// best. The error is the verdict on the start that came closest.
+    fn lock(&self, seed: u64) -> std::result::Result<Candidate<'_>, Verdict> {
+        let attempts = Attempt::plan(self.firmware.timings, seed);
+        // The best is the last. Those that have failed on the whole of the recordings leave a verdict.
+        let (mut candidates, mut failures) = (Vec::<Candidate>::new(), Vec::new());
+        for (batch, some) in attempts.chunks(AT_ONCE).enumerate() {
+            let tried = batch * AT_ONCE + some.len();
+            (self.progress)(Progress::Starting {
+                tried,
+                of: attempts.len(),
+            });
+            // A thread that waits for a learner could be the one that is making it.
+            some.iter()
+                .for_each(|attempt| _ = self.learner(attempt.timing));
+            let same_timing = |(learner, ..): &&Candidate| std::ptr::eq(*learner, self.learner(0));
+            let best = candidates
+                .iter()
+                .rfind(same_timing)
+                .map(|(_, aligned, _)| aligned.readings());
+            let try_out = |attempt: &Attempt| {
+                self.try_out(attempt, best.as_deref().filter(|_| attempt.inherits))
+            };
+            let trials: Vec<Candidate> = some.par_iter().map(try_out).collect();
+            candidates.extend(trials);
+            candidates.sort_by(|a, b| {
+                a.2.rank()
+                    .partial_cmp(&b.2.rank())
+                    .unwrap_or(Ordering::Equal)
+            });
+            candidates.drain(..candidates.len().saturating_sub(COMPARED));
+            let passed = candidates
+                .iter()
+                .filter(|own| own.2.objection().is_none())
+                .count();
+            let has_compared = passed >= COMPARED || tried >= attempts.len() / 2;
+            let is_ready = |(.., verdict): &mut Candidate| {
+                // The whole of the recordings may teach what a trial was too short for.
+                let is_last_hope = tried == attempts.len() && verdict.misfit().is_none();
+                verdict.is_flawless()
+                    || has_compared && verdict.objection().is_none()
+                    || is_last_hope
+            };
+            while let Some(candidate) = candidates.pop_if(is_ready) {
+                match self.complete(candidate) {
+                    complete if complete.2.objection().is_none() => return Ok(complete),
+                    (.., verdict) => failures.push(verdict),
+                }
+                if failures.len() == COMPLETIONS {
+                    return Err(failures[0]);
+                }
             }
-        });
-        starts
+        }
+        Err(failures
+            .first()
+            .copied()
+            .or(candidates.pop().map(|own| own.2))
+            .unwrap_or_default())
     }
 
-    /// Grows a start until it has aligned everything, unless it fails a check.
-    fn lock(
-        &self,
-        learner: &Learner,
-        start: Start,
-    ) -> std::result::Result<(Vec<Reading<'_>>, Verdict), Verdict> {
-        let all: usize = self.takes.iter().map(|take| take.steps.len()).sum();
-        let (mut fit, mut steps) = (start.fit, FIRST_STEPS);
-        while steps < all {
-            (self.progress)(Progress::Aligning { cycles: steps, all });
-            let parts = self.parts(&start.offsets, steps);
-            let (readings, cost) = self.improve(learner, &mut fit, &parts, &[GROWING_PENALTY; 2]);
-            if steps == TRIAL_STEPS {
-                self.judge(learner, &readings, cost)?;
+    /// Makes a cold start, and grows it until it can be compared with others.
+    fn try_out(&self, attempt: &Attempt, best: Option<&[Reading]>) -> Candidate<'_> {
+        let learner = self.learner(attempt.timing);
+        let Start { fit, offsets } = attempt.run(learner, &self.takes, best);
+        let (mut aligned, mut steps) = (Aligned::new(fit), FIRST_STEPS);
+        loop {
+            aligned.extend_to(self.parts(&offsets, steps));
+            aligned.improve(learner, &GROWING_PENALTIES);
+            let is_last = steps >= TRIAL_STEPS.min(self.steps());
+            if is_last || steps == FIRST_STEPS {
+                let verdict = self.judge(learner, &aligned);
+                if is_last || verdict.is_hopeless() {
+                    return (learner, aligned, verdict);
+                }
             }
-            steps *= if steps < TRIAL_STEPS { 2 } else { 4 };
+            steps *= 2;
+        }
+    }
+
+    /// Aligns all of every take.
+    fn complete<'b>(&'b self, (learner, mut aligned, _): Candidate<'b>) -> Candidate<'b> {
+        let (all, offsets) = (self.steps(), vec![0; self.takes.len()]);
+        let sizes = std::iter::successors(Some(4 * TRIAL_STEPS), |steps| Some(4 * steps));
+        for steps in sizes.take_while(|&steps| 2 * steps < all) {
+            (self.progress)(Progress::Aligning { cycles: steps, all });
+            aligned.extend_to(self.parts(&offsets, steps));
+            aligned.improve(learner, &GROWING_PENALTIES);
         }
         (self.progress)(Progress::Aligning { cycles: all, all });
-        let (readings, cost) = self.improve(learner, &mut fit, &self.takes, &FINAL_PENALTIES);
-        let verdict = self.judge(learner, &readings, cost)?;
-        Ok((readings, verdict))
+        aligned.extend_to(self.takes.clone());
+        aligned.improve(learner, &FINAL_PENALTIES);
+        (self.progress)(Progress::Checking);
+        let verdict = self.judge(learner, &aligned);
+        (learner, aligned, verdict)
+    }
+
+    fn steps(&self) -> usize {
+        self.takes.iter().map(|take| take.steps.len()).sum()
     }
 
     /// About `steps` in all, from the offsets on. Of many takes, both more and longer parts come in turn.
@@ -272,61 +297,12 @@ impl<'a> Training<'a> {
             .collect()
     }
 
-    /// Aligns and learns, once for each penalty. Gives the last alignment and its cost.
-    fn improve<'b>(
-        &self,
-        learner: &Learner,
-        fit: &mut Fit,
-        takes: &'b [Take<'b>],
-        penalties: &[f32],
-    ) -> (Vec<Reading<'b>>, f64) {
-        let (mut readings, mut cost) = (Vec::new(), 0.0);
-        for &penalty in penalties {
-            let aligner = Aligner::new(&learner.units, fit, penalty);
-            let alignments: Vec<_> = takes.par_iter().map(|take| aligner.align(take)).collect();
-            let steps = |visits: &[take::Visit]| {
-                visits
-                    .iter()
-                    .map(|visit| visit.length as usize)
-                    .sum::<usize>()
-            };
-            let off_the_run: usize = takes
-                .iter()
-                .zip(&alignments)
-                .map(|(take, own)| take.steps.len() - steps(&own.visits))
-                .sum();
-            cost = alignments.iter().map(|own| own.cost).sum::<f64>()
-                - f64::from(penalty) * off_the_run as f64;
-            readings = takes
-                .iter()
-                .zip(alignments)
-                .map(|(take, own)| Reading {
-                    take,
-                    visits: own.visits,
-                    weight: 1.0,
-                })
-                .collect();
-            let all: usize = takes.iter().map(|take| take.steps.len()).sum();
-            tracing::debug!(all, off_the_run, cost = cost / all as f64, "aligned");
-            if readings.iter().any(|own| !own.visits.is_empty()) {
-                *fit = learner.learn(&readings, Detail::HeldOut);
-            }
-        }
-        (readings, cost)
-    }
-
-    fn judge(
-        &self,
-        learner: &Learner,
-        readings: &[Reading],
-        cost: f64,
-    ) -> std::result::Result<Verdict, Verdict> {
-        (self.progress)(Progress::Checking);
-        let verdict = check::judge(self.firmware, learner, readings, cost, &|network| {
-            self.finish(network, readings)
-        });
+    fn judge(&self, learner: &Learner, aligned: &Aligned) -> Verdict {
+        let readings = aligned.readings();
+        let finish = |network: &mut Network| self.finish(network, &readings);
+        let verdict = check::judge(self.firmware, learner, &readings, aligned.cost, &finish);
         tracing::debug!(?verdict, "checked");
-        verdict.objection().map_or(Ok(verdict), |_| Err(verdict))
+        verdict
     }
 
     /// Gives a network what does not come from the code.

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Firmware;
+use super::contexts::Contexts;
 use super::durations::cost;
 use super::fit::Fit;
 use super::units::{ENTRY, RESUMPTION, Units};
@@ -16,7 +17,7 @@ use crate::Mark;
 use crate::code::{Code, Exit};
 use crate::guided::{Interrupts, Landing, Mixture, NEVER, NONE, Network, Way};
 
-const BEAM: f32 = 20.0;
+const BEAM: f32 = 15.0;
 const STRAYING: f32 = 20.0;
 /// In cycles.
 const SHORTEST_UNKNOWN: u32 = 32;
@@ -134,7 +135,8 @@ impl Builder<'_> {
         let mut contexts = Vec::new();
         for (number, unit) in (0..).zip(&self.units.units) {
             if let Some(own) = instruction(unit.at).filter(|_| self.ran(number)) {
-                let is_known = unit.before == ENTRY || instruction(unit.before).is_some();
+                let is_known = unit.before == ENTRY
+                    || instruction(Contexts::instruction(unit.before)).is_some();
                 contexts.push((unit.at, if is_known { unit.before } else { NONE }));
                 contexts.extend(own.enters.then_some((unit.at, NONE)));
             }
@@ -176,6 +178,22 @@ impl Builder<'_> {
                     .extend(calls.iter().map(|&(_, site)| site));
             }
         }
+        // A run may begin inside a call, so that only its return is seen.
+        for (number, unit) in (0..).zip(&self.units.units) {
+            let exit = self
+                .code
+                .instructions
+                .get(unit.at as usize)
+                .map(|own| &own.exit);
+            let leaves = exit == Some(&Exit::Return) && self.code.jumps(unit.at, unit.next);
+            if leaves && self.ran(number) && self.is_trained(unit.next) {
+                self.sites.entry(unit.at).or_default().push(unit.next);
+            }
+        }
+        for sites in self.sites.values_mut() {
+            sites.sort_unstable();
+            sites.dedup();
+        }
     }
 
     /// The junction at which `at` begins after `before`.
@@ -188,7 +206,12 @@ impl Builder<'_> {
             .range((at, 0)..=(at, NONE))
             .next_back()
             .map(|(_, junction)| junction);
-        match self.junctions.get(&(at, before)).or(any) {
+        let contexts = [before, Contexts::instruction(before)];
+        match contexts
+            .iter()
+            .find_map(|&before| self.junctions.get(&(at, before)))
+            .or(any)
+        {
             Some(&junction) => junction,
             None => *self.untrained.entry(at).or_insert_with(|| {
                 self.unfinished.push(at);
@@ -258,7 +281,7 @@ impl Builder<'_> {
                 .filter(|_| calls)
                 .map_or(NONE, |site| self.junction(NONE, site));
             let (exit, skip) = (
-                self.junction(at, next),
+                self.junction(self.units.contexts.onward([before, at, next]), next),
                 self.fit.of_fold(0).durations.skips[unit as usize],
             );
             ways.push((
@@ -289,7 +312,7 @@ impl Builder<'_> {
             let Some((unit, _)) = self.unit(before, at, next) else {
                 continue;
             };
-            let exit = self.junction(at, next);
+            let exit = self.junction(self.units.contexts.onward([before, at, next]), next);
             let state = self.chain(unit, exit, NONE);
             sites.push((self.junction(NONE, next), state));
             ways.extend((next != RESUMPTION).then_some(Way::State(state)));

@@ -18,7 +18,8 @@ pub(super) struct Take<'a> {
     pub run: usize,
     /// The frame of each step, or `NONE`.
     pub steps: Vec<u32>,
-    steps_a_frame: f64,
+    /// The steps of its recording that come before it.
+    pub earlier: usize,
 }
 
 /// A unit ran from step `start` for `length` steps.
@@ -37,6 +38,10 @@ impl Visit {
     }
 }
 
+pub(super) fn steps_of(visits: &[Visit]) -> usize {
+    visits.iter().map(|visit| visit.length as usize).sum()
+}
+
 impl<'a> Take<'a> {
     pub fn new(frames: &'a [Frame], run: usize, steps_a_frame: f64) -> Self {
         let mut steps = Vec::with_capacity(frames.len());
@@ -51,25 +56,51 @@ impl<'a> Take<'a> {
             frames,
             run,
             steps,
-            steps_a_frame,
+            earlier: 0,
         }
     }
 
     /// The frame that was sampled in a step, or soon after.
     pub fn frame_at(&self, step: usize) -> usize {
-        ((step as f64 / self.steps_a_frame).round() as usize).min(self.frames.len())
+        let sampled = self.steps.iter().skip(step).find(|&&frame| frame != NONE);
+        sampled.map_or(self.frames.len(), |&frame| frame as usize)
     }
 
     pub fn part(&self, steps: Range<usize>) -> Self {
-        Take::new(
-            &self.frames[self.frame_at(steps.start)..self.frame_at(steps.end)],
-            self.run,
-            self.steps_a_frame,
-        )
+        let frames = self.frame_at(steps.start)..self.frame_at(steps.end);
+        let renumbered = |&frame: &u32| {
+            if frame == NONE {
+                NONE
+            } else {
+                frame - frames.start as u32
+            }
+        };
+        Take {
+            run: self.run,
+            steps: self
+                .steps
+                .iter()
+                .take(steps.end)
+                .skip(steps.start)
+                .map(renumbered)
+                .collect(),
+            earlier: self.earlier + steps.start,
+            frames: &self.frames[frames],
+        }
+    }
+
+    /// With as many other frames.
+    pub fn with_frames<'b>(&self, frames: &'b [Frame]) -> Take<'b> {
+        Take {
+            frames,
+            run: self.run,
+            steps: self.steps.clone(),
+            earlier: self.earlier,
+        }
     }
 
     pub fn fold(&self, step: usize) -> usize {
-        (self.run + step / STEPS_A_FOLD) % FOLDS
+        (self.run + (self.earlier + step) / STEPS_A_FOLD) % FOLDS
     }
 
     /// A frame for each step. Where none was sampled, it is NaN.

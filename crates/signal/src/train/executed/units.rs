@@ -7,6 +7,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Firmware;
+use super::contexts::Contexts;
 use crate::code::Exit;
 use crate::guided::NONE;
 
@@ -17,7 +18,7 @@ pub(super) const RESUMPTION: u32 = NONE - 2;
 const SPARE_STATES: u16 = 2;
 
 pub(super) struct Unit {
-    /// `NONE` stands for any instruction.
+    /// A [context](Contexts). `NONE` stands for any, here and in `next`.
     pub before: u32,
     pub at: u32,
     pub next: u32,
@@ -44,6 +45,7 @@ pub(super) struct Units {
     pub units: Vec<Unit>,
     pub families: Vec<Family>,
     pub runs: Vec<Vec<u32>>,
+    pub contexts: Contexts,
     pub states: usize,
     pub family_states: usize,
     unit_numbers: FxHashMap<[u32; 3], u32>,
@@ -53,12 +55,15 @@ pub(super) struct Units {
 impl Units {
     /// `timing` is one of the firmware's tables.
     pub fn new(firmware: &Firmware, timing: usize, runs: &[&[u32]]) -> Self {
-        let mut all = Units::default();
+        let mut all = Units {
+            contexts: Contexts::new(firmware.code),
+            ..Units::default()
+        };
         for pseudo in [ENTRY, RESUMPTION] {
             all.add(firmware, timing, [NONE, pseudo, NONE]);
         }
         for run in runs {
-            let units = triples(firmware, run)
+            let units = triples(firmware, &all.contexts, run)
                 .into_iter()
                 .map(|triple| all.add(firmware, timing, triple));
             let units = units.collect();
@@ -73,7 +78,8 @@ impl Units {
         for (unit, count) in all.units.iter().zip(counts) {
             if count > most[unit.family as usize] {
                 most[unit.family as usize] = count;
-                all.families[unit.family as usize].neighbours = [unit.before, unit.next];
+                all.families[unit.family as usize].neighbours =
+                    [Contexts::instruction(unit.before), unit.next];
             }
         }
         all
@@ -155,7 +161,7 @@ impl Units {
 
 /// Each instruction with the ones before and after it in its own thread of control. An interrupted
 /// instruction is followed by the one at which the handler resumes.
-fn triples(firmware: &Firmware, run: &[u32]) -> Vec<[u32; 3]> {
+fn triples(firmware: &Firmware, contexts: &Contexts, run: &[u32]) -> Vec<[u32; 3]> {
     let code = firmware.code;
     let mut triples: Vec<[u32; 3]> = Vec::with_capacity(run.len());
     // For each open call nothing, and for each open interrupt the triple that it came after.
@@ -168,7 +174,8 @@ fn triples(firmware: &Firmware, run: &[u32]) -> Vec<[u32; 3]> {
         let is_interrupted =
             !is_target && instruction.label.is_some() && firmware.handlers.contains(&next);
         let mut last = triples.len();
-        triples.push([std::mem::replace(&mut before, at), at, next]);
+        triples.push([before, at, next]);
+        before = contexts.onward(triples[last]);
         match instruction.exit {
             _ if !code.jumps(at, next) => {}
             Exit::Call(_) => stack.push(None),
@@ -177,7 +184,7 @@ fn triples(firmware: &Firmware, run: &[u32]) -> Vec<[u32; 3]> {
                     triples[last][2] = RESUMPTION;
                     triples.push([NONE, RESUMPTION, NONE]);
                     triples[interrupted][2] = next;
-                    (before, last) = (triples[interrupted][1], interrupted);
+                    (before, last) = (contexts.onward(triples[interrupted]), interrupted);
                 }
             }
             _ => {}

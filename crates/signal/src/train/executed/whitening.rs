@@ -1,6 +1,6 @@
 //! Learns the filter that leaves a frame's errors independent of each other and of earlier ones.
 
-use crate::frames::{Frame, PARTS};
+use crate::frames::{Frame, FrontEnd, PARTS};
 use crate::guided::Whitener;
 use crate::train::regression::Regression;
 
@@ -16,10 +16,40 @@ pub(super) struct Member<'a> {
     pub group: usize,
 }
 
+/// A whitened frame has `parts`, and each is made from the mean of `merged` parts of the frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Layout {
+    pub parts: usize,
+    merged: usize,
+}
+
+impl Layout {
+    /// The halves of a recovered cycle are interpolated, so the second holds some of the next cycle.
+    /// A whitener would bring that out, and no alignment then locks.
+    pub fn of(front_end: &FrontEnd) -> Self {
+        let own = Layout {
+            parts: front_end.parts(),
+            merged: 1,
+        };
+        if front_end.in_step().is_some() {
+            own
+        } else {
+            own.one_value()
+        }
+    }
+
+    /// The mean of the cycle, which does not depend on where in it the samples fall.
+    pub fn one_value(self) -> Self {
+        Layout {
+            parts: 1,
+            merged: (self.parts * self.merged).min(2),
+        }
+    }
+}
+
 /// Regresses each part of a frame on the earlier frames and its own earlier parts, all as differences
 /// from the means of the frame's group. No part is scaled, so likelihoods under two filters compare.
-/// A part of the result is the mean of `merged` neighbouring parts of the frame.
-pub(super) fn fit(members: &[Member], groups: usize, parts: usize, merged: usize) -> Whitener {
+pub(super) fn fit(members: &[Member], groups: usize, Layout { parts, merged }: Layout) -> Whitener {
     let sources = |part: usize| part * merged..(part + 1) * merged;
     let share = (merged as f32).recip();
     let lags = (MOST_LAGGED / parts).min(6);
