@@ -13,6 +13,7 @@ pub mod emulation;
 mod error;
 pub mod evaluation;
 pub mod executed;
+pub mod inputs;
 pub mod prediction;
 pub mod rehearsal;
 pub mod scoring;

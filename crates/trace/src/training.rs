@@ -16,6 +16,8 @@ use crate::cases::Cases;
 use crate::code;
 use crate::{Error, Result};
 
+/// The default limit on a run that is captured.
+pub const MAX_CYCLES: u32 = 50_000_000;
 /// The seeds of `trace capture` and `trace evaluate` are smaller.
 const SEED: u64 = u64::MAX;
 const CYCLES_A_RUN: u32 = 2_000_000;
@@ -51,6 +53,15 @@ pub struct Outcome {
 }
 
 impl Rig {
+    pub fn new(name: String, firmware: Firmware, device: Device, channel: Channel) -> Self {
+        Rig {
+            identity: code::identity(name, firmware.graph()),
+            firmware,
+            device,
+            channel,
+        }
+    }
+
     /// What kind of recordings it makes.
     pub fn origin(&self) -> &'static str {
         match self.device.core() {

@@ -1,5 +1,8 @@
 //! The path that a program took, from a recording of its device's emissions.
 //!
+//! [`Training`] makes a [`Model`] of your own binary on a real chip. The functions here do the same on
+//! the simulated device:
+//!
 //! ```
 //! # let scratch = tempfile::tempdir()?;
 //! # let file = |name: &str| scratch.path().join(name);
@@ -24,21 +27,29 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod model;
+mod recordings;
+mod training;
+
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Duration;
 
-use lodestone_device::{Channel, Core, Device};
+use lodestone_device::{Board, Channel, Device, Firmware, for_device};
+use lodestone_frontend::{Request, Toolchain};
 use lodestone_search::Preset;
 use lodestone_signal::recording::{ReadOptions, Recording};
 use lodestone_signal::score::Score;
-use lodestone_signal::{Decoder, Model, path};
-use lodestone_trace::training::{Plan, Rig};
+use lodestone_signal::{Decoder, path};
+use lodestone_trace::inputs::{self, program_name};
+use lodestone_trace::training::{MAX_CYCLES, Plan, Rig};
+
+pub use model::{Activity, Block, Model, Stretch};
+pub use recordings::Recordings;
+pub use training::{Core, Training};
 
 use super::{Error, Program, error};
 use crate::case_search::{self, Search};
-use crate::commands::trace::capture::concrete_input;
-use crate::commands::trace::target::{MAX_CYCLES, Source};
 use crate::console;
 use crate::failure::Failure;
 
@@ -56,13 +67,16 @@ pub fn train(
     if search_time.is_zero() {
         return Err(error(Failure::input("the search time must be above zero")));
     }
-    Model::check_destination(model.as_ref()).map_err(error)?;
-    let source = source(program)?;
-    let (rig, module) = rig(&source)?;
+    lodestone_signal::Model::check_destination(model.as_ref()).map_err(error)?;
+    let (rig, module) = rig(program)?;
     let search = Search {
         preset: Preset::default(),
         max_time: search_time,
-        arguments: [vec![source.name().into_bytes()], arguments(program)].concat(),
+        arguments: [
+            vec![rig.identity.name.clone().into_bytes()],
+            arguments(program),
+        ]
+        .concat(),
     };
     let cases = case_search::find(&module, &rig.identity.firmware, &search, &mut |_| {});
     let plan = Plan {
@@ -84,9 +98,9 @@ pub fn train(
 pub fn capture(program: &Program, seed: u64, name: impl AsRef<Path>) -> Result<Vec<String>, Error> {
     use lodestone_trace::capture::{exit_status, record};
 
-    let source = source(program)?;
-    let input = concrete_input(&source, arguments(program), None).map_err(error)?;
-    let (rig, _) = rig(&source)?;
+    let input = inputs::concrete(&program_name(&program.inputs), arguments(program), None)
+        .map_err(error)?;
+    let (rig, _) = rig(program)?;
     let run = (rig.device.run(&rig.firmware, &input, MAX_CYCLES)).map_err(error)?;
     exit_status(&rig.firmware, &run).map_err(error)?;
     let captured = record(&rig, &run, seed, name.as_ref()).map_err(error)?;
@@ -99,7 +113,7 @@ pub fn capture(program: &Program, seed: u64, name: impl AsRef<Path>) -> Result<V
 ///
 /// If either file cannot be read, or they do not fit each other.
 pub fn predict(model: impl AsRef<Path>, recording: impl AsRef<Path>) -> Result<Vec<String>, Error> {
-    let model = Model::read(model.as_ref()).map_err(error)?;
+    let model = Model::read(model)?.0;
     let recording = Recording::open(recording.as_ref(), &ReadOptions::default()).map_err(error)?;
     let mut path = Vec::new();
     let prediction = model.predict(&recording, Decoder::Guided, |stretch| {
@@ -119,23 +133,35 @@ pub fn accuracy(truth: &[String], predicted: &[String]) -> f64 {
     Score::of(truth, predicted).accuracy
 }
 
-fn source(program: &Program) -> Result<Source, Error> {
-    if program.inputs.is_empty() {
-        return Err(error(Failure::input("the program has no input files")));
-    }
-    Ok(Source::new(
-        program.inputs.clone(),
-        program.include_dirs.clone(),
-        program.defines.clone(),
-    ))
-}
-
 fn arguments(program: &Program) -> Vec<Vec<u8>> {
     let words = program.arguments.iter();
     words.map(|word| word.as_bytes().to_vec()).collect()
 }
 
-fn rig(source: &Source) -> Result<(Rig, lodestone_ir::Program), Error> {
-    let device = Device::open(Core::BuiltIn).map_err(error)?;
-    source.rig(device, Channel::default()).map_err(error)
+/// The program built for the simulated device, and the module that it was built from.
+fn rig(program: &Program) -> Result<(Rig, lodestone_ir::Program), Error> {
+    if program.inputs.is_empty() {
+        return Err(error(Failure::input("the program has no input files")));
+    }
+    let request = for_device(Request {
+        inputs: program.inputs.clone(),
+        include_dirs: program.include_dirs.clone(),
+        defines: program.defines.clone(),
+        builtins: lodestone_search::builtin_names()
+            .map(String::from)
+            .collect(),
+        ..Request::default()
+    });
+    let toolchain = Toolchain::find(None).map_err(error)?;
+    let loaded = lodestone_frontend::load(&toolchain, &request.map_err(error)?).map_err(error)?;
+    loaded.warnings.iter().for_each(console::warn);
+    let firmware = Firmware::build(&toolchain, &loaded, &Board::simulated()).map_err(error)?;
+    let device = Device::open(lodestone_device::Core::BuiltIn).map_err(error)?;
+    let rig = Rig::new(
+        program_name(&program.inputs),
+        firmware,
+        device,
+        Channel::default(),
+    );
+    Ok((rig, loaded.program))
 }

@@ -2,15 +2,13 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use lodestone_device::Input;
 use lodestone_report::count;
-use lodestone_trace::capture;
+use lodestone_trace::{capture, inputs};
 
 use super::emulating::Emulating;
-use super::inputs;
 use super::target::{Bench, Source};
 use crate::console;
 use crate::failure::{Failure, Result};
@@ -62,7 +60,7 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         ));
     }
     let words = arguments.arguments.iter().cloned().map(OsString::into_vec);
-    let input = concrete_input(source, words.collect(), arguments.stdin.as_deref())?;
+    let input = inputs::concrete(&source.name(), words.collect(), arguments.stdin.as_deref())?;
     let (rig, _) = source.rig(bench.device()?, bench.channel())?;
     let run = rig.device.run(&rig.firmware, &input, bench.max_cycles)?;
     if arguments.show_output {
@@ -80,13 +78,4 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         captured.path.display(),
     ));
     Ok(ExitCode::SUCCESS)
-}
-
-pub fn concrete_input(source: &Source, words: Vec<Vec<u8>>, stdin: Option<&Path>) -> Result<Input> {
-    if words.iter().any(|word| word.starts_with(b"--sym-")) {
-        return Err(Failure::input(
-            "a capture is of one concrete input, so it takes no --sym-* option. Give the arguments themselves, and --stdin FILE",
-        ));
-    }
-    inputs::gather(&source.name(), words, stdin, Path::new("")).map_err(Failure::input)
 }

@@ -8,8 +8,8 @@ use lodestone_report::count;
 use lodestone_signal::details::Evaluation;
 use lodestone_signal::{Decoder, Model, Output};
 use lodestone_trace::evaluation::Trial;
+use lodestone_trace::inputs;
 
-use super::inputs;
 use super::predict::{DecoderName, check_destinations};
 use super::target::{Bench, Source};
 use super::train::Training;

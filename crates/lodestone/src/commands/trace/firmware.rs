@@ -15,9 +15,9 @@ use lodestone_ir::Program;
 use lodestone_report::{count, grouped};
 use lodestone_search::Preset;
 use lodestone_trace::capture::exit_status;
+use lodestone_trace::inputs::parse_inputs;
 use lodestone_trace::rehearsal;
 
-use super::inputs::parse_inputs;
 use super::target::{Bench, Source};
 use super::training_image::ImageArguments;
 use crate::case_search::{self, Search};

@@ -1,19 +1,18 @@
 //! `lodestone trace`: the path that a program took, from a recording of the device's emissions.
 
 mod binary;
-pub mod capture;
+mod capture;
 mod coverage;
 mod emulating;
 mod evaluate;
 mod firmware;
-mod inputs;
 mod inspect;
 mod pairs;
 mod predict;
 mod reading;
 mod report;
 mod score;
-pub mod target;
+mod target;
 mod train;
 mod training_image;
 

@@ -6,16 +6,13 @@ use lodestone_device::binary::Binary;
 use lodestone_device::{Board, Channel, Core, Device, Firmware, Linked, for_device, for_linked};
 use lodestone_frontend::{Loaded, Request, Toolchain};
 use lodestone_ir::Program;
-use lodestone_trace::code;
-use lodestone_trace::training::Rig;
+use lodestone_trace::inputs;
+use lodestone_trace::training::{MAX_CYCLES, Rig};
 
 use crate::console;
 use crate::failure::{Failure, Result};
 
-/// The default limit on a run.
-pub const MAX_CYCLES: u32 = 50_000_000;
-
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Compiling")]
 pub struct Source {
     /// C sources, or bitcode for riscv32
@@ -39,15 +36,6 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn new(inputs: Vec<PathBuf>, include_dirs: Vec<PathBuf>, defines: Vec<String>) -> Self {
-        Source {
-            inputs,
-            include_dirs,
-            defines,
-            ..Source::default()
-        }
-    }
-
     /// The user's own firmware, if it is among the inputs.
     pub fn firmware(&self) -> Result<Option<&Path>> {
         let mut all = self
@@ -108,24 +96,16 @@ impl Source {
         Ok((toolchain, loaded))
     }
 
-    /// The program's `argv[0]`, which does not depend on where its sources are.
     pub fn name(&self) -> String {
-        let stem = self.inputs.first().and_then(|path| path.file_stem());
-        stem.map_or("program".into(), |stem| stem.to_string_lossy().into_owned())
+        inputs::program_name(&self.inputs)
     }
 
     /// The program built for a simulated device, and the module that it was built from.
     pub fn rig(&self, device: Device, channel: Channel) -> Result<(Rig, Program)> {
         let (toolchain, loaded) = self.load()?;
         let firmware = Firmware::build(&toolchain, &loaded, &Board::simulated())?;
-        let identity = code::identity(self.name(), firmware.graph());
         Ok((
-            Rig {
-                identity,
-                firmware,
-                device,
-                channel,
-            },
+            Rig::new(self.name(), firmware, device, channel),
             loaded.program,
         ))
     }

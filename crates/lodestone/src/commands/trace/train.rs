@@ -14,13 +14,14 @@ use lodestone_signal::Model;
 use lodestone_signal::train::{self, Trained};
 use lodestone_trace::board;
 use lodestone_trace::cases::Cases;
+use lodestone_trace::inputs;
 use lodestone_trace::training::{Outcome, Plan, Progress, Rig};
 
 use super::binary::{Image, Takes};
+use super::pairs;
 use super::predict::check_destinations;
 use super::reading::{Marking, Reading};
 use super::target::{Bench, Source};
-use super::{inputs, pairs};
 use crate::case_search::{self, Search};
 use crate::commands::cover::Preset;
 use crate::failure::{Failure, Result};

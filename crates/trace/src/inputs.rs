@@ -1,4 +1,4 @@
-//! A whole program's input, from our command line or from a line of a file: `'a b' 3 < in.txt`.
+//! A whole program's input, from its arguments or from a line of a file: `'a b' 3 < in.txt`.
 //!
 //! A line has a shell's quoting and its `<`, and nothing in it is expanded. An argument that names
 //! a file gives the program a copy of that file.
@@ -10,10 +10,26 @@ use std::path::{Path, PathBuf};
 
 use lodestone_device::Input;
 
-use crate::failure::{Failure, Result};
+use crate::{Error, Result};
+
+/// The input of one run of the program `name`.
+pub fn concrete(name: &str, words: Vec<Vec<u8>>, stdin: Option<&Path>) -> Result<Input> {
+    if words.iter().any(|word| word.starts_with(b"--sym-")) {
+        return Err(Error::input(
+            "a capture is of one concrete input, so it takes no --sym-* option. Give the arguments themselves, and --stdin FILE",
+        ));
+    }
+    gather(name, words, stdin, Path::new("")).map_err(Error::input)
+}
+
+/// A program's `argv[0]`, which does not depend on where its sources are.
+pub fn program_name(sources: &[PathBuf]) -> String {
+    let stem = sources.first().and_then(|path| path.file_stem());
+    stem.map_or("program".into(), |stem| stem.to_string_lossy().into_owned())
+}
 
 /// Paths count from the working folder, or else from `beside`.
-pub fn gather(
+fn gather(
     name: &str,
     words: Vec<Vec<u8>>,
     stdin: Option<&Path>,
@@ -50,7 +66,7 @@ pub fn gather(
 
 /// Each input with the number of its line. Blank lines and those that begin with `#` are skipped.
 pub fn parse_inputs(name: &str, file: &Path) -> Result<Vec<(usize, Input)>> {
-    let refuse = |cause: &str| Failure::input(format!("{} {cause}", file.display()));
+    let refuse = |cause: &str| Error::input(format!("{} {cause}", file.display()));
     let text = fs::read(file).map_err(|error| refuse(&format!("cannot be read: {error}")))?;
     let text = as_utf8(text);
     if text.contains(&0) {
@@ -71,8 +87,7 @@ pub fn parse_inputs(name: &str, file: &Path) -> Result<Vec<(usize, Input)>> {
         });
         inputs.push((
             number,
-            input
-                .map_err(|cause| Failure::input(format!("{}:{number}: {cause}", file.display())))?,
+            input.map_err(|cause| Error::input(format!("{}:{number}: {cause}", file.display())))?,
         ));
     }
     match inputs.is_empty() {
