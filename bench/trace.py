@@ -56,6 +56,10 @@ def tokens_input(draw: random.Random) -> Input:
     return [], " ".join(draw.choices(tokens, k=draw.randint(5, 40)))
 
 
+def machine_input(draw: random.Random) -> Input:
+    return [], "".join(draw.choices("abcdefghijklm", k=draw.randint(20, 100)))
+
+
 INPUTS: dict[str, Callable[[random.Random], Input]] = {
     "search": search_input,
     "queue": queue_input,
@@ -79,7 +83,7 @@ class Bench:
     def inputs(self, name: str, count: int) -> Path:
         draw, lines = random.Random(name), []
         for number in range(count):
-            words, text = INPUTS[name](draw)
+            words, text = (INPUTS | {"machine": machine_input})[name](draw)
             (self.work / f"{name}-{number}.txt").write_text(text)
             lines.append(f"{shlex.join(words)} < {name}-{number}.txt\n")
         file = self.work / f"{name}.inputs"
@@ -124,7 +128,7 @@ def presets(bench: Bench) -> None:
         result = bench.subject(name, bench.count, preset=preset)
         return [name, preset, *accuracies(result), *means(result, "profile_accuracy")]
 
-    headings = ["Program", "Preset", "Stateless", "Guided", "Chance"]
+    headings = ["Program", "Preset", "Stateless", "Guided", "No signal"]
     headings += ["Profile, stateless", "Profile, guided"]
     table(headings, (row(name, preset) for name in INPUTS for preset in PRESETS))
 
@@ -132,7 +136,7 @@ def presets(bench: Bench) -> None:
 def rtl(bench: Bench) -> None:
     results = ((name, bench.subject(name, bench.count, "--device=picorv32")) for name in INPUTS)
     rows = ([name, *accuracies(result)] for name, result in results)
-    table(["Program, on PicoRV32", "Stateless", "Guided", "Chance"], rows)
+    table(["Program, on PicoRV32", "Stateless", "Guided", "No signal"], rows)
 
 
 def noise(bench: Bench) -> None:
@@ -140,7 +144,7 @@ def noise(bench: Bench) -> None:
         results = (bench.subject(name, bench.count // 10, f"--snr={decibels}") for name in INPUTS)
         return [decibels, *(" / ".join(accuracies(result)) for result in results)]
 
-    table(["dB: stateless / guided / chance", *INPUTS], map(row, DECIBELS))
+    table(["dB: stateless / guided / no signal", *INPUTS], map(row, DECIBELS))
 
 
 def unknown(bench: Bench) -> None:
@@ -190,6 +194,11 @@ def firmware(bench: Bench) -> None:
     table(headings, (row(name, core) for name in INPUTS for core in CORES))
 
 
+def switch(bench: Bench) -> None:
+    result = bench.subject("machine", bench.count)
+    table(["Short cases of a switch", "Stateless", "Guided", "No signal"], [["machine", *accuracies(result)]])
+
+
 def measure(command: Sequence[str | Path]) -> str:
     """The processor time and the peak memory of a command."""
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
@@ -227,7 +236,7 @@ def matcher(bench: Bench) -> None:
     table(["Window", "Lodestone", "NumPy", "SciPy", "Speed-up"], rows)
 
 
-TABLES = {table.__name__: table for table in (presets, rtl, noise, unknown, firmware, length, matcher)}
+TABLES = {table.__name__: table for table in (presets, rtl, noise, unknown, switch, firmware, length, matcher)}
 
 
 def main() -> int:
