@@ -166,8 +166,9 @@ def firmware_model(bench: Bench, name: str, elf: Path) -> Path:
     """Trains on one simulated recording of the firmware's training image."""
     board, model = SUBJECTS / "firmware", elf.with_suffix(".model")
     image = Path(tempfile.mkdtemp(prefix=elf.stem, dir=bench.work))
-    sources: list[str | Path] = [SUBJECTS / f"{name}.c", board / "library.c", "-Dmain=program"]
-    bench.trace("firmware", elf, *sources, "-I", board / "include", "--simulate", "-o", image)
+    sources: list[str | Path] = [SUBJECTS / f"{name}.c", *sorted(board.glob("*.c"))]
+    sources += ["-I", board / "include", "-Dmain=program"]
+    bench.trace("firmware", elf, *sources, "--simulate", "-o", image)
     bench.trace("train", "--firmware", image, image / "training.sigmf-meta", "-o", model)
     return model
 

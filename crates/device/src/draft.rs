@@ -56,6 +56,12 @@ impl DraftFolder {
         self.files.path()
     }
 
+    /// An error names the file where it was meant to be.
+    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        fs::write(self.path().join(name), bytes)
+            .map_err(Error::cannot("write", &self.destination.join(name)))
+    }
+
     pub fn finish(self) -> Result<()> {
         let moved = fs::read_dir(self.path()).and_then(|mut entries| {
             entries.try_for_each(|entry| {

@@ -171,16 +171,18 @@ impl Linked {
         )))
     }
 
-    /// The names of the functions that have none of these addresses.
+    /// The functions that have none of these addresses, in their order. One with aliases is named once.
     pub fn functions_without(&self, addresses: &[u32]) -> Vec<&str> {
         let addresses: BTreeSet<u32> = addresses.iter().copied().collect();
-        let lacks =
-            |own: &Symbol| own.is_function && addresses.range(own.range.clone()).next().is_none();
-        let named = self
-            .symbols
-            .iter()
-            .filter(|(_, symbols)| symbols.iter().any(lacks));
-        named.map(|(name, _)| name.as_str()).collect()
+        let mut missing = BTreeMap::new();
+        for (name, symbols) in &self.symbols {
+            for own in symbols.iter().filter(|own| own.is_function) {
+                if addresses.range(own.range.clone()).next().is_none() {
+                    missing.entry(own.range.start).or_insert(name.as_str());
+                }
+            }
+        }
+        missing.into_values().collect()
     }
 
     /// What a pointer to the function at this address holds.

@@ -51,10 +51,22 @@ fn empty(path: &Path) -> Error {
 fn count(cell: &str) -> Option<u64> {
     match cell.strip_prefix("0x").or(cell.strip_prefix("0X")) {
         Some(digits) => u64::from_str_radix(digits, 16).ok(),
-        None => number(cell)
-            .filter(|count| *count >= 0.0 && count.fract() == 0.0)
-            .map(|count| count as u64),
+        None => grouped(cell).or_else(|| {
+            let count = number(cell).filter(|count| *count >= 0.0 && count.fract() == 0.0)?;
+            Some(count as u64)
+        }),
     }
+}
+
+/// A count is whole, so the marks in `1,018` and `1.018` divide thousands. Only `18.000` is 18.
+fn grouped(cell: &str) -> Option<u64> {
+    let groups: Vec<&str> = cell
+        .split([',', '.', '\'', ' ', '\u{a0}', '\u{202f}'])
+        .collect();
+    let is_grouped = (1..=3).contains(&groups[0].len())
+        && groups[1..].iter().all(|group| group.len() == 3)
+        && !(groups.len() == 2 && cell.ends_with(".000"));
+    is_grouped.then(|| groups.concat().parse().ok())?
 }
 
 /// The first row of markers and the two columns, if a heading names them.

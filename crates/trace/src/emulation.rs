@@ -30,10 +30,22 @@ pub fn capture(
     capture::check_name(name)?;
     let labels = binary::path(&firmware.binary, &run.executed)?;
     let (meta, samples) = record(firmware, run, channel, seed, name)?;
-    let addresses = Vec::from_iter(run.executed.iter().map(|address| format!("{address:x}")));
-    write(&meta.with_extension("executed"), &addresses, " ")?;
+    let mut executed = Output::create(&meta.with_extension("executed"))?;
+    for (index, address) in run.executed.iter().enumerate() {
+        let end = if index + 1 < run.executed.len() {
+            ' '
+        } else {
+            '\n'
+        };
+        executed.print(format_args!("{address:x}{end}"))?;
+    }
+    executed.finish()?;
     let path = meta.with_extension("path");
-    write(&path, &labels, "\n")?;
+    let mut blocks = Output::create(&path)?;
+    labels
+        .iter()
+        .try_for_each(|label| blocks.print(format_args!("{label}\n")))?;
+    blocks.finish()?;
     Ok(Captured {
         meta,
         samples,
@@ -57,10 +69,4 @@ fn record(
     sigmf::write(name, Samples::Real(&recording.samples), &description)?;
     let [meta, _] = sigmf::files(name);
     Ok((meta, recording.samples.len()))
-}
-
-fn write(file: &Path, words: &[String], separator: &str) -> Result<()> {
-    let mut output = Output::create(file)?;
-    output.print(format_args!("{}\n", words.join(separator)))?;
-    Ok(output.finish()?)
 }

@@ -46,6 +46,7 @@ pub fn read(file: &Path) -> Result<Vec<Run>> {
             match addresses(line) {
                 Ok(addresses) if addresses.is_empty() => {}
                 Ok(addresses) => runs.push(run(addresses, Some(number))),
+                Err(_) if runs.is_empty() && is_title(line) => {}
                 Err(word) => {
                     _ = stray_word
                         .get_or_insert((number, word.chars().take(40).collect::<String>()))
@@ -60,7 +61,7 @@ pub fn read(file: &Path) -> Result<Vec<Run>> {
             format!("has {word:?} in line {line}. It must hold addresses in hexadecimal, or be QEMU's log of `-d exec,nochain`"),
         )
         .into()),
-        None if runs.is_empty() => Err(Error::invalid(file, "is empty: it holds no addresses").into()),
+        None if runs.is_empty() => Err(Error::invalid(file, "is empty: it holds no addresses in hexadecimal").into()),
         // A run of one instruction is of no use, so these are one run.
         None if runs.iter().all(|own| own.addresses.len() == 1) => {
             Ok(vec![run(runs.iter().map(|own| own.addresses[0]).collect(), None)])
@@ -71,11 +72,18 @@ pub fn read(file: &Path) -> Result<Vec<Run>> {
 
 /// The error is the first word that is no address.
 pub(crate) fn addresses(line: &str) -> Result<Vec<u32>, &str> {
+    words(line).map(|word| address(word).ok_or(word)).collect()
+}
+
+/// Whether a line is words, and not a run with something wrong in it.
+pub(crate) fn is_title(line: &str) -> bool {
+    let addresses = words(line).filter_map(address).count();
+    addresses <= 4 && 2 * addresses <= words(line).count()
+}
+
+fn words(line: &str) -> impl Iterator<Item = &str> {
     let words = line.split(|mark: char| mark.is_whitespace() || ",;\"".contains(mark));
-    words
-        .filter(|word| !word.is_empty())
-        .map(|word| address(word).ok_or(word))
-        .collect()
+    words.filter(|word| !word.is_empty())
 }
 
 /// The lowest bit only says that the code is Thumb.
@@ -126,6 +134,13 @@ mod tests {
         assert_eq!(
             runs("\u{feff}# two runs\r\n10 0x12\t1A\r\n\r\n21,0X22,\r").unwrap(),
             [vec![0x10, 0x12, 0x1a], vec![0x20, 0x22]]
+        );
+        assert_eq!(runs("Run 7\npc\n10\n12\n").unwrap(), [[0x10, 0x12]]);
+        assert!(
+            runs("10 1z 14\n20 22")
+                .unwrap_err()
+                .to_string()
+                .contains("line 1")
         );
         assert_eq!(runs("10\n12\n14\n").unwrap(), [[0x10, 0x12, 0x14]]);
         assert!(

@@ -9,6 +9,9 @@ use lodestone_signal::{Error, Model, path, text};
 
 use crate::{Result, executed};
 
+/// The most that may stand above a file's addresses.
+const TITLE_LINES: usize = 4;
+
 pub struct Scores {
     pub blocks: Figure,
     pub decisions: Figure,
@@ -97,7 +100,11 @@ impl Reader<'_> {
                 .map(str::trim)
                 .filter(|line| !line.starts_with('#'))
         };
-        let first = lines().find(|line| !line.is_empty()).unwrap_or_default();
+        let mut top = lines()
+            .filter(|line| !line.is_empty())
+            .take(TITLE_LINES + 1);
+        let first = top.find(|line| self.numbers.contains_key(*line) || !executed::is_title(line));
+        let first = first.unwrap_or_default();
         let words = executed::addresses(first).map_or(0, |addresses| addresses.len());
         let is_log = lines()
             .take(1000)

@@ -36,12 +36,13 @@ pub struct Emulated {
 }
 
 impl Emulator {
-    /// Boots the firmware, with these bytes at their addresses in its RAM.
+    /// Boots the firmware, with these bytes at their addresses in its RAM. `progress` is told the cycles so far.
     pub fn record(
         &self,
         firmware: &Linked,
         loaded: Vec<(u32, Vec<u8>)>,
         bounds: &Bounds,
+        progress: &dyn Fn(usize),
     ) -> Result<Emulated> {
         let loaded = Vec::from_iter(
             loaded
@@ -49,13 +50,14 @@ impl Emulator {
                 .map(|(address, bytes)| Segment { address, bytes }),
         );
         let segments: Vec<&Segment> = [&firmware.flash].into_iter().chain(&loaded).collect();
-        self.record_segments(&segments, bounds)
+        self.record_segments(&segments, bounds, progress)
     }
 
     pub(crate) fn record_segments(
         &self,
         segments: &[&Segment],
         bounds: &Bounds,
+        progress: &dyn Fn(usize),
     ) -> Result<Emulated> {
         let region = |segment: &&Segment| Region {
             address: segment.address,
@@ -77,6 +79,9 @@ impl Emulator {
                         .then_some(earlier.address);
                     before = Some(*state);
                 }
+            }
+            if core.run.executed.len() % 4096 == 1 {
+                progress(core.run.activity.len());
             }
             let is_over = before.is_some() && bounds.until == Some(state.address)
                 || waited.max(core.run.activity.len()) >= bounds.max_cycles as usize;

@@ -56,32 +56,23 @@ impl Call {
         entries.filter_map(call).collect()
     }
 
-    /// Two guesses for a function without a case: that it takes numbers, and that it takes buffers.
-    pub fn guesses(entry: u32, firmware: &Linked, stubs: &Stubs) -> Vec<Call> {
-        let mut numbers = stubs.empty_call(entry, firmware);
-        numbers.arguments = vec![
-            Argument {
-                value: 3,
-                is_pointer: false
-            };
-            4
-        ];
-        let mut buffers = numbers.clone();
-        for position in 0..2 {
-            let Some(object) = buffers.allocate(0, firmware) else {
-                break;
-            };
-            buffers.arguments[position] = Argument {
-                value: object.start,
-                is_pointer: true,
-            };
-            buffers.patches.push(Patch {
-                address: object.start,
-                bytes: b"text".into(),
-                room: ROOM - 1,
-            });
+    /// A call of a function whose parameters are not known. `buffers` has a bit for each of the first
+    /// four that is taken for a pointer.
+    pub fn guess(entry: u32, buffers: u32, firmware: &Linked, stubs: &Stubs) -> Option<Call> {
+        let mut call = stubs.empty_call(entry, firmware);
+        for position in 0..4 {
+            let (is_pointer, mut value) = (buffers >> position & 1 == 1, 3);
+            if is_pointer {
+                value = call.allocate(0, firmware)?.start;
+                call.patches.push(Patch {
+                    address: value,
+                    bytes: b"text".into(),
+                    room: ROOM - 1,
+                });
+            }
+            call.arguments.push(Argument { value, is_pointer });
         }
-        vec![numbers, buffers]
+        Some(call)
     }
 
     fn filled(mut self, fragment: &Fragment, firmware: &Linked) -> Option<Call> {

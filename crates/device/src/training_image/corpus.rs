@@ -1,6 +1,6 @@
 //! The calls that end, and the choice among them of a few that take every edge often enough.
 
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 use rustc_hash::FxHashMap;
 
@@ -42,6 +42,19 @@ impl Tally {
     }
 }
 
+/// How many of a call's blocks come before it only repeats itself.
+pub fn useful_length(blocks: &[u32]) -> usize {
+    let (mut times, mut length) = (FxHashMap::<Edge, u32>::default(), 0);
+    for (end, &edge) in (3..).zip(blocks.array_windows()) {
+        let times = times.entry(edge).or_default();
+        *times += 1;
+        if *times <= FROM_ONE_CALL {
+            length = end;
+        }
+    }
+    length
+}
+
 #[derive(Default)]
 pub struct Corpus {
     entries: Vec<Entry>,
@@ -65,6 +78,11 @@ impl Corpus {
             self.tally.add(&entry);
             self.entries.push(entry);
         }
+    }
+
+    /// The functions that have a call, as pointers.
+    pub fn functions(&self) -> BTreeSet<u32> {
+        self.entries.iter().map(|entry| entry.call.entry).collect()
     }
 
     pub fn edges(&self) -> usize {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::TrainingImage;
 use crate::binary::{Binary, Cpu};
+use crate::draft::DraftFolder;
 use crate::error::{Error, Result};
 use crate::linked::{Linked, Segment};
 
@@ -40,24 +41,20 @@ impl ImageFolder {
         folder.join(MANIFEST).exists()
     }
 
-    pub fn write(folder: &Path, firmware: &Linked, image: &TrainingImage) -> Result<()> {
-        let write = |name: &str, bytes: &[u8]| {
-            let path = folder.join(name);
-            fs::write(&path, bytes).map_err(Error::cannot("write", &path))
-        };
+    pub fn write(folder: &DraftFolder, firmware: &Linked, image: &TrainingImage) -> Result<()> {
         let elf = &firmware.binary.path;
-        write(
+        folder.write(
             FIRMWARE,
             &fs::read(elf).map_err(Error::cannot("read", elf))?,
         )?;
-        write("training.bin", &image.flash.bytes)?;
-        write("training.hex", intel_hex(&image.flash).as_bytes())?;
+        folder.write("training.bin", &image.flash.bytes)?;
+        folder.write("training.hex", intel_hex(&image.flash).as_bytes())?;
         let addresses: Vec<String> = image
             .executed
             .iter()
             .map(|address| format!("{address:x}"))
             .collect();
-        write(EXECUTED, (addresses.join(" ") + "\n").as_bytes())?;
+        folder.write(EXECUTED, (addresses.join(" ") + "\n").as_bytes())?;
         let manifest = Manifest {
             format: FORMAT,
             program: elf.file_name().unwrap_or_default().to_string_lossy().into(),
@@ -66,7 +63,7 @@ impl ImageFolder {
             driver_address: image.driver.address,
             driver: image.driver.bytes.clone(),
         };
-        write(
+        folder.write(
             MANIFEST,
             &serde_json::to_vec(&manifest).expect("it is plain data"),
         )

@@ -10,14 +10,14 @@ mod corpus;
 mod driver;
 mod dry_run;
 mod folder;
+mod search;
 mod stubs;
 mod table;
 mod variation;
 
-use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use lodestone_cases::{Case, Contents, Fragment, Start, Word};
+use lodestone_cases::Case;
 use lodestone_frontend::Toolchain;
 
 use self::call::Call;
@@ -25,18 +25,13 @@ use self::corpus::Corpus;
 use self::driver::Driver;
 use self::dry_run::{DryRun, Outcome};
 pub use self::folder::ImageFolder;
+use self::search::{Search, is_code};
 use self::stubs::Stubs;
 use self::table::{Prelude, Table};
-use self::variation::Variations;
 use crate::binary::ControlFlow;
 use crate::emulator::{Bounds, Detail, Emulated, Emulator};
 use crate::error::{Error, Result};
 use crate::linked::{Linked, Segment};
-
-/// Calls for one run of the emulator. Their table has to fit into its flash.
-const BATCH: usize = 500;
-/// The search ends when so many batches in a row have found no edge.
-const FRUITLESS_BATCHES: u32 = 8;
 
 #[derive(Clone, Debug)]
 pub struct ImageOptions {
@@ -146,7 +141,14 @@ impl<'a> ImageBuilder<'a> {
         max_time: Duration,
         progress: &mut dyn FnMut(usize),
     ) -> Result<TrainingImage> {
-        let ranked = self.search(cases, max_time, progress)?.best_first();
+        let search = Search {
+            dry_run: self.dry_run(&self.guarded),
+            flow: &self.flow,
+            stubs: &self.stubs,
+            progress,
+            corpus: Corpus::default(),
+        };
+        let ranked = search.run(cases, max_time)?.best_first();
         let mut table = Table::new(self.firmware, &self.driver, &self.prelude);
         let fit = ranked.iter().take_while(|(call, _)| {
             table.add(call);
@@ -196,7 +198,8 @@ impl<'a> ImageBuilder<'a> {
             until: Some(self.driver.finished),
             max_cycles: u32::MAX,
         };
-        self.emulator.record_segments(&[&image.emulated], &bounds)
+        self.emulator
+            .record_segments(&[&image.emulated], &bounds, &|_| {})
     }
 
     fn dry_run<'b>(&'b self, driver: &'b Driver) -> DryRun<'b> {
@@ -207,97 +210,14 @@ impl<'a> ImageBuilder<'a> {
         }
     }
 
-    fn search(
-        &self,
-        cases: &[Case],
-        max_time: Duration,
-        progress: &mut dyn FnMut(usize),
-    ) -> Result<Corpus> {
-        let (started, mut corpus) = (Instant::now(), Corpus::default());
-        let mut try_out = |corpus: &mut Corpus, calls: &[Call]| {
-            let outcomes = self.dry_run(&self.guarded).run(calls, Detail::Blocks)?;
-            for (call, outcome) in calls.iter().zip(outcomes) {
-                self.offer(corpus, call.clone(), &outcome);
-            }
-            progress(corpus.edges());
-            Ok::<_, Error>(())
-        };
-        let fragments = cases.iter().filter_map(|case| match &case.start {
-            Start::Fragment(fragment) => Some(fragment),
-            Start::Program(_) => None,
-        });
-        let fragments: Vec<&Fragment> = fragments.collect();
-        let seeds = self.seeds(&fragments);
-        seeds
-            .chunks(BATCH)
-            .try_for_each(|calls| try_out(&mut corpus, calls))?;
-
-        let (mut variations, mut fruitless) = (Variations::new(words(&fragments)), 0);
-        while fruitless < FRUITLESS_BATCHES && started.elapsed() < max_time && corpus.edges() > 0 {
-            let (batch, before) = (variations.batch(&corpus, &seeds, BATCH), corpus.edges());
-            try_out(&mut corpus, &batch)?;
-            fruitless = if corpus.edges() > before {
-                0
-            } else {
-                fruitless + 1
-            };
-        }
-        Ok(corpus)
-    }
-
-    /// A call that does not end is cut short at the last stub that it reached.
-    fn offer(&self, corpus: &mut Corpus, mut call: Call, outcome: &Outcome) {
-        let length = match outcome.stub_calls.last() {
-            _ if outcome.has_ended => outcome.ran.len(),
-            Some(&(_, before)) => {
-                call.stub_limit = outcome.stub_calls.len() as u32;
-                before
-            }
-            None => return,
-        };
-        if !self.is_code(&outcome.ran[..length]) {
-            return;
-        }
-        for &(stub, _) in &outcome.stub_calls {
-            self.stubs.expose(&mut call, stub);
-        }
-        corpus.offer(call, &outcome.ran[..length]);
-    }
-
-    /// A varied call can overwrite a return address or a pointer, and run what is no instruction.
-    fn is_code(&self, addresses: &[u32]) -> bool {
-        addresses
-            .iter()
-            .all(|&address| self.flow.position(address).is_some())
-    }
-
-    /// The calls of the cases, and guesses for the functions that have none, such as a library's.
-    fn seeds(&self, fragments: &[&Fragment]) -> Vec<Call> {
-        let firmware = self.firmware;
-        let at_entries = fragments.iter().filter(|fragment| fragment.block == 0);
-        let mut calls: Vec<Call> = at_entries
-            .flat_map(|fragment| Call::all_for(fragment, firmware, &self.stubs))
-            .collect();
-        let called: BTreeSet<u32> = calls.iter().map(|call| call.entry).collect();
-        let functions = firmware
-            .symbols
-            .values()
-            .flatten()
-            .filter(|symbol| symbol.is_function);
-        let entries: BTreeSet<u32> = functions.map(|symbol| symbol.range.start).collect();
-        let others = (entries.into_iter())
-            .filter(|&entry| !called.contains(&firmware.function_pointer(entry)));
-        calls.extend(others.flat_map(|entry| Call::guesses(entry, firmware, &self.stubs)));
-        calls
-    }
-
     /// Leaves out each call that, after those before it, goes another way without the guard than with it.
     fn keep_the_sure(&self, calls: &mut Vec<Call>) -> Result<()> {
         loop {
             let guarded = self
                 .dry_run(&self.guarded)
                 .run(calls, Detail::Instructions)?;
-            let is_good = |outcome: &Outcome| outcome.has_ended && self.is_code(&outcome.ran);
+            let is_good =
+                |outcome: &Outcome| outcome.has_ended && is_code(&self.flow, &outcome.ran);
             if !guarded.iter().all(is_good) {
                 let mut good = guarded.iter().map(is_good);
                 calls.retain(|_| good.next() == Some(true));
@@ -316,29 +236,4 @@ impl<'a> ImageBuilder<'a> {
             calls.retain(|_| agrees.next() == Some(true));
         }
     }
-}
-
-/// Every run of bytes that the cases give.
-fn words(fragments: &[&Fragment]) -> BTreeSet<Vec<u8>> {
-    let mut words = BTreeSet::new();
-    for fragment in fragments {
-        let data = (fragment.objects.iter().map(|object| &object.data))
-            .chain(fragment.all_globals().map(|global| &global.data));
-        words.extend(data.flatten().filter_map(|piece| match &piece.contents {
-            Contents::Bytes(bytes) => Some(bytes.clone()),
-            Contents::Pointer(_) => None,
-        }));
-        let results = fragment.stubs.iter().flat_map(|stub| &stub.results);
-        words.extend(
-            fragment
-                .arguments
-                .iter()
-                .chain(results)
-                .filter_map(|word| match word {
-                    Word::Bytes(_, bytes) => Some(bytes.iter().copied().take(1).collect()),
-                    Word::Pointer(_) => None,
-                }),
-        );
-    }
-    words
 }

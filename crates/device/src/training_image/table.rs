@@ -23,11 +23,14 @@ const SYST_CSR: u32 = 0xe000_e010;
 const SYST_RVR: u32 = 0xe000_e014;
 const SYST_CVR: u32 = 0xe000_e018;
 const NVIC_ICER: u32 = 0xe000_e180;
+const ICSR: u32 = 0xe000_ed04;
 const CCR: u32 = 0xe000_ed14;
 const CPACR: u32 = 0xe000_ed88;
 const MPU_CTRL: u32 = 0xe000_ed94;
 const MPU_RBAR: u32 = 0xe000_ed9c;
 const FPCCR: u32 = 0xe000_ef34;
+/// For the ICSR: of SysTick and PendSV.
+const CLEAR_PENDING: u32 = 0x0a00_0000;
 const MPU_REGIONS: usize = 8;
 
 /// The cycles after which SysTick ends a call: in a dry run, and on a board, where none should need it.
@@ -108,6 +111,8 @@ impl<'a> Table<'a> {
             ],
         );
         self.copy(SYST_CSR, &[7]);
+        // The set-up may have left SysTick or PendSV pending.
+        self.copy(ICSR, &[CLEAR_PENDING]);
         if !self.driver.is_guarded {
             return;
         }
@@ -158,6 +163,10 @@ impl<'a> Table<'a> {
         }
         if self.firmware.cpu() != Cpu::Rv32 {
             self.copy(SYST_CVR, &[0]);
+            // The call before may have ended just short of its time.
+            if self.driver.is_guarded {
+                self.copy(ICSR, &[CLEAR_PENDING]);
+            }
         }
         self.enter(call, false);
     }

@@ -21,4 +21,5 @@ mod starvation;
 mod stored;
 mod subjects;
 mod tracing;
+mod training_image;
 mod units;

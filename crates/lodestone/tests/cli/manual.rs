@@ -55,6 +55,7 @@ fn shell() -> (Sandbox, impl Fn(&Sandbox, &str) -> crate::sandbox::Finished) {
     sandbox
         .tool("cp", &format!("-r '{}' .", examples.display()))
         .exits(0);
+    std::os::unix::fs::symlink(repository("bench"), sandbox.path("bench")).unwrap();
     let binaries = Path::new(LODESTONE).parent().unwrap().display();
     let path = format!("{binaries}:{}", std::env::var("PATH").unwrap());
     (sandbox, move |sandbox: &Sandbox, command: &str| {
@@ -99,6 +100,11 @@ fn covering_a_library() {
 #[test]
 fn tracing_from_emissions() {
     check_transcripts("docs/tutorial-trace.md");
+}
+
+#[test]
+fn tracing_a_board() {
+    check_transcripts("docs/tutorial-board.md");
 }
 
 #[test]

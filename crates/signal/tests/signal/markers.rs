@@ -84,6 +84,16 @@ fn no_row_of_a_log_is_lost() {
     let log = markers::read_cycle_log(&data("log_extra_column.csv")).unwrap();
     assert_eq!(log[..2], [(0, "multiply".into()), (118, "multiply".into())]);
     let folder = Folder::new();
+    let grouped = folder.write(
+        "grouped",
+        "18.000;x\n1,018;y\n2,000;x\n3.018;y\n1 004 000;x\n",
+    );
+    let counts = markers::read_cycle_log(&grouped).unwrap().into_iter();
+    assert!(
+        counts
+            .map(|(count, _)| count)
+            .eq([18, 1018, 2000, 3018, 1_004_000])
+    );
     for (log, cause) in [
         (data("log_first_row_empty.csv"), "a label in line 2"),
         (folder.write("a", "n/a,x\n5,y\n9,x\n"), "a label in line 1"),

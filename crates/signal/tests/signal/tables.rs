@@ -149,6 +149,11 @@ fn a_row_number_is_not_the_signal() {
             (1, Some(1e6))
         );
     }
+    let (values, recording) = open("volt,time,\n0.5,0,0\n0.7,1e-6,1\n0.2,2e-6,2\n").unwrap();
+    assert_eq!(
+        (values, recording.sample_rate),
+        (vec![0.5, 0.7, 0.2], Some(1e6))
+    );
 }
 
 #[test]

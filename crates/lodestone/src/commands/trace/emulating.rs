@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use indicatif::ProgressFinish;
 use lodestone_device::{Bounds, Channel, Emulator, Linked};
 use lodestone_report::count;
 use lodestone_trace::emulation;
@@ -51,7 +52,7 @@ pub struct Emulating {
     #[arg(long, value_name = "FUNCTION")]
     until: Option<String>,
     /// End it after so many cycles [default: 1000000]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000_000))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=20_000_000))]
     cycles: Option<u32>,
     #[command(flatten)]
     layout: Layout,
@@ -97,7 +98,11 @@ impl Emulating {
         };
         let mut loaded = self.load.iter().map(load).collect::<Result<Vec<_>>>()?;
         loaded.retain(|(_, bytes)| !bytes.is_empty());
-        let run = Emulator::find(&firmware)?.record(&firmware, loaded, &bounds)?;
+        let line = console::progress_line().with_finish(ProgressFinish::AndClear);
+        let run = Emulator::find(&firmware)?.record(&firmware, loaded, &bounds, &|cycles| {
+            line.set_message(format!("{} emulated", count(cycles as u64, "cycle")));
+        })?;
+        line.finish_and_clear();
         if let Some(until) = self
             .until
             .as_ref()
@@ -109,13 +114,14 @@ impl Emulating {
         }
         let captured = emulation::capture(&firmware, &run, channel, seed, name)?;
         console::print(format_args!(
-            "The firmware ran for {} and {}, with {}.\nWrote {} to {}, and the true path to {}.\n",
+            "The firmware ran for {} and {}, with {}.\nWrote {} to {}, and the true path to {} and {}.\n",
             count(run.activity.len() as u64, "cycle"),
             count(captured.blocks as u64, "block"),
             count(run.interrupts, "interrupt"),
             count(captured.samples as u64, "simulated sample"),
             captured.meta.display(),
             captured.path.display(),
+            captured.path.with_extension("executed").display(),
         ));
         Ok(ExitCode::SUCCESS)
     }

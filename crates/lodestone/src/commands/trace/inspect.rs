@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
+use indicatif::ProgressFinish;
 use lodestone_report::count;
 use lodestone_signal::recording::Recording;
 use lodestone_signal::sigmf::{self, Description, Writer};
@@ -23,12 +25,15 @@ pub struct Arguments {
 }
 
 pub fn execute(arguments: Arguments) -> Result<ExitCode> {
+    let line = console::progress_line().with_finish(ProgressFinish::AndClear);
+    line.set_message(format!("reading {}", arguments.capture.display()));
+    line.enable_steady_tick(Duration::from_millis(200));
     let all = match arguments.output {
         Some(_) => vec![arguments.reading.open(&arguments.capture)?],
         None => arguments.reading.open_all(&arguments.capture)?,
     };
     let recording = &all[0];
-    recording.warnings.iter().for_each(console::warn);
+    line.suspend(|| recording.warnings.iter().for_each(console::warn));
     let (mut least, mut most, mut sum, mut values) = (f32::INFINITY, f32::NEG_INFINITY, 0.0, 0.0);
     let mut add = |piece: &[f32]| {
         for &value in piece {
@@ -93,6 +98,7 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
     if let Some(name) = &arguments.output {
         lines.push(("saved as", save(recording, name)?.display().to_string()));
     }
+    line.finish_and_clear();
     for (name, value) in lines {
         console::print(format_args!("{name:>11}: {value}\n"));
     }

@@ -166,9 +166,9 @@ impl Marking {
             recordings.dedup_by(|next, last| next.path == last.path);
         }
         let annotations = recordings.iter().flat_map(|own| &own.annotations);
-        match path::case_twins(annotations.map(|annotation| annotation.label.trim())) {
+        match path::twins(annotations.map(|annotation| annotation.label.trim())) {
             Some([first, second]) => Err(Failure::input(format!(
-                "the labels {first:?} and {second:?} differ only in case. Spell them alike, or rename one if they are two"
+                "the labels {first:?} and {second:?} differ only in case or in how they are typed. Spell them alike, or rename one if they are two"
             ))),
             None => Ok(recordings),
         }

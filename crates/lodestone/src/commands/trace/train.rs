@@ -186,7 +186,7 @@ pub fn save(trained: &Trained, output: &Path) -> Result<ExitCode> {
 fn refuse_other_inputs(inputs: &[PathBuf]) -> Result<()> {
     if let Some(input) = inputs.iter().find(|input| Binary::is_firmware(input)) {
         return Err(Failure::input(format!(
-            "{} is firmware; train on it with --recording and --executed",
+            "{} is firmware; train on it with --recording and --executed, or make a training image with `trace firmware`",
             input.display()
         )));
     }

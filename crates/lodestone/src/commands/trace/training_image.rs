@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use lodestone_cases::Case;
+use indicatif::ProgressFinish;
 use lodestone_device::{
     Channel, DraftFolder, ImageBuilder, ImageFolder, ImageOptions, Linked, TrainingImage,
 };
@@ -20,6 +20,7 @@ use crate::failure::{Failure, Result};
 use crate::{console, values};
 
 const USUAL_SIZE: u32 = 32 << 10;
+const MOST_NAMES: usize = 12;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "The training image of an ELF file")]
@@ -70,121 +71,103 @@ impl ImageArguments {
         folder: &Path,
     ) -> Result<ExitCode> {
         let firmware = self.layout.read(firmware)?;
-        let options = ImageOptions {
+        let builder = ImageBuilder::new(&source.toolchain()?, &firmware, &self.options())?;
+        let program = source.load_sources_of(&firmware)?;
+        if program.is_none() {
+            console::warn(
+                "without the firmware's sources there are no cases, so its functions are called on guesses",
+            );
+        }
+        let search = Search {
+            preset: match self.stub.is_empty() {
+                true => Preset::UnderConstrained,
+                // Only this one has stubs for functions that the sources define.
+                false => Preset::Progressive,
+            },
+            max_time: max_time / 2,
+            arguments: vec![source.name().into_bytes()],
+        };
+
+        let line = console::progress_line().with_finish(ProgressFinish::AndClear);
+        let started = Instant::now();
+        let find = |program| {
+            case_search::find(
+                program,
+                &firmware.binary.fingerprint(),
+                &search,
+                &mut |now| {
+                    let total = count(now.total, "marker path");
+                    line.set_message(format!("{} of {total} covered", grouped(now.covered)));
+                },
+            )
+        };
+        let found = program.as_ref().map(find).transpose()?;
+        let cases = found.map(|found| found.cases).unwrap_or_default();
+        let remaining = max_time.saturating_sub(started.elapsed()).max(max_time / 2);
+        let image = builder.build(&cases, remaining, &mut |edges| {
+            line.set_message(format!(
+                "{} of the machine code taken",
+                count(edges as u64, "edge")
+            ));
+        })?;
+
+        let draft = DraftFolder::new(folder)?;
+        ImageFolder::write(&draft, &firmware, &image)?;
+        if let Some(channel) = &simulated {
+            line.set_message("simulating its recording");
+            let (run, name) = (builder.simulate(&image)?, draft.path().join("training"));
+            emulation::record_training(&firmware, &run, channel, &name)?;
+        }
+        draft.finish()?;
+        line.finish_and_clear();
+        self.report(&image, &firmware, simulated.is_some(), folder);
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn options(&self) -> ImageOptions {
+        ImageOptions {
             driver_at: self.driver_at,
-            max_size: self
-                .max_size
+            max_size: (self.max_size)
                 .map_or(USUAL_SIZE, |size| size.try_into().unwrap_or(u32::MAX)),
             setup: self.setup.clone(),
             triggers: self.trigger.clone(),
             stubs: self.stub.clone(),
-        };
-        let builder = ImageBuilder::new(&source.toolchain()?, &firmware, &options)?;
-        let line = console::progress_line();
-        let written = (|| {
-            let (cases, spent) = find_cases(&firmware, source, max_time / 2, &|text| {
-                line.set_message(text)
-            })?;
-            let image = builder.build(
-                &cases,
-                max_time.saturating_sub(spent).max(max_time / 2),
-                &mut |edges| {
-                    line.set_message(format!(
-                        "{} of the machine code taken",
-                        count(edges as u64, "edge")
-                    ));
-                },
-            )?;
-            let draft = DraftFolder::new(folder)?;
-            ImageFolder::write(draft.path(), &firmware, &image)?;
-            if let Some(channel) = &simulated {
-                line.set_message("simulating its recording");
-                let run = builder.simulate(&image)?;
-                emulation::record_training(
-                    &firmware,
-                    &run,
-                    channel,
-                    &draft.path().join("training"),
-                )?;
-            }
-            draft.finish()?;
-            Ok::<_, Failure>(image)
-        })();
-        line.finish_and_clear();
-        report(&written?, &firmware, simulated.is_some(), folder);
-        Ok(ExitCode::SUCCESS)
+        }
     }
-}
 
-/// Also gives the time that the search took.
-fn find_cases(
-    firmware: &Linked,
-    source: &Source,
-    max_time: Duration,
-    show: &dyn Fn(String),
-) -> Result<(Vec<Case>, Duration)> {
-    let Some(program) = source.load_sources_of(firmware)? else {
-        console::warn(
-            "without the firmware's sources there are no cases, so its functions are called on guesses",
-        );
-        return Ok((Vec::new(), Duration::ZERO));
-    };
-    // The other strategies start inside functions, which optimised code does not allow.
-    let search = Search {
-        preset: Preset::UnderConstrained,
-        max_time,
-        arguments: vec![source.name().into_bytes()],
-    };
-    let started = Instant::now();
-    let found = case_search::find(
-        &program,
-        &firmware.binary.fingerprint(),
-        &search,
-        &mut |now| {
-            show(format!(
-                "{} of {} covered",
-                grouped(now.covered),
-                count(now.total, "marker path")
+    fn report(&self, image: &TrainingImage, firmware: &Linked, is_simulated: bool, folder: &Path) {
+        let (folder, addresses) = (folder.display(), image.addresses());
+        console::print(format_args!(
+            "Wrote {folder}/training.hex, which fills the flash from {:#x} to {:#x}. It makes {} and executes {}.\n",
+            addresses.start,
+            addresses.end,
+            count(image.calls as u64, "call"),
+            count(image.executed.len() as u64, "instruction"),
+        ));
+        let mut missed = firmware.functions_without(&image.executed);
+        missed.retain(|name| self.stub.iter().all(|stub| stub != name));
+        if !missed.is_empty() {
+            let (named, others) = missed.split_at(missed.len().min(MOST_NAMES));
+            let more = (!others.is_empty()).then(|| format!(" and {} more", others.len()));
+            console::print(format_args!(
+                "It leaves out {}, of which each call touched a peripheral, faulted or did not return: {}{}.\n",
+                count(missed.len() as u64, "function"),
+                named.join(", "),
+                more.unwrap_or_default(),
             ));
-        },
-    )?;
-    Ok((found.cases, started.elapsed()))
-}
-
-fn report(image: &TrainingImage, firmware: &Linked, is_simulated: bool, folder: &Path) {
-    let (folder, addresses) = (folder.display(), image.addresses());
-    console::print(format_args!(
-        "Wrote {folder}/training.hex, which fills the flash from {:#x} to {:#x}. It makes {} and executes {}.\n",
-        addresses.start,
-        addresses.end,
-        count(image.calls as u64, "call"),
-        count(image.executed.len() as u64, "instruction"),
-    ));
-    let missed = firmware.functions_without(&image.executed);
-    if !missed.is_empty() {
-        const MOST_NAMES: usize = 8;
-        let more = if missed.len() > MOST_NAMES {
-            ", ..."
-        } else {
-            ""
+        }
+        if image.without_room > 0 {
+            console::warn(format_args!(
+                "there was no room for {} that would take more ways through the code; if the flash has more, raise --max-size",
+                count(image.without_room as u64, "call")
+            ));
+        }
+        let recording = match is_simulated {
+            true => format!("{folder}/training.sigmf-meta"),
+            false => "RECORDING --samples-per-cycle N".into(),
         };
         console::print(format_args!(
-            "It does not run {}, as no call ended without a fault or a peripheral's use: {}{more}.\n",
-            count(missed.len() as u64, "function"),
-            missed[..missed.len().min(MOST_NAMES)].join(", "),
+            "Next: lodestone trace train --firmware {folder} {recording} -o MODEL\n"
         ));
     }
-    if image.without_room > 0 {
-        console::warn(format_args!(
-            "there was no room for {} that would take more ways through the code; if the flash has more, raise --max-size",
-            count(image.without_room as u64, "call")
-        ));
-    }
-    let recording = match is_simulated {
-        true => format!("{folder}/training.sigmf-meta"),
-        false => "RECORDING".into(),
-    };
-    console::print(format_args!(
-        "Next: lodestone trace train --firmware {folder} {recording} -o MODEL\n"
-    ));
 }

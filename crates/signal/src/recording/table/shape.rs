@@ -52,7 +52,9 @@ impl Shape {
                 .count()
         };
         (above.filter(|row| filled(row) + 1 >= head.columns.len().max(2)))
-            .filter(|row| !row.cell(head.columns[head.columns.len() - 1]).is_empty())
+            .filter(|row| {
+                filled(row) > 1 || !row.cell(head.columns[head.columns.len() - 1]).is_empty()
+            })
             .map(|row| row.cell(column))
             .collect()
     }

@@ -169,6 +169,17 @@ impl Builder<'_> {
                 );
             }
         }
+        // A function that only a training image's driver called returns to untrained code.
+        let called: FxHashSet<u32> = pairs.iter().map(|&(callee, _)| callee).collect();
+        for (at, instruction) in (0..).zip(&self.code.instructions) {
+            if let (Exit::Call(callees), Some(site)) = (&instruction.exit, self.code.after(at))
+                && let [callee] = callees[..]
+                && self.is_trained(callee)
+                && !called.contains(&callee)
+            {
+                pairs.push((callee, site));
+            }
+        }
         pairs.sort_unstable();
         for calls in pairs.chunk_by(|a, b| a.0 == b.0) {
             for at in self.code.returns_of(calls[0].0) {
