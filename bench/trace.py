@@ -56,7 +56,7 @@ def tokens_input(draw: random.Random) -> Input:
     return [], " ".join(draw.choices(tokens, k=draw.randint(5, 40)))
 
 
-def machine_input(draw: random.Random) -> Input:
+def letters_input(draw: random.Random) -> Input:
     return [], "".join(draw.choices("abcdefghijklm", k=draw.randint(20, 100)))
 
 
@@ -65,6 +65,7 @@ INPUTS: dict[str, Callable[[random.Random], Input]] = {
     "queue": queue_input,
     "tokens": tokens_input,
 }
+SWITCHES = dict.fromkeys(["registers", "machine"], letters_input)
 # A loop that is added after training, and the statement of each program that it goes before.
 ADDED_LOOP = "for (volatile unsigned n = 0, h = 1; n < 16; n++) h = (h << 3) ^ (h + n); "
 ADDED_BEFORE = {"search": "char line[128];", "queue": "for (int command;", "tokens": "for (enum"}
@@ -83,7 +84,7 @@ class Bench:
     def inputs(self, name: str, count: int) -> Path:
         draw, lines = random.Random(name), []
         for number in range(count):
-            words, text = (INPUTS | {"machine": machine_input})[name](draw)
+            words, text = (INPUTS | SWITCHES)[name](draw)
             (self.work / f"{name}-{number}.txt").write_text(text)
             lines.append(f"{shlex.join(words)} < {name}-{number}.txt\n")
         file = self.work / f"{name}.inputs"
@@ -196,8 +197,8 @@ def firmware(bench: Bench) -> None:
 
 
 def switch(bench: Bench) -> None:
-    result = bench.subject("machine", bench.count)
-    table(["Short cases of a switch", "Stateless", "Guided", "No signal"], [["machine", *accuracies(result)]])
+    rows = ([name, *accuracies(bench.subject(name, bench.count))] for name in SWITCHES)
+    table(["Short cases of a switch", "Stateless", "Guided", "No signal"], rows)
 
 
 def measure(command: Sequence[str | Path]) -> str:

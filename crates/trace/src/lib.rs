@@ -18,5 +18,6 @@ pub mod prediction;
 pub mod rehearsal;
 pub mod scoring;
 pub mod training;
+mod variations;
 
 pub use error::{Error, Result};

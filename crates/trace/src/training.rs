@@ -13,14 +13,16 @@ use lodestone_signal::train::{self, Execution, Session, Trained};
 use rayon::prelude::*;
 
 use crate::cases::Cases;
-use crate::code;
-use crate::{Error, Result};
+use crate::{Error, Result, code, variations};
 
 /// The default limit on a run that is captured.
 pub const MAX_CYCLES: u32 = 50_000_000;
 /// The seeds of `trace capture` and `trace evaluate` are smaller.
 const SEED: u64 = u64::MAX;
 const CYCLES_A_RUN: u32 = 2_000_000;
+/// At most this many variations of the inputs that were found are run, each for so many cycles.
+const VARIATIONS: usize = 48;
+const CYCLES_A_VARIATION: u32 = 40_000;
 const STEPS_AT_ONCE: usize = 1024;
 /// A stretch of a run is recorded if it takes a way that fewer stretches than this have taken.
 const TIMES_A_WAY: usize = 16;
@@ -94,7 +96,7 @@ impl Rig {
         {
             let mut replay = Replay::new(markers, arguments);
             replay.max_cycles = CYCLES_A_RUN;
-            let mut refusal = None;
+            let (mut refusal, mut found) = (None, Vec::new());
             for (index, some) in cases.chunks(batch).enumerate() {
                 progress(Progress::Replaying {
                     done: index * batch,
@@ -108,13 +110,15 @@ impl Rig {
                     match run {
                         Ok(run) => {
                             tape.add(graph, &run);
-                            inputs.extend(replay.input(case)?);
+                            found.extend(replay.input(case)?);
                             replayed += 1;
                         }
                         Err(error) => refusal = refusal.or(Some(error)),
                     }
                 }
             }
+            inputs.extend(self.vary(&found, &mut tape)?);
+            inputs.extend(found);
             let refused = cases.len() - replayed;
             warnings.extend(refusal.map(|error| {
                 format!("{refused} of the cases could not run on the device; the first: {error}")
@@ -152,6 +156,21 @@ impl Rig {
             totals,
             inputs,
         })
+    }
+
+    /// Records some variations of the inputs, and gives them.
+    fn vary(&self, found: &[Input], tape: &mut Tape) -> Result<Vec<Input>> {
+        let inputs: Vec<Input> = variations::of(found).take(VARIATIONS).collect();
+        let run = |input| self.device.run(&self.firmware, input, CYCLES_A_VARIATION);
+        let runs: Vec<_> = inputs.par_iter().map(run).collect();
+        for run in runs {
+            let (run, graph) = (run?, self.firmware.graph());
+            // A run that crashed may have left the program's code.
+            if run.trouble(graph).is_none() {
+                tape.add(graph, &run);
+            }
+        }
+        Ok(inputs)
     }
 }
 
