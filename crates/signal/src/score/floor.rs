@@ -12,8 +12,7 @@ use super::Score;
 /// A longer path is measured on this many labels from its middle, since a poor guess is the worst case
 /// of the edit distance.
 const LONGEST: usize = 12_000;
-/// How many labels are tried as the start of a turn, and how many paths as the guess for the others.
-const ANCHORS: usize = 8;
+/// How many paths are tried as the guess for the others.
 const EXAMPLES: usize = 8;
 /// Short paths are shuffled until this many labels have been compared.
 const SHUFFLED_LABELS: usize = 4_000;
@@ -28,19 +27,17 @@ pub fn floors<T: Eq + Hash>(truths: &[Vec<T>]) -> Vec<f64> {
     let mut tried: Vec<Vec<f64>> = vec![paths.iter().map(|path| shuffled(path)).collect()];
     // Repeating a typical turn of the main loop.
     for turn in typical_turns(&paths) {
-        let guess = |length: usize| {
-            turn.iter()
+        let score = |path: &Vec<&T>| {
+            // It is granted the place in a turn at which the path begins.
+            let lead = path.iter().position(|label| *label == turn[0]).unwrap_or(0);
+            let repeated = turn
+                .iter()
                 .copied()
                 .cycle()
-                .take(length)
-                .collect::<Vec<_>>()
+                .skip(turn.len() - lead % turn.len());
+            Score::of(path, &repeated.take(path.len()).collect::<Vec<_>>()).accuracy
         };
-        tried.push(
-            paths
-                .iter()
-                .map(|path| Score::of(path, &guess(path.len())).accuracy)
-                .collect(),
-        );
+        tried.push(paths.iter().map(score).collect());
     }
     // Giving the same path for every recording, and another for that path's own.
     let examples = examples(&paths);
@@ -110,14 +107,32 @@ fn by_frequency<T: Eq + Hash>(items: impl Iterator<Item = T>) -> Vec<(T, usize, 
     counts
 }
 
-/// For labels from the commonest to rare ones, what usually lies between two occurrences.
+/// What usually lies between two occurrences of a label. Of labels that are about equally common, a few
+/// are taken, among them the one that recurs most evenly.
 fn typical_turns<T: Eq + Hash + Copy>(paths: &[Vec<T>]) -> Vec<Vec<T>> {
+    // For each label, the sum of the distances between its occurrences, and of their squares.
+    let mut gaps: FxHashMap<T, [f64; 2]> = FxHashMap::default();
+    for path in paths {
+        let mut last = FxHashMap::default();
+        for (at, &label) in path.iter().enumerate() {
+            let gap = last.insert(label, at).map_or(0, |before| at - before) as f64;
+            let sums = gaps.entry(label).or_default();
+            *sums = [sums[0] + gap, sums[1] + gap * gap];
+        }
+    }
+    let unevenness = |&(label, _, count): &(T, usize, usize)| {
+        let [sum, squares] = gaps[&label];
+        if sum > 0.0 {
+            squares * (count - 1) as f64 / (sum * sum)
+        } else {
+            f64::INFINITY
+        }
+    };
     let mut labels = by_frequency(paths.iter().flatten().copied());
     let commonest = labels.first().map(|&(label, ..)| vec![label]);
     // With fewer turns than this, repeating one would be copying the answer.
     labels.retain(|&(_, _, count)| count > 4);
-    labels.dedup_by_key(|&mut (_, _, count)| count);
-    let turn = |&(anchor, ..): &(T, usize, usize)| {
+    let turns = |&(anchor, ..): &(T, usize, usize)| {
         let turns = paths
             .iter()
             .flat_map(|path| path.chunk_by(|_, next| *next != anchor));
@@ -131,11 +146,16 @@ fn typical_turns<T: Eq + Hash + Copy>(paths: &[Vec<T>]) -> Vec<Vec<T>> {
         }
         .to_vec()
     };
-    let anchors = labels
-        .iter()
-        .rev()
-        .step_by(labels.len().div_ceil(ANCHORS).max(1));
-    anchors.map(turn).chain(commonest).collect()
+    let alike = labels.chunk_by(|a, b| a.2.ilog2() == b.2.ilog2());
+    let anchors = alike.flat_map(|alike| {
+        let evenest = alike
+            .iter()
+            .min_by(|a, b| unevenness(a).total_cmp(&unevenness(b)));
+        evenest
+            .into_iter()
+            .chain(alike.iter().step_by(alike.len().div_ceil(3)))
+    });
+    anchors.map(turns).chain(commonest).collect()
 }
 
 /// The positions of the commonest paths, or of paths that are all different, of the longer ones.
