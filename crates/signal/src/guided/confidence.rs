@@ -15,8 +15,11 @@ use crate::predict::Event;
 
 /// The fit is judged over the stretch and its neighbours, until it has this many steps on each side.
 const NEIGHBOURHOOD: u64 = 16;
-/// Known code is in doubt for this many steps from where the search left or joined the graph.
-const NEAR_THE_EDGE: u64 = 24;
+/// Known code is in doubt for this many steps from where the search left or joined the graph. Unknown
+/// code that calls known functions can pass for the few known blocks that lie between such calls.
+const NEAR_THE_EDGE: u64 = 256;
+/// The confidence at such an edge, and at that distance from it.
+const AT_THE_EDGE: [f32; 2] = [0.6, 0.85];
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Calibration {
@@ -127,7 +130,10 @@ impl Settled {
 
     /// Gives the events that nothing can change any more.
     pub fn release(&mut self, events: &mut Vec<Event>) {
-        self.release_all_but(COMPARED + 1, events);
+        let now = self.entries.back().map_or(0, |last| last.step);
+        let is_far = |entry: &Entry| entry.step + NEAR_THE_EDGE + self.shortest_unknown < now;
+        let near = self.entries.len() - self.entries.partition_point(is_far);
+        self.release_all_but(COMPARED.max(near) + 1, events);
     }
 
     pub fn finish(&mut self, last: Passage, now: (u64, f64), events: &mut Vec<Event>) {
@@ -178,13 +184,14 @@ impl Settled {
             .pop_front_if(|edge| *edge + NEAR_THE_EDGE < start)
             .is_some()
         {}
-        match self
+        let distance = |&edge: &u64| start.saturating_sub(edge).max(edge.saturating_sub(end));
+        let near = self
             .edges
-            .front()
-            .is_some_and(|&edge| edge <= end + NEAR_THE_EDGE)
-        {
-            true => 0.5,
-            false => 1.0,
-        }
+            .iter()
+            .take_while(|&&edge| edge <= end + NEAR_THE_EDGE);
+        near.map(distance).min().map_or(1.0, |distance| {
+            let [nearest, farthest] = AT_THE_EDGE;
+            nearest + (farthest - nearest) * distance as f32 / NEAR_THE_EDGE as f32
+        })
     }
 }

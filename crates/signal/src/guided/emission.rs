@@ -127,9 +127,13 @@ impl Whitener {
     pub fn apply(&self, frames: &[Frame], at: usize) -> Frame {
         let mut result = [0.0; PARTS];
         for (lag, columns) in self.lags.iter().enumerate() {
-            for (value, column) in frames[at.saturating_sub(lag)].into_iter().zip(columns) {
-                result = std::array::from_fn(|part| result[part] + value * column[part]);
-            }
+            let frame = frames[at.saturating_sub(lag)];
+            // The additions of one frame do not wait for those of the last.
+            let sum = |part: usize| {
+                let term = |source: usize| frame[source] * columns[source][part];
+                (term(0) + term(1)) + (term(2) + term(3))
+            };
+            result = std::array::from_fn(|part| result[part] + sum(part));
         }
         result
     }

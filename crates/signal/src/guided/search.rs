@@ -23,7 +23,8 @@ const LANDING: f32 = 0.5;
 const TRAILING: f32 = 0.35;
 /// Where time stretches, each hypothesis has five successors and not one or two.
 const MOST_HYPOTHESES: usize = 2000;
-const MOST_ELASTIC_HYPOTHESES: usize = 600;
+const MOST_ELASTIC_HYPOTHESES: usize = 320;
+const MOST_WHEN_LOST: usize = 160;
 /// In each step the stray tries this many landings around where it left, and as many of the rest.
 /// The second number holds once it has done so for `LONG_LOST` steps.
 const LANDINGS_AT_ONCE: [usize; 2] = [128, 24];
@@ -90,7 +91,7 @@ pub(super) struct Search<'a> {
     bound: f32,
     /// And none that costs more enters a state. It leaves room for those that land.
     limit: f32,
-    /// For how many steps in a row the stray has sent out hypotheses.
+    /// For about how many of the latest steps the stray has sent out hypotheses.
     landed: usize,
     next_landing: usize,
     next_settling: usize,
@@ -258,7 +259,7 @@ impl<'a> Search<'a> {
             );
             self.land();
         } else {
-            self.landed = 0;
+            self.landed = self.landed.saturating_sub(4);
         }
         while let Some(&waiting) = self.waiting.hypotheses.get(self.passed) {
             self.passed += 1;
@@ -286,7 +287,11 @@ impl<'a> Search<'a> {
 
     /// The cost below which there are no more hypotheses than the search can afford.
     fn narrowed(&mut self, hypotheses: &[Hypothesis]) -> f32 {
-        let most = self.most;
+        let most = if self.landed > LONG_LOST {
+            MOST_WHEN_LOST
+        } else {
+            self.most
+        };
         if hypotheses.len() <= most {
             return NEVER;
         }
@@ -525,7 +530,7 @@ impl<'a> Search<'a> {
             0..4 => usize::MAX,
             _ => LANDINGS_AT_ONCE[usize::from(self.landed > LONG_LOST)],
         };
-        self.landed += 1;
+        self.landed = (self.landed + 1).min(2 * LONG_LOST);
         let count = most.min(landings.len());
         let first = left.saturating_sub(count / 2).min(landings.len() - count);
         let near = first..first + count;
