@@ -49,7 +49,7 @@ function figures() {
     { title: "Decoder", cell: (one) => chip(TONES[one.decoder], one.decoder) },
     { title: "Inputs", number: true, cell: (one) => grouped(one.values.length) },
     share("Worst", (one) => one.values[0]), share("Lower quartile", (one) => one.lower), share("Median", (one) => one.median),
-    share("Upper quartile", (one) => one.upper), share("Mean", (one) => one.mean), share("Chance", (one) => one.evaluation.floor),
+    share("Upper quartile", (one) => one.upper), share("Mean", (one) => one.mean), share("No signal", (one) => one.evaluation.floor),
   ], series, 50);
 }
 

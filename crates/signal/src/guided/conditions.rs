@@ -2,7 +2,7 @@
 //! code would otherwise be unknown.
 //!
 //! A piece of the recording is decoded under several assumptions, and the likeliest is kept. If none
-//! follows the code, as when the recording begins in unknown code, later pieces are tried.
+//! fits well, as when the recording begins in unknown code, later pieces are tried.
 
 use super::search::{Search, Totals};
 use super::{Level, Network, Observation, Observer};
@@ -43,7 +43,7 @@ pub(crate) struct Guided<'a> {
     waiting: Vec<Observation>,
     search: Search<'a>,
     pieces: usize,
-    /// The piece on which assumptions are tried next. There is none once one has held.
+    /// The piece on which assumptions are tried next. There is none once one has fitted well.
     next_trial: Option<usize>,
 }
 
@@ -54,7 +54,9 @@ impl Totals {
     }
 
     fn fits_well(&self) -> bool {
-        self.follows() && self.misfit < GOOD_FIT * self.followed as f64
+        self.follows()
+            && 10 * self.followed > 9 * self.steps
+            && self.misfit < GOOD_FIT * self.followed as f64
     }
 }
 
@@ -81,18 +83,19 @@ impl<'a> Guided<'a> {
     fn decode(&mut self, piece: &[Observation], events: &mut Vec<Event>) {
         if self.next_trial == Some(self.pieces) {
             let fitted = fit(self.network, piece);
-            self.next_trial = fitted.is_none().then_some(4 * self.pieces + 1);
+            let is_settled = fitted.is_some_and(|(_, totals)| totals.fits_well());
+            self.next_trial = (!is_settled).then_some(4 * self.pieces + 1);
             fitted
                 .iter()
-                .for_each(|conditions| self.search.assume(conditions));
+                .for_each(|(conditions, _)| self.search.assume(conditions));
         }
         self.pieces += 1;
         self.search.push(piece, events);
     }
 }
 
-/// The likeliest conditions under which the search follows the code, if there are any.
-fn fit(network: &Network, piece: &[Observation]) -> Option<Conditions> {
+/// The likeliest conditions under which the search follows the code, if there are any, and how it fared.
+fn fit(network: &Network, piece: &[Observation]) -> Option<(Conditions, Totals)> {
     let parts = network.anything.parts();
     let attempt = |conditions: Conditions| {
         let mut search = Search::new(network, &conditions);
@@ -109,9 +112,9 @@ fn fit(network: &Network, piece: &[Observation]) -> Option<Conditions> {
     };
     let first = attempt(AS_TRAINED);
     if first.1.fits_well() {
-        return Some(AS_TRAINED);
+        return Some((AS_TRAINED, first.1));
     }
-    let mut best = first.1.follows().then_some((AS_TRAINED, first.2));
+    let mut best = first.1.follows().then_some(first);
     let gain = network.whitener.noise_gain();
     // Where time stretches, noise is not the same in the parts of a frame.
     let noises = NOISES.into_iter().filter(|_| network.elasticity.is_none());
@@ -130,22 +133,22 @@ fn fit(network: &Network, piece: &[Observation]) -> Option<Conditions> {
         };
         let other_gain =
             (network.level == Level::AsInTraining).then(|| levelled(network, piece, more));
-        let before = best.map(|(_, cost)| cost);
+        let before = best.map(|(.., cost)| cost);
         for conditions in (noise > 0.0)
             .then_some(same_gain)
             .into_iter()
             .chain(other_gain)
         {
             let (conditions, totals, cost) = attempt(conditions);
-            if totals.follows() && best.is_none_or(|(_, least)| cost < least - LEAST_SAVING) {
-                best = Some((conditions, cost));
+            if totals.follows() && best.is_none_or(|(.., least)| cost < least - LEAST_SAVING) {
+                best = Some((conditions, totals, cost));
             }
         }
-        if noise > NOISES[0] && before.is_some() && before == best.map(|(_, cost)| cost) {
+        if noise > NOISES[0] && before.is_some() && before == best.map(|(.., cost)| cost) {
             break;
         }
     }
-    best.map(|(conditions, _)| conditions)
+    best.map(|(conditions, totals, _)| (conditions, totals))
 }
 
 /// The conditions that give the piece the mean and the variance of training's signal with `noise`.

@@ -343,7 +343,11 @@ impl<'a> Search<'a> {
                 let misfit = state.emission.misfit(frame) / self.usual_misfit;
                 self.totals.misfit += f64::from(misfit.min(4.0) - 1.0);
                 self.totals.followed += 1;
-                self.gain.learn(frame, &state.emission);
+                // A state that repeats would fit any signal, if the gain were turned down to suit it.
+                match state.staying == NEVER {
+                    true => self.gain.learn(frame, &state.emission),
+                    false => self.gain.relax(),
+                }
             }
             _ => self.gain.relax(),
         }

@@ -39,15 +39,16 @@ pub fn floors<T: Eq + Hash>(truths: &[Vec<T>]) -> Vec<f64> {
         };
         tried.push(paths.iter().map(score).collect());
     }
-    // Giving the same path for every recording, and another for that path's own.
+    // Giving the same path for every recording, or another if no other recording has that path.
     let examples = examples(&paths);
     for (rank, &example) in examples.iter().enumerate().filter(|_| paths.len() > 1) {
         let other = examples
             .get(rank + 1)
             .copied()
             .unwrap_or((example + 1) % paths.len());
+        let is_unique = paths.iter().filter(|path| **path == paths[example]).count() == 1;
         let guess = |at: usize| {
-            if at == example {
+            if at == example && is_unique {
                 &paths[other]
             } else {
                 &paths[example]

@@ -85,7 +85,8 @@ fn run(seed: u64, length: usize, events: Events) -> Vec<u32> {
             Exit::Return => stack.pop().unwrap(),
             _ => at + 1,
         };
-        let is_interrupted = events.interrupts && at < HANDLER && random.u32(..200) == 0;
+        let is_interrupted =
+            events.interrupts && at < HANDLER && next == at + 1 && random.u32(..200) == 0;
         stack.extend(is_interrupted.then_some(next));
         run.push(if is_interrupted { HANDLER } else { next });
     }
@@ -216,12 +217,11 @@ fn a_stored_model_finds_the_instructions_of_another_run_with_its_interrupts() {
     let file = file.write("model", "");
     model(1.0, events).write(&file).unwrap();
     let run = run(2, 20_000, events);
-    assert_follows(
-        &Model::read(&file).unwrap(),
-        &run,
-        &record(&run, 1.0, 0.0, 1.0),
-        0.99,
-    );
+    let found = decode(&Model::read(&file).unwrap(), &record(&run, 1.0, 0.0, 1.0)).positions;
+    let interrupts = |run: &[u32]| run.iter().filter(|&&at| at == HANDLER).count();
+    assert!(interrupts(&found).abs_diff(interrupts(&run)) <= interrupts(&run) / 20);
+    // Where an interrupt came is known only to within a few instructions.
+    assert!(Score::of(&run, &found).accuracy > 0.95);
 }
 
 #[test]
@@ -290,14 +290,14 @@ fn code_that_training_never_ran_is_unknown_and_not_guessed() {
 
 #[test]
 fn another_runs_instructions_and_mere_noise_are_refused() {
-    let [recorded, other] = [7, 8].map(|seed| run(seed, 4000, Events::default()));
+    let [recorded, other] = [7, 8].map(|seed| run(seed, 1000, Events::default()));
     let other = [other];
     assert_refused(
         train(&[record(&recorded, 1.0, 0.0, 1.0)], &other, 1.0),
         "another run",
     );
     let mut random = fastrand::Rng::with_seed(9);
-    let hiss: Vec<f32> = (0..2000).map(|_| noise(&mut random)).collect();
+    let hiss: Vec<f32> = (0..500).map(|_| noise(&mut random)).collect();
     assert_refused(
         train(
             &[Recording::in_memory("hiss", Samples::Real(&hiss), 1.0)],

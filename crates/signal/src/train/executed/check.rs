@@ -23,7 +23,9 @@ const MOST_STEPS: usize = 64 * PIECE;
 /// In instructions, of a stretch between two turns of a driver.
 const SHORTEST_TEST: usize = 32;
 /// An alignment that skips more units than this has left its run, unless they are a few in a loop.
-const SHORTEST_BREAK: u32 = 8;
+/// The second number holds if it is off the run for fewer steps than `QUICK`, which no interrupt is.
+const SHORTEST_BREAK: [u32; 2] = [8, 3];
+const QUICK: usize = 20;
 const LONGEST_LOOP: usize = 48;
 /// Breaks that are rarer than this leave a good model, whatever their cause.
 const STEPS_A_BREAK: usize = 16_384;
@@ -34,6 +36,8 @@ const MARGIN: usize = 64;
 pub(super) struct Verdict {
     /// The greater of the aligned parts of the recordings and of the runs.
     pub aligned: f64,
+    /// Whether it is of all of the recordings.
+    pub is_final: bool,
     /// How many steps are aligned.
     pub steps: usize,
     /// By how much a held-out frame is likelier with the code than without, as a logarithm.
@@ -91,6 +95,11 @@ impl Verdict {
         let percent = |part: f64| format!("{:.0}%", 100.0 * part);
         if let Some(misfit) = self.misfit() {
             Some(misfit)
+        } else if self.is_final && self.aligned < 0.5 {
+            Some(format!(
+                "at most {} of the recording and of the instructions match each other. They seem to be of another run or input",
+                percent(self.aligned)
+            ))
         } else if blocks.accuracy < 0.8 || decisions.length >= 20 && decisions.accuracy < 0.8 {
             Some(format!(
                 "on held-out samples the model finds only {} of the blocks and {} of the decisions. The instructions may be of another run or input, or the recording too noisy or too short",
@@ -217,6 +226,7 @@ pub(super) fn judge(
     Verdict {
         aligned: (aligned_steps / sum(&|own| own.take.steps.len()))
             .max(sum(&|own| own.visits.len()) / sum(&|own| units.runs[own.take.run].len())),
+        is_final: false,
         steps: aligned_steps as usize,
         gain: (without_code - cost) / aligned_steps,
         breaks: readings
@@ -273,11 +283,17 @@ fn breaks(run: &[u32], visits: &[Visit]) -> usize {
             pair[0].position.min(pair[1].position),
             pair[0].position.max(pair[1].position),
         );
-        let mut units = FxHashSet::default();
-        let is_few = run[from as usize..to as usize]
-            .iter()
-            .all(|&unit| !units.insert(unit) || units.len() <= LONGEST_LOOP);
-        to - from > SHORTEST_BREAK && !(is_few && (to - from) as usize >= 2 * units.len())
+        let is_quick = pair[1].steps().start - pair[0].steps().end < QUICK;
+        to - from > SHORTEST_BREAK[usize::from(is_quick)]
+            && !is_loop(&run[from as usize..to as usize])
     };
     visits.windows(2).filter(is_break).count()
+}
+
+/// Whether the units are turns of one loop that are all the same, but for a few at each end.
+fn is_loop(units: &[u32]) -> bool {
+    let edge = (units.len() / 4).min(SHORTEST_BREAK[0] as usize);
+    let middle = &units[edge..units.len() - edge];
+    (1..=LONGEST_LOOP.min(middle.len() / 2))
+        .any(|period| middle[period..] == middle[..middle.len() - period])
 }

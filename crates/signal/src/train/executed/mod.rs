@@ -269,7 +269,10 @@ impl<'a> Training<'a> {
         aligned.extend_to(self.takes.clone());
         aligned.improve(learner, &FINAL_PENALTIES);
         (self.progress)(Progress::Checking);
-        let verdict = self.judge(learner, &aligned);
+        let verdict = Verdict {
+            is_final: true,
+            ..self.judge(learner, &aligned)
+        };
         (learner, aligned, verdict)
     }
 

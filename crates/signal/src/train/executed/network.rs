@@ -17,7 +17,9 @@ use crate::Mark;
 use crate::code::{Code, Exit};
 use crate::guided::{Interrupts, Landing, Mixture, NEVER, NONE, Network, Way};
 
-const BEAM: f32 = 15.0;
+/// The second is for frames of several values, and for code with interrupts. Both add to how far the right
+/// path can fall behind.
+const BEAMS: [f32; 2] = [15.0, 24.0];
 const STRAYING: f32 = 20.0;
 /// In cycles.
 const SHORTEST_UNKNOWN: u32 = 32;
@@ -55,7 +57,10 @@ struct Builder<'a> {
 /// `starts` are the units with which training's recordings began.
 pub(super) fn build(firmware: &Firmware, units: &Units, fit: &Fit, starts: &[u32]) -> Network {
     let code = firmware.code;
-    let mut network = Network::new(BEAM, SHORTEST_UNKNOWN);
+    let mut network = Network::new(
+        BEAMS[usize::from(fit.anything.parts() > 1)],
+        SHORTEST_UNKNOWN,
+    );
     (network.anything, network.whitener, network.straying) =
         (fit.anything, fit.whitener.clone(), STRAYING);
     let [begin, resumption, resumed] = [(); 3].map(|()| network.add_junction(None));
@@ -370,6 +375,7 @@ impl Builder<'_> {
             self.network.junctions[from as usize].ways =
                 ways.into_iter().filter(|way| way.1 < NEVER).collect();
         }
+        self.network.beam = BEAMS[1];
         self.network.interrupts = Some(Interrupts {
             cost: INTERRUPT,
             entry,
