@@ -89,7 +89,7 @@ impl<'a> ImageBuilder<'a> {
         let address = options
             .driver_at
             .unwrap_or(flash.end.next_multiple_of(driver::ALIGNMENT));
-        if address % driver::ALIGNMENT != 0
+        if !address.is_multiple_of(driver::ALIGNMENT)
             || !(flash.end..flash.end + (16 << 20)).contains(&address)
         {
             return Err(Error::Input(format!(

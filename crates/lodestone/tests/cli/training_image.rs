@@ -68,7 +68,7 @@ fn executed(sandbox: &Sandbox, folder: &str) -> Vec<u32> {
 }
 
 /// Of one of the benchmark's programs, which serves requests that training never saw.
-fn check_accuracy(core: &str, program: &str, requests: &str) {
+fn check_accuracy(core: &str, program: &str, requests: &str) -> Sandbox {
     let source = fs::read_to_string(repository(&format!("bench/subjects/trace/{program}.c")));
     let sandbox = build(core, &source.unwrap());
     sandbox.write("requests", requests);
@@ -90,12 +90,31 @@ fn check_accuracy(core: &str, program: &str, requests: &str) {
         assert!(accuracy >= 99.0, "{score}");
     }
     assert!(sandbox.read("details.json").contains(r#""simulated""#));
+    sandbox
 }
 
 #[test]
 fn a_cortex_m4_is_traced_from_its_training_image_alone() {
     let requests = "\0while (x1 <= 3.14) { return \"a b\" + on_time; } // note\n\0\0if (42 == y) int z = 9z @ 7 / 2;\nelse the quick brown fox++\0";
-    check_accuracy("cortex-m4", "tokens", &requests.repeat(3));
+    let sandbox = check_accuracy("cortex-m4", "tokens", &requests.repeat(3));
+
+    // The page of a prediction from rows has their waveform.
+    let data = fs::read(sandbox.path("run.sigmf-data")).unwrap();
+    let samples = data
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&bytes| f32::from_le_bytes(bytes).to_string());
+    let samples: Vec<String> = samples.collect();
+    let rows = samples.chunks(5000).take(2).map(|row| row.join(",") + "\n");
+    sandbox.write("rows.csv", String::from_iter(rows));
+    sandbox
+        .lodestone(
+            "trace predict model rows.csv --rows --sample-rate 96.5MHz -o rows --details rows.json",
+        )
+        .exits(0);
+    let said = sandbox.lodestone("trace report rows.json").exits(0).stderr;
+    assert!(!said.contains("no waveform"), "{said}");
 }
 
 #[test]

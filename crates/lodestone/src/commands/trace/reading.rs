@@ -46,6 +46,15 @@ impl Reading {
         Ok(Recording::open_all(capture, &self.options())?)
     }
 
+    /// For a file that is known to hold several recordings, whether or not `--rows` is given.
+    pub fn open_rows(&self, capture: &Path) -> Result<Vec<Recording>> {
+        let options = ReadOptions {
+            rows: true,
+            ..self.options()
+        };
+        Ok(Recording::open_all(capture, &options)?)
+    }
+
     /// A file counts once, since `train-*` names both files of a SigMF recording.
     pub fn open_each(&self, captures: &[PathBuf]) -> Result<Vec<Recording>> {
         let mut recordings: Vec<Recording> = Vec::new();

@@ -10,6 +10,7 @@ use lodestone_report::{
     printable,
 };
 use lodestone_signal::details::{self, Details, Heading, StretchRecord};
+use lodestone_signal::recording::Recording;
 use lodestone_signal::sigmf;
 
 use super::predict::check_destinations;
@@ -157,7 +158,12 @@ fn prediction(
             range.end
         ));
     }
-    let waveform = match waveform(&arguments.reading, capture, heading, range.clone()) {
+    let recordings = match stretches.iter().any(|stretch| stretch.row.is_some()) {
+        true => arguments.reading.open_rows(capture),
+        false => arguments.reading.open_all(capture),
+    };
+    let waveform = match recordings.and_then(|all| waveform(&all, capture, heading, range.clone()))
+    {
         Err(failure) if arguments.capture.is_none() => {
             let cause = printable(failure.message());
             console::warn(format!(
@@ -186,26 +192,29 @@ fn prediction(
     Ok([(page.into(), html)].into_iter().chain(trace).collect())
 }
 
+/// Of the recordings, one after another.
 fn waveform(
-    reading: &Reading,
+    recordings: &[Recording],
     capture: &Path,
     heading: &Heading,
     range: Range<u64>,
 ) -> Result<Waveform> {
-    let recording = reading.open(capture)?;
-    if recording.samples() != heading.samples {
+    let samples = recordings.iter().map(Recording::samples).sum();
+    if samples != heading.samples {
         return Err(Failure::input(format!(
             "{} has {} samples, and the prediction was made from {}",
             capture.display(),
-            grouped(recording.samples()),
+            grouped(samples),
             grouped(heading.samples)
         )));
     }
-    let mut waveform = Waveform::new(range, recording.is_complex());
-    recording.stream(|values| {
-        waveform.extend(values);
-        Ok(())
-    })?;
+    let mut waveform = Waveform::new(range, recordings[0].is_complex());
+    for recording in recordings {
+        recording.stream(|values| {
+            waveform.extend(values);
+            Ok(())
+        })?;
+    }
     Ok(waveform)
 }
 
