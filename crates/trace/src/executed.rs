@@ -31,7 +31,7 @@ pub fn read(file: &Path) -> Result<Vec<Run>> {
         line,
     };
     let (mut runs, mut log, mut stray_word) = (Vec::new(), Vec::new(), None);
-    let mut number = 0;
+    let (mut number, mut title) = (0, None);
     for bytes in BufReader::new(text::open(file)?).split(b'\n') {
         let bytes = bytes.map_err(Error::read(file))?;
         if bytes.contains(&0) {
@@ -46,22 +46,26 @@ pub fn read(file: &Path) -> Result<Vec<Run>> {
             match addresses(line) {
                 Ok(addresses) if addresses.is_empty() => {}
                 Ok(addresses) => runs.push(run(addresses, Some(number))),
-                Err(_) if runs.is_empty() && is_title(line) => {}
                 Err(word) => {
-                    _ = stray_word
-                        .get_or_insert((number, word.chars().take(40).collect::<String>()))
+                    let is_title = runs.is_empty() && is_title(line);
+                    let first = if is_title {
+                        &mut title
+                    } else {
+                        &mut stray_word
+                    };
+                    first.get_or_insert((number, word.chars().take(40).collect::<String>()));
                 }
             }
         }
     }
-    match stray_word {
+    match stray_word.or(title.filter(|_| runs.is_empty())) {
         _ if !log.is_empty() => Ok(vec![run(log, None)]),
         Some((line, word)) => Err(Error::invalid(
             file,
             format!("has {word:?} in line {line}. It must hold addresses in hexadecimal, or be QEMU's log of `-d exec,nochain`"),
         )
         .into()),
-        None if runs.is_empty() => Err(Error::invalid(file, "is empty: it holds no addresses in hexadecimal").into()),
+        None if runs.is_empty() => Err(Error::invalid(file, "is empty: it holds no addresses").into()),
         // A run of one instruction is of no use, so these are one run.
         None if runs.iter().all(|own| own.addresses.len() == 1) => {
             Ok(vec![run(runs.iter().map(|own| own.addresses[0]).collect(), None)])
@@ -141,6 +145,12 @@ mod tests {
                 .unwrap_err()
                 .to_string()
                 .contains("line 1")
+        );
+        assert!(
+            runs("main\nloop")
+                .unwrap_err()
+                .to_string()
+                .contains("\"main\" in line 1")
         );
         assert_eq!(runs("10\n12\n14\n").unwrap(), [[0x10, 0x12, 0x14]]);
         assert!(

@@ -27,7 +27,7 @@ pub enum Command {
     /// Write a training image of your own firmware, or build firmware for a real board
     Firmware(Box<firmware::Arguments>),
     /// Run the unmodified program on the simulated device, and record its emissions
-    Capture(capture::Arguments),
+    Capture(Box<capture::Arguments>),
     /// Write the path that a recording shows
     Predict(predict::Arguments),
     /// List the functions and branches that a model's training has not seen
@@ -46,7 +46,7 @@ pub fn execute(command: Command) -> Result<ExitCode> {
     match command {
         Command::Train(arguments) => train::execute(*arguments),
         Command::Firmware(arguments) => firmware::execute(*arguments),
-        Command::Capture(arguments) => capture::execute(arguments),
+        Command::Capture(arguments) => capture::execute(*arguments),
         Command::Predict(arguments) => predict::execute(arguments),
         Command::Coverage(arguments) => coverage::execute(arguments),
         Command::Report(arguments) => report::execute(arguments),
