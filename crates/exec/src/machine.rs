@@ -34,6 +34,8 @@ pub struct Machine<'p> {
     pub(crate) output: Output<'p>,
     /// What the present step's queries may take.
     pub(crate) effort: Effort,
+    /// The work at which that was set.
+    pub(crate) effort_set_at: u64,
     pub(crate) first_tries: FirstTries,
     /// All but the solver's. It only grows, whatever is taken off the counts.
     pub(crate) own_work: u64,
@@ -86,6 +88,7 @@ impl<'p> Machine<'p> {
             }),
             output: Output::default(),
             effort: Effort::FIRST,
+            effort_set_at: 0,
             first_tries: FirstTries::default(),
             own_work: 0,
             profile: Profile::default(),
@@ -95,8 +98,8 @@ impl<'p> Machine<'p> {
 
     /// All its work so far, in about nanoseconds. Unlike time, it is the same in every run.
     #[inline]
-    pub fn work(&mut self) -> u64 {
-        self.own_work + self.solver.work()
+    pub fn work(&self) -> u64 {
+        self.own_work + self.solver.work_so_far()
     }
 
     /// Meters work that a caller does on the machine's states.

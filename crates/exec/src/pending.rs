@@ -69,7 +69,8 @@ impl<'p> Machine<'p> {
         let verdict = self.recorded_verdict(found);
         if !self.journal.is_deriving() {
             let work = self.solver.work() - before;
-            self.first_tries.note_answer(effort::place(state), work);
+            self.first_tries
+                .note_answer(effort::place(state, state.frame().site()), work);
         }
         match verdict {
             Verdict::Feasible(witness) => {
@@ -127,7 +128,7 @@ impl<'p> Machine<'p> {
             "a state is pending"
         );
         state.pending = Some(Box::new(Pending {
-            effort: self.effort.next(),
+            effort: self.effort.next().max(Effort::FIRST),
             condition,
             entry,
         }));

@@ -5,7 +5,9 @@
 
 use std::borrow::BorrowMut;
 
-use crate::code::Op;
+use lodestone_solver::Queries;
+
+use crate::code::{Op, Site};
 use crate::{Effort, Ending, Flow, Halt, Hooks, Machine, Pause, State, Step, Turn, effort};
 
 /// In about nanoseconds. A step's queries are metered by the solver.
@@ -15,6 +17,9 @@ const WORK_PER_STEP: u64 = 200;
 /// All the queries of one step may take this many times what one of them may.
 const QUERIES_PER_STEP: u64 = 16;
 
+/// Steps that ask no query are so cheap that the meter is read only after this many.
+const STEPS_PER_METERING: u32 = 16;
+
 /// A program that prints in a loop must not pile its output up.
 const MOST_EVENTS: usize = 32;
 
@@ -23,7 +28,7 @@ const MOST_EVENTS: usize = 32;
 pub struct Limits {
     /// It ends at the first jump after so many.
     pub instructions: u64,
-    /// It ends after the step that passes so much, in about nanoseconds.
+    /// It ends a few steps after it has passed so much, in about nanoseconds.
     pub work: u64,
     /// No query gets less.
     pub least_effort: Effort,
@@ -78,20 +83,24 @@ impl<'p> Machine<'p> {
         let last_instruction = self.counts.instructions.saturating_add(limits.instructions);
         let last_work = self.work().saturating_add(limits.work);
         let mut ticks = self.signals.ticks();
-        let mut least_effort = limits.least_effort;
+        let mut steps_until_metering = STEPS_PER_METERING;
 
         if let Some(pending) = state.borrow_mut().pending.take() {
-            // The operation may run again, and is likely to be as hard as its condition.
-            least_effort = least_effort.max(pending.effort);
-            self.set_effort(least_effort.max(limits.least_retry_effort));
+            let effort = limits.least_effort.max(pending.effort);
+            self.set_effort(effort.max(limits.least_retry_effort));
             let outcome = self.resolve_pending(state.borrow_mut(), *pending);
-            self.solver.take_hard_query();
+            self.solver.take_queries();
             self.sample(state.borrow_mut(), &mut ticks);
             if let Err(Halt::End(ending)) = outcome {
                 return ending;
             } else if self.journal.wants_pause() {
                 return TURN_IS_OVER;
             }
+            // The operation may run again, and is likely to be as hard as its condition.
+            self.set_effort(effort);
+            steps_until_metering = 0;
+        } else {
+            self.set_first_effort(state.borrow_mut(), &limits);
         }
         loop {
             let start = self.counts.instructions;
@@ -105,8 +114,24 @@ impl<'p> Machine<'p> {
                 return TURN_IS_OVER;
             }
 
-            let least = std::mem::replace(&mut least_effort, limits.least_effort);
-            let outcome = self.metered_step(state, least, limits.most_first_effort, hooks);
+            if !self.first_tries.is_uniform() && steps_until_metering > 0 {
+                self.set_first_effort(state.borrow_mut(), &limits);
+            }
+            self.own_work += WORK_PER_STEP;
+            self.journal.begin_step();
+            let site = state.borrow_mut().frame().site();
+            let outcome = self.hooked_step(state, hooks).map_err(|halt| match halt {
+                Halt::End(ending) => ending,
+                Halt::Undecided(term) => self.go_on_undecided(state.borrow_mut(), term),
+            });
+            let queries = self.solver.take_queries();
+            let is_metered = queries != Queries::None || steps_until_metering <= 1;
+            if is_metered {
+                self.meter_queries(state.borrow_mut(), site, queries, &limits);
+                steps_until_metering = STEPS_PER_METERING;
+            } else {
+                steps_until_metering -= 1;
+            }
             self.sample(state.borrow_mut(), &mut ticks);
             let has_jumped = match outcome {
                 Ok(has_jumped) => has_jumped,
@@ -128,7 +153,7 @@ impl<'p> Machine<'p> {
                     return Ending::Paused(Pause::Interrupted);
                 } else if self.journal.wants_pause()
                     || self.output.events.len() >= MOST_EVENTS
-                    || self.work() >= last_work
+                    || (is_metered && self.work() >= last_work)
                 {
                     return TURN_IS_OVER;
                 }
@@ -136,33 +161,29 @@ impl<'p> Machine<'p> {
         }
     }
 
-    /// Says whether the operation was a jump.
-    #[inline(always)]
-    fn metered_step<H: Hooks<'p>>(
-        &mut self,
-        state: &mut H::State,
-        least_effort: Effort,
-        most_first_effort: Effort,
-        hooks: &mut H,
-    ) -> Result<bool, Ending> {
-        let place = effort::place(state.borrow_mut());
-        let first_try = match self.first_tries.is_uniform() {
-            true => Effort::FIRST,
-            false => self.first_tries.at(place),
-        };
-        self.set_effort(first_try.min(most_first_effort).max(least_effort));
-        self.own_work += WORK_PER_STEP;
-        self.journal.begin_step();
-        let outcome = self.hooked_step(state, hooks).map_err(|halt| match halt {
-            Halt::End(ending) => ending,
-            Halt::Undecided(term) => self.go_on_undecided(state.borrow_mut(), term),
-        });
-        if self.solver.take_hard_query() {
-            self.first_tries.note_failure(place);
+    /// Charges the steps since the effort was last set, of which the last was at `site`, and sets it again.
+    #[inline(never)]
+    fn meter_queries(&mut self, state: &State<'p>, site: Site, queries: Queries, limits: &Limits) {
+        if queries == Queries::OverBudget {
+            self.first_tries.note_work(self.effort_set_at);
+            (self.first_tries).note_failure(effort::place(state, site), self.work());
+        } else {
+            self.first_tries.note_work(self.work());
         }
-        outcome
+        self.set_first_effort(state, limits);
     }
 
+    #[inline]
+    fn set_first_effort(&mut self, state: &State<'p>, limits: &Limits) {
+        let effort = (self.first_tries).at(|| effort::place(state, state.frame().site()));
+        self.set_effort(
+            effort
+                .min(limits.most_first_effort)
+                .max(limits.least_effort),
+        );
+    }
+
+    /// Says whether the operation was a jump.
     #[inline(always)]
     fn hooked_step<H: Hooks<'p>>(&mut self, state: &mut H::State, hooks: &mut H) -> Step<bool> {
         if let Flow::Done = hooks.before_step(self, state)? {
@@ -208,6 +229,7 @@ impl<'p> Machine<'p> {
         self.solver.limit_queries(Some(effort.work()));
         self.solver
             .limit_work(Some(QUERIES_PER_STEP * effort.work()));
+        self.effort_set_at = self.work();
     }
 
     /// Charges the state's place with the ticks of the clock since `ticks`.

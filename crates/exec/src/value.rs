@@ -81,9 +81,17 @@ impl Value {
     }
 
     /// Truncates or zero-extends a value of `from` bits.
+    #[inline(always)]
     pub fn resize(self, terms: &mut Terms, from: u32, to: u32) -> Value {
+        match from == to {
+            true => self,
+            false => self.change_width(terms, from, to),
+        }
+    }
+
+    #[inline(never)]
+    fn change_width(self, terms: &mut Terms, from: u32, to: u32) -> Value {
         match self.form() {
-            _ if from == to => self,
             Form::Bits(bits) => Value::concrete(bits & mask(to)),
             Form::Term(term) => {
                 let resized = if to < from {

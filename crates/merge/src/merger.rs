@@ -112,11 +112,16 @@ impl<'p> Merger<'p> {
     ) -> Option<Ending> {
         let start = (state.speculation().is_some())
             .then(|| self.begin_speculative_turn(machine, state, &mut limits));
-        let turn = machine.run(state, limits, self);
+        let mut turn = machine.run(state, limits, self);
         let earlier_forks = forks.len();
-        forks.extend(turn.forks.into_iter().map(|fork| state.sibling(fork)));
-        for event in turn.events {
-            sink.event(machine, state, event);
+        // Nearly every turn has at most one fork and no event, and iterators would cost more than those.
+        if turn.forks.len() > 1 {
+            forks.extend(turn.forks.drain(..).map(|fork| state.sibling(fork)));
+        } else if let Some(fork) = turn.forks.pop() {
+            forks.push(state.sibling(fork));
+        }
+        if !turn.events.is_empty() {
+            (turn.events.into_iter()).for_each(|event| sink.event(machine, state, event));
         }
         let ending = if turn.ending.is_final() {
             sink.ending(machine, state, turn.ending);

@@ -13,7 +13,7 @@ pub struct Fuel {
 
 impl Fuel {
     /// For so many instructions from now on.
-    pub fn new(machine: &mut Machine, instructions: u64) -> Fuel {
+    pub fn new(machine: &Machine, instructions: u64) -> Fuel {
         let work = instructions.saturating_mul(WORK_PER_INSTRUCTION);
         Fuel {
             last_instruction: machine.counts.instructions.saturating_add(instructions),
@@ -22,7 +22,7 @@ impl Fuel {
     }
 
     /// Those of the next turn, unless it is used up.
-    pub fn limits(self, machine: &mut Machine) -> Option<Limits> {
+    pub fn limits(self, machine: &Machine) -> Option<Limits> {
         let left = |last: u64, now| last.checked_sub(now).filter(|&left| left > 0);
         Some(Limits {
             work: left(self.last_work, machine.work())?,

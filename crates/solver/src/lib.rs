@@ -32,7 +32,7 @@ mod term;
 pub use path::{Path, Witness};
 pub use quantified::{Counter, Generaliser, Merged, Shapes};
 pub use smt::{CrossCheck, Disagreement, literals_in_replies, smtlib};
-pub use solve::{Answer, Config, Exchange, Solver, Stages, Statistics};
+pub use solve::{Answer, Config, Exchange, Queries, Solver, Stages, Statistics};
 pub use term::{
     BinaryOp, Comparison, FloatFormat, FloatOp, OverflowOp, Roots, Rounding, Term, Terms, Transfer,
     UnaryOp,

@@ -104,12 +104,10 @@ impl<'p> Machine<'p> {
         call: &Call,
         function: FunctionId,
     ) -> Step {
-        let arguments = Arguments(
-            call.arguments
-                .iter()
-                .map(|(argument, _)| (state.read(argument.src), argument.width))
-                .collect(),
-        );
+        let mut arguments = Arguments(SmallVec::new());
+        for (argument, _) in &call.arguments {
+            arguments.0.push((state.read(argument.src), argument.width));
+        }
         let name = &self.image.program.functions[function].name;
         let Reply(value, width) = match self.image.builtin(function) {
             Some(Builtin::Function(function)) => function(self, state, &arguments)?,

@@ -227,7 +227,7 @@ impl<'p> Frontier<'p> {
         let only_seeds = self.policy.only_seed_tests;
         let is_special =
             |state: &MergeState| only_seeds || state.pending.is_some() || state.follows_a_seed();
-        if !self.spawned.iter().chain(&*current).any(is_special) {
+        if !self.spawned.iter().any(is_special) && !current.as_ref().is_some_and(is_special) {
             return;
         }
         let special = self.spawned.extract_if(.., |state| is_special(state));

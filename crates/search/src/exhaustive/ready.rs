@@ -106,10 +106,12 @@ impl<'p> Ready<'p> {
 
     #[inline]
     pub fn select(&mut self) -> Option<(Lane, MergeState<'p>)> {
-        let other = [Lane::Plain, Lane::Twins]
-            .into_iter()
-            .filter(|&lane| self.has(lane))
-            .min_by(|&a, &b| self.work[a as usize].total_cmp(&self.work[b as usize]));
+        let work = |lane: Lane| self.work[lane as usize];
+        let other = match (self.has(Lane::Plain), self.has(Lane::Twins)) {
+            (true, true) if work(Lane::Twins) < work(Lane::Plain) => Some(Lane::Twins),
+            (true, _) => Some(Lane::Plain),
+            (false, has_twins) => has_twins.then_some(Lane::Twins),
+        };
         let lane = match self.has(Lane::Merged) {
             true => other
                 .filter(|_| self.merged_allowance <= 0.0)

@@ -29,6 +29,9 @@ const BYTES_PER_UNCOLLECTED_TERM: u64 = 1024;
 /// With a trace for so many bytes of its part of the limit, a worker stays depth-first. That bounds them.
 const BYTES_PER_TRACE: u64 = 1024;
 
+/// In about nanoseconds.
+const LEAST_WORK_OF_A_TURN: u64 = 100_000;
+
 /// The paths of seeds go before all others for so much work, in about nanoseconds.
 const HEAD_START_OF_SEEDS: u64 = 300_000_000;
 
@@ -72,7 +75,7 @@ impl<'p> pool::Worker for Worker<'p> {
         };
         let (before, mut elsewhere) = (self.engine.machine.work(), 0);
         match kind {
-            Kind::Ready if self.frontier.has_ready() => self.frontier.run_ready(&mut self.engine),
+            Kind::Ready if self.frontier.has_ready() => self.run_ready(before),
             Kind::Ready | Kind::Derivation => self.derive()?,
             Kind::Seeded => self.frontier.run_seeded(&mut self.engine),
             Kind::LongSeeds => elsewhere = self.seed_runs.continue_one(&mut self.engine.reporter),
@@ -245,6 +248,23 @@ impl<'p> Worker<'p> {
             Kind::Pending => frontier.pending.next_effort().map(|effort| effort.work()),
             Kind::Derivation => (has_evicted && has_room && !is_depth_first).then_some(0),
         })
+    }
+
+    /// Most turns of states are far shorter than what a worker does between its own, so it gives several.
+    #[inline]
+    fn run_ready(&mut self, start: u64) {
+        let counts_states = self.search.session.options.policy.max_states.is_some();
+        loop {
+            self.frontier.run_ready(&mut self.engine);
+            let machine = &self.engine.machine;
+            if counts_states
+                || machine.work() - start >= LEAST_WORK_OF_A_TURN
+                || machine.signals.interrupts()
+                || !self.frontier.has_ready()
+            {
+                return;
+            }
+        }
     }
 
     fn derive(&mut self) -> Result<(), Error> {

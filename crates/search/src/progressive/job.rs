@@ -138,7 +138,7 @@ impl<'p> Job<'p> {
     }
 
     /// A pending walk is retried within its share of the work, or when no other is left.
-    fn next_walk(&mut self, machine: &mut Machine<'p>) -> Option<Walk<'p>> {
+    fn next_walk(&mut self, machine: &Machine<'p>) -> Option<Walk<'p>> {
         let Some(retry) = self.pending.last().map(|walk| effort_of(walk).work()) else {
             return self
                 .first
@@ -168,11 +168,11 @@ impl<'p> Job<'p> {
         }
     }
 
-    fn note_gain(&mut self, machine: &mut Machine<'p>) {
+    fn note_gain(&mut self, machine: &Machine<'p>) {
         self.give_up_at = machine.work().saturating_add(self.budget.stall_limit);
     }
 
-    fn must_finish(&self, machine: &mut Machine<'p>) -> Option<Finish> {
+    fn must_finish(&self, machine: &Machine<'p>) -> Option<Finish> {
         if self.shared.is_stopping()
             || (self.budget.deadline).is_some_and(|end| Instant::now() >= end)
         {

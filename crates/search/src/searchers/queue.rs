@@ -39,7 +39,12 @@ impl<'p> Searcher<'p> for Queue<'p> {
     }
 
     fn update(&mut self, current: Option<MergeState<'p>>, spawned: &mut Vec<MergeState<'p>>) {
-        self.states.extend(spawned.drain(..).rev().chain(current));
+        while let Some(state) = spawned.pop() {
+            self.states.push_back(state);
+        }
+        if let Some(state) = current {
+            self.states.push_back(state);
+        }
     }
 
     fn give_away(&mut self) -> Option<MergeState<'p>> {

@@ -8,7 +8,24 @@ use super::{Deadline, Failure, Solver};
 /// About how many nanoseconds it takes to evaluate or estimate one operation.
 pub(super) const WORK_PER_OPERATION: u64 = 10;
 
+/// The dearest of some queries. Those that the model or a byte's domain answers do not count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Queries {
+    #[default]
+    None,
+    Some,
+    /// One has run into a limit on work.
+    OverBudget,
+}
+
 impl Solver {
+    /// The same as `work`, but cheaper, since it does not bring the meter up to date.
+    #[inline]
+    pub fn work_so_far(&self) -> u64 {
+        let counted = self.evaluator.work + self.model_evaluator.work + self.estimator.work;
+        self.meter.spent.load(Relaxed) + WORK_PER_OPERATION * counted
+    }
+
     /// The work done so far, in steps of about a nanosecond that are the same in every run.
     #[inline]
     pub fn work(&mut self) -> u64 {
@@ -38,10 +55,10 @@ impl Solver {
         self.meter.limit.store(0, Relaxed);
     }
 
-    /// Whether a query has run into a limit on work since the last call.
+    /// What has been asked since the last call.
     #[inline]
-    pub fn take_hard_query(&mut self) -> bool {
-        std::mem::take(&mut self.has_met_hard_query)
+    pub fn take_queries(&mut self) -> Queries {
+        std::mem::take(&mut self.queries)
     }
 
     /// Whether the latest `Unknown` came from a limit on work or an interruption, so that asking

@@ -35,6 +35,7 @@ use crate::sat::SatSolver;
 use crate::smt::{Referee, SmtSolver};
 use crate::term::{Byte, Term, Terms};
 pub(crate) use assume::conjuncts;
+pub use budget::Queries;
 pub use config::{Config, Stages};
 pub(crate) use config::{Deadline, Failure};
 pub(crate) use cores::Core;
@@ -84,7 +85,8 @@ pub struct Solver {
     query_limit: Option<u64>,
     /// Whether a query is under way. Those that it asks in turn share its limit.
     is_in_query: bool,
-    has_met_hard_query: bool,
+    /// The dearest since `take_queries`.
+    queries: Queries,
 }
 
 impl Solver {

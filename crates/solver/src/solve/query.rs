@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::assume::conjuncts;
 use super::search::{Effort, Outcome, Search};
-use super::{Answer, Deadline, Failure, Model, Problem, Solver, Tier};
+use super::{Answer, Deadline, Failure, Model, Problem, Queries, Solver, Tier};
 use crate::meaning::Assignment;
 use crate::path::{ByteSet, Change, Path, Witness};
 use crate::sat::SatSolver;
@@ -22,6 +22,9 @@ const CACHE_WORDS: usize = 4 << 20;
 
 /// Problems of up to this many bytes have a SAT instance to themselves.
 const FEW_BYTES: usize = 32;
+
+/// In about nanoseconds.
+const LONG_SEARCH: u64 = 250_000_000;
 
 /// What came of earlier problems. `Unknown` means that the search alone could not tell.
 #[derive(Default)]
@@ -60,10 +63,10 @@ impl Solver {
             }
         };
         self.is_in_query = false;
-        self.has_met_hard_query |= matches!(
-            (&answer, &self.last_failure),
-            (Answer::Unknown, Some(Failure::OverBudget))
-        );
+        self.queries = self.queries.max(match (&answer, &self.last_failure) {
+            (Answer::Unknown, Some(Failure::OverBudget)) => Queries::OverBudget,
+            _ => Queries::Some,
+        });
         self.restore_work_limit(outer);
         answer
     }
@@ -303,12 +306,15 @@ impl Solver {
         if self.config.bit_blasting && !problem.vast {
             let slot = &mut self.sat[usize::from(problem.variables.len() > FEW_BYTES)];
             let sat = slot.get_or_insert_with(|| Box::new(SatSolver::new(self.config.max_memory)));
+            let allowed = deadline.work_left();
             let result = sat.solve(terms, problem, deadline);
             let core = matches!(result, Ok(None))
                 .then(|| sat.core(problem))
                 .transpose()?;
-            // What made a query too dear would slow the next ones down too.
-            if sat.is_spent() || matches!(result, Err(Failure::OverBudget)) {
+            // What a long search has learnt in vain would slow the next ones down. After a short one the
+            // instance is worth more, since without it the next queries would be too dear as well.
+            let was_in_vain = matches!(result, Err(Failure::OverBudget)) && allowed >= LONG_SEARCH;
+            if sat.is_spent() || was_in_vain {
                 *slot = None;
             }
             self.tell_others(
