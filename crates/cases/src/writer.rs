@@ -186,6 +186,11 @@ impl FolderWriter {
     /// which may be those that the folder had when it was reopened.
     pub fn settle_cases(&mut self, cases: &[Case]) -> Result<Vec<String>, Error> {
         let highest = self.cases + std::mem::take(&mut self.provisional_cases);
+        // From the top, so that a kill leaves no hole in the numbers. Writing over them would make ext4
+        // flush each one.
+        for number in (self.cases + 1..=highest).rev() {
+            self.remove(&case_name(number))?;
+        }
         let mut names = Vec::new();
         for case in cases {
             if let Some(name) = self.earlier.get(&Key::of_case(case)) {
@@ -196,10 +201,6 @@ impl FolderWriter {
             self.write_versioned(&name, case)?;
             self.cases += 1;
             names.push(name);
-        }
-        // From the top, so that a kill leaves no hole in the numbers.
-        for number in (self.cases + 1..=highest).rev() {
-            self.remove(&case_name(number))?;
         }
         Ok(names)
     }

@@ -6,14 +6,17 @@ use crate::{Machine, State, Step};
 
 /// The loop is compiled once for each kind of hooks, so a hook that is left out costs nothing.
 ///
-/// A *step* is an operation that the fast loop declines: any that makes a term, asks the solver, calls a
-/// built-in or is a probe.
+/// A *step* is an operation that the fast loop declines: any that may ask the solver, calls a built-in or
+/// is a probe.
 pub trait Hooks<'p> {
     /// A state, with whatever the hooks keep beside it.
     type State: BorrowMut<State<'p>>;
 
     /// Whether every call and return is a step.
     const STEPS_ON_CALLS: bool = false;
+
+    /// Whether an operation that only makes a term is a step.
+    const STEPS_ON_TERMS: bool = true;
 
     /// The state stands at the operation. Like an operation, this must fork before it changes
     /// anything, and must be fit to run again if it halts.
@@ -45,4 +48,6 @@ pub struct NoHooks;
 
 impl<'p> Hooks<'p> for NoHooks {
     type State = State<'p>;
+
+    const STEPS_ON_TERMS: bool = false;
 }

@@ -12,6 +12,9 @@ use crate::interpret::Verdict;
 use crate::value::Value;
 use crate::{Ending, Halt, Machine, State, Step};
 
+/// About what it takes to keep one and to take it up again, in nanoseconds.
+const WORK_PER_PENDING_STATE: u64 = 3000;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Pending {
     /// For its next try.
@@ -120,15 +123,21 @@ impl<'p> Machine<'p> {
         }
     }
 
-    pub(crate) fn postpone(&self, state: &mut State<'p>, condition: Option<Term>, entry: Entry) {
+    pub(crate) fn postpone(
+        &mut self,
+        state: &mut State<'p>,
+        condition: Option<Term>,
+        entry: Entry,
+    ) {
         tracing::debug!(
             function = self.image.program.functions[state.frame().code.function].name,
             line = self.image.place(state.user_site()).line,
             effort = ?self.effort,
             "a state is pending"
         );
+        self.own_work += WORK_PER_PENDING_STATE;
         state.pending = Some(Box::new(Pending {
-            effort: self.effort.next().max(Effort::FIRST),
+            effort: self.effort.next(),
             condition,
             entry,
         }));

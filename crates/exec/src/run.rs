@@ -1,6 +1,6 @@
 //! The one loop that steps a state.
 //!
-//! It alternates between the fast loop, which runs concrete operations, and single *steps* for all
+//! It alternates between the fast loop, which runs what needs no solver, and single *steps* for all
 //! the others. Each step gets a limit on its queries, and is metered.
 
 use std::borrow::BorrowMut;
@@ -104,15 +104,19 @@ impl<'p> Machine<'p> {
         }
         loop {
             let start = self.counts.instructions;
-            let is_at_step =
-                self.run_concrete(state.borrow_mut(), last_instruction, H::STEPS_ON_CALLS);
+            let declined = self.run_fast(
+                state.borrow_mut(),
+                last_instruction,
+                H::STEPS_ON_CALLS,
+                H::STEPS_ON_TERMS,
+            );
             let instructions = self.counts.instructions - start;
             self.own_work += WORK_PER_INSTRUCTION * instructions;
-            if !is_at_step {
+            let Some(op) = declined else {
                 self.journal.add_instructions(instructions);
                 self.sample(state.borrow_mut(), &mut ticks);
                 return TURN_IS_OVER;
-            }
+            };
 
             if !self.first_tries.is_uniform() && steps_until_metering > 0 {
                 self.set_first_effort(state.borrow_mut(), &limits);
@@ -120,10 +124,12 @@ impl<'p> Machine<'p> {
             self.own_work += WORK_PER_STEP;
             self.journal.begin_step();
             let site = state.borrow_mut().frame().site();
-            let outcome = self.hooked_step(state, hooks).map_err(|halt| match halt {
-                Halt::End(ending) => ending,
-                Halt::Undecided(term) => self.go_on_undecided(state.borrow_mut(), term),
-            });
+            let outcome = self
+                .hooked_step(state, op, hooks)
+                .map_err(|halt| match halt {
+                    Halt::End(ending) => ending,
+                    Halt::Undecided(term) => self.go_on_undecided(state.borrow_mut(), term),
+                });
             let queries = self.solver.take_queries();
             let is_metered = queries != Queries::None || steps_until_metering <= 1;
             if is_metered {
@@ -185,7 +191,12 @@ impl<'p> Machine<'p> {
 
     /// Says whether the operation was a jump.
     #[inline(always)]
-    fn hooked_step<H: Hooks<'p>>(&mut self, state: &mut H::State, hooks: &mut H) -> Step<bool> {
+    fn hooked_step<H: Hooks<'p>>(
+        &mut self,
+        state: &mut H::State,
+        op: &'p Op,
+        hooks: &mut H,
+    ) -> Step<bool> {
         if let Flow::Done = hooks.before_step(self, state)? {
             return Ok(false);
         }
@@ -195,7 +206,7 @@ impl<'p> Machine<'p> {
                 false => Ok(()),
             }
         };
-        match *state.borrow_mut().op() {
+        match *op {
             Op::Branch {
                 condition,
                 targets,
@@ -218,7 +229,8 @@ impl<'p> Machine<'p> {
                     switch.cost,
                 )?;
             }
-            _ => return self.step(state.borrow_mut()).map(|()| false),
+            _ if H::STEPS_ON_TERMS && self.try_compute(state.borrow_mut(), op) => return Ok(false),
+            _ => return self.step(state.borrow_mut(), op).map(|()| false),
         }
         Ok(true)
     }

@@ -139,6 +139,12 @@ pub fn mask(width: u32) -> u64 {
     u64::MAX >> 64u32.saturating_sub(width).min(63)
 }
 
+/// As `mask`, but cheaper, for a width of 1 to 64.
+#[inline(always)]
+pub fn narrow_mask(width: u32) -> u64 {
+    u64::MAX.wrapping_shr(width.wrapping_neg())
+}
+
 #[inline(always)]
 pub fn sign_extend(bits: u64, width: u32) -> i64 {
     let spare = 64u32.wrapping_sub(width);

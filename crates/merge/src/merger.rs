@@ -167,6 +167,8 @@ impl<'p> Merger<'p> {
 impl<'p> Hooks<'p> for Merger<'p> {
     type State = MergeState<'p>;
 
+    const STEPS_ON_TERMS: bool = false;
+
     /// Opens a region if the state is in a suitable loop.
     #[inline]
     fn before_fork(&mut self, machine: &mut Machine<'p>, state: &mut MergeState<'p>) -> Step {

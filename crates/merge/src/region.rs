@@ -4,6 +4,7 @@
 //! root does. So a region cannot strand a state.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use lodestone_exec::code::Code;
 use lodestone_exec::decisions::Setback;
@@ -24,9 +25,15 @@ const MAX_INSTRUCTIONS: u64 = 5_000_000;
 const MAX_CONDITIONS_BEHIND_ARRIVALS: usize = 1 << 21;
 
 /// In about nanoseconds. The machine's other states wait meanwhile.
-const MAX_WORK_UNDER_AUTO: u64 = 500_000_000;
+const MAX_WORK_UNDER_AUTO: RangeInclusive<u64> = 40_000_000..=500_000_000;
 const MAX_WORK: u64 = 10_000_000_000;
 const WORK_PER_TURN: u64 = 300;
+
+/// Within those bounds a region under `auto` gets this part of the work before it, so a short run is not held up for long.
+const EARLIER_WORK_PER_REGION: u64 = 8;
+
+/// About what merging will take for each condition behind an arrival.
+const WORK_TO_MERGE_A_CONDITION: u64 = 100;
 
 /// A pending state leaves its region, and the modes other than `auto` are to merge all that they can.
 const QUERY_WORK_UNLESS_AUTO: u64 = 1_000_000_000;
@@ -220,8 +227,10 @@ impl<'p> RegionRun<'_, 'p> {
             }
             _ => MAX_RUNNING,
         };
+        let (least, most) = MAX_WORK_UNDER_AUTO.into_inner();
+        let share = self.region.work_at_start / EARLIER_WORK_PER_REGION;
         let (max_work, least_effort) = match is_auto {
-            true => (MAX_WORK_UNDER_AUTO, Effort::LEAST),
+            true => (share.clamp(least, most), Effort::LEAST),
             false => (MAX_WORK, Effort::allowing(QUERY_WORK_UNLESS_AUTO)),
         };
         // Each turn ends at the next jump, where the state may have left the loop.
@@ -250,7 +259,8 @@ impl<'p> RegionRun<'_, 'p> {
             }
             // A derivation could not work out how slow the region was.
             let is_slow = |machine: &mut Machine| {
-                was_interrupted || machine.work() - region.work_at_start > max_work
+                let to_come = WORK_TO_MERGE_A_CONDITION * region.conditions_behind_arrivals as u64;
+                was_interrupted || machine.work() - region.work_at_start + to_come > max_work
             };
             if region.conditions_behind_arrivals > MAX_CONDITIONS_BEHIND_ARRIVALS
                 || machine.recorded_event(is_slow)

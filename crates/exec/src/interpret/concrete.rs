@@ -1,4 +1,4 @@
-//! The fast loop: operations that need no new term, no query and no report.
+//! The fast loop: operations that need no query and no report. Its inner part makes no term either.
 //!
 //! It is only ever a short cut. Whatever it declines, it leaves untouched for `step`.
 //!
@@ -8,24 +8,23 @@
 use super::integers;
 use crate::Machine;
 use crate::code::{Callee, Op, Src};
-use crate::value::{Value, mask, sign_extend};
+use crate::value::{Value, mask, narrow_mask, sign_extend};
 use crate::{State, Thread};
 
 impl<'p> Machine<'p> {
-    /// Gives true at an operation that it declines, and false at the first jump past `deadline`.
+    /// Gives the operation that it declines, or nothing at the first jump past `deadline`.
     #[inline(never)]
-    pub(crate) fn run_concrete(
+    pub(crate) fn run_fast(
         &mut self,
         state: &mut State<'p>,
         deadline: u64,
         declines_calls: bool,
-    ) -> bool {
+        declines_terms: bool,
+    ) -> Option<&'p Op> {
         loop {
-            let Some(op) = self.run_frame(state, deadline) else {
-                return false;
-            };
+            let op = self.run_frame(state, deadline)?;
             let done = match op {
-                _ if declines_calls => false,
+                Op::Call(_) | Op::Return { .. } if declines_calls => false,
                 Op::Call(call) => match call.callee {
                     Callee::Simple(function) => self
                         .image
@@ -34,10 +33,11 @@ impl<'p> Machine<'p> {
                     _ => false,
                 },
                 Op::Return { cost, values } => self.try_leave(state, values, *cost),
-                _ => false,
+                Op::Branch { .. } => false,
+                _ => !declines_terms && self.try_compute(state, op),
             };
             if !done {
-                return true;
+                return Some(op);
             }
         }
     }
@@ -169,7 +169,7 @@ impl<'p> Machine<'p> {
                     ..
                 } => (
                     dst,
-                    Value::concrete(sign_extend(bits!(src), from) as u64 & mask(to)),
+                    Value::concrete(sign_extend(bits!(src), from) as u64 & narrow_mask(to)),
                 ),
                 Op::Select {
                     dst,

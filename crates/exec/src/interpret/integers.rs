@@ -2,7 +2,7 @@
 
 use lodestone_ir::{BinaryOp, OverflowOp, Predicate, UnaryOp};
 
-use crate::value::{mask, sign_extend};
+use crate::value::{mask, narrow_mask, sign_extend};
 
 /// `None` for a division or a shift that may be a bug.
 #[inline(always)]
@@ -27,7 +27,7 @@ pub fn binary(op: BinaryOp, width: u32, lhs: u64, rhs: u64) -> Option<u64> {
         BinaryOp::LShr => lhs.wrapping_shr(shift()?),
         BinaryOp::AShr => sign_extend(lhs, width).wrapping_shr(shift()?) as u64,
     };
-    Some(result & mask(width))
+    Some(result & narrow_mask(width))
 }
 
 #[inline(always)]

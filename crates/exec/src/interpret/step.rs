@@ -1,7 +1,7 @@
 //! Executes any one operation but a jump, by handing it to the module that knows it.
 
 use lodestone_cases::{BugKind, GapReason};
-use lodestone_ir::Trap;
+use lodestone_ir::{BinaryOp, Trap};
 
 use crate::Fault;
 use crate::code::{Literal, Op};
@@ -9,10 +9,22 @@ use crate::state::State;
 use crate::value::Value;
 use crate::{Halt, Machine, Step};
 
+/// In about nanoseconds.
+const WORK_PER_COMPUTATION: u64 = 100;
+
+fn may_fail(op: BinaryOp, check_shift: bool) -> bool {
+    match op {
+        BinaryOp::UDiv | BinaryOp::URem | BinaryOp::SDiv | BinaryOp::SRem => true,
+        BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr => check_shift,
+        _ => false,
+    }
+}
+
 impl<'p> Machine<'p> {
-    pub(crate) fn step(&mut self, state: &mut State<'p>) -> Step {
-        let frame = *state.frame();
-        let (dst, value) = match frame.code.ops[frame.pc as usize] {
+    /// Runs an operation that only computes a value, and says whether it was one. Those may make terms,
+    /// but never ask the solver, fork or fail.
+    pub(crate) fn try_compute(&mut self, state: &mut State<'p>, op: &'p Op) -> bool {
+        let (dst, value) = match *op {
             Op::Copy { dst, src } => (dst, state.read(src)),
             Op::Literal {
                 dst,
@@ -32,13 +44,10 @@ impl<'p> Machine<'p> {
                 dst,
                 lhs,
                 rhs,
-            } => {
-                let (lhs, rhs) = (state.read(lhs), state.read(rhs));
-                (
-                    dst,
-                    self.checked_binary(state, op, check_shift, width, lhs, rhs)?,
-                )
-            }
+            } if !may_fail(op, check_shift) => (
+                dst,
+                self.binary(op, width, state.read(lhs), state.read(rhs)),
+            ),
             Op::Compare {
                 predicate,
                 width,
@@ -100,6 +109,30 @@ impl<'p> Machine<'p> {
                 dst,
                 self.index(state, state.read(base), state.read(index), width, stride),
             ),
+            _ => return false,
+        };
+        state.write(dst, value);
+        state.frame_mut().pc += 1;
+        self.own_work += WORK_PER_COMPUTATION;
+        true
+    }
+
+    pub(crate) fn step(&mut self, state: &mut State<'p>, op: &'p Op) -> Step {
+        let (dst, value) = match *op {
+            Op::Binary {
+                op,
+                check_shift,
+                width,
+                dst,
+                lhs,
+                rhs,
+            } => {
+                let (lhs, rhs) = (state.read(lhs), state.read(rhs));
+                (
+                    dst,
+                    self.checked_binary(state, op, check_shift, width, lhs, rhs)?,
+                )
+            }
             Op::Allocate(ref allocate) => (allocate.dst, self.allocate_variable(state, allocate)?),
             Op::Load {
                 width,
@@ -107,7 +140,7 @@ impl<'p> Machine<'p> {
                 address,
             } => (dst, self.load(state, state.read(address), width)?),
             Op::StackSave { dst } => (dst, Value::concrete(state.thread.stack.depth().into())),
-            ref op => return self.step_without_result(state, op),
+            _ => return self.step_without_result(state, op),
         };
         state.write(dst, value);
         state.frame_mut().pc += 1;
@@ -145,7 +178,7 @@ impl<'p> Machine<'p> {
                 return Err(Halt::fault(Fault::plain(BugKind::Unreachable, message)));
             }
             _ => {
-                unreachable!("the loop takes every jump, and `step` every operation with a result")
+                unreachable!("the loop takes every jump, and all that `try_compute` does")
             }
         }
         state.frame_mut().pc += 1;

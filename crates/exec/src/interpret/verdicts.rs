@@ -7,7 +7,7 @@ use lodestone_solver::{Answer, Path, Term, Witness};
 
 use crate::decisions::Setback;
 use crate::value::Value;
-use crate::{Halt, Machine, State, Step};
+use crate::{Effort, Halt, Machine, State, Step};
 
 /// Whether a condition can hold on a path.
 #[derive(Clone, Debug)]
@@ -27,6 +27,9 @@ const ONE_BY_ONE: u64 = 1;
 /// The decisions for a question about values that has no answer, unless the solver has failed.
 const INTERRUPTED: u64 = 0;
 const TOO_HARD: u64 = 1;
+
+/// To ask about more sides of a `switch` would hold up the other states. All but the model's are then pending.
+const MOST_SIDES_AT_ONCE: usize = 1024;
 
 impl Verdict {
     #[inline]
@@ -117,7 +120,18 @@ impl<'p> Machine<'p> {
             self.recall_verdicts(&state.path, guards, &mut verdicts);
             return verdicts;
         }
-        let verdicts: Vec<_> = (guards.iter().map(|&guard| self.solve(state, guard))).collect();
+        let is_huge = guards.len() > MOST_SIDES_AT_ONCE;
+        if is_huge {
+            // Its sides have not failed a try, and need not wait as if they had.
+            self.effort = Effort::LEAST;
+        }
+        let verdict = |&guard: &Term| match is_huge
+            && self.evaluate(&state.path, self.value(guard)) == Value::ZERO
+        {
+            true => Verdict::Pending,
+            false => self.solve(state, guard),
+        };
+        let verdicts: Vec<_> = guards.iter().map(verdict).collect();
         self.record_verdicts(&verdicts);
         verdicts
     }

@@ -5,7 +5,7 @@
 
 use lodestone_solver::Term;
 
-use crate::value::{Form, Origin, Value, mask};
+use crate::value::{Form, Origin, Value, mask, narrow_mask};
 
 pub const PAGE: u32 = 64;
 
@@ -81,7 +81,7 @@ impl Page {
     #[inline(always)]
     pub fn load(&self, at: u32, length: u32) -> Option<Value> {
         let span = span(at, length);
-        let word = self.word(at) & mask(8 * length);
+        let word = self.word(at) & narrow_mask(8 * length);
         if (self.symbolic | self.pointers) & span == 0 {
             return Some(Value::concrete(word));
         }
@@ -111,7 +111,7 @@ impl Page {
                 whole_parts(length)
             }
         };
-        let word = self.word(at) & !mask(8 * length) | word;
+        let word = self.word(at) & !narrow_mask(8 * length) | word;
         let start = (at % PAGE) as usize;
         self.bytes[start..start + 8].copy_from_slice(&word.to_le_bytes());
         self.set_origin(at, length, value.origin());

@@ -56,6 +56,19 @@ fn digit(index: u64, shift: u32) -> usize {
     (index >> shift) as usize % FANOUT
 }
 
+/// As `Arc::make_mut`, but with the copy out of line, so that a store needs no call.
+#[inline(always)]
+fn make_mut<T: Clone>(shared: &mut Arc<T>) -> &mut T {
+    #[inline(never)]
+    fn copy<T: Clone>(shared: &mut Arc<T>) {
+        Arc::make_mut(shared);
+    }
+    if !shared.is_unique() {
+        copy(shared);
+    }
+    Arc::get_mut(shared).expect("it has one owner")
+}
+
 impl<T: Clone> Radix<T> {
     #[inline(always)]
     pub fn get(&self, index: u64) -> Option<&T> {
@@ -84,25 +97,26 @@ impl<T: Clone> Radix<T> {
         loop {
             match node {
                 Node::Empty => return None,
-                Node::Leaf(leaf) => return Some(Arc::make_mut(leaf)),
+                Node::Leaf(leaf) => return Some(make_mut(leaf)),
                 Node::Branch(children) => {
                     shift -= FANOUT_BITS;
-                    node = &mut Arc::make_mut(children)[digit(index, shift)];
+                    node = &mut make_mut(children)[digit(index, shift)];
                 }
             }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get_or_insert_with(&mut self, index: u64, new: impl FnOnce() -> T) -> &mut T {
-        let node = self.node_mut(index);
-        if !matches!(node, Node::Leaf(_)) {
-            *node = Node::Leaf(Arc::new(new()));
+        if self.get(index).is_none() {
+            self.insert_new(index, new);
         }
-        match node {
-            Node::Leaf(leaf) => Arc::make_mut(leaf),
-            _ => unreachable!("a leaf was just put there"),
-        }
+        self.get_mut(index).expect("the entry is there")
+    }
+
+    #[inline(never)]
+    fn insert_new(&mut self, index: u64, new: impl FnOnce() -> T) {
+        self.insert(index, new());
     }
 
     pub fn insert(&mut self, index: u64, value: T) {
@@ -138,7 +152,7 @@ impl<T: Clone> Radix<T> {
                 unreachable!("leaves are all at the lowest level")
             };
             shift -= FANOUT_BITS;
-            node = &mut Arc::make_mut(children)[digit(index, shift)];
+            node = &mut make_mut(children)[digit(index, shift)];
         }
         node
     }

@@ -9,7 +9,7 @@ use lodestone_ir::{
     Operation, Owner, Parameter, Predicate, Program, Reg, Register, Target, Terminator, Trap, Type,
     VaList,
 };
-use lodestone_solver::Solver;
+use lodestone_solver::{Config, Solver};
 
 use super::*;
 use crate::{Bounds, Checks, Event, Image, NoHooks, Signals, World};
@@ -141,11 +141,15 @@ fn has_factors(goal: u64) -> Program {
 fn with_machine(program: &Program, test: impl for<'p> FnOnce(&mut Machine<'p>, State<'p>)) {
     let image = Image::new(program, Checks::default()).unwrap();
     let (world, signals) = (World::default(), Signals::default());
+    let config = Config {
+        cancel: signals.stop.clone(),
+        ..Config::default()
+    };
     let mut machine = Machine::new(
         &image,
         &world,
         Bounds::default(),
-        Solver::default(),
+        Solver::new(config),
         &signals,
     );
     let mut state = machine.initial_state(&[]).unwrap();
@@ -222,12 +226,11 @@ fn a_state_goes_on_along_its_model_while_the_other_side_is_pending() {
 }
 
 #[test]
-fn a_signal_ends_the_turn_after_one_step() {
-    with_machine(&sum_is(42), |machine, mut state| {
+fn a_signal_leaves_the_query_under_way_pending() {
+    with_machine(&has_factors(3001 * 4001), |machine, mut state| {
         machine.signals.stop.store(true, Relaxed);
         let turn = machine.run(&mut state, Limits::instructions(u64::MAX), &mut NoHooks);
-        assert!(matches!(turn.ending, Ending::Paused(Pause::Interrupted)));
-        assert!(turn.forks.is_empty());
+        assert!(!turn.ending.is_final() && turn.forks[0].pending.is_some());
     });
 }
 

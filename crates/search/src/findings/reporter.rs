@@ -18,6 +18,9 @@ use crate::{Event, Footprint, Policy, Tests};
 /// The most that the solver does for the tests of one state, in about nanoseconds.
 const WORK_FOR_TESTS: u64 = 2_000_000_000;
 
+/// About what it takes to write a test, in nanoseconds.
+const WORK_PER_TEST: u64 = 200_000;
+
 /// The test of a path that met one of our limits is run concretely for up to so many instructions.
 const INSTRUCTIONS_PAST_A_GAP: u64 = 20_000_000;
 
@@ -282,6 +285,7 @@ impl<'p> Reporter<'p> {
         model: &Path,
         ending: cases::Ending,
     ) {
+        machine.spend(WORK_PER_TEST);
         let draft = self.draft(machine, state, model, ending);
         self.send_test(draft, self.path_number(state));
     }

@@ -34,7 +34,7 @@ const WORK_PER_TURN: u64 = 2_000;
 const FIRST_TRIES_PER_STALL_LIMIT: u64 = 16;
 const WORK_PER_RETRY: u64 = 4;
 
-const MOST_PENDING: usize = 1024;
+const MOST_PENDING: usize = 1 << 15;
 
 /// A job is over when its terms have outgrown this.
 pub const MOST_TERMS: usize = 1 << 22;
@@ -159,7 +159,7 @@ impl<'p> Job<'p> {
     fn postpone(&mut self, walk: Walk<'p>) {
         if self.budget.seeks_bugs || self.guide.distance(&walk).is_some() {
             let position =
-                (self.pending).partition_point(|other| effort_of(other) > effort_of(&walk));
+                (self.pending).partition_point(|other| effort_of(other) >= effort_of(&walk));
             self.pending.insert(position, walk);
         }
         if self.pending.len() > MOST_PENDING {

@@ -116,7 +116,7 @@ impl<'p> pool::Worker for Worker<'p> {
     /// A job's states are only guesses, so they are evicted with no trace. What they might have covered
     /// stays open, for the next round.
     fn free_memory(&mut self, _: &WorkQueue<Task>) {
-        let had_terms = self.machine.terms.len() > 0;
+        let had_terms = !self.machine.terms.is_empty();
         self.machine.reset_terms();
         if let Some(job) = &self.job {
             self.evictions += job.len() as u64;

@@ -24,6 +24,13 @@ use lodestone_merge::MergeState;
 const WORK_PER_VISIT: u64 = 100_000;
 const MOST_WORK_OF_A_DIVE: u64 = 50_000_000;
 
+/// A dive stops at a place whose last turn took this long, or else every dive that passes would pay it.
+const WORK_OF_A_DEAR_TURN: u64 = 3_000_000;
+
+/// The outcomes of a fork start with a visit for each so many of them, so that those of one huge
+/// `switch` do not all go before the rest of the program.
+const OUTCOMES_PER_VISIT: usize = 16;
+
 /// How many frames tell one waiting place from another.
 const CONTEXT_FRAMES: usize = 3;
 
@@ -57,11 +64,13 @@ struct Rarity {
     places: FxHashMap<Place, Visits>,
     /// The places that may have a waiting state, by their count when they were put here.
     queue: BTreeSet<(u64, Place)>,
+    has_dear_places: bool,
 }
 
 #[derive(Default)]
 struct Visits {
     count: u64,
+    is_dear: bool,
     /// Leaves that had a state waiting here. They are checked when they are used.
     leaves: Vec<NodeId>,
     waiting: usize,
@@ -138,6 +147,14 @@ impl<'p> Guided<'p> {
         Some(state)
     }
 
+    #[inline]
+    fn is_next_dear(&self) -> bool {
+        let rarity = self.rarity.as_ref().filter(|rarity| rarity.has_dear_places);
+        let visits = (rarity.zip(self.dive.last()))
+            .and_then(|(rarity, next)| rarity.places.get(&place(next)));
+        visits.is_some_and(|visits| visits.is_dear)
+    }
+
     fn start_dive(&mut self) -> Option<MergeState<'p>> {
         self.surface();
         let rarest = match &mut self.rarity {
@@ -201,14 +218,15 @@ impl Rarity {
 
 impl<'p> Searcher<'p> for Guided<'p> {
     fn select(&mut self) -> Option<MergeState<'p>> {
-        let goes_on = self.forks_left > 0 || self.is_frugal;
+        let goes_on = (self.forks_left > 0 && !self.is_next_dear()) || self.is_frugal;
         let state = goes_on
             .then(|| self.dive.pop())
             .flatten()
             .or_else(|| self.start_dive())?;
         if let Some(rarity) = &mut self.rarity {
             self.last_place = place(&state);
-            rarity.places.entry(self.last_place).or_default().count += 1;
+            let visits = rarity.places.entry(self.last_place).or_default();
+            (visits.count, visits.is_dear) = (visits.count + 1, false);
         }
         Some(state)
     }
@@ -222,7 +240,10 @@ impl<'p> Searcher<'p> for Guided<'p> {
         if work >= WORK_PER_VISIT
             && let Some(rarity) = &mut self.rarity
         {
-            rarity.places.entry(self.last_place).or_default().count += work / WORK_PER_VISIT;
+            let visits = rarity.places.entry(self.last_place).or_default();
+            visits.count += work / WORK_PER_VISIT;
+            visits.is_dear = work >= WORK_OF_A_DEAR_TURN;
+            rarity.has_dear_places |= visits.is_dear;
         }
     }
 
@@ -232,6 +253,13 @@ impl<'p> Searcher<'p> for Guided<'p> {
             self.forks_left = 0;
         }
         self.forks_left = self.forks_left.saturating_sub(spawned.len());
+        let visits = (spawned.len() / OUTCOMES_PER_VISIT) as u64;
+        if let Some(rarity) = self.rarity.as_mut().filter(|_| visits > 0) {
+            for state in spawned.iter() {
+                let count = &mut rarity.places.entry(place(state)).or_default().count;
+                *count = visits.max(*count);
+            }
+        }
         let first = self.dive.len();
         self.dive.extend(spawned.drain(..).chain(current));
         self.random.shuffle(&mut self.dive[first..]);
@@ -269,6 +297,6 @@ impl<'p> Searcher<'p> for Guided<'p> {
             .values()
             .map(|(state, _)| state)
             .chain(&self.dive)
-            .for_each(|state| visit(state));
+            .for_each(visit);
     }
 }

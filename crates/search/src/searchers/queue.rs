@@ -60,6 +60,6 @@ impl<'p> Searcher<'p> for Queue<'p> {
     }
 
     fn for_each(&self, visit: &mut dyn FnMut(&MergeState<'p>)) {
-        self.states.iter().for_each(|state| visit(state));
+        self.states.iter().for_each(visit);
     }
 }
