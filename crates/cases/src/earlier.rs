@@ -8,7 +8,7 @@ use std::path::Path;
 
 use crate::{Case, Ending, Error, Folder, Record};
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
     Path(String),
     Contents(blake3::Hash),

@@ -4,7 +4,7 @@
 //! the folder is consistent whenever the process dies.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -53,7 +53,8 @@ pub struct FolderWriter {
     tests: u64,
     cases: u64,
     /// Their numbers follow those of the others.
-    provisional_cases: u64,
+    /// The cases after those, in the order of their files.
+    provisional: Vec<Key>,
     earlier: HashMap<Key, String>,
     /// The files that may not have reached the disk. It stops growing past `MOST_SINGLE_FLUSHES`.
     unflushed: RefCell<Vec<PathBuf>>,
@@ -78,7 +79,7 @@ impl FolderWriter {
             journal,
             tests: 0,
             cases: 0,
-            provisional_cases: 0,
+            provisional: Vec::new(),
             earlier: HashMap::new(),
             unflushed: RefCell::default(),
         }
@@ -175,34 +176,53 @@ impl FolderWriter {
 
     /// Writes a case that stays until `settle_cases`, or for good if the process dies first.
     pub fn add_provisional_case(&mut self, case: &Case) -> Result<(), Error> {
-        if !self.earlier.contains_key(&Key::of_case(case)) {
-            self.write_versioned(&case_name(self.cases + self.provisional_cases + 1), case)?;
-            self.provisional_cases += 1;
+        let key = Key::of_case(case);
+        if !self.earlier.contains_key(&key) {
+            self.write_versioned(&self.provisional_name(self.provisional.len()), case)?;
+            self.provisional.push(key);
         }
         Ok(())
     }
 
-    /// Puts these cases in the place of the provisional ones. Gives the names of their files, among
+    fn provisional_name(&self, position: usize) -> String {
+        case_name(self.cases + position as u64 + 1)
+    }
+
+    /// Keeps these cases, and drops the other provisional ones. Gives the names of their files, among
     /// which may be those that the folder had when it was reopened.
+    ///
+    /// Files stay where they are if they can, since to remove thousands takes seconds on some disks.
     pub fn settle_cases(&mut self, cases: &[Case]) -> Result<Vec<String>, Error> {
-        let highest = self.cases + std::mem::take(&mut self.provisional_cases);
-        // From the top, so that a kill leaves no hole in the numbers. Writing over them would make ext4
-        // flush each one.
-        for number in (self.cases + 1..=highest).rev() {
-            self.remove(&case_name(number))?;
+        let keys: Vec<Key> = cases.iter().map(Key::of_case).collect();
+        let written: HashSet<Key> = self.provisional.iter().cloned().collect();
+        for (case, _) in (cases.iter().zip(&keys)).filter(|(_, key)| !written.contains(key)) {
+            self.add_provisional_case(case)?;
         }
-        let mut names = Vec::new();
-        for case in cases {
-            if let Some(name) = self.earlier.get(&Key::of_case(case)) {
-                names.push(name.clone());
+        let mut unplaced: HashSet<&Key> = keys.iter().collect();
+        let mut position = 0;
+        while position < self.provisional.len() {
+            if unplaced.remove(&self.provisional[position]) {
+                let (key, name) = (
+                    self.provisional[position].clone(),
+                    self.provisional_name(position),
+                );
+                self.earlier.insert(key, name);
+                position += 1;
                 continue;
             }
-            let name = case_name(self.cases + 1);
-            self.write_versioned(&name, case)?;
-            self.cases += 1;
-            names.push(name);
+            // The last one takes its place, so that a kill leaves no hole in the numbers.
+            self.provisional.swap_remove(position);
+            let [last, name] =
+                [self.provisional.len(), position].map(|at| self.provisional_name(at));
+            if last == name {
+                self.remove(&last)?;
+            } else {
+                let target = self.path.join(name);
+                fs::rename(self.path.join(last), &target).map_err(Error::write(&target))?;
+            }
         }
-        Ok(names)
+        self.cases += std::mem::take(&mut self.provisional).len() as u64;
+        Ok(keys.iter().map(|key| self.earlier[key].clone()).collect())
     }
 
     /// A later call replaces what an earlier one wrote.
@@ -287,7 +307,7 @@ impl FolderWriter {
 
     /// Takes back what `create` wrote, unless there are results to keep.
     pub fn discard(&self) {
-        if self.tests == 0 && self.cases + self.provisional_cases == 0 {
+        if self.tests == 0 && self.cases == 0 && self.provisional.is_empty() {
             for name in [FILES, "test-suite"] {
                 let _ = fs::remove_dir_all(self.path.join(name));
             }

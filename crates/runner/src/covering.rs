@@ -1,7 +1,7 @@
 //! The progressive search of `cover`: fills the output folder with cases.
 //!
 //! Each case is written as soon as it is found, so that a kill loses none. Later ones make many of them
-//! redundant, so at the end the engine's final choice takes their place. A checkpoint holds them all
+//! redundant, so at the end only the engine's final choice is kept. A checkpoint holds them all
 //! while that happens.
 
 use std::time::{Duration, Instant};

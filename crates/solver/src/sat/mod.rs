@@ -28,6 +28,11 @@ const REBUILD_COST: usize = 30;
 /// Starting an instance costs about as much as encoding this many gates.
 const START_COST: usize = 500;
 
+/// A long search slows down as its learnt clauses pile up: by its first speed again after so many
+/// looks at the deadline, up to a bound.
+const CHECKS_PER_SLOWDOWN: u64 = 4096;
+const MOST_SLOWDOWN: u64 = 4;
+
 fn failed(error: impl ToString) -> Failure {
     Failure::Sat(error.to_string())
 }
@@ -112,9 +117,10 @@ impl SatSolver {
         // Every step of the search costs more in a larger instance.
         let size = self.variable_count as u64;
         deadline.spend(100 * size);
-        let watch = deadline.clone();
+        let (watch, mut checks) = (deadline.clone(), 0);
         self.cadical.attach_terminator(move || {
-            watch.spend(size / 4);
+            checks += 1;
+            watch.spend(size / 4 * (1 + checks / CHECKS_PER_SLOWDOWN).min(MOST_SLOWDOWN));
             match watch.check() {
                 Ok(()) => ControlSignal::Continue,
                 Err(_) => ControlSignal::Terminate,
