@@ -4,6 +4,7 @@
 //! effort at hand becomes a *pending* state: a copy from before the fork, with the condition that it
 //! has yet to prove. See Kapus, Busse and Cadar, "Pending Constraints in Symbolic Execution" (2020).
 
+use lodestone_cases::GapReason;
 use lodestone_solver::{Term, Witness};
 
 use crate::coverage::EdgeId;
@@ -79,6 +80,9 @@ impl<'p> Machine<'p> {
             Verdict::Feasible(witness) => {
                 self.counts.forks += 1;
                 self.assume(state, condition, &witness)?;
+                if (self.bounds.max_depth).is_some_and(|limit| state.depth > limit) {
+                    return Err(self.lose(state, GapReason::Limit, "the maximum depth"));
+                }
                 self.enter(state, pending.entry);
                 Ok(())
             }

@@ -54,6 +54,8 @@ pub struct History {
     pub(crate) seeds: Vec<Seed>,
     /// In a concrete run, where its inputs come from.
     pub(crate) given: Option<SeedReader>,
+    /// Whether a concrete run has called `klee_is_symbolic`.
+    pub has_asked_if_symbolic: bool,
     pub forking_is_off: bool,
 }
 
@@ -331,6 +333,7 @@ impl History {
             // A seed's model has values and no constraints, and so no terms.
             seeds: self.seeds.clone(),
             given: self.given.clone(),
+            has_asked_if_symbolic: self.has_asked_if_symbolic,
             forking_is_off: self.forking_is_off,
         }
     }

@@ -32,6 +32,13 @@ impl Context {
         if let Some(failure) = failure {
             return Err(failure);
         }
+        if outcome.seeds_left > 0 {
+            let warning = format!(
+                "the run stopped before {} of its seeds had ended, so their tests are unfinished and may crash",
+                outcome.seeds_left
+            );
+            listener.hear(&self.archive.folder, Event::Warning(&warning))?;
+        }
         if let Some(progress) = outcome.progress.filter(|_| outcome.stop != Stop::Exhausted) {
             (self.archive).save(&self.program, &Work::Run(Box::new(progress)))?;
         }

@@ -5,6 +5,9 @@ use lodestone_exec::{Limits, Machine};
 /// One instruction can copy a megabyte, so there is a bound on work too. Ordinary code takes a tenth of this.
 const WORK_PER_INSTRUCTION: u64 = 32;
 
+/// In instructions. The fast loop does not look at the signals.
+const LONGEST_TURN: u64 = 200_000;
+
 #[derive(Clone, Copy)]
 pub struct Fuel {
     last_instruction: u64,
@@ -26,7 +29,9 @@ impl Fuel {
         let left = |last: u64, now| last.checked_sub(now).filter(|&left| left > 0);
         Some(Limits {
             work: left(self.last_work, machine.work())?,
-            ..Limits::instructions(left(self.last_instruction, machine.counts.instructions)?)
+            ..Limits::instructions(
+                left(self.last_instruction, machine.counts.instructions)?.min(LONGEST_TURN),
+            )
         })
     }
 }

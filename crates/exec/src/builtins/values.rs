@@ -15,7 +15,10 @@ pub const TABLE: Table = &[
     ("klee_get_valuell", get_value),
     ("klee_get_value_i32", get_value),
     ("klee_get_value_i64", get_value),
-    ("klee_is_symbolic", |_, _, arguments| {
+    ("klee_is_symbolic", |_, state, arguments| {
+        if state.is_concrete() && state.frame().code.owner == Owner::User {
+            state.history_mut().has_asked_if_symbolic = true;
+        }
         Ok(Reply::number(arguments.raw(0).0.term().is_some().into()))
     }),
     ("klee_get_obj_size", object_size),

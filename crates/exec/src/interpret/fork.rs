@@ -150,6 +150,8 @@ impl<'p> Machine<'p> {
             }
         }
         state.take_side(sides.first_mark + sides.first as u64);
+        // Pending sides may not exist, and must not bring this one nearer to the greatest depth.
+        state.depth -= u32::from(sides.first_mark != 0 && Verdict::feasible(sides.verdicts) == 1);
         Ok(())
     }
 

@@ -120,7 +120,7 @@ impl<'p> Machine<'p> {
             self.recall_verdicts(&state.path, guards, &mut verdicts);
             return verdicts;
         }
-        let is_huge = guards.len() > MOST_SIDES_AT_ONCE;
+        let is_huge = guards.len() > MOST_SIDES_AT_ONCE && !state.history().forking_is_off;
         if is_huge {
             // Its sides have not failed a try, and need not wait as if they had.
             self.effort = Effort::LEAST;

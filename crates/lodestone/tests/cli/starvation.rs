@@ -176,3 +176,56 @@ fn the_one_off_build_of_the_c_library_is_announced() {
     });
     assert_eq!(announced, [true, false]);
 }
+
+#[test]
+fn a_seed_that_never_ends_is_a_gap() {
+    let sandbox = Sandbox::with_program("int main(void) { while (klee_int(\"key\") != 'q') {} }");
+    let command = "run p.c --max-depth 2 --merge none --tests all";
+    sandbox.lodestone(&format!("{command} -o seeds")).exits(0);
+    let seeded = sandbox.lodestone(&format!("{command} --seed-dir seeds -o out"));
+    seeded.exits(0).prints("a seed that does not end");
+}
+
+#[test]
+fn a_run_that_stops_before_its_seeds_end_is_not_complete() {
+    let sandbox = Sandbox::with_program(
+        "int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size) {
+           for (volatile long i = 0; size > 4 && i < 1000000000; i++) {}
+           return 0;
+         }",
+    );
+    sandbox.write("seeds/long", "longer than the bound");
+    let run = sandbox.lodestone("run p.c -o out -j1 --max-len 2 --corpus seeds --max-time 1ms");
+    run.exits(0).says("before 1 of its seeds had ended");
+    assert_eq!(sandbox.summary("out")["stop"], "time");
+}
+
+#[test]
+fn a_seed_is_not_blamed_for_being_concrete() {
+    let sandbox =
+        Sandbox::with_program("int main(void) { assert(klee_is_symbolic(klee_int(\"x\"))); }");
+    sandbox.lodestone("run p.c -o seeds").exits(0);
+    sandbox.lodestone("run p.c --seed-dir seeds").exits(0);
+}
+
+#[test]
+fn pending_sides_count_for_the_depth_only_if_they_exist() {
+    let cases: String = (1..1100)
+        .map(|n| format!("case {n}: return {n};\n"))
+        .collect();
+    let explore = |assumption: &str, depth: u32| {
+        let sandbox = Sandbox::with_program(&format!(
+            "int main(void) {{
+               int x = klee_int(\"x\");
+               klee_assume({assumption});
+               switch (x) {{ {cases} }}
+               if (klee_int(\"y\")) abort();
+             }}"
+        ));
+        sandbox.lodestone(&format!("run p.c -o out --max-depth {depth}"));
+        let summary = sandbox.summary("out");
+        (summary["complete"] == true, summary["paths"]["failed"] == 1)
+    };
+    assert_eq!(explore("x < 0", 1), (true, true));
+    assert_eq!(explore("x < 3", 0), (false, false));
+}

@@ -39,6 +39,8 @@ pub struct Outcome {
     pub stop: Stop,
     pub totals: Totals,
     pub gaps: Vec<Gap>,
+    /// The seeds that a stop kept from being run to their end.
+    pub seeds_left: usize,
     /// Of this part of the run alone.
     pub profile: Profile,
     /// Absent under `Checkpoints::Never`. Its totals leave out the paths that will be explored again.
@@ -62,7 +64,9 @@ pub fn explore(
         session: &session,
         plans: Plans::new(image),
         ledger: Ledger::new(&from.bugs, &from.gaps),
-        seeds: Seeds::new(&options.policy.seed_tests, from.has_run_seeds),
+        seeds: Seeds::new(&options.policy.seed_tests, |number| {
+            from.has_run_seeds || from.concluded_seeds.contains(&number)
+        }),
         start: Mutex::new(from.frontier.0),
         loop_records: from.loop_records,
         earlier,
@@ -75,8 +79,10 @@ pub fn explore(
         ..search.with_earlier(&totals)
     };
     // A stop that came after the last path had ended lost nothing.
-    let stop = (session.monitor.stop_reason())
-        .filter(|&stop| totals.statistics.unfinished_paths > 0 || stop == Stop::FirstBug);
+    let seeds_left = search.seeds.left();
+    let has_work_left = totals.statistics.unfinished_paths > 0 || seeds_left > 0;
+    let stop =
+        (session.monitor.stop_reason()).filter(|&stop| has_work_left || stop == Stop::FirstBug);
     let profiler = search
         .profiler
         .lock()
@@ -85,6 +91,7 @@ pub fn explore(
         stop: stop.unwrap_or(Stop::Exhausted),
         totals,
         gaps: search.ledger.gaps(),
+        seeds_left,
         profile: profiler.profile(image),
         progress: (options.resources.checkpoints != Checkpoints::Never)
             .then(|| search.progress(inventories, &[])),
@@ -176,7 +183,8 @@ impl<'p> Exhaustive<'p> {
             edges: image.edges.sets(),
             bugs: self.ledger.bugs(),
             loop_records: whole.loop_records,
-            has_run_seeds: self.seeds.are_concluded(),
+            has_run_seeds: self.seeds.left() == 0,
+            concluded_seeds: self.seeds.concluded(),
         }
     }
 }

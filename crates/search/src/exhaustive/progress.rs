@@ -3,6 +3,8 @@
 //! Every path of the program is either counted in the totals or lies below exactly one decision
 //! trace of the frontier. Splitting and combining keep that true.
 
+use std::collections::BTreeSet;
+
 use lodestone_cases::{BugKind, Ending, Gap, Place};
 use lodestone_ir::Program;
 use rustc_hash::FxHashSet;
@@ -28,6 +30,8 @@ pub struct Progress {
     pub(crate) loop_records: LoopRecords,
     /// Whether every seed has been run concretely to its end, or is some other part's to run.
     pub(crate) has_run_seeds: bool,
+    /// The numbers of the seeds that need not be run again.
+    pub(crate) concluded_seeds: BTreeSet<usize>,
 }
 
 /// What tells a test from the others of its run.
@@ -77,6 +81,7 @@ impl Default for Progress {
             bugs: Vec::new(),
             loop_records: LoopRecords::default(),
             has_run_seeds: false,
+            concluded_seeds: BTreeSet::new(),
         }
     }
 }
@@ -97,6 +102,7 @@ impl Progress {
             bugs: self.bugs.clone(),
             loop_records: self.loop_records.clone(),
             has_run_seeds: true,
+            concluded_seeds: self.concluded_seeds.clone(),
             ..Progress::default()
         };
         let mut parts = vec![part; count];
@@ -176,6 +182,9 @@ impl Combiner {
         let whole = &mut self.progress;
         whole.frontier.0.extend(part.frontier.0);
         whole.totals.add(&part.totals);
+        if start.runs_seeds {
+            whole.concluded_seeds.extend(part.concluded_seeds);
+        }
         whole.has_run_seeds |= start.runs_seeds && part.has_run_seeds;
         whole.edges.unite(&part.edges);
         whole.loop_records.extend(part.loop_records);

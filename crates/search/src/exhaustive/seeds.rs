@@ -3,11 +3,11 @@
 //! That needs no solver, so whatever a seed covers or breaks is known at once, however hard its path is
 //! to follow symbolically. Every seed is written as a test, with its own bytes.
 
-use std::collections::VecDeque;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use lodestone_cases::{Ending, Input, Test};
-use lodestone_exec::{Machine, SeedInputs};
+use lodestone_cases::{Ending, GapReason, Input, Test};
+use lodestone_exec::{self as exec, Machine, SeedInputs};
 
 use crate::Error;
 use crate::findings::{ConcreteRun, Draft, Reporter};
@@ -18,48 +18,67 @@ use crate::pool::Session;
 const FIRST_INSTRUCTIONS: u64 = 20_000_000;
 const LATER_INSTRUCTIONS: u64 = 300_000;
 
+/// A seed that has not ended after so much work, in about nanoseconds, is given up as a gap.
+const MOST_WORK: u64 = 3_000_000_000;
+
 /// The seeds of a run, which all its workers draw from.
 pub struct Seeds {
     pub inputs: Vec<SeedInputs>,
+    /// The numbers of those that no earlier part of the run has concluded.
+    to_run: Vec<usize>,
     started: AtomicUsize,
-    concluded: AtomicUsize,
+    /// By number: whether it has been run to its end, or given up.
+    concluded: Vec<AtomicBool>,
 }
 
 impl Seeds {
-    pub fn new(seeds: &[Vec<Input>], have_run: bool) -> Seeds {
-        let done = if have_run { seeds.len() } else { 0 };
+    pub fn new(seeds: &[Vec<Input>], is_concluded: impl Fn(usize) -> bool) -> Seeds {
+        let numbers = 0..seeds.len();
         Seeds {
             inputs: seeds.iter().map(|inputs| inputs[..].into()).collect(),
-            started: done.into(),
-            concluded: done.into(),
+            to_run: numbers
+                .clone()
+                .filter(|&number| !is_concluded(number))
+                .collect(),
+            started: 0.into(),
+            concluded: numbers.map(|number| is_concluded(number).into()).collect(),
         }
     }
 
     #[inline]
     pub fn are_started(&self) -> bool {
-        self.started.load(Relaxed) >= self.inputs.len()
+        self.started.load(Relaxed) >= self.to_run.len()
     }
 
-    /// Whether each has been run to its end.
-    pub fn are_concluded(&self) -> bool {
-        self.concluded.load(Relaxed) == self.inputs.len()
+    pub fn concluded(&self) -> BTreeSet<usize> {
+        let numbers = 0..self.inputs.len();
+        numbers
+            .filter(|&number| self.concluded[number].load(Relaxed))
+            .collect()
     }
 
-    /// The next one that nobody has started.
-    fn draw(&self) -> Option<Draft> {
+    /// How many are not concluded.
+    pub fn left(&self) -> usize {
+        self.inputs.len() - self.concluded().len()
+    }
+
+    /// The next one that nobody has started, with its number.
+    fn draw(&self) -> Option<(usize, Draft)> {
+        let number = *self.to_run.get(self.started.fetch_add(1, Relaxed))?;
         let test = Test {
-            inputs: self
-                .inputs
-                .get(self.started.fetch_add(1, Relaxed))?
-                .to_vec(),
+            inputs: self.inputs[number].to_vec(),
             types: Vec::new(),
             ending: Ending::Unfinished,
         };
-        Some(Draft {
-            test,
-            trail: Default::default(),
-        })
+        let trail = Default::default();
+        Some((number, Draft { test, trail }))
     }
+}
+
+struct SeedRun<'p> {
+    number: usize,
+    run: ConcreteRun<'p>,
+    work: u64,
 }
 
 /// One worker's concrete runs of seeds.
@@ -68,7 +87,7 @@ pub struct SeedRuns<'p> {
     seeds: &'p Seeds,
     /// It is dropped with its terms when no run is left.
     machine: Option<Box<Machine<'p>>>,
-    long: VecDeque<ConcreteRun<'p>>,
+    long: VecDeque<SeedRun<'p>>,
 }
 
 impl<'p> SeedRuns<'p> {
@@ -87,9 +106,17 @@ impl<'p> SeedRuns<'p> {
     }
 
     pub fn start_next(&mut self, reporter: &mut Reporter<'p>) -> Result<(), Error> {
-        if let Some(draft) = self.seeds.draw() {
+        if let Some((number, draft)) = self.seeds.draw() {
             let run = ConcreteRun::new(self.machine(), draft)?;
-            self.advance(reporter, run, FIRST_INSTRUCTIONS);
+            self.advance(
+                reporter,
+                SeedRun {
+                    number,
+                    run,
+                    work: 0,
+                },
+                FIRST_INSTRUCTIONS,
+            );
         }
         Ok(())
     }
@@ -103,38 +130,57 @@ impl<'p> SeedRuns<'p> {
     fn advance(
         &mut self,
         reporter: &mut Reporter<'p>,
-        mut run: ConcreteRun<'p>,
+        mut seed: SeedRun<'p>,
         instructions: u64,
     ) -> u64 {
         let machine = self.machine();
         let before = machine.work();
-        let ending = run.advance(machine, instructions);
+        let ending = seed.run.advance(machine, instructions);
         let work = machine.work() - before;
-        if ending.is_some() {
-            reporter.conclude_seed(machine, run, ending);
-            self.seeds.concluded.fetch_add(1, Relaxed);
-        } else {
-            self.long.push_back(run);
+        seed.work += work;
+        match ending {
+            Some(ending) => self.conclude(reporter, seed, ending),
+            None if seed.work > MOST_WORK || seed.run.has_outrun_its_inputs() => {
+                self.give_up(reporter, seed, "a seed that does not end")
+            }
+            None => self.long.push_back(seed),
         }
         self.machine.take_if(|_| self.long.is_empty());
         work
     }
 
-    /// Writes the long seeds as unfinished tests.
+    fn conclude(&mut self, reporter: &mut Reporter<'p>, seed: SeedRun<'p>, ending: exec::Ending) {
+        reporter.conclude_seed(self.machine(), seed.run, Some(ending));
+        self.seeds.concluded[seed.number].store(true, Relaxed);
+    }
+
+    fn give_up(&mut self, reporter: &mut Reporter<'p>, seed: SeedRun<'p>, detail: &str) {
+        let gap = self
+            .machine()
+            .gap(&seed.run.state, GapReason::Limit, detail);
+        reporter.note_gap(&gap);
+        self.conclude(reporter, seed, exec::Ending::Gap(gap));
+    }
+
+    /// Frees the memory of the long seeds.
     pub fn abandon_long_ones(&mut self, reporter: &mut Reporter<'p>) {
-        while let Some(run) = self.long.pop_front() {
-            reporter.conclude_seed(self.machine(), run, None);
+        while let Some(seed) = self.long.pop_front() {
+            self.give_up(reporter, seed, "the memory limit");
         }
         self.machine = None;
     }
 
     /// After a stop: runs those that are left for as long as the grace lasts, and writes them all.
     pub fn finish(&mut self, reporter: &mut Reporter<'p>) -> Result<(), Error> {
-        while !self.seeds.are_started() {
+        while !self.seeds.are_started() && !self.session.monitor.grace.interrupts() {
             self.start_next(reporter)?;
-            self.abandon_long_ones(reporter);
         }
-        self.abandon_long_ones(reporter);
+        while let Some(seed) = self.long.pop_front() {
+            reporter.conclude_seed(self.machine(), seed.run, None);
+        }
+        while let Some((_, draft)) = self.seeds.draw() {
+            reporter.copy_seed(draft);
+        }
         Ok(())
     }
 

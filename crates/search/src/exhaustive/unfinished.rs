@@ -12,9 +12,10 @@ use crate::findings::{ConcreteRun, Draft, Reporter};
 use crate::pool::Session;
 use crate::{Error, Tests};
 
-/// Every test gets the first number of instructions before any gets the second.
-const FIRST_INSTRUCTIONS: u64 = 2_000_000;
-const MORE_INSTRUCTIONS: u64 = 50_000_000;
+/// The tests take turns, each of twice the last one's instructions, so that those which never end leave
+/// time for the others.
+const FIRST_INSTRUCTIONS: u64 = 20_000;
+const TURNS: u32 = 11;
 
 /// More tests than this could not be written in the time that a stop leaves.
 pub const MOST_OF_EVERY_PATH: usize = 10_000;
@@ -59,38 +60,34 @@ impl Drafts {
         self.drafts.push(draft);
     }
 
-    /// Runs and writes those that still cover something new, for as long as the grace lasts.
+    /// Runs and writes those that still cover something new, and then `others`, for as long as the grace lasts.
     pub fn write<'p>(
         self,
+        others: Vec<Draft>,
         session: &'p Session<'p>,
         reporter: &mut Reporter<'p>,
     ) -> Result<(), Error> {
         let edges = &session.image.edges;
         let wanted = (self.drafts.into_iter()).filter(|draft| edges.is_new(&draft.trail, false));
-        run_and_write(session, reporter, wanted)
-    }
-}
-
-pub fn run_and_write<'p>(
-    session: &'p Session<'p>,
-    reporter: &mut Reporter<'p>,
-    drafts: impl Iterator<Item = Draft>,
-) -> Result<(), Error> {
-    let (mut machine, mut long) = (session.concrete_machine(), Vec::new());
-    let has_time = |_: &Draft| !session.monitor.grace.interrupts();
-    for draft in drafts.take_while(has_time) {
-        let mut run = ConcreteRun::new(&machine, draft)?;
-        match run.advance(&mut machine, FIRST_INSTRUCTIONS) {
-            None if session.monitor.grace.interrupts() => {}
-            None => long.push(run),
-            ending => reporter.conclude_unfinished(&mut machine, run, ending),
+        let (mut machine, mut running) = (session.concrete_machine(), Vec::new());
+        let has_time = || !session.monitor.grace.interrupts();
+        for draft in wanted.chain(others).take_while(|_| has_time()) {
+            let mut run = ConcreteRun::new(&machine, draft)?;
+            match run.advance(&mut machine, FIRST_INSTRUCTIONS) {
+                None => running.extend(has_time().then_some(run)),
+                ending => reporter.conclude_unfinished(&mut machine, run, ending),
+            }
         }
+        for turn in 1..=TURNS {
+            for mut run in std::mem::take(&mut running) {
+                match run.advance(&mut machine, FIRST_INSTRUCTIONS << turn) {
+                    None if turn < TURNS && has_time() => running.push(run),
+                    ending => reporter.conclude_unfinished(&mut machine, run, ending),
+                }
+            }
+        }
+        Ok(())
     }
-    for mut run in long {
-        let ending = run.advance(&mut machine, MORE_INSTRUCTIONS);
-        reporter.conclude_unfinished(&mut machine, run, ending);
-    }
-    Ok(())
 }
 
 /// Whether every unfinished path gets a test, as in KLEE.

@@ -382,7 +382,6 @@ impl<'p> Worker<'p> {
         };
         self.frontier.for_each(&mut add);
         self.stranded.iter().for_each(add);
-        drafts.write(session, &mut engine.reporter)?;
-        unfinished::run_and_write(session, &mut engine.reporter, of_every_path.into_iter())
+        drafts.write(of_every_path, session, &mut engine.reporter)
     }
 }

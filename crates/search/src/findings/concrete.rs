@@ -2,10 +2,12 @@
 
 use lodestone_cases::Test;
 use lodestone_exec::coverage::Trail;
-use lodestone_exec::{Ending, Machine, NoHooks, Pause, State};
+use lodestone_exec::{Ending, Machine, NoHooks, State};
 
 use crate::Error;
 use crate::fuel::Fuel;
+
+const MOST_MISSING_INPUTS: usize = 10_000;
 
 /// A test whose path was not followed to its end, and the edges that it is known to take.
 pub struct Draft {
@@ -28,19 +30,27 @@ impl<'p> ConcreteRun<'p> {
         })
     }
 
+    /// Whether it keeps asking for inputs that it was not given, and so is unlikely ever to end.
+    pub fn has_outrun_its_inputs(&self) -> bool {
+        self.state.history().inputs.len() > self.draft.test.inputs.len() + MOST_MISSING_INPUTS
+    }
+
     /// Gives the final ending, unless the fuel runs out first or the machine is interrupted.
     pub fn advance(&mut self, machine: &mut Machine<'p>, instructions: u64) -> Option<Ending> {
         let fuel = Fuel::new(machine, instructions);
-        loop {
+        while !machine.signals.interrupts() && !self.has_outrun_its_inputs() {
             let limits = fuel.limits(machine)?;
             // Only uninitialised memory can fork such a run, and either side will do. What the program
             // prints is shown when its path is explored.
             match machine.run(&mut *self.state, limits, &mut NoHooks).ending {
-                Ending::Paused(Pause::Interrupted) => return None,
+                // The symbolic path had another answer, and may have no such fault.
+                Ending::Fault(_) if self.state.history().has_asked_if_symbolic => {
+                    return Some(Ending::Dropped);
+                }
                 ending if ending.is_final() => return Some(ending),
-                _ if machine.signals.interrupts() => return None,
                 _ => {}
             }
         }
+        None
     }
 }

@@ -168,7 +168,7 @@ impl<'p> Reporter<'p> {
     pub fn conclude_seed(
         &mut self,
         machine: &mut Machine<'p>,
-        mut run: ConcreteRun<'p>,
+        run: ConcreteRun<'p>,
         ending: Option<Ending>,
     ) {
         match ending {
@@ -178,11 +178,14 @@ impl<'p> Reporter<'p> {
                 self.fail(machine, &MergeState::new(*run.state), &fault, is_wanted)
             }
             _ if self.policy.tests == Tests::None => {}
-            Some(Ending::Gap(gap)) => {
-                run.draft.test.ending = cases::Ending::Gap(gap);
-                self.conclude(machine, run, None)
-            }
             ending => self.conclude(machine, run, ending),
+        }
+    }
+
+    /// Writes a seed that the run had no time for, so that its corpus lacks none.
+    pub fn copy_seed(&self, draft: Draft) {
+        if self.policy.tests != Tests::None {
+            self.send_test(draft, None);
         }
     }
 
@@ -212,7 +215,12 @@ impl<'p> Reporter<'p> {
                 let ending = exit_status(machine, &state.path, status);
                 draft = self.draft(machine, &state, &state.path, ending);
             }
-            _ => draft.trail.unite(&state.trail),
+            ending => {
+                if let Some(Ending::Gap(gap)) = ending {
+                    draft.test.ending = cases::Ending::Gap(gap);
+                }
+                draft.trail.unite(&state.trail)
+            }
         }
         self.send_test(draft, None);
     }

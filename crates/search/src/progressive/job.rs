@@ -148,7 +148,7 @@ impl<'p> Job<'p> {
         let time_left =
             (self.budget.deadline).map(|end| end.saturating_duration_since(Instant::now()));
         let is_affordable = retry <= self.budget.stall_limit / 2
-            && time_left.is_none_or(|left| u128::from(retry) <= left.as_nanos());
+            && time_left.is_none_or(|left| u128::from(2 * retry) <= left.as_nanos());
         let is_due =
             WORK_PER_RETRY * (self.work_on_retries + retry) <= machine.work() - self.first_work;
         (self.pending.pop_if(|_| is_affordable && is_due))
@@ -185,12 +185,16 @@ impl<'p> Job<'p> {
     }
 
     fn limits(&self) -> Limits {
+        // A query does not know of the job's deadline, so it gets only a part of the time that is left.
+        let time_left =
+            (self.budget.deadline).map(|end| end.saturating_duration_since(Instant::now()));
+        let work = time_left
+            .map_or(u64::MAX, |left| left.as_nanos() as u64)
+            .min(self.budget.stall_limit);
         Limits {
             work: MOST_WORK_OF_A_TURN,
-            most_first_effort: Effort::allowing(
-                self.budget.stall_limit / FIRST_TRIES_PER_STALL_LIMIT,
-            )
-            .min(Effort::LONG),
+            most_first_effort: Effort::allowing(work / FIRST_TRIES_PER_STALL_LIMIT)
+                .min(Effort::LONG),
             ..Limits::instructions(TURN)
         }
     }

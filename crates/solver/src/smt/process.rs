@@ -22,6 +22,9 @@ const POLL: Duration = Duration::from_millis(2);
 /// advance, in slices so long that a quick query costs the same in every run.
 const SLICE: Duration = Duration::from_millis(100);
 
+/// In bytes. With less, Z3 fails on easy queries.
+const LEAST_MEMORY: u64 = 256 << 20;
+
 /// A longer reply is taken for endless babble.
 const REPLY_LIMIT: usize = 64 << 20;
 
@@ -52,7 +55,10 @@ impl Process {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
-        confine(&mut command, max_memory);
+        confine(
+            &mut command,
+            max_memory.map(|bytes| bytes.max(LEAST_MEMORY)),
+        );
         let (requests, outbox) = channel::<String>();
         let (inbox, replies) = sync_channel(1);
         let mut process = Process {
