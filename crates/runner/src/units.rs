@@ -217,7 +217,12 @@ impl Unit {
         let body = explored.unwrap_or(Explored::Nothing);
         write_whole(result, &Sealed::encode(Kind::Result, &self.stamp, &body))?;
         Ok(UnitReport {
-            paths: paths.completed + paths.failed,
+            // A result with nothing in it counts no path.
+            paths: if advanced {
+                paths.completed + paths.failed
+            } else {
+                0
+            },
             left,
             advanced,
             seconds: self.budget.spent().as_secs_f64(),
