@@ -238,7 +238,10 @@ def matcher(bench: Bench) -> None:
     table(["Window", "Lodestone", "NumPy", "SciPy", "Speed-up"], rows)
 
 
-TABLES = {table.__name__: table for table in (presets, rtl, noise, unknown, switch, firmware, length, matcher)}
+TABLES = {
+    table.__name__: table
+    for table in (presets, rtl, noise, unknown, switch, firmware, length, matcher)
+}
 
 
 def main() -> int:

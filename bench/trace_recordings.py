@@ -15,11 +15,11 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from trace import ROOT, table
 from typing import Any
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
-from trace import ROOT, table
 
 SURE = 0.9
 
@@ -66,7 +66,9 @@ class Bench:
         blocks = [address(label["name"]) for label in details["labels"]]
         (self.work / "blocks").write_text(json.dumps(blocks))
         stretches: list[dict[str, Any]] = details["stretches"]
-        return [own | {"address": blocks[own["label"]]} if "label" in own else own for own in stretches]
+        return [
+            own | {"address": blocks[own["label"]]} if "label" in own else own for own in stretches
+        ]
 
     def noisy(self, take: Path, decibels: float | None, seed: int) -> Path:
         """The take's recording, with white noise that is so far below its variance."""
@@ -74,7 +76,9 @@ class Bench:
             return Path(f"{take}.npy")
         samples = np.load(f"{take}.npy").astype(np.float32)
         deviation = samples.std() * 10 ** (-decibels / 20)
-        noise = np.random.default_rng([seed, *take.name.encode()]).normal(0, deviation, samples.shape)
+        noise = np.random.default_rng([seed, *take.name.encode()]).normal(
+            0, deviation, samples.shape
+        )
         np.save(self.work / f"noisy-{take.name}.npy", (samples + noise).astype(np.float32))
         return self.work / f"noisy-{take.name}.npy"
 
@@ -133,7 +137,9 @@ def unknown(bench: Bench, train: Path, other: Path) -> None:
         is_unknown[stretch["start"] : stretch["end"]] = stretch["kind"] == "unknown"
         if stretch["kind"] == "enter" and stretch["confidence"] > SURE:
             sure += 1
-            right += stretch["address"] in truth[max(stretch["start"] - 16, 0) : stretch["end"] + 16]
+            right += (
+                stretch["address"] in truth[max(stretch["start"] - 16, 0) : stretch["end"] + 16]
+            )
     is_trained = np.isin(truth, list(trained))
     shares = [is_unknown[~is_trained & (truth > 0)], is_unknown[is_trained]]
     row = [*(percent(share.sum(), share.size) for share in shares), sure, percent(right, sure)]
@@ -144,11 +150,17 @@ def speed(bench: Bench, train: Path, test: Path) -> None:
     model, samples = bench.work / "model", np.load(f"{test}.npy").ravel()
     bench.train(Path(f"{train}.npy"), train, 1, model)
 
-    def row(name: str, signal: Any) -> Sequence[object]:
+    def row(name: str) -> Sequence[object]:
+        signal = signals[name]
         np.save(bench.work / "long.npy", signal)
         costs = (bench.predict(model, bench.work / "long.npy") for _ in range(3))
         cost = min(costs, key=lambda cost: cost.seconds)
-        return [name, f"{signal.size:,}", f"{signal.size / cost.seconds:,.0f}", f"{cost.megabytes:.0f} MB"]
+        return [
+            name,
+            f"{signal.size:,}",
+            f"{signal.size / cost.seconds:,.0f}",
+            f"{cost.megabytes:.0f} MB",
+        ]
 
     signals = {
         "Once": samples,
@@ -156,7 +168,7 @@ def speed(bench: Bench, train: Path, test: Path) -> None:
         "100 times": np.tile(samples, 100),
         "Backwards, so lost": samples[::-1],
     }
-    table(["Recording", "Samples", "A second", "Memory"], (row(*own) for own in signals.items()))
+    table(["Recording", "Samples", "A second", "Memory"], map(row, signals))
 
 
 def main() -> int:
@@ -178,7 +190,9 @@ def main() -> int:
             if options.table == "accuracy":
                 accuracy(bench, options.train, options.test, options.seeds, options.snr)
             else:
-                {"unknown": unknown, "speed": speed}[options.table](bench, options.train, options.test)
+                {"unknown": unknown, "speed": speed}[options.table](
+                    bench, options.train, options.test
+                )
         except (OSError, subprocess.CalledProcessError) as error:
             print(f"error: {error}", file=sys.stderr)
             return 1

@@ -125,6 +125,56 @@ fn an_rv32imc_is_traced_from_its_training_image_alone() {
 }
 
 #[test]
+fn a_binary_is_trained_on_from_a_recording_and_the_instructions_that_ran() {
+    use lodestone::trace::{Activity, Model, Recordings, Training};
+
+    let source = fs::read_to_string(repository("bench/subjects/trace/queue.c"));
+    let sandbox = build("cortex-m4", &source.unwrap());
+    let trace = |line: &str| sandbox.lodestone(&format!("trace {line}"));
+    for (name, requests) in [
+        ("train", "\0a3 a7 a1 r a9 a4 r r a5 a2 a8 r\0"),
+        ("test", "\0a6 a2 r a0 a7 r r\0"),
+    ] {
+        sandbox.write("requests", requests.repeat(4));
+        trace(&format!(
+            "capture p.elf --load mailbox=requests --from main --until idle -o {name}"
+        ))
+        .exits(0);
+    }
+    let takes = "--recording train.sigmf-meta --executed train.executed -o model";
+    trace(&format!("train p.elf {takes}"))
+        .exits(0)
+        .prints("On held-out samples");
+    trace("coverage model")
+        .exits(0)
+        .prints("ways that they never went")
+        .prints("p.c:");
+    trace("predict model test -o path --addresses found").exits(0);
+    let score = trace("score test.executed found --model model").stdout;
+    let accuracy: f64 = score.split([' ', '%']).nth(1).unwrap().parse().unwrap();
+    assert!(accuracy >= 98.0, "{score}");
+
+    let (model, mut path) = (Model::read(sandbox.path("model")).unwrap(), Vec::new());
+    let recordings = Recordings::new(sandbox.path("test.sigmf-meta"));
+    let decoded = model.decode(&recordings, |stretch| match stretch.activity {
+        Activity::Enter(block) => path.push(block.name),
+        Activity::Unknown => path.push("(unknown)"),
+        _ => {}
+    });
+    decoded.unwrap();
+    assert!(sandbox.read("path").lines().eq(path));
+
+    let other = build("cortex-m4", LOCK);
+    let training =
+        Training::new(other.path("p.elf")).take(recordings, sandbox.path("test.executed"));
+    let refusal = training.train().unwrap_err();
+    assert!(
+        refusal.is_bad_input() && refusal.to_string().contains("is not a run of"),
+        "{refusal}"
+    );
+}
+
+#[test]
 fn an_image_keeps_the_code_and_never_touches_a_peripheral() {
     for core in ["cortex-m0", "cortex-m4", "rv32imc"] {
         let sandbox = build(core, LOCK);

@@ -6,7 +6,7 @@
 //! timings, the place in the recording, and whether the run is taken to begin with it.
 
 use super::fit::{Detail, Fit, Learner, Reading};
-use super::lattice::Lattice;
+use super::lattice::{DRAWS, Lattice};
 use super::take::Take;
 use crate::frames::Frame;
 use crate::guided::Emission;
@@ -25,7 +25,6 @@ const SPREAD: f64 = 0.1;
 const FETCHING: f64 = 1.2;
 /// As a part of the signal's variance.
 const DITHER: f32 = 0.2;
-const DRAWS: usize = 6;
 const COARSE_ROUNDS: usize = 40;
 const FINE_ROUNDS: usize = 12;
 
@@ -148,7 +147,6 @@ impl Attempt {
                     &fit,
                     &outside,
                     take,
-                    DRAWS,
                     &mut random,
                     &mut forward,
                 );

@@ -14,6 +14,7 @@ use super::units::Units;
 use crate::frames::{Frame, PARTS};
 use crate::guided::{Emission, NONE};
 
+pub(super) const DRAWS: usize = 6;
 /// Errors follow Student's t, whose density here needs only three squarings and a division.
 const DEGREES_AND_PARTS: f32 = 16.0;
 /// The probability, in each step, of starting afresh at any one node. It keeps all numbers normal too.
@@ -203,14 +204,13 @@ impl Lattice {
         columns
     }
 
-    /// Gives `count` alignments. `forward` is scratch space.
+    /// Gives `DRAWS` alignments. `forward` is scratch space.
     pub fn draw(
         &self,
         units: &Units,
         fit: &Fit,
         outside: &Emission,
         take: &Take,
-        count: usize,
         random: &mut fastrand::Rng,
         forward: &mut Vec<f32>,
     ) -> Vec<Vec<Visit>> {
@@ -231,7 +231,7 @@ impl Lattice {
             frames: &frames,
             forward,
         });
-        (0..count)
+        (0..DRAWS)
             .map(|_| self.draw_one(&columns, forward, &totals, random))
             .collect()
     }
