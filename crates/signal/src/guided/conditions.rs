@@ -100,6 +100,7 @@ fn fit(network: &Network, piece: &[Observation]) -> Option<(Conditions, Totals)>
     let attempt = |conditions: Conditions| {
         let mut search = Search::new(network, &conditions);
         search.most = search.most.min(HYPOTHESES_IN_A_TRIAL);
+        search.patience = STEPS_IN_A_TRIAL / 4;
         search.push(
             &piece[piece.len().saturating_sub(STEPS_IN_A_TRIAL)..],
             &mut Vec::new(),

@@ -26,9 +26,9 @@ const MOST_HYPOTHESES: usize = 2000;
 const MOST_ELASTIC_HYPOTHESES: usize = 320;
 const MOST_WHEN_LOST: usize = 160;
 /// In each step the stray tries this many landings around where it left, and as many of the rest.
-/// The second number holds once it has done so for `LONG_LOST` steps.
+/// The second number holds once its patience is spent.
 const LANDINGS_AT_ONCE: [usize; 2] = [128, 24];
-const LONG_LOST: usize = 256;
+const PATIENCE: usize = 4096;
 /// At a junction with more ways than this, hypotheses wait for each other, so only the best takes them.
 const FEW_WAYS: usize = 3;
 /// Hypotheses that have disagreed with the best for this many steps are dropped.
@@ -77,6 +77,8 @@ pub(super) struct Search<'a> {
     pub totals: Totals,
     /// The beam narrows when more hypotheses than this are in it.
     pub most: usize,
+    /// Once it has been lost for this many steps, it searches less widely.
+    pub patience: usize,
     current: Vec<Hypothesis>,
     next: Pool,
     /// At junctions, each with the instruction that it ran last. Those before `passed` have gone on.
@@ -169,6 +171,7 @@ impl<'a> Search<'a> {
             bound: network.beam,
             limit: network.beam,
             landed: 0,
+            patience: PATIENCE,
             next_landing: 0,
             next_settling: NODES_BETWEEN_SETTLING,
             gain: Gain::new(&network.anything, conditions),
@@ -287,7 +290,7 @@ impl<'a> Search<'a> {
 
     /// The cost below which there are no more hypotheses than the search can afford.
     fn narrowed(&mut self, hypotheses: &[Hypothesis]) -> f32 {
-        let most = if self.landed > LONG_LOST {
+        let most = if self.landed > self.patience {
             MOST_WHEN_LOST
         } else {
             self.most
@@ -339,15 +342,13 @@ impl<'a> Search<'a> {
             .map(|best| (best, &self.states[best.state as usize]))
         {
             Some((best, _)) if best.state == self.network.idle => {}
+            // A state that repeats can fit any signal, so it says nothing of the conditions.
+            Some((_, state)) if state.staying < NEVER => self.gain.relax(),
             Some((best, state)) if best.cost == 0.0 && state.mixture.any > 0.0 => {
                 let misfit = state.emission.misfit(frame) / self.usual_misfit;
                 self.totals.misfit += f64::from(misfit.min(4.0) - 1.0);
                 self.totals.followed += 1;
-                // A state that repeats would fit any signal, if the gain were turned down to suit it.
-                match state.staying == NEVER {
-                    true => self.gain.learn(frame, &state.emission),
-                    false => self.gain.relax(),
-                }
+                self.gain.learn(frame, &state.emission);
             }
             _ => self.gain.relax(),
         }
@@ -532,9 +533,9 @@ impl<'a> Search<'a> {
         // A recording may begin anywhere, and be too short to wait for a landing's turn.
         let most = match self.history.now.0 {
             0..4 => usize::MAX,
-            _ => LANDINGS_AT_ONCE[usize::from(self.landed > LONG_LOST)],
+            _ => LANDINGS_AT_ONCE[usize::from(self.landed > self.patience)],
         };
-        self.landed = (self.landed + 1).min(2 * LONG_LOST);
+        self.landed = (self.landed + 1).min(self.patience + 256);
         let count = most.min(landings.len());
         let first = left.saturating_sub(count / 2).min(landings.len() - count);
         let near = first..first + count;
