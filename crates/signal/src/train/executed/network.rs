@@ -32,6 +32,8 @@ const UNTRAINED_STEP: f32 = 0.1;
 /// How far untrained code is searched for the ways out of it, and how many are kept.
 const FARTHEST_EXIT: usize = 512;
 const MOST_EXITS: usize = 16;
+/// A state that repeats must fit better than any code by this much a step, or it could swallow the path.
+const LEAST_STAYING: f32 = 0.5;
 const INTERRUPT: f32 = 8.0;
 
 struct Builder<'a> {
@@ -255,6 +257,7 @@ impl Builder<'_> {
                 state.emission = parameters.emissions[learnt];
                 [state.onward, state.leaving, state.staying] =
                     parameters.durations.moves[learnt].costs();
+                state.staying = state.staying.max(LEAST_STAYING);
             }
             first
         })
