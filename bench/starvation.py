@@ -59,7 +59,11 @@ def part(random: Random, number: int) -> str:
     )
     lines = [f"int part{number}(const unsigned char *in) {{", "  int total = 0, table[4] = {0};"]
     if random.random() < 0.3:
-        lines += ["  for (int i = 0; i < 2; i++)", f"    if (in[i] > {witness[0]})", "      total++;"]
+        lines += [
+            "  for (int i = 0; i < 2; i++)",
+            f"    if (in[i] > {witness[0]})",
+            "      total++;",
+        ]
     for _ in range(random.randint(1, 3)):
         lines += [f"  if (!({condition(random, witness)}))", "    return total;"]
     return "\n".join([*lines, f"  {bug}", "  return total;", "}\n"])

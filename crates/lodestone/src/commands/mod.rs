@@ -44,7 +44,7 @@ pub enum Command {
     Show(show::Arguments),
     /// Recover the path that a program took from a recording of the device's emissions
     #[command(subcommand)]
-    Trace(trace::Command),
+    Trace(Box<trace::Command>),
     /// Write report.html, bugs.sarif and coverage.lcov into an output folder
     Report(report::Arguments),
     /// Explore a program with KLEE's command line, output folder and exit status
@@ -87,7 +87,7 @@ impl Command {
             Command::Resume(arguments) => resume::execute(arguments),
             Command::Unit(command) => unit::execute(command),
             Command::Show(arguments) => show::execute(arguments),
-            Command::Trace(command) => trace::execute(command),
+            Command::Trace(command) => trace::execute(*command),
         }
     }
 }
