@@ -2,9 +2,9 @@
 """Checks that one hard part of a program does not starve the rest. The exit status is 1 if it does.
 
 Each seed gives a small program with planted bugs, and an addition to it: a hard query, an endless
-input, a huge string or a huge `switch`. With the addition, `run` and `cover` get twice the time that
-they took without it, plus a second. They must find all that they found before, and pass no limit by
-more than a second or 10%.
+input, a huge string or a huge `switch`. With the addition, `run` and `cover` get twice the time
+that they took without it, plus a second. They must find all that they found before, and pass no
+limit by more than a second or 10%.
 """
 
 import argparse
