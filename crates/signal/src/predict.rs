@@ -207,8 +207,9 @@ impl Model {
             ));
         }
         if 2 * prediction.unknown_samples > prediction.busy_samples {
+            let row = (recording.row).map_or(String::new(), |row| format!("row {row} of "));
             warnings.push(format!(
-                "most of {name} matches no code of the model, which may be for another program, \
+                "most of {row}{name} matches no code of the model, which may be for another program, \
                  device or sample rate"
             ));
         }

@@ -66,15 +66,20 @@ pub fn score(truth: &Path, predicted: &Path, model: Option<&Model>) -> Result<Sc
         .into());
     }
     let mut guesses = reader.read(predicted)?;
-    if truths.len() != guesses.len() {
-        (truths, guesses) = (vec![truths.concat()], vec![guesses.concat()]);
-    }
     // Only a binary's blocks end at its branches. Those of a program's IR go on after a call.
     let code = model
         .and_then(|model| model.listing.as_ref())
         .map(|listing| &listing.code);
     let code = code.filter(|code| code.instructions.iter().all(|own| own.cycles.is_empty()));
     let decisions = Decisions::new(&truths, code.map(|code| code.choices()));
+    let (mut true_decisions, mut guessed_decisions) =
+        (decisions.of_all(&truths), decisions.of_all(&guesses));
+    // A file of labels does not say where its recordings end. What counts as a decision stays the same.
+    if truths.len() != guesses.len() {
+        (truths, guesses) = (vec![truths.concat()], vec![guesses.concat()]);
+        true_decisions = vec![true_decisions.concat()];
+        guessed_decisions = vec![guessed_decisions.concat()];
+    }
     let profile = |paths: &[Vec<u32>]| {
         Profile::of(
             labels,
@@ -86,7 +91,7 @@ pub fn score(truth: &Path, predicted: &Path, model: Option<&Model>) -> Result<Sc
     };
     Ok(Scores {
         blocks: Figure::of(&truths, &guesses),
-        decisions: Figure::of(&decisions.of_all(&truths), &decisions.of_all(&guesses)),
+        decisions: Figure::of(&true_decisions, &guessed_decisions),
         profile: model.map(|_| profile(&truths).accuracy(&profile(&guesses))),
     })
 }

@@ -84,7 +84,8 @@ impl Emulator {
                 progress(core.run.activity.len());
             }
             let is_over = before.is_some() && bounds.until == Some(state.address)
-                || waited.max(core.run.activity.len()) >= bounds.max_cycles as usize;
+                || waited >= LEAST_WAIT.max(bounds.max_cycles as usize)
+                || core.run.activity.len() >= bounds.max_cycles as usize;
             match is_over || stray.is_some() {
                 true => ControlFlow::Break(()),
                 false => ControlFlow::Continue(()),
@@ -101,6 +102,9 @@ impl Emulator {
         Err(Error::Input(format!("on QEMU the firmware {problem}")))
     }
 }
+
+/// In instructions: the start of a short recording may still be far from the reset.
+const LEAST_WAIT: usize = 1_000_000;
 
 struct Core {
     cpu: Cpu,

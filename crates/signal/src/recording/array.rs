@@ -27,6 +27,18 @@ pub(super) struct Array {
     pub by_rows: bool,
 }
 
+fn begins_with_times(layout: &Layout) -> Result<bool> {
+    let mut values = Vec::new();
+    layout
+        .part(0, layout.samples.min(4096))
+        .stream(0, &mut |piece| {
+            values.extend_from_slice(piece);
+            Ok(())
+        })?;
+    // No emission rises for so many samples without ever falling.
+    Ok(values.len() >= 32 && values.is_sorted() && values.first() < values.last())
+}
+
 impl Array {
     pub fn recordings(self, format: &'static str, options: &ReadOptions) -> Result<Vec<Recording>> {
         let path = &self.values.file.clone();
@@ -46,12 +58,18 @@ impl Array {
                         path.display()
                     ));
                 }
-                vec![Source::Binary(Layout {
+                let layout = Layout {
                     channels: channels as usize,
                     samples: rows.max(columns),
                     planar: self.by_rows == (rows < columns),
                     ..self.values
-                })]
+                };
+                if options.channel.is_none() && !options.iq && begins_with_times(&layout)? {
+                    let problem = "begins with a channel that only rises, as times and row numbers do; \
+                                   name the signal, as in --channel 1";
+                    return Err(Error::invalid(path, problem));
+                }
+                vec![Source::Binary(layout)]
             }
             _ => {
                 let problem = "has more than two axes; save one recording, or one in each row";

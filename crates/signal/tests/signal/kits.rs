@@ -144,6 +144,18 @@ fn an_array_of_recordings_is_not_read_across_its_rows() {
 }
 
 #[test]
+fn an_array_that_begins_with_times_is_not_read_as_the_signal() {
+    let folder = Folder::new();
+    let bytes: Vec<u8> = (0..50).flat_map(|time| [time, time % 7]).collect();
+    let file = folder.write("a.npy", npy("|u1", "False", "(50, 2)", &bytes));
+    assert_refused(read(&file, &ReadOptions::default()), "--channel 1");
+    assert_eq!(
+        read(&file, &channel("1")).unwrap()[0][6..9],
+        [6.0, 0.0, 1.0]
+    );
+}
+
+#[test]
 fn a_lecroy_sequence_has_a_recording_for_each_segment() {
     for big_endian in [false, true] {
         let mut file = b"WAVEDESC".to_vec();

@@ -96,11 +96,11 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
     let truth = recording
         .program
         .as_ref()
-        .map(|_| meta.with_extension("path"));
+        .map(|_| ["path", "executed"].map(|kind| meta.with_extension(kind)));
     let sources = model.labels.iter().map(|label| Path::new(&label.file));
     let mut kept: Vec<&Path> = [&arguments.model, &recording.path, &meta]
         .into_iter()
-        .chain(&truth)
+        .chain(truth.iter().flatten())
         .map(PathBuf::as_path)
         .chain(sources)
         .collect();

@@ -16,6 +16,7 @@ use crate::predict::Decode;
 use crate::score::{Decisions, Score};
 use crate::train::HeldOut;
 
+const MANY_RECORDINGS: usize = 8;
 const PIECE: usize = 2048;
 /// One piece in this many is set aside, and no more steps than the second in all.
 const ONE_IN: usize = 5;
@@ -38,6 +39,7 @@ pub(super) struct Verdict {
     pub aligned: f64,
     /// Whether it is of all of the recordings.
     pub is_final: bool,
+    pub recordings: usize,
     /// How many steps are aligned.
     pub steps: usize,
     /// By how much a held-out frame is likelier with the code than without, as a logarithm.
@@ -93,14 +95,22 @@ impl Verdict {
     pub fn objection(&self) -> Option<String> {
         let HeldOut { blocks, decisions } = self.held_out;
         let percent = |part: f64| format!("{:.0}%", 100.0 * part);
+        // Short recordings of one routine are much alike, so even the wrong runs match most of each.
+        let (least_aligned, least_blocks) =
+            match self.is_final && self.recordings >= MANY_RECORDINGS {
+                true => (0.95, 0.95),
+                false => (0.5, 0.8),
+            };
         if let Some(misfit) = self.misfit() {
             Some(misfit)
-        } else if self.is_final && self.aligned < 0.5 {
+        } else if self.is_final && self.aligned < least_aligned {
             Some(format!(
                 "at most {} of the recording and of the instructions match each other. They seem to be of another run or input",
                 percent(self.aligned)
             ))
-        } else if blocks.accuracy < 0.8 || decisions.length >= 20 && decisions.accuracy < 0.8 {
+        } else if blocks.accuracy < least_blocks
+            || decisions.length >= 20 && decisions.accuracy < 0.8
+        {
             Some(format!(
                 "on held-out samples the model finds only {} of the blocks and {} of the decisions. The instructions may be of another run or input, or the recording too noisy or too short",
                 percent(blocks.accuracy),
@@ -227,6 +237,7 @@ pub(super) fn judge(
         aligned: (aligned_steps / sum(&|own| own.take.steps.len()))
             .max(sum(&|own| own.visits.len()) / sum(&|own| units.runs[own.take.run].len())),
         is_final: false,
+        recordings: readings.len(),
         steps: aligned_steps as usize,
         gain: (without_code - cost) / aligned_steps,
         breaks: readings
