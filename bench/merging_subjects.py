@@ -113,7 +113,7 @@ def read_drivers() -> list[Subject]:
 
 
 def read_others() -> list[Subject]:
-    """Our own loops, then the speed benchmark's subjects of a fixed size."""
+    """Our own loops, then the speed benchmark's subjects."""
     loops = [Subject(name, None, partial(build_loops, name)) for name in LOOPS]
-    programs = [one for one in speed.read_subjects().values() if one.length is None]
+    programs = speed.read_subjects().values()
     return loops + [Subject(one.name, None, partial(speed.build, one)) for one in programs]

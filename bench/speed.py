@@ -3,8 +3,8 @@
 
 A time counts only if the tool explored the subject's known number of paths. KLEE's `--optimize`
 changes the program, so its paths are shown and not checked. Where KLEE runs out of time, the
-speed-up is a lower bound. Beside KLEE, Lodestone has only KLEE's checks and does not fuzz. It is
-also timed with its defaults.
+speed-up is a lower bound. Beside KLEE, Lodestone has only KLEE's checks, and neither merges nor
+fuzzes. It is also timed with its own checks, and with all its defaults but for one worker.
 """
 
 import argparse
@@ -31,7 +31,7 @@ CLANG = ["clang-14", "-c", "-emit-llvm", "-g", "-O0", "-w"]
 # `--optimize` would leave such functions alone, so it gets the same code without the mark.
 OPTIMISABLE = ["-Xclang", "-disable-O0-optnone"]
 LINK = "llvm-link-14"
-LODESTONE_OPTIONS = ["--jobs=1", "--merge=none", "--search=dfs"]
+KLEES_PATHS = ("--merge=none", "--search=dfs")
 KINDS_THAT_KLEE_LACKS = (
     "signed-overflow,uninitialised,use-after-scope,overlap,misaligned,array-length,stack-overflow,"
     "hang,conversion-overflow,pointer-overflow,invalid-argument,invalid-bool,call-type"
@@ -137,11 +137,11 @@ def build(subject: Subject, folder: Path, *more_flags: str) -> Path:
 @dataclass(frozen=True)
 class Lodestone:
     binary: Path
-    checks: Sequence[str] = KLEES_CHECKS
+    options: Sequence[str] = (*KLEES_PATHS, *KLEES_CHECKS)
 
     def explore(self, bitcode: Path, results: Path, *options: str) -> tuple[Usage, str]:
         command: list[str | Path] = [self.binary, "run", bitcode, "-o", results]
-        return execute([*command, *LODESTONE_OPTIONS, *self.checks, *options], statuses=(0, 1))
+        return execute([*command, "--jobs=1", *self.options, *options], statuses=(0, 1))
 
     def warm_up(self, bitcode: Path) -> None:
         """The first run with a clang compiles the C library into a cache."""
@@ -168,7 +168,7 @@ class Lodestone:
             samples,
         ]
         command: list[str | Path] = [self.binary, "run", bitcode, "-o", results]
-        execute([*record, *command, *LODESTONE_OPTIONS, *self.checks], statuses=(0, 1))
+        execute([*record, *command, "--jobs=1", *self.options], statuses=(0, 1))
         fields = ["--sort", "symbol", "--fields", "sample,symbol"]
         return profile_parts.shares(
             execute(["perf", "report", "--stdio", *fields, "-i", samples])[1]
@@ -202,7 +202,8 @@ def median_run(tool: Lodestone | Klee, subject: Subject, bitcode: Path, repeat: 
         with tempfile.TemporaryDirectory(dir=bitcode.parent) as folder:
             measurement = tool.measure(bitcode, Path(folder, "results"))
         # More checks may find more bugs, each of which ends a path or counts as one.
-        may_differ = "--optimize" in tool.options if isinstance(tool, Klee) else not tool.checks
+        is_klee = isinstance(tool, Klee)
+        may_differ = "--optimize" in tool.options if is_klee else "--fuzz=off" not in tool.options
         if measurement.paths != subject.paths and measurement.is_finished and not may_differ:
             raise BenchmarkError(f"{tool.binary} found {measurement.paths}, not {subject.paths}")
         measurements.append(measurement)
@@ -260,11 +261,13 @@ def main() -> int:
     lodestone = Lodestone((arguments.lodestone or build_lodestone()).absolute())
     klee = None if arguments.no_klee else find_klee(lodestone.binary)
     ratios: dict[str, list[float]] = {peer: [] for peer in PEERS}
-    with_defaults, costs = Lodestone(lodestone.binary, checks=()), []
+    with_checks, costs = Lodestone(lodestone.binary, KLEES_PATHS), []
+    with_defaults = Lodestone(lodestone.binary, ())
 
-    header = ["Subject", "Paths", "Seconds", "CPU", "MB", "M instr/s", "Defaults s", "Paths"]
+    header = ["Subject", "Paths", "Seconds", "CPU", "MB", "M instr/s", "Checks s", "Paths"]
+    header += ["Defaults s", "Paths"]
     for peer in PEERS if klee else []:
-        header += [f"{peer} s", "CPU", "MB", "Paths", "Speed-up"]
+        header += [f"{peer} s", "CPU", "MB", "Paths", "Speed-up", "Defaults'"]
     print_header(header)
     profiles, replays, failed = [], [], False
     for subject in (subjects[name] for name in arguments.subjects or subjects):
@@ -275,9 +278,11 @@ def main() -> int:
                 ours = median_run(lodestone, subject, bitcode, arguments.repeat)
                 cells = [subject.name, f"{sum(ours.paths):,}", *usage_cells(ours.usage)]
                 cells.append(f"{ours.instructions / ours.usage.seconds / 1e6:.1f}")
-                checked = median_run(with_defaults, subject, bitcode, arguments.repeat)
+                checked = median_run(with_checks, subject, bitcode, arguments.repeat)
                 costs.append(checked.usage.cpu_seconds / ours.usage.cpu_seconds)
                 cells += [f"{checked.usage.seconds:.3f}", f"{sum(checked.paths):,}"]
+                usual = median_run(with_defaults, subject, bitcode, arguments.repeat)
+                cells += [f"{usual.usage.seconds:.3f}", f"{sum(usual.paths):,}"]
                 if klee:
                     for peer, options in PEERS.items():
                         tool = Klee(klee, [*subject.klee_options, *options], arguments.klee_seconds)
@@ -289,6 +294,7 @@ def main() -> int:
                         cells += usage_cells(theirs.usage)
                         bound = "" if theirs.is_finished else "over "
                         cells += [f"{sum(theirs.paths):,}", f"{bound}{ratios[peer][-1]:.1f}"]
+                        cells.append(f"{bound}{theirs.usage.seconds / usual.usage.seconds:.1f}")
                 print(row(cells), flush=True)
                 if arguments.profile:
                     shares = lodestone.profile(bitcode).values()
@@ -301,7 +307,7 @@ def main() -> int:
 
     if costs:
         mean, highest = statistics.geometric_mean(costs), max(costs)
-        print(f"\nCPU time with the defaults: geometric mean {mean:.2f}, at most {highest:.2f}")
+        print(f"\nCPU time with our checks: geometric mean {mean:.2f}, at most {highest:.2f}")
     for peer, found in ratios.items():
         if found:
             mean, lowest = statistics.geometric_mean(found), min(found)

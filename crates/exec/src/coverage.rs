@@ -203,6 +203,11 @@ impl Edges {
                 .0
                 .get_or_insert_with(|| Arc::new(vec![0; self.taken.len()])),
         )[word] |= bit;
+        self.mark_taken(edge);
+    }
+
+    pub(crate) fn mark_taken(&self, edge: EdgeId) {
+        let (word, bit) = edge.word_and_bit();
         if !self.is_taken(edge) && self.taken[word].fetch_or(bit, Relaxed) & bit == 0 {
             self.taken_count.fetch_add(1, Relaxed);
         }

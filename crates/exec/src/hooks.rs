@@ -31,10 +31,11 @@ pub trait Hooks<'p> {
         false
     }
 
-    /// A branch or a switch has several feasible sides, and is about to fork.
+    /// A branch or a switch has several feasible sides, and is about to fork. If the hook has done
+    /// that in its own way, it has jumped.
     #[inline]
-    fn before_fork(&mut self, _: &mut Machine<'p>, _: &mut Self::State) -> Step {
-        Ok(())
+    fn before_fork(&mut self, _: &mut Machine<'p>, _: &mut Self::State) -> Step<Flow> {
+        Ok(Flow::Execute)
     }
 }
 

@@ -43,7 +43,7 @@ pub use fault::Fault;
 pub use hang::Lookahead;
 pub use hooks::{Flow, Hooks, NoHooks};
 pub use image::Image;
-pub use interpret::{Access, AccessKind, Condition, Constraint};
+pub use interpret::{Access, AccessKind, Condition, Constraint, Successors, Way, Ways};
 pub use lodestone_cases::Checks;
 pub use machine::{Bounds, Machine};
 pub use pending::Pending;

@@ -44,6 +44,8 @@ pub struct Machine<'p> {
     /// All but the solver's. It only grows, whatever is taken off the counts.
     pub(crate) own_work: u64,
     pub(crate) profile: Profile,
+    /// Those of the fork that is under way, if it takes the place of a short branch.
+    pub(crate) ways: Vec<crate::Way>,
     pub(crate) switch_guards: FxHashMap<(Site, Term), Rc<[Term]>>,
     /// The first values of variables, by their width and the number of their first byte.
     pub(crate) uninitialised_words: FxHashMap<(u32, u32), Term>,
@@ -112,6 +114,7 @@ impl<'p> Machine<'p> {
             first_tries: FirstTries::default(),
             own_work: 0,
             profile: Profile::default(),
+            ways: Vec::new(),
             switch_guards: FxHashMap::default(),
             uninitialised_words: FxHashMap::default(),
             recovered: FxHashSet::default(),

@@ -32,6 +32,8 @@ pub(crate) enum Entry {
         target: u32,
         edge: EdgeId,
     },
+    /// It takes this one of the ways that were run ahead.
+    Way(u32),
     /// It runs the operation again, which then finds its case decided.
     Again,
     /// The same, and this term is known to have this value.
@@ -55,7 +57,9 @@ impl Pending {
             condition: self.condition.map(&mut *map),
             entry: match self.entry {
                 Entry::Knowing(term, bits) => Entry::Knowing(map(term), bits),
-                entry @ (Entry::Jump { .. } | Entry::Again | Entry::Failing) => entry,
+                entry @ (Entry::Jump { .. } | Entry::Way(_) | Entry::Again | Entry::Failing) => {
+                    entry
+                }
             },
         }
     }
@@ -158,12 +162,13 @@ impl<'p> Machine<'p> {
     }
 
     #[inline]
-    pub(crate) fn enter(&self, state: &mut State<'p>, entry: Entry) {
+    pub(crate) fn enter(&mut self, state: &mut State<'p>, entry: Entry) {
         match entry {
             Entry::Jump { target, edge } => {
                 self.image.edges.take(edge, &mut state.trail);
                 state.frame_mut().pc = target;
             }
+            Entry::Way(index) => self.enter_way(state, index),
             Entry::Again => {}
             Entry::Knowing(term, bits) => state.remember(term, bits),
             Entry::Failing => state.history_mut().is_only_failing = true,

@@ -207,7 +207,7 @@ impl<'p> Machine<'p> {
         let mut before_fork = |machine: &mut Self, state: &mut H::State, sides: &[_]| {
             match crate::interpret::Verdict::feasible(sides) > 1 && !machine.output.has_forked {
                 true => hooks.before_fork(machine, state),
-                false => Ok(()),
+                false => Ok(Flow::Execute),
             }
         };
         match *op {
@@ -218,13 +218,17 @@ impl<'p> Machine<'p> {
                 cost,
             } => {
                 let (guards, verdicts) = self.sides_of_branch(state.borrow_mut(), condition)?;
-                before_fork(self, state, &verdicts)?;
+                if let Flow::Done = before_fork(self, state, &verdicts)? {
+                    return Ok(true);
+                }
                 let targets = [(targets[0], edge), (targets[1], edge.next())];
                 self.jump(state.borrow_mut(), &guards, &verdicts, &targets, cost)?;
             }
             Op::Switch(ref switch) => {
                 let (guards, verdicts) = self.sides_of_switch(state.borrow_mut(), switch)?;
-                before_fork(self, state, &verdicts)?;
+                if let Flow::Done = before_fork(self, state, &verdicts)? {
+                    return Ok(true);
+                }
                 self.jump(
                     state.borrow_mut(),
                     &guards,

@@ -8,7 +8,7 @@ use triomphe::Arc;
 
 use crate::assumptions::{Guess, OpenAssumption};
 use crate::code::{Op, Site, Slot, Src};
-use crate::coverage::Trail;
+use crate::coverage::{EdgeId, Trail};
 use crate::decisions::Decisions;
 use crate::memory::{Allocation, Memory};
 use crate::seed::{Seed, SeedReader};
@@ -51,6 +51,8 @@ pub struct History {
     pub preferences: Vec<Term>,
     /// The latest terms that the path's constraints were found to fix, with their values.
     pub settled: Vec<(Term, u64)>,
+    /// Untested edges that only some of its inputs took, each with a condition that leads over it.
+    pub obligations: Vec<(EdgeId, Term)>,
     pub jump_points: Vec<JumpPoint>,
     pub jump_points_made: u32,
     /// The seeds that follow this path.
@@ -179,6 +181,11 @@ impl<'p> State<'p> {
             pending: None,
             history: Arc::default(),
         }
+    }
+
+    #[inline]
+    pub fn obligations(&self) -> &[(EdgeId, Term)] {
+        &self.history.obligations
     }
 
     pub fn threads(&self) -> impl Iterator<Item = &Thread<'p>> {
@@ -349,6 +356,11 @@ impl History {
             inputs,
             preferences: self.preferences.iter().map(|&term| map(term)).collect(),
             settled: (self.settled.iter().map(|&(term, bits)| (map(term), bits))).collect(),
+            obligations: (self
+                .obligations
+                .iter()
+                .map(|&(edge, term)| (edge, map(term))))
+            .collect(),
             jump_points,
             jump_points_made: self.jump_points_made,
             // A seed's model has values and no constraints, and so no terms.

@@ -6,7 +6,7 @@
 //! 1. `P ∧ Cⱼ ⇒ Mⱼ`: no input is lost.
 //! 2. With a counter, `P ∧ Mⱼ ⇒ Cⱼ`, and `M` is false at every other count. Without one,
 //!    `P ∧ M ⇒ ⋁ Cⱼ`. No input is gained.
-//! 3. `P ∧ Cⱼ` implies that each live register and each byte of memory has the member's value.
+//! 3. `P ∧ Cⱼ` implies that each live register, each size and each byte of memory has the member's value.
 //!
 //! It reads the states' own constraints and values, and never the tree or the patterns. A query
 //! without an answer refuses the merge, unless the run is being stopped.
@@ -15,6 +15,7 @@ use lodestone_solver::{Answer, Counter, Merged, Path, Term};
 
 use crate::MergeState;
 use crate::combine::Combiner;
+use lodestone_exec::Way;
 use lodestone_exec::value::Value;
 
 type Verdict = Result<(), String>;
@@ -25,19 +26,45 @@ impl<'p> Combiner<'_, 'p> {
         &mut self,
         root: &Path,
         members: &[&MergeState<'p>],
-        counts: Option<&[u16]>,
         merged: &Merged,
         state: &MergeState<'p>,
     ) {
         if self.merger.settings.options.check && !self.machine.journal.is_deriving() {
-            let counter = merged.counter.map(|(counter, _)| counter).zip(counts);
-            if let Err(reason) = self.check_merge(root, members, counter, state)
-                && !self.machine.signals.is_stopping()
-                && !self.machine.solver.take_interruption()
-            {
-                let place = self.machine.image.place(state.frame().site());
-                self.merger.refusal = Some(format!("at {}:{}, {reason}", place.file, place.line));
+            let counter =
+                (merged.counter.as_ref()).map(|(counter, counts)| (*counter, &counts[..]));
+            if let Err(reason) = self.check_merge(root, members, counter, state) {
+                self.refuse(state, &reason);
             }
+        }
+    }
+
+    /// The same for two ways through a short branch, which has its own states only here.
+    pub(crate) fn verify_ways(&mut self, state: &MergeState<'p>, ways: [&Way; 2], joined: &Way) {
+        let mut take = |way: &Way| {
+            let (mut state, machine) = (state.clone(), &mut *self.machine);
+            state.go_to(way);
+            (machine
+                .solver
+                .try_assume(&mut machine.terms, &mut state.path, way.guard))
+            .then_some(state)
+        };
+        let members = Vec::from_iter(ways.into_iter().filter_map(&mut take));
+        if let Some(joined) = take(joined) {
+            self.verify(
+                &state.path,
+                &Vec::from_iter(&members),
+                &Merged::default(),
+                &joined,
+            );
+        } else if !members.is_empty() {
+            self.refuse(state, "a member's inputs are lost");
+        }
+    }
+
+    fn refuse(&mut self, state: &MergeState<'p>, reason: &str) {
+        if !self.machine.signals.is_stopping() && !self.machine.solver.take_interruption() {
+            let place = self.machine.image.place(state.frame().site());
+            self.merger.refusal = Some(format!("at {}:{}, {reason}", place.file, place.line));
         }
     }
 
@@ -132,8 +159,9 @@ impl<'p> Combiner<'_, 'p> {
             else {
                 return;
             };
-            for offset in (0..ours.capacity).step_by(word as usize) {
-                let length = word.min(ours.capacity - offset);
+            pairs.push((ours.size(), theirs.size(), 8 * word));
+            for offset in (0..theirs.capacity).step_by(word as usize) {
+                let length = word.min(theirs.capacity - offset);
                 pairs.push((
                     ours.contents.read(&mut self.machine.terms, offset, length),
                     theirs

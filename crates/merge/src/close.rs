@@ -1,6 +1,6 @@
 //! Decides, for the states that have left a region, which are merged with which, and how.
 
-use lodestone_solver::Merged;
+use lodestone_solver::{Comparison, Counter, Merged};
 
 use crate::Merge;
 use crate::MergeState;
@@ -13,10 +13,13 @@ use crate::tree::NodeId;
 /// With more patterns than this in a region, standard merging gives fewer states.
 const MAX_PATTERNS: usize = 10;
 
+/// After a longer loop the diagram is soon given up, and the other tiers do better without a number.
+const MAX_NUMBERED: usize = 32;
+
 /// States of more kinds than this are hardly alike, and are no longer compared.
 const MAX_GROUPS: usize = 64;
 
-/// Under `auto`, fewer states than this are cheaper to run one by one than to merge.
+/// Under `auto`, fewer states than this are not worth a path's first merge.
 const FEWEST_WORTH_MERGING: usize = 8;
 
 /// About how many nanoseconds it takes to find patterns, for each condition on the way to each state.
@@ -56,7 +59,7 @@ impl<'p> Combiner<'_, 'p> {
         let is_whole = groups.len() == 1 && !region.has_losses;
         // When all the states have one exit and the same values, no formula is needed at all.
         let wants_patterns = self.merger.settings.mode != Merge::Standard
-            && !(groups.len() == 1 && self.have_equal_values(&groups[0].states));
+            && !(groups.len() == 1 && self.have_equal_values(&Vec::from_iter(&groups[0].states)));
         let is_enough = |group: &Group| group.states.len() >= self.fewest_worth_merging(region);
         if !wants_patterns
             || !groups.iter().any(is_enough)
@@ -152,8 +155,9 @@ impl<'p> Combiner<'_, 'p> {
     }
 
     fn fewest_worth_merging(&self, region: &Region<'p>) -> usize {
-        let is_auto =
-            self.merger.settings.mode == Merge::Auto && region.boundary.loop_id().is_some();
+        let is_auto = self.merger.settings.mode == Merge::Auto
+            && region.boundary.id().is_some()
+            && !region.root.has_merged_exits();
         if is_auto { FEWEST_WORTH_MERGING } else { 2 }
     }
 
@@ -170,18 +174,13 @@ impl<'p> Combiner<'_, 'p> {
         ways: &[Vec<NodeId>],
         pattern: &Pattern,
     ) -> Option<MergeState<'p>> {
-        let ordinal = 1 + members
-            .iter()
-            .map(|state| state.counters())
-            .max()
-            .filter(|_| self.is_worth_merging(region, members))?;
-        let merged = self.synthesise(&region.tree, ways, pattern, ordinal)?;
-        let counts: Vec<u16> = pattern.members.iter().map(|&(_, count)| count).collect();
-        let chooser = Chooser::Counter(merged.counter?.0, counts.clone());
-        let mut state = self.combine(&region.root.path, members, &merged, &chooser)?;
-        state.ancestry_mut().counters = ordinal;
+        self.is_worth_merging(region, members).then_some(())?;
+        let merged = self.synthesise(&region.tree, ways, pattern, next_ordinal(members))?;
+        let (counter, counts) = merged.counter.clone()?;
+        let chooser = Chooser::Counter(counter, counts);
+        let state = self.combine(&region.root.path, members, &merged, &chooser)?;
         self.merger.counts.quantified += 1;
-        self.verify(&region.root.path, members, Some(&counts), &merged, &state);
+        self.verify(&region.root.path, members, &merged, &state);
         if self.merger.settings.options.explain {
             self.explain_merge(
                 &state,
@@ -204,17 +203,53 @@ impl<'p> Combiner<'_, 'p> {
             return None;
         }
         let leaves: Vec<NodeId> = members.iter().map(|state| state.node).collect();
-        let (formula, choices) = region.tree.encode(&mut self.machine.terms, &leaves);
-        let merged = Merged {
-            ground: Vec::from_iter((!is_whole).then_some(formula)),
-            ..Merged::default()
+        let is_numbered = self.merger.settings.mode != Merge::Standard
+            && members.len() <= MAX_NUMBERED
+            && !self.have_equal_values(members);
+        let (merged, chooser) = if is_numbered {
+            self.number(region, &leaves, next_ordinal(members))
+        } else {
+            let (formula, choices) = region.tree.encode(&mut self.machine.terms, &leaves);
+            let merged = Merged {
+                ground: Vec::from_iter((!is_whole).then_some(formula)),
+                ..Merged::default()
+            };
+            (merged, Chooser::Tree(choices))
         };
-        let state = self.combine(&region.root.path, members, &merged, &Chooser::Tree(choices))?;
+        let state = self.combine(&region.root.path, members, &merged, &chooser)?;
         self.merger.counts.standard += 1;
-        self.verify(&region.root.path, members, None, &merged, &state);
+        self.verify(&region.root.path, members, &merged, &state);
         if self.merger.settings.options.explain {
             self.explain_merge(&state, members, None, &merged);
         }
         Some(state)
     }
+
+    /// Gives members that have no pattern a counter all the same, which says which of them an input is in.
+    fn number(
+        &mut self,
+        region: &Region<'p>,
+        leaves: &[NodeId],
+        ordinal: u32,
+    ) -> (Merged, Chooser) {
+        let (terms, max) = (&mut self.machine.terms, leaves.len() as u16 - 1);
+        let counter = Counter { ordinal, max };
+        let mut any = terms.boolean(false);
+        for (number, formula) in (0..).zip(region.tree.formulas(terms, leaves)) {
+            let (value, number) = (counter.term(terms), terms.constant(counter.width(), number));
+            let is_this = terms.compare(Comparison::Eq, value, number);
+            let member = terms.and(is_this, formula);
+            any = terms.or(any, member);
+        }
+        let merged = Merged {
+            counter: Some((counter, (0..=max).collect())),
+            ground: vec![any],
+            bodies: Vec::new(),
+        };
+        (merged, Chooser::Counter(counter, (0..=max).collect()))
+    }
+}
+
+fn next_ordinal(members: &[&MergeState]) -> u32 {
+    1 + (members.iter().map(|state| state.counters()).max()).unwrap_or(0)
 }

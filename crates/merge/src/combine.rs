@@ -9,7 +9,7 @@ use crate::Merger;
 use crate::tree::Choices;
 use lodestone_exec::Machine;
 use lodestone_exec::coverage::EdgeId;
-use lodestone_exec::memory::Contents;
+use lodestone_exec::memory::{Contents, Object};
 use lodestone_exec::value::{Origin, Value};
 
 /// The most bytes times members that one merge may have to reconcile.
@@ -17,6 +17,12 @@ const MAX_CELLS: usize = 4 << 20;
 
 /// About how many nanoseconds one member's byte or register takes to merge.
 const WORK_PER_CELL: u64 = 100;
+
+/// A state may stand for more paths than a float can count.
+const MAX_WEIGHT: f64 = 1e100;
+
+/// Two states that differ in so few bytes are merged at once, whatever the signals say.
+pub const FEW_BYTES: usize = 256;
 
 /// Makes merged states.
 pub struct Combiner<'a, 'p> {
@@ -36,10 +42,9 @@ pub enum Chooser {
 /// Whether two states differ in nothing but their values and their constraints.
 pub fn are_compatible(a: &MergeState, b: &MergeState) -> bool {
     let (ours, theirs, base) = (a.history(), b.history(), a.frame().base as usize);
-    a.frame().site() == b.frame().site()
+    a.thread.frames == b.thread.frames
         && a.other_threads == b.other_threads
         && a.thread.stack == b.thread.stack
-        && a.thread.frames == b.thread.frames
         && a.thread.registers[..base] == b.thread.registers[..base]
         && (std::ptr::eq(ours, theirs) || ours.is_compatible(theirs))
         && a.memory.has_objects_of(&b.memory)
@@ -74,8 +79,8 @@ impl<'a, 'p> Combiner<'a, 'p> {
         !self.was_interrupted
     }
 
-    pub(crate) fn have_equal_values(&self, states: &[MergeState<'p>]) -> bool {
-        let (first, frame) = (&states[0], states[0].frame());
+    pub(crate) fn have_equal_values(&self, states: &[&MergeState<'p>]) -> bool {
+        let (first, frame) = (states[0], states[0].frame());
         let live = self.machine.image.live_slots(frame);
         states.iter().all(|state| {
             live.iter()
@@ -104,8 +109,8 @@ impl<'a, 'p> Combiner<'a, 'p> {
         members.windows(2).all(is_near) && cells() * members.len() <= MAX_CELLS
     }
 
-    /// For members that agree on everything that is live.
-    pub(crate) fn combine_alike(
+    /// All but the values.
+    fn combine_paths(
         &mut self,
         root: &Path,
         members: &[&MergeState<'p>],
@@ -116,16 +121,22 @@ impl<'a, 'p> Combiner<'a, 'p> {
         state.path = self.machine.solver.assume_merged(
             &mut self.machine.terms,
             root,
-            &members[0].path,
+            &Vec::from_iter(members.iter().map(|member| &member.path)),
             merged,
         );
-        state.weight = members.iter().map(|member| member.weight).sum();
+        let weight: f64 = members.iter().map(|member| member.weight).sum();
+        state.weight = weight.min(MAX_WEIGHT);
         for member in members {
             state.memory.skip_what_was_used_by(&member.memory);
             state.depth = state.depth.max(member.depth);
             state.ancestry_mut().counters = state.counters().max(member.counters());
             let theirs = &member.history().settled;
-            (state.history_mut().settled).retain(|settled| theirs.contains(settled));
+            if state.history().settled != *theirs {
+                (state.history_mut().settled).retain(|settled| theirs.contains(settled));
+            }
+        }
+        if let Some((counter, _)) = merged.counter {
+            state.ancestry_mut().counters = counter.ordinal;
         }
         self.merge_coverage(&mut state, members, chooser);
         state
@@ -139,7 +150,19 @@ impl<'a, 'p> Combiner<'a, 'p> {
         merged: &Merged,
         chooser: &Chooser,
     ) -> Option<MergeState<'p>> {
-        let mut state = self.combine_alike(root, members, merged, chooser);
+        let state = self.combine_whole(root, members, merged, chooser);
+        (!self.was_interrupted).then_some(state)
+    }
+
+    /// Its memory is not whole if it was interrupted.
+    pub(crate) fn combine_whole(
+        &mut self,
+        root: &Path,
+        members: &[&MergeState<'p>],
+        merged: &Merged,
+        chooser: &Chooser,
+    ) -> MergeState<'p> {
+        let mut state = self.combine_paths(root, members, merged, chooser);
         for live in self.machine.image.live_slots(state.frame()) {
             let values: Vec<Value> = members
                 .iter()
@@ -147,6 +170,7 @@ impl<'a, 'p> Combiner<'a, 'p> {
                 .collect();
             state.write(live.slot, self.merge_values(chooser, live.width, &values));
         }
+        self.merge_sizes(&mut state, members, chooser);
         for (origin, offsets) in differences(members) {
             let versions: Vec<&Contents> = members
                 .iter()
@@ -161,10 +185,37 @@ impl<'a, 'p> Combiner<'a, 'p> {
                 chooser,
             );
         }
-        (!self.was_interrupted).then_some(state)
+        state
+    }
+
+    /// A block whose size differs gets a symbolic one. Its neighbours have the same addresses in all the
+    /// members, so there is room for the largest.
+    fn merge_sizes(
+        &mut self,
+        state: &mut MergeState<'p>,
+        members: &[&MergeState<'p>],
+        chooser: &Chooser,
+    ) {
+        let resized =
+            (members.windows(2)).flat_map(|pair| pair[0].memory.resized_objects(&pair[1].memory));
+        for origin in BTreeSet::from_iter(resized) {
+            let versions = members
+                .iter()
+                .filter_map(|member| member.memory.get(origin));
+            let sizes = Vec::from_iter(versions.clone().map(Object::size));
+            let capacity = versions.map(|version| version.capacity).max().unwrap_or(0);
+            let size = self.merge_values(chooser, self.machine.pointer_bits, &sizes);
+            if let Some(object) = state.memory.get_mut(origin) {
+                object.capacity = size.bits().map_or(capacity, |size| size as u32);
+                object.symbolic_size = size.term();
+            }
+        }
     }
 
     fn merge_values(&mut self, chooser: &Chooser, width: u32, values: &[Value]) -> Value {
+        if values.iter().all(|&value| value == values[0]) {
+            return values[0];
+        }
         self.fit(chooser, width, values)
             .unwrap_or_else(|| self.choose(chooser, width, values))
     }
@@ -237,11 +288,15 @@ impl<'a, 'p> Combiner<'a, 'p> {
         offsets: BTreeSet<u32>,
         chooser: &Chooser,
     ) {
-        let mut done = 0;
+        let (mut done, is_long) = (0, versions.len() > 2 || offsets.len() > FEW_BYTES);
         for offset in offsets {
             if offset < done || offset >= capacity {
                 continue;
-            } else if !self.may_spend(WORK_PER_CELL * versions.len() as u64) {
+            }
+            let work = WORK_PER_CELL * versions.len() as u64;
+            if !is_long {
+                self.machine.spend(work);
+            } else if !self.may_spend(work) {
                 return;
             }
             let read = |combiner: &mut Self, start: u32, length: u32| -> Vec<Value> {
@@ -320,34 +375,18 @@ impl<'a, 'p> Combiner<'a, 'p> {
             .into_iter()
             .filter(|&edge| !state.trail.contains(edge) && !edges.is_tested(edge, true))
         {
-            let inherited = members.iter().find_map(|member| obligation(member, edge));
-            let is_common = inherited.is_some()
-                && members
-                    .iter()
-                    .all(|member| obligation(member, edge) == inherited);
-            let is_direct = !is_common && members.iter().any(|member| member.trail.contains(edge));
-            let leads_over = |member: &MergeState| {
-                if is_direct {
-                    member.trail.contains(edge)
-                } else {
-                    obligation(member, edge) == inherited
-                }
+            // Once some member has certainly taken it, the others' conditions are not needed.
+            let is_direct = members.iter().any(|member| member.trail.contains(edge));
+            let leads_over = |member: &&MergeState| match obligation(member, edge) {
+                Some(condition) if !is_direct => Value::symbolic(condition),
+                _ => Value::concrete(member.trail.contains(edge).into()),
             };
-            let values: Vec<Value> = members
-                .iter()
-                .map(|member| Value::concrete(leads_over(member).into()))
-                .collect();
+            let values: Vec<Value> = members.iter().map(leads_over).collect();
             let chosen = self.choose(chooser, 1, &values);
-            let chosen = self.machine.term(chosen, 1);
-            obligations.push((
-                edge,
-                inherited
-                    .filter(|_| !is_direct)
-                    .map_or(chosen, |inherited| {
-                        self.machine.terms.and(chosen, inherited)
-                    }),
-            ));
+            obligations.push((edge, self.machine.term(chosen, 1)));
         }
-        state.ancestry_mut().obligations = obligations;
+        if obligations != state.obligations() {
+            state.history_mut().obligations = obligations;
+        }
     }
 }

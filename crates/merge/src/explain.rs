@@ -72,6 +72,7 @@ impl<'p> Combiner<'_, 'p> {
         );
         let counter = merged
             .counter
+            .as_ref()
             .map(|(counter, _)| format!("k{}", counter.ordinal))
             .unwrap_or_default();
         if let Some((pattern, way)) = pattern {

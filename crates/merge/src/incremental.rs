@@ -1,148 +1,206 @@
-//! Incremental merging: two paths that reach one block with the same live values become one.
+//! Incremental merging: two paths that reach one block with the same hot values become one.
 //!
-//! Without it a loop that accepts either of two characters has exponentially many paths. The earlier
-//! path may have gone on already. Its subtree is then deleted, and is run again from the joined node.
+//! Without it a loop that accepts either of two characters has exponentially many paths. Paths wait
+//! for each other at joins, but one may be whole iterations ahead. Its subtree is then deleted, and is run
+//! again from the joined node.
 
 use std::hash::BuildHasher;
 
+use lodestone_exec::Condition;
+use lodestone_exec::memory::Source;
+use lodestone_exec::value::{Origin, Value};
 use lodestone_solver::{Merged, Term};
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 
 use crate::MergeState;
-use crate::combine::Combiner;
-use crate::combine::{Chooser, are_compatible};
+use crate::combine::{Chooser, Combiner, FEW_BYTES, are_compatible};
+use crate::plan::Hot;
 use crate::region::{Region, Runner};
 use crate::speculation::take_back;
-use crate::tree::{JOINED, NodeId, Tree};
-use lodestone_exec::Condition;
-use lodestone_exec::value::Value;
+use crate::tree::{JOINED, NodeId};
 
-/// So many states are remembered for one hash, and for one node, which may be in a concrete loop.
-const SNAPSHOTS_PER_KEY: usize = 8;
+/// A state is compared with so many others of its hash.
+const STATES_PER_KEY: usize = 16;
+
+/// So many snapshots are taken at one node, which may be in a concrete loop.
 const SNAPSHOTS_PER_NODE: u32 = 8;
 
 /// In about nanoseconds.
-const WORK_PER_SNAPSHOT: u64 = 1000;
+const WORK_PER_STATE: u64 = 300;
+const WORK_PER_COMPARISON: u64 = 500;
+const WORK_PER_JOIN: u64 = 4000;
 
+/// The states that have begun an iteration. One that comes late can still join them.
 #[derive(Default)]
 pub struct Snapshots<'p> {
-    /// By the hash of their place and live registers, with their time.
-    states: FxHashMap<u64, Vec<(MergeState<'p>, u32)>>,
+    by_key: FxHashMap<u64, Vec<MergeState<'p>>>,
     counts: FxHashMap<NodeId, u32>,
 }
 
+fn hot_values(state: &MergeState, hot: &Hot) -> impl Iterator<Item = Value> {
+    let frame = state.frame();
+    let live = (frame.code.liveness).at_start(frame.code.positions[frame.pc as usize].block);
+    live.filter(|&reg| hot.registers[reg])
+        .map(|reg| state.read(frame.code.slots[reg].into()))
+}
+
+/// The same for states that stand at one block and can join.
+fn key(region: &Region, state: &MergeState, hot: &Hot) -> u64 {
+    let [first, last] = [&state.thread.frames[region.boundary.depth()], state.frame()];
+    let callers = &state.thread.registers[first.base as usize..last.base as usize];
+    let values = SmallVec::<[Value; 8]>::from_iter(hot_values(state, hot));
+    FxBuildHasher.hash_one((values, callers, state.memory.newest_block()))
+}
+
 impl<'p> Combiner<'_, 'p> {
+    /// Joins those that are alike among states that wait at one block.
+    pub(crate) fn join(
+        &mut self,
+        region: &mut Region<'p>,
+        runners: Vec<Runner<'p>>,
+    ) -> Vec<Runner<'p>> {
+        let boundary = region.boundary;
+        let has_snapshots = boundary.merges_exits() && boundary.is_at_header(&runners[0].state);
+        let Some(hot) = (runners.len() > 1 || has_snapshots)
+            .then(|| boundary.hot(self.merger.plans, &runners[0].state))
+            .flatten()
+        else {
+            return runners;
+        };
+        let (mut joined, mut by_key) = (
+            Vec::<Runner>::new(),
+            FxHashMap::<u64, SmallVec<[usize; 2]>>::default(),
+        );
+        for runner in runners {
+            self.machine.spend(WORK_PER_STATE);
+            let alike = by_key.entry(key(region, &runner.state, hot)).or_default();
+            let found = alike.iter().rev().take(STATES_PER_KEY).find_map(|&index| {
+                Some((
+                    index,
+                    self.meeting_point(region, [&joined[index].state, &runner.state], hot)?,
+                ))
+            });
+            if let Some((index, ancestor)) = found {
+                joined[index].state =
+                    self.join_at(region, ancestor, [&joined[index].state, &runner.state]);
+            } else {
+                alike.push(joined.len());
+                joined.push(runner);
+            }
+        }
+        if has_snapshots {
+            (joined.iter_mut())
+                .for_each(|runner| self.join_snapshot(region, &mut runner.state, hot));
+        }
+        joined
+    }
+
     /// Joins the state with an earlier one like it, if there is one, and remembers the result.
-    pub(crate) fn join(&mut self, region: &mut Region<'p>, runner: &mut Runner<'p>) {
-        let count = region
-            .snapshots
-            .counts
-            .entry(runner.state.node)
-            .or_default();
+    fn join_snapshot(&mut self, region: &mut Region<'p>, state: &mut MergeState<'p>, hot: &Hot) {
+        let count = region.snapshots.counts.entry(state.node).or_default();
         *count += 1;
         if *count > SNAPSHOTS_PER_NODE {
             return;
         }
-        let frame = *runner.state.frame();
-        let live = |state: &MergeState| -> Vec<Value> {
-            frame
-                .code
-                .slots_live_at_start(frame.pc)
-                .map(|slot| state.slots()[slot.0 as usize])
-                .collect()
-        };
-        let values = live(&runner.state);
-        let key = FxBuildHasher.hash_one((frame.pc, &values));
-
-        self.machine.spend(WORK_PER_SNAPSHOT);
-        let earlier = region.snapshots.states.entry(key).or_default();
-        earlier.retain(|(state, _)| !region.tree[state.node].is_deleted);
-        let found = earlier.iter().enumerate().find_map(|(index, (other, _))| {
-            let is_alike = are_compatible(other, &runner.state)
-                && live(other) == values
-                && other.memory.has_contents_of(&runner.state.memory);
-            Some((
-                index,
-                is_alike.then(|| meeting_point(&region.tree, other.node, runner.state.node))??,
-            ))
-        });
-        if let Some((index, ancestor)) = found {
-            let (other, time) = earlier.remove(index);
-            runner.time = runner.time.max(time);
-            runner.state = self.join_at(region, ancestor, other, runner.state.clone());
+        let key = key(region, state, hot);
+        let mut earlier = region.snapshots.by_key.remove(&key).unwrap_or_default();
+        let found = (earlier.iter())
+            .find_map(|other| Some((other, self.meeting_point(region, [other, state], hot)?)));
+        if let Some((other, ancestor)) = found {
+            *state = self.join_at(region, ancestor, [other, state]);
         }
-        let earlier = region.snapshots.states.entry(key).or_default();
-        if earlier.len() == SNAPSHOTS_PER_KEY {
+        earlier.retain(|other| region.tree.can_run_again(other.node));
+        if earlier.len() == STATES_PER_KEY {
             earlier.remove(0);
         }
-        earlier.push((runner.state.clone(), runner.time));
+        earlier.push(state.clone());
+        region.snapshots.by_key.insert(key, earlier);
+    }
+
+    /// Their common ancestor, if they can join.
+    fn meeting_point(
+        &mut self,
+        region: &Region<'p>,
+        states: [&MergeState<'p>; 2],
+        hot: &Hot,
+    ) -> Option<NodeId> {
+        let ([a, b], tree) = (states, &region.tree);
+        self.machine.spend(WORK_PER_COMPARISON);
+        let is_alike = states.iter().all(|state| tree.can_run_again(state.node))
+            && are_compatible(a, b)
+            && hot_values(a, hot).eq(hot_values(b, hot))
+            && self.has_same_hot_memory(states, hot);
+        let ancestor = is_alike.then(|| tree.common_ancestor(a.node, b.node))?;
+        (ancestor != a.node && ancestor != b.node).then_some(ancestor)
+    }
+
+    /// Memory that nothing reads is never hot. Neither is text that was copied or converted,
+    /// nor anything if no word in memory is.
+    fn has_same_hot_memory(&self, states: [&MergeState<'p>; 2], hot: &Hot) -> bool {
+        let is_dead = |origin: Origin| {
+            let source = states[0].memory.get(origin).map(|object| object.source);
+            matches!(source, Some(Source::Global(global)) if self.merger.plans.is_dead(global))
+        };
+        let is_text = |origin: Origin, offset: u32| {
+            let (terms, word) = (&self.machine.terms, self.machine.pointer_bits / 8);
+            let stored = states.map(|it| it.contents(origin).stored_word(terms, offset, word));
+            stored.iter().flatten().map(|&(_, length)| length).max() == Some(1)
+        };
+        let (resized, mut count) = (states[0].memory.resized_objects(&states[1].memory), 0);
+        let is_text = |origin, offset| resized.contains(&origin) || is_text(origin, offset);
+        (states[0].memory).all_differences(&states[1].memory, &mut |origin, offset| {
+            count += 1;
+            count <= FEW_BYTES && (!hot.has_words || is_text(origin, offset) || is_dead(origin))
+        })
     }
 
     fn join_at(
         &mut self,
         region: &mut Region<'p>,
         ancestor: NodeId,
-        first: MergeState<'p>,
-        second: MergeState<'p>,
+        members: [&MergeState<'p>; 2],
     ) -> MergeState<'p> {
         let (tree, terms) = (&mut region.tree, &mut self.machine.terms);
-        let [to_first, to_second] = [first.node, second.node].map(|node| -> Vec<Term> {
-            let conditions = tree
-                .descent(ancestor, node)
-                .into_iter()
-                .map(|step| tree[step].condition);
+        let [to_first, to_second] = members.map(|member| -> Vec<Term> {
+            let steps = tree.descent(ancestor, member.node).into_iter();
+            let conditions = steps.map(|step| tree[step].condition);
             conditions
                 .filter(|condition| !condition.is_implied)
                 .map(|condition| condition.term)
                 .collect()
         });
-        let term = terms.either(&to_first, &to_second);
-        let to_first = to_first
-            .into_iter()
+        let term = terms.either(&to_first, &to_second, &mut self.merger.shapes);
+        // The fork at the ancestor tells them apart, unless an earlier join has blurred its sides.
+        let telling = if tree[ancestor].overlaps {
+            usize::MAX
+        } else {
+            1
+        };
+        let is_first = (to_first.into_iter().take(telling))
             .fold(terms.boolean(true), |all, step| terms.and(all, step));
-        let are_siblings =
-            tree[first.node].parent == ancestor && tree[second.node].parent == ancestor;
-        let is_whole = tree[ancestor].is_whole && are_siblings;
-        let mut ended = tree.delete(ancestor, first.node);
-        ended += tree.delete(ancestor, second.node);
-        tree[ancestor].is_whole = is_whole;
-        tree[ancestor].overlaps |= !are_siblings;
+        let ended = tree.take_out(ancestor, members.map(|member| member.node));
         region.joins += 1;
+        self.machine.spend(WORK_PER_JOIN);
 
         // When no other outcome is left, the path is the ancestor's again.
-        let is_implied = is_whole && tree[ancestor].children.is_empty();
+        let is_implied = tree[ancestor].is_whole && tree[ancestor].children.is_empty();
         let root = tree[ancestor].path.clone();
         let merged = Merged {
             ground: Vec::from_iter((!is_implied).then_some(term)),
             ..Default::default()
         };
-        let members = [&first, &second];
-        let mut joined = self.combine_alike(
-            &root,
-            &members,
-            &merged,
-            &Chooser::Tree(vec![(to_first, 0, 1)]),
-        );
-        self.verify(&root, &members, None, &merged, &joined);
+        let chooser = Chooser::Tree(vec![(is_first, 0, 1)]);
+        let mut joined = self.combine_whole(&root, &members, &merged, &chooser);
+        self.verify(&root, &members, &merged, &joined);
         take_back(self.machine, &joined, ended);
         let condition = Condition {
             term,
-            site: first.frame().site(),
+            site: joined.frame().site(),
             outcome: JOINED,
             is_implied,
         };
         joined.node = region.tree.add(ancestor, condition, joined.path.clone());
         joined
     }
-}
-
-/// The nodes' lowest common ancestor, if it is neither of them and one hangs from it without a fork.
-fn meeting_point(tree: &Tree, a: NodeId, b: NodeId) -> Option<NodeId> {
-    let ancestor = tree.common_ancestor(a, b);
-    let hangs = |node: NodeId| {
-        tree.descent(ancestor, tree[node].parent)
-            .into_iter()
-            .all(|step| tree[step].children.len() == 1)
-    };
-    (ancestor != a && ancestor != b && (hangs(a) || hangs(b))).then_some(ancestor)
 }

@@ -1,18 +1,28 @@
-//! Gives states their turns, with a hook that opens a region at a fork in a loop.
+//! Gives states their turns, with a hook that opens a region at a fork.
+
+use std::ops::RangeInclusive;
 
 use lodestone_cases::{LoopCounts, Merges};
-use lodestone_exec::{Ending, Event, Halt, Hooks, Limits, Lookahead, Machine, Note, Pause, Step};
-use lodestone_solver::Shapes;
+use lodestone_exec::{
+    Counts, Effort, Ending, Event, Flow, Halt, Hooks, Limits, Lookahead, Machine, Note, Pause,
+    Step, Ways,
+};
+use lodestone_solver::{Shapes, Term};
 use rustc_hash::FxHashMap;
 
-use crate::region::{Boundary, Region, RegionRun};
+use crate::boundary::Boundary;
+use crate::records::WORK_PER_DECISION;
+use crate::region::{Region, RegionRun};
 use crate::{BrokenOff, LoopId, LoopRecords, Merge, MergeState, Plans, Settings};
 
 /// The decision that stands for a region's root, which goes on as if the region had never opened.
 pub(crate) const TAKEN_BACK: u64 = 0;
 
-/// The decision to open a region, plus the number of its loop.
+/// The decision to open a region, plus the number of its area.
 const OPENED: u64 = 1;
+
+/// A speculative state's query gets what it would cost path by path, within these bounds.
+const WORTH_OF_A_QUERY: RangeInclusive<f64> = 7e7..=1e9;
 
 /// One machine's merging.
 pub struct Merger<'p> {
@@ -21,6 +31,7 @@ pub struct Merger<'p> {
     /// The region that the turn under way has opened.
     opened: Option<Box<Region<'p>>>,
     pub(crate) shapes: Shapes,
+    pub(crate) disjunctions: FxHashMap<[Term; 2], Term>,
     /// For `MergeOptions::explain`.
     pub(crate) explanations: Vec<String>,
     pub records: LoopRecords,
@@ -66,6 +77,7 @@ impl<'p> Merger<'p> {
             settings,
             opened: None,
             shapes: Shapes::default(),
+            disjunctions: FxHashMap::default(),
             explanations: Vec::new(),
             records,
             counts: Merges::default(),
@@ -76,7 +88,7 @@ impl<'p> Merger<'p> {
     }
 
     pub fn forget_terms(&mut self) {
-        self.shapes = Shapes::default();
+        (self.shapes, self.disjunctions) = Default::default();
     }
 
     /// Gives a state its turn, and runs to its end any region that this opens. The state comes back
@@ -90,7 +102,10 @@ impl<'p> Merger<'p> {
         sink: &mut impl Sink<'p>,
         spawned: &mut Vec<MergeState<'p>>,
     ) -> Option<MergeState<'p>> {
-        if state.speculation().is_some() && self.is_undone(machine, &state, spawned) {
+        if state
+            .speculation()
+            .is_some_and(|speculation| speculation.is_undone())
+        {
             return None;
         }
         let ending = self.take_turn(machine, &mut state, limits, sink, spawned);
@@ -128,8 +143,13 @@ impl<'p> Merger<'p> {
         sink: &mut impl Sink<'p>,
         forks: &mut Vec<MergeState<'p>>,
     ) -> Option<Ending> {
-        let start = (state.speculation().is_some())
-            .then(|| self.begin_speculative_turn(machine, state, &mut limits));
+        if state.speculation().is_some() {
+            let (least, most) = WORTH_OF_A_QUERY.into_inner();
+            let worth = (state.weight * WORK_PER_DECISION).clamp(least, most);
+            limits.least_effort = limits.least_effort.max(Effort::allowing(worth as u64));
+        }
+        let start = (state.weight > 1.0 || state.speculation().is_some())
+            .then(|| (machine.counts, machine.solver.work()));
         let mut turn = machine.run(state, limits, self);
         let earlier_forks = forks.len();
         // Nearly every turn has at most one fork and no event, and iterators would cost more than those.
@@ -147,12 +167,33 @@ impl<'p> Merger<'p> {
         } else {
             Some(turn.ending)
         };
-        if let Some(start) = start {
-            let mut successors = forks[earlier_forks..].iter().chain([&*state]);
-            let has_pending = successors.any(|state| state.pending.is_some());
-            self.end_speculative_turn(machine, state, start, has_pending);
+        if let Some((counts, solver_work)) = start {
+            let (spent, solving) = (machine.counts - counts, machine.solver.work() - solver_work);
+            self.note_turn(machine, state, &forks[earlier_forks..], spent, solving);
         }
         ending
+    }
+
+    /// For a state that stands for several paths, or has a speculation behind it.
+    fn note_turn(
+        &mut self,
+        machine: &mut Machine<'p>,
+        state: &MergeState<'p>,
+        forks: &[MergeState<'p>],
+        spent: Counts,
+        solving: u64,
+    ) {
+        let id = state.speculation().map(|speculation| speculation.id);
+        self.records.note_turn(id, state.weight, spent, solving);
+        let Some(speculation) = state.speculation() else {
+            return;
+        };
+        if forks.iter().chain([state]).any(|it| it.pending.is_some()) {
+            self.records.note_pending(speculation.id);
+        }
+        if spent.endings() != Counts::default() {
+            speculation.note_endings(machine, spent.endings());
+        }
     }
 
     /// Opens the region that the program has just asked for.
@@ -172,6 +213,25 @@ impl<'p> Merger<'p> {
         machine.journal.exchange(&mut state.decisions);
     }
 
+    /// Opens a region if the state is in a suitable area.
+    #[inline]
+    fn open_at_fork(&mut self, machine: &mut Machine<'p>, state: &mut MergeState<'p>) -> Step {
+        let is_deriving = machine.journal.is_deriving();
+        let chosen = match is_deriving.then(|| machine.journal.recall()) {
+            Some(Some(TAKEN_BACK)) => return Err(Halt::INTERRUPTED),
+            Some(Some(decision)) => self.area_to_merge(machine, state, Some(decision - OPENED)),
+            Some(None) => None,
+            None => self.area_to_merge(machine, state, None),
+        };
+        if let Some((_, boundary)) = chosen {
+            self.open(machine, state, boundary);
+        }
+        if !is_deriving {
+            (machine.journal).record(chosen.map(|(number, _)| OPENED + number));
+        }
+        Ok(())
+    }
+
     fn open(
         &mut self,
         machine: &mut Machine<'p>,
@@ -187,28 +247,19 @@ impl<'p> Hooks<'p> for Merger<'p> {
 
     const STEPS_ON_TERMS: bool = false;
 
-    /// Opens a region if the state is in a suitable loop.
     #[inline]
-    fn before_fork(&mut self, machine: &mut Machine<'p>, state: &mut MergeState<'p>) -> Step {
-        if !self.settings.merges_loops()
-            || machine.journal.has_group()
-            || state.history().forking_is_off
-        {
-            return Ok(());
+    fn before_fork(&mut self, machine: &mut Machine<'p>, state: &mut MergeState<'p>) -> Step<Flow> {
+        if !self.settings.merges_loops() || state.history().forking_is_off {
+            return Ok(Flow::Execute);
         }
-        let is_deriving = machine.journal.is_deriving();
-        let chosen = match is_deriving.then(|| machine.journal.recall()) {
-            Some(Some(TAKEN_BACK)) => return Err(Halt::INTERRUPTED),
-            Some(Some(decision)) => self.loop_to_merge(state, Some(decision - OPENED)),
-            None if state.twin_group().is_none() => self.loop_to_merge(state, None),
-            Some(None) | None => None,
-        };
-        if let Some((_, boundary)) = chosen {
-            self.open(machine, state, boundary);
+        let ways = (self.settings.options.branches).then(|| self.join_short_branch(machine, state));
+        let ways = ways.flatten().map(|ways| machine.ask_ways(state, ways));
+        if !machine.journal.has_group() && ways.as_ref().is_none_or(Ways::are_several) {
+            self.open_at_fork(machine, state)?;
         }
-        if !is_deriving {
-            (machine.journal).record(chosen.map(|(number, _)| OPENED + number));
+        match ways {
+            Some(ways) => machine.fork_ways(state, ways).map(|()| Flow::Done),
+            None => Ok(Flow::Execute),
         }
-        Ok(())
     }
 }

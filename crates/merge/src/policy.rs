@@ -1,120 +1,94 @@
-//! Chooses the loop for a region, and backs off from loops where regions have come to nothing.
+//! Chooses the area for a region at a fork.
 //!
-//! It prefers the outermost loop. When that one's tree outgrows its budget, the loops inside it get
-//! their chance. It counts work, never time, so a run with one worker can be repeated.
+//! A loop whose exits are merged comes first, the outermost before those inside it. Under `auto`, the
+//! functions and loops in which paths only join come next.
 
-use lodestone_ir::{BlockId, FunctionId};
-use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
+use lodestone_exec::Machine;
 
-use crate::region::Boundary;
-use crate::{MergeState, Merger};
+use crate::boundary::Boundary;
+use crate::plan::Area;
+use crate::{Merge, MergeState, Merger, Plans};
 
-/// A function, and the header of a loop in it.
-pub type LoopId = (FunctionId, BlockId);
+/// How many calls a region may lie above the fork that opens it.
+const MAX_CALLERS: usize = 4;
 
-/// After its first useless region a loop is passed over at this many forks, then at four times more.
-const FIRST_PAUSE: u64 = 256;
-
-/// The work, in about nanoseconds, that `auto` will lose on a loop to find out whether merging pays.
-const FIRST_SAVING: f64 = 1e8;
-
-/// What merging in each loop has come to.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct LoopRecords(FxHashMap<LoopId, Record>);
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Record {
-    pause: u64,
-    failures: u32,
-    /// What merging here has saved, less what it has cost, and `FIRST_SAVING`.
-    pub saving: f64,
+#[derive(Clone, Copy)]
+struct Candidate<'p> {
+    /// Of its frame.
+    depth: usize,
+    area: &'p Area,
+    merges_exits: bool,
 }
 
-impl Default for Record {
-    fn default() -> Record {
-        Record {
-            pause: 0,
-            failures: 0,
-            saving: FIRST_SAVING,
+/// The best first. They follow from the state's place alone, so a number names one in a derivation too.
+fn candidates<'a, 'p>(
+    plans: &'p Plans<'p>,
+    state: &'a MergeState<'p>,
+    joins_widely: bool,
+) -> impl Iterator<Item = Candidate<'p>> + use<'a, 'p> {
+    let (frames, top) = (&state.thread.frames, state.thread.frames.len() - 1);
+    let plan = move |depth: usize| plans.of(frames[depth].code);
+    let block = move |depth: usize| frames[depth].code.positions[frames[depth].pc as usize].block;
+    let loops = move |depth: usize| {
+        (plan(depth).loops.iter()).filter(move |area| area.contains(block(depth)))
+    };
+    let candidate = |depth, merges_exits| {
+        move |area| Candidate {
+            depth,
+            area,
+            merges_exits,
         }
-    }
-}
+    };
 
-impl LoopRecords {
-    /// The later ones win.
-    pub fn extend(&mut self, later: LoopRecords) {
-        self.0.extend(later.0);
-    }
-
-    pub(crate) fn of(&mut self, id: LoopId) -> &mut Record {
-        self.0.entry(id).or_default()
-    }
-}
-
-impl Record {
-    pub fn note_region(&mut self, was_useful: bool) {
-        if was_useful {
-            self.failures = self.failures.saturating_sub(1);
-        } else {
-            self.pause = FIRST_PAUSE.saturating_mul(4u64.saturating_pow(self.failures));
-            self.failures += 1;
-        }
-    }
-
-    pub fn ban(&mut self) {
-        self.pause = u64::MAX;
-    }
-
-    /// A state that is merged already goes on merging, since that is where the first merge pays.
-    fn allows_region(&mut self, is_merged: bool) -> bool {
-        self.pause
-            .checked_sub(1)
-            .map(|left| self.pause = left)
-            .is_none()
-            && (is_merged || self.saving > 0.0)
-    }
+    let plain_callees = (1..=top).rev().take_while(|&depth| plan(depth).is_plain);
+    let merging = (top - plain_callees.take(MAX_CALLERS).count()..=top)
+        .flat_map(move |depth| loops(depth).map(candidate(depth, true)));
+    // The first frame is the start-up code, which never returns.
+    let joining = ((top + 1).saturating_sub(MAX_CALLERS).max(1)..=top)
+        .take_while(move |_| joins_widely)
+        .flat_map(move |depth| {
+            (plan(depth).whole.iter().chain(loops(depth))).map(candidate(depth, false))
+        });
+    merging.chain(joining)
 }
 
 impl<'p> Merger<'p> {
-    /// The loop for a region, with its number among the candidates. A replay gives that number.
-    pub(crate) fn loop_to_merge(
+    /// The area for a region, with its number among the candidates. A derivation gives that number.
+    pub(crate) fn area_to_merge(
         &mut self,
+        machine: &Machine<'p>,
         state: &MergeState<'p>,
         recalled: Option<u64>,
     ) -> Option<(u64, Boundary<'p>)> {
-        let plans = self.plans;
-        let plan = |depth: usize| plans.of(state.thread.frames[depth].code);
-        let plain_callees = (1..state.thread.frames.len())
-            .rev()
-            .take_while(|&depth| plan(depth).is_plain)
-            .take(4)
-            .count();
-        let mut candidates = (state.thread.frames.len() - 1 - plain_callees
-            ..state.thread.frames.len())
-            .flat_map(|depth| {
-                let frame = state.thread.frames[depth];
-                let block = frame.code.positions[frame.pc as usize].block;
-                plan(depth)
-                    .loops
-                    .iter()
-                    .filter(move |found| found.contains(block))
-                    .map(move |found| (depth, frame.code, found))
-            })
-            .zip(0..);
-        let ((depth, code, found), number) =
-            candidates.find(|&((_, code, found), number)| match recalled {
-                Some(recalled) => number == recalled,
-                None => self
-                    .records
-                    .of((code.function, found.header))
-                    .allows_region(state.speculation().is_some()),
-            })?;
-        let boundary = Boundary::Loop {
-            frame_count: depth + 1,
-            code,
-            found,
-            has_inner: candidates.next().is_some(),
+        let (is_auto, frames) = (self.settings.mode == Merge::Auto, &state.thread.frames);
+        let (is_twin, is_merged) = (state.twin_group().is_some(), state.has_merged_exits());
+        // The checker's work would make every join look dear.
+        let may_join = self.records.joins_pay(machine.work()) || self.settings.options.check;
+        let records = &mut self.records;
+        let mut is_in_loop = false;
+        let mut candidates = (0..).zip(candidates(self.plans, state, is_auto && !is_merged));
+        let (number, chosen) = candidates.find(|&(number, candidate)| {
+            let id = (frames[candidate.depth].code.function, candidate.area.entry);
+            is_in_loop |= candidate.merges_exits;
+            match (recalled, candidate.area.kind) {
+                (Some(recalled), _) => number == recalled,
+                _ if candidate.merges_exits => !is_twin && records.allows_merge(id, is_merged),
+                // A function takes in the loops that follow, so it waits until one has failed to merge.
+                (_, kind) => {
+                    may_join
+                        && (is_twin || is_in_loop)
+                        && !state.path.is_beyond_diagrams()
+                        && records.allows_joins(id, kind)
+                }
+            }
+        })?;
+        let boundary = Boundary::Area {
+            frame_count: chosen.depth + 1,
+            code: frames[chosen.depth].code,
+            area: chosen.area,
+            merges_exits: chosen.merges_exits,
+            has_inner: chosen.merges_exits
+                && candidates.next().is_some_and(|(_, next)| next.merges_exits),
         };
         (recalled.is_some() || !state.follows_a_seed()).then_some((number, boundary))
     }

@@ -4,59 +4,25 @@
 //! root does. So a region cannot strand a state.
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 
-use lodestone_exec::code::Code;
 use lodestone_exec::decisions::Setback;
 use lodestone_exec::{Condition, Counts, Effort, Ending, Limits, Machine, Pause};
-use lodestone_ir::Loop;
 
+use crate::boundary::{Boundary, Precedence, Whereabouts, is_at_join};
+use crate::budget::{
+    Budget, MAX_CONDITIONS_BEHIND_ARRIVALS, MAX_INSTRUCTIONS, MAX_NODES, WORK_TO_MERGE_A_CONDITION,
+};
 use crate::combine::Combiner;
 use crate::incremental::Snapshots;
 use crate::merger::TAKEN_BACK;
 use crate::tree::{NodeId, Tree};
-use crate::{LoopId, Merge, MergeState, Merger, Sink};
+use crate::{Merge, MergeState, Merger, Sink};
 
-const MAX_NODES: usize = 50_000;
-const MAX_INSTRUCTIONS: u64 = 5_000_000;
-
-/// Finding patterns takes time and memory for each condition on the way to each state that has left the
-/// loop, which is quadratic in its iterations. So a long loop is merged in pieces of this many conditions.
-const MAX_CONDITIONS_BEHIND_ARRIVALS: usize = 1 << 21;
-
-/// In about nanoseconds. The machine's other states wait meanwhile.
-const MAX_WORK_UNDER_AUTO: RangeInclusive<u64> = 40_000_000..=500_000_000;
-const MAX_WORK: u64 = 10_000_000_000;
-const WORK_PER_TURN: u64 = 300;
+/// In about nanoseconds.
+const WORK_PER_TURN: u64 = 400;
 
 /// A state that goes on without a fork is looked at for a hang, each time that its turns have doubled.
 const TURNS_PER_BLOCK_AHEAD: u64 = 16;
-
-/// Within those bounds a region under `auto` gets this part of the work before it, so a short run is not held up for long.
-const EARLIER_WORK_PER_REGION: u64 = 8;
-
-/// About what merging will take for each condition behind an arrival.
-const WORK_TO_MERGE_A_CONDITION: u64 = 100;
-
-/// A pending state leaves its region, and the modes other than `auto` are to merge all that they can.
-const QUERY_WORK_UNLESS_AUTO: u64 = 1_000_000_000;
-
-/// A loop whose paths repeat has few states under way at once, however long it runs. So a wide tree
-/// is given up early where there is something better to try.
-const MAX_RUNNING: usize = 1024;
-const MAX_RUNNING_WITH_ALTERNATIVE: usize = 48;
-
-#[derive(Clone, Copy)]
-pub enum Boundary<'p> {
-    Loop {
-        frame_count: usize,
-        code: &'p Code,
-        found: &'p Loop,
-        has_inner: bool,
-    },
-    /// From `klee_open_merge` to the matching `klee_close_merge`.
-    ByHand,
-}
 
 pub struct Region<'p> {
     pub boundary: Boundary<'p>,
@@ -64,15 +30,18 @@ pub struct Region<'p> {
     /// The state just before the region's first fork.
     pub root: MergeState<'p>,
     pub counts_at_start: Counts,
-    work_at_start: u64,
-    /// By the conditions behind them, so that paths which can join arrive at about the same time.
-    running: BTreeMap<(u32, NodeId), Runner<'p>>,
+    pub work_at_start: u64,
+    /// The states that are on their way to a join, and those that wait at one.
+    ready: Vec<Runner<'p>>,
+    waiting: BTreeMap<Precedence, Vec<Runner<'p>>>,
+    waiting_count: usize,
     arrived: Vec<MergeState<'p>>,
     conditions_behind_arrivals: usize,
     /// States that are pending, or that left by another way, such as `longjmp`.
     strays: Vec<MergeState<'p>>,
     pub snapshots: Snapshots<'p>,
     pub joins: u64,
+    work_of_joins: u64,
     /// Whether some of the root's inputs have ended, or were excluded.
     pub has_losses: bool,
 }
@@ -87,11 +56,19 @@ pub struct BrokenOff<'p> {
 
 pub struct Runner<'p> {
     pub state: MergeState<'p>,
-    /// How many conditions lie on the longest of its paths.
-    pub time: u32,
     /// Its `klee_open_merge` calls inside the region that are not closed yet.
     nesting: u32,
     turns_since_fork: u64,
+}
+
+impl<'p> Runner<'p> {
+    fn new(state: MergeState<'p>, nesting: u32) -> Self {
+        Runner {
+            state,
+            nesting,
+            turns_since_fork: 0,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,23 +80,6 @@ enum Close {
     TakeBack,
     /// The machine is told to stop.
     Stop,
-}
-
-enum Whereabouts {
-    Inside,
-    /// At the start of a block where paths meet, in the loop's own frame.
-    Join,
-    Arrived,
-    Astray,
-}
-
-impl Boundary<'_> {
-    pub fn loop_id(&self) -> Option<LoopId> {
-        match self {
-            Boundary::Loop { code, found, .. } => Some((code.function, found.header)),
-            Boundary::ByHand => None,
-        }
-    }
 }
 
 impl<'p> Region<'p> {
@@ -145,12 +105,15 @@ impl<'p> Region<'p> {
             root,
             counts_at_start: machine.counts,
             work_at_start: machine.work(),
-            running: BTreeMap::new(),
+            ready: Vec::new(),
+            waiting: BTreeMap::new(),
+            waiting_count: 0,
             arrived: Vec::new(),
             conditions_behind_arrivals: 0,
             strays: Vec::new(),
             snapshots: Snapshots::default(),
             joins: 0,
+            work_of_joins: 0,
             has_losses: false,
         }
     }
@@ -181,8 +144,8 @@ impl<'p> Region<'p> {
 
     /// The states that have arrived, and all the others that are alive.
     fn take_states(&mut self) -> [Vec<MergeState<'p>>; 2] {
-        let running = std::mem::take(&mut self.running).into_values();
-        let others = running
+        let waiting = std::mem::take(&mut self.waiting).into_values().flatten();
+        let others = (self.ready.drain(..).chain(waiting))
             .map(|runner| runner.state)
             .chain(self.strays.drain(..));
         let is_alive = |state: &MergeState| !self.tree[state.node].is_deleted;
@@ -213,49 +176,29 @@ impl<'p> RegionRun<'_, 'p> {
         self.region.grow(self.machine, &mut first, spawned);
         self.region.has_losses = !is_alive || self.region.tree.has_loss_below(NodeId::ROOT);
         for state in spawned.drain(..).chain(is_alive.then_some(first)) {
-            self.place(Runner {
-                state,
-                time: 0,
-                nesting: 0,
-                turns_since_fork: 0,
-            });
+            self.place(Runner::new(state, 0));
         }
         let close = self.run_to_the_boundary(sink);
         self.close(close, spawned);
     }
 
     fn run_to_the_boundary(&mut self, sink: &mut impl Sink<'p>) -> Close {
-        let is_auto = self.merger.settings.mode == Merge::Auto;
-        let max_running = match self.region.boundary {
-            Boundary::Loop { has_inner, .. } if has_inner || is_auto => {
-                MAX_RUNNING_WITH_ALTERNATIVE
-            }
-            _ => MAX_RUNNING,
-        };
-        let (least, most) = MAX_WORK_UNDER_AUTO.into_inner();
-        let share = self.region.work_at_start / EARLIER_WORK_PER_REGION;
-        let (max_work, least_effort) = match is_auto {
-            true => (share.clamp(least, most), Effort::LEAST),
-            false => (MAX_WORK, Effort::allowing(QUERY_WORK_UNLESS_AUTO)),
-        };
-        // Each turn ends at the next jump, where the state may have left the loop.
+        let budget = Budget::of(&self.region, self.merger.settings.mode);
+        // Each turn ends at the next jump, where the state may have left the area.
         let limits = Limits {
-            least_effort: least_effort.max(self.least_effort),
+            least_effort: budget.least_effort.max(self.least_effort),
             ..Limits::instructions(0)
         };
         let mut forks = Vec::new();
         while !self.machine.journal.is_set_back()
-            && let Some((_, runner)) = self.region.running.pop_first()
+            && let Some(runner) = self.next_runner()
         {
-            if self.region.tree[runner.state.node].is_deleted {
-                continue;
-            }
-            let others = self.region.running.len();
+            let others = self.region.ready.len() + self.region.waiting_count;
             let was_interrupted = self.take_turn(runner, limits, sink, &mut forks);
             let (region, machine) = (&*self.region, &mut *self.machine);
             if let Some(close) = interruption(machine) {
                 return close;
-            } else if others > max_running
+            } else if others > budget.running
                 || region.tree.len() > MAX_NODES
                 || machine.counts.instructions - region.counts_at_start.instructions
                     > MAX_INSTRUCTIONS
@@ -265,7 +208,7 @@ impl<'p> RegionRun<'_, 'p> {
             // A derivation could not work out how slow the region was.
             let is_slow = |machine: &mut Machine| {
                 let to_come = WORK_TO_MERGE_A_CONDITION * region.conditions_behind_arrivals as u64;
-                was_interrupted || machine.work() - region.work_at_start + to_come > max_work
+                was_interrupted || machine.work() - region.work_at_start + to_come > budget.work
             };
             if region.conditions_behind_arrivals > MAX_CONDITIONS_BEHIND_ARRIVALS
                 || machine.recorded_event(is_slow)
@@ -303,17 +246,10 @@ impl<'p> RegionRun<'_, 'p> {
         region.tree[start].ended += (self.machine.counts - before).endings();
         region.has_losses |= ending.is_none() || region.tree.has_loss_below(start);
 
-        let (time, depth) = (runner.time, region.tree[start].depth);
         for state in forks.drain(..) {
-            self.place(Runner {
-                time: time + self.region.tree[state.node].depth - depth,
-                state,
-                nesting: runner.nesting,
-                turns_since_fork: 0,
-            });
+            self.place(Runner::new(state, runner.nesting));
         }
-        runner.time = time + self.region.tree[runner.state.node].depth - depth;
-        let is_by_hand = self.region.boundary.loop_id().is_none();
+        let is_by_hand = self.region.boundary.id().is_none();
         match ending {
             None => return false,
             Some(Ending::Paused(Pause::CloseMerge)) if is_by_hand && runner.nesting == 0 => {
@@ -330,44 +266,50 @@ impl<'p> RegionRun<'_, 'p> {
         matches!(ending, Some(Ending::Paused(Pause::Interrupted)))
     }
 
-    fn place(&mut self, mut runner: Runner<'p>) {
-        match self.whereabouts(&runner.state) {
-            Whereabouts::Arrived => return self.region.arrive(runner.state),
-            Whereabouts::Astray => return self.region.strays.push(runner.state),
-            Whereabouts::Join if self.merger.settings.options.incremental => {
-                Combiner::new(self.machine, self.merger).join(&mut self.region, &mut runner)
-            }
-            Whereabouts::Join | Whereabouts::Inside => {}
+    fn place(&mut self, runner: Runner<'p>) {
+        let (region, plans) = (&mut *self.region, self.merger.plans);
+        let (boundary, state) = (region.boundary, &runner.state);
+        let must_wait = match boundary.whereabouts(state) {
+            Whereabouts::Astray => return region.strays.push(runner.state),
+            // The paths that leave a loop are kept apart, for their patterns.
+            Whereabouts::Arrived if boundary.merges_exits() => return region.arrive(runner.state),
+            Whereabouts::Arrived => true,
+            Whereabouts::Inside => boundary.id().is_none() || is_at_join(plans, state),
+        };
+        if must_wait {
+            let precedence = boundary.precedence(self.machine, plans, &region.root, state);
+            region.waiting.entry(precedence).or_default().push(runner);
+            region.waiting_count += 1;
+        } else {
+            region.ready.push(runner);
         }
-        (self.region.running).insert((runner.time, runner.state.node), runner);
     }
 
-    fn whereabouts(&self, state: &MergeState<'p>) -> Whereabouts {
-        if state.pending.is_some() {
-            return Whereabouts::Astray;
-        }
-        let Boundary::Loop {
-            frame_count,
-            code,
-            found,
-            ..
-        } = self.region.boundary
-        else {
-            return Whereabouts::Inside;
-        };
-        let frames = &state.thread.frames;
-        let Some(frame) =
-            (frames.get(frame_count - 1)).filter(|frame| std::ptr::eq(frame.code, code))
-        else {
-            return Whereabouts::Astray;
-        };
-        let block = code.positions[frame.pc as usize].block;
-        let is_at_start = frames.len() == frame_count && code.block_starts[block] == frame.pc;
-        match (found.contains(block), is_at_start) {
-            (true, true) if self.merger.plans.of(code).is_join[block] => Whereabouts::Join,
-            (true, _) => Whereabouts::Inside,
-            (false, true) => Whereabouts::Arrived,
-            (false, false) => Whereabouts::Astray,
+    /// Once no state is on its way to a join, those that wait at the first one are joined and go on.
+    fn next_runner(&mut self) -> Option<Runner<'p>> {
+        let region = &mut *self.region;
+        loop {
+            if let Some(runner) = region.ready.pop() {
+                match region.tree[runner.state.node].is_deleted {
+                    true => continue,
+                    false => return Some(runner),
+                }
+            }
+            let (_, mut runners) = region.waiting.pop_first()?;
+            region.waiting_count -= runners.len();
+            let has_arrived =
+                region.boundary.whereabouts(&runners[0].state) == Whereabouts::Arrived;
+            if self.merger.settings.options.incremental {
+                let before = self.machine.work();
+                runners = Combiner::new(self.machine, self.merger).join(region, runners);
+                region.work_of_joins += self.machine.work() - before;
+            }
+            match has_arrived {
+                true => region
+                    .arrived
+                    .extend(runners.into_iter().map(|runner| runner.state)),
+                false => region.ready.extend(runners.into_iter().rev()),
+            }
         }
     }
 
@@ -381,15 +323,24 @@ impl<'p> RegionRun<'_, 'p> {
         let [mut arrived, mut results] = region.take_states();
         region.has_losses |= !results.is_empty();
         let arrivals = arrived.len();
-        if close == Close::Merge && !machine.journal.is_set_back() {
+        if close == Close::Merge && !machine.journal.is_set_back() && region.boundary.merges_exits()
+        {
             let mut combiner = Combiner::new(machine, merger);
             arrived = combiner.merge_arrivals(&region, arrived);
             if combiner.was_interrupted {
                 close = interruption(machine).unwrap_or(Close::TakeBack);
             }
         }
+        let has_merged_exits = arrivals > arrived.len();
         let states_saved = (arrivals - arrived.len()) as u64 + region.joins;
         results.append(&mut arrived);
+        if has_merged_exits {
+            (results.iter_mut()).for_each(|state| state.ancestry_mut().has_merged_exits = true);
+        } else if !region.root.has_merged_exits() {
+            merger
+                .records
+                .note_joins(region.tree.len(), region.work_of_joins);
+        }
         merger.counts.incremental += region.joins;
 
         if machine.journal.is_deriving() {
@@ -403,16 +354,17 @@ impl<'p> RegionRun<'_, 'p> {
         }
         let decisions = machine.journal.close_group();
         let ended = (machine.counts - region.counts_at_start).endings();
-        let id = region.boundary.loop_id();
+        let id = region.boundary.id();
         tracing::trace!(
-            ?id,
+            function = id.map(|id| &machine.image.program.functions[id.0].name),
+            merges_exits = region.boundary.merges_exits(),
             ?close,
             nodes = region.tree.len(),
             states_saved,
             "a region closes"
         );
         if close == Close::TakeBack {
-            id.inspect(|&id| merger.records.of(id).note_region(false));
+            merger.records.note_region(region.boundary, false);
             crate::speculation::take_back(machine, &region.root, ended);
             return spawned.push(region.root);
         } else if close == Close::Stop && !results.is_empty() {
@@ -426,14 +378,19 @@ impl<'p> RegionRun<'_, 'p> {
         for (index, state) in (0..).zip(&mut results) {
             state.decisions = decisions.followed_by(index);
         }
-        if let Some(id) = id {
+        if !region.boundary.merges_exits() {
+            merger
+                .records
+                .note_region(region.boundary, close == Close::Merge && states_saved > 0);
+        } else if let Some(id) = id {
             let counts = merger.loop_counts.entry(id).or_default();
             counts.regions += 1;
             counts.states_saved += states_saved;
             let is_auto = merger.settings.mode == Merge::Auto;
-            let is_useful = close == Close::Merge && (states_saved > 0 || !is_auto);
-            merger.records.of(id).note_region(is_useful);
-            if is_auto && states_saved > 0 {
+            let is_useful = close == Close::Merge
+                && (has_merged_exits || !is_auto || region.root.has_merged_exits());
+            merger.records.note_region(region.boundary, is_useful);
+            if is_auto && has_merged_exits && region.root.speculation().is_none() {
                 merger.speculate(machine, &region, id, &mut results);
             }
         }

@@ -20,8 +20,11 @@ pub enum Merge {
 pub struct MergeOptions {
     /// Open regions in loops, and not only at `klee_open_merge`.
     pub loops: bool,
+    /// Join the ways through short branches.
+    pub branches: bool,
     pub incremental: bool,
-    /// The stages of the procedure for quantified queries.
+    /// The stages of the procedure for queries on merged paths.
+    pub diagram: bool,
     pub strip: bool,
     pub duplicate: bool,
     pub repair: bool,
@@ -37,7 +40,9 @@ impl Default for MergeOptions {
     fn default() -> Self {
         MergeOptions {
             loops: true,
+            branches: true,
             incremental: true,
+            diagram: true,
             strip: true,
             duplicate: true,
             repair: true,

@@ -5,9 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use lodestone_exec::State;
-use lodestone_exec::coverage::EdgeId;
 use lodestone_exec::state::TermMap;
-use lodestone_solver::Term;
 
 use crate::Speculation;
 use crate::tree::NodeId;
@@ -25,7 +23,7 @@ pub struct MergeState<'p> {
 #[derive(Clone, Default)]
 pub(crate) struct Ancestry<'p> {
     pub counters: u32,
-    pub obligations: Vec<(EdgeId, Term)>,
+    pub has_merged_exits: bool,
     pub speculation: Option<Arc<Speculation<'p>>>,
     pub twin_group: Option<u32>,
 }
@@ -58,38 +56,29 @@ impl<'p> MergeState<'p> {
         (self.ancestry.as_ref()).map_or(0, |ancestry| ancestry.counters)
     }
 
-    /// Untested edges that only some of its paths took, each with a condition that leads over it.
+    /// Whether it comes from a region whose exits were merged, and not only from joins.
     #[inline]
-    pub fn obligations(&self) -> &[(EdgeId, Term)] {
-        (self.ancestry.as_ref()).map_or(&[], |ancestry| &ancestry.obligations)
+    pub(crate) fn has_merged_exits(&self) -> bool {
+        (self.ancestry.as_ref()).is_some_and(|ancestry| ancestry.has_merged_exits)
     }
 
-    /// The innermost merge behind it that may yet be undone.
+    /// The merge behind it that may yet be undone.
     #[inline]
     pub fn speculation(&self) -> Option<&Arc<Speculation<'p>>> {
         self.ancestry.as_ref()?.speculation.as_ref()
     }
 
-    /// For an unmerged twin, the number that its caller gave its group. A twin never merges.
+    /// For a twin, the number that its caller gave its group. Twins only join.
     #[inline]
     pub fn twin_group(&self) -> Option<u32> {
         self.ancestry.as_ref()?.twin_group
     }
 
     pub fn map_terms(&self, map: &mut dyn TermMap) -> Self {
-        let ancestry = self.ancestry.as_ref().map(|ancestry| {
-            let obligations = ancestry.obligations.iter();
-            Arc::new(Ancestry {
-                counters: ancestry.counters,
-                obligations: (obligations.map(|&(edge, term)| (edge, map.term(term)))).collect(),
-                // Its root has a store of its own.
-                speculation: ancestry.speculation.clone(),
-                twin_group: ancestry.twin_group,
-            })
-        });
         MergeState {
             state: Box::new(self.state.map_terms(map)),
-            ancestry,
+            // A speculation's root has a store of its own.
+            ancestry: self.ancestry.as_deref().cloned().map(Arc::new),
             node: self.node,
         }
     }

@@ -28,7 +28,7 @@ impl Combiner<'_, '_> {
         tree.conditions().map(symbol).collect()
     }
 
-    /// `ways` has the nodes on the way to each leaf. The counter's value is the first member's.
+    /// `ways` has the nodes on the way to each leaf.
     pub(crate) fn synthesise(
         &mut self,
         tree: &Tree,
@@ -36,7 +36,7 @@ impl Combiner<'_, '_> {
         pattern: &Pattern,
         ordinal: u32,
     ) -> Option<Merged> {
-        let (&(_, least), &(longest, max)) = pattern.members.first().zip(pattern.members.last())?;
+        let &(longest, max) = pattern.members.last()?;
         let (counter, spine) = (Counter { ordinal, max }, &ways[longest]);
         let core_end = |count: u16| pattern.prefix + usize::from(count) * pattern.core;
         // Equal symbols are only a hint that the members share their iterations.
@@ -79,7 +79,10 @@ impl Combiner<'_, '_> {
             generaliser.generalise(&samples)
         });
         Some(Merged {
-            counter: Some((counter, least)),
+            counter: Some((
+                counter,
+                pattern.members.iter().map(|&(_, count)| count).collect(),
+            )),
             ground,
             bodies: bodies.collect::<Option<_>>()?,
         })

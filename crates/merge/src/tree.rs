@@ -35,6 +35,8 @@ pub struct Node {
     /// Whether the conditions of two children can hold together, after an incremental merge.
     pub overlaps: bool,
     pub is_deleted: bool,
+    /// Whether a join has moved some of its inputs to a node that is not below it.
+    has_given: bool,
     /// The paths that ended while a state stood here.
     pub ended: Counts,
 }
@@ -98,6 +100,7 @@ impl Tree {
             is_whole: false,
             overlaps: false,
             is_deleted: false,
+            has_given: false,
             ended: Counts::default(),
         })
     }
@@ -139,9 +142,29 @@ impl Tree {
         a
     }
 
-    /// Deletes a subtree, with the ancestors below `ancestor` that this leaves childless. It gives the
-    /// paths that had ended in the subtree, which will be run again.
-    pub fn delete(&mut self, ancestor: NodeId, mut top: NodeId) -> Counts {
+    /// Whether a state that once stood at the node can take the place of all that is below it.
+    pub fn can_run_again(&self, id: NodeId) -> bool {
+        !self[id].is_deleted && !self[id].has_given
+    }
+
+    /// Makes room for the join of two nodes, as a new child of their common ancestor. It gives the paths
+    /// that had ended below them, which will be run again.
+    pub fn take_out(&mut self, ancestor: NodeId, nodes: [NodeId; 2]) -> Counts {
+        let are_children = nodes.iter().all(|&node| self[node].parent == ancestor);
+        let (mut ended, is_whole) = (Counts::default(), self[ancestor].is_whole && are_children);
+        for node in nodes {
+            for step in self.descent(ancestor, node) {
+                self[step].has_given = true;
+            }
+            ended += self.delete(ancestor, node);
+        }
+        self[ancestor].is_whole = is_whole;
+        self[ancestor].overlaps |= !are_children;
+        ended
+    }
+
+    /// Deletes a subtree, with the ancestors below `ancestor` that this leaves childless.
+    fn delete(&mut self, ancestor: NodeId, mut top: NodeId) -> Counts {
         let (mut ended, mut pending) = (Counts::default(), vec![top]);
         while let Some(node) = pending.pop() {
             self[node].is_deleted = true;
@@ -158,6 +181,24 @@ impl Tree {
             self[parent].is_deleted = true;
             top = parent;
         }
+    }
+
+    /// For each leaf, the condition that an input of the root belongs to it.
+    pub fn formulas(&self, terms: &mut Terms, leaves: &[NodeId]) -> Vec<Term> {
+        let mut known = BTreeMap::from([(NodeId::ROOT, terms.boolean(true))]);
+        let mut formula = |leaf: NodeId| {
+            let upward = std::iter::successors(Some(leaf), |&node| Some(self[node].parent));
+            let unknown: Vec<NodeId> = upward
+                .take_while(|node| !known.contains_key(node))
+                .collect();
+            for node in unknown.into_iter().rev() {
+                let (above, condition) = (known[&self[node].parent], self[node].condition);
+                let own = (!condition.is_implied).then(|| terms.and(above, condition.term));
+                known.insert(node, own.unwrap_or(above));
+            }
+            known[&leaf]
+        };
+        leaves.iter().map(|&leaf| formula(leaf)).collect()
     }
 
     /// The condition that an input of the root belongs to one of the leaves, and how to tell which.

@@ -20,6 +20,7 @@
 //! assert_eq!(solver.input_bytes(&terms, &path, 0, 2), b"PK");
 //! ```
 
+mod diagram;
 mod meaning;
 mod path;
 mod quantified;

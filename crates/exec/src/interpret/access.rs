@@ -188,7 +188,7 @@ impl<'p> Machine<'p> {
         access: Access,
     ) -> Step<(Origin, Offset)> {
         let access = self.resolve(state, access)?;
-        let (origin, bits) = (access.pointer.origin(), self.pointer_bits);
+        let origin = access.pointer.origin();
         let Some(object) = state.memory.get(origin) else {
             return Err(Halt::fault(Fault::dead(access)));
         };
@@ -202,15 +202,10 @@ impl<'p> Machine<'p> {
         if object.guard == Guard::OutOfScope {
             return Err(Halt::fault(Fault::memory(BugKind::UseAfterScope, access)));
         }
-        let (address, size) = (Value::concrete(object.address), object.size());
+        let (address, size) = (object.address, object.size());
         let unusual = (object.guard != Guard::None || object.excess > 0).then(|| object.clone());
 
-        // The first test keeps the subtraction from wrapping.
-        let offset = self.binary(BinaryOp::Sub, bits, access.pointer, address);
-        let fits = self.compare(Predicate::Ule, bits, access.length, size);
-        let last_start = self.binary(BinaryOp::Sub, bits, size, access.length);
-        let starts_in_time = self.compare(Predicate::Ule, bits, offset, last_start);
-        let in_bounds = self.binary(BinaryOp::And, 1, fits, starts_in_time);
+        let (offset, in_bounds) = self.offset_in(address, size, access);
         self.require(
             state,
             in_bounds,
@@ -226,6 +221,27 @@ impl<'p> Machine<'p> {
             Form::Bits(offset) => Ok((origin, Offset::Known(offset as u32))),
             Form::Term(offset) => Ok((origin, self.window(state, access, offset)?)),
         }
+    }
+
+    /// The offset of an access in an object, and whether all of it is inside.
+    pub(super) fn offset_in(
+        &mut self,
+        address: u64,
+        size: Value,
+        access: Access,
+    ) -> (Value, Value) {
+        let bits = self.pointer_bits;
+        // The first test keeps the subtraction from wrapping.
+        let offset = self.binary(
+            BinaryOp::Sub,
+            bits,
+            access.pointer,
+            Value::concrete(address),
+        );
+        let fits = self.compare(Predicate::Ule, bits, access.length, size);
+        let last_start = self.binary(BinaryOp::Sub, bits, size, access.length);
+        let starts_in_time = self.compare(Predicate::Ule, bits, offset, last_start);
+        (offset, self.binary(BinaryOp::And, 1, fits, starts_in_time))
     }
 
     /// For an access within an object of which not all can be accessed.

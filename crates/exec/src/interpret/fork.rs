@@ -179,6 +179,7 @@ impl<'p> Machine<'p> {
             // Once the guard is proved, the operation must not try to refute its negation.
             let entry = match entry {
                 Entry::Again => Entry::Knowing(sides.guards[0], (side == 0).into()),
+                Entry::Way(_) => Entry::Again,
                 entry => entry,
             };
             self.postpone(state, Some(term), entry);

@@ -6,6 +6,7 @@
 
 mod access;
 mod addresses;
+mod ahead;
 mod allocation;
 mod arithmetic;
 mod bulk;
@@ -28,5 +29,6 @@ mod verdicts;
 mod window;
 
 pub use access::{Access, AccessKind, Offset};
+pub use ahead::{Successors, Way, Ways};
 pub use fork::{Condition, Constraint};
 pub(crate) use verdicts::Verdict;

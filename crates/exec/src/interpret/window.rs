@@ -54,6 +54,17 @@ impl<'p> Machine<'p> {
         Ok(Offset::Known(least as u32))
     }
 
+    /// For a read of an object that is too small to need any query.
+    pub(super) fn small_window(
+        &mut self,
+        state: &State<'p>,
+        access: Access,
+        offset: Term,
+    ) -> Option<Offset> {
+        let capacity = state.memory.get(access.pointer.origin())?.capacity as usize;
+        (capacity <= LOOSE_READ_WINDOW).then(|| self.try_window(state, access, offset).ok()?)?
+    }
+
     /// `None` if the window would be too large.
     fn try_window(
         &mut self,

@@ -3,19 +3,22 @@
 use lodestone_solver::Terms;
 
 use super::page::{Cell, PAGE, POINTER_ALIGN};
-use super::{Contents, Guard, Memory};
-use crate::value::Origin;
+use super::{Contents, Guard, Memory, Source};
+use crate::value::{Origin, Segment};
 
 impl Memory<'_> {
-    /// Whether the same objects are alive in both, at the same addresses and with the same sizes.
+    /// Whether the same objects are alive in both, at the same addresses. Heap blocks may differ in size.
     ///
     /// Their scopes need not agree: a variable that has ended in one has not begun, or is about to end, in the other.
     pub fn has_objects_of(&self, other: &Memory) -> bool {
         self.arenas.iter().zip(&other.arenas).all(|(ours, theirs)| {
             ours.objects.all_unshared(&theirs.objects, &mut |_, a, b| {
                 a.zip(b).is_some_and(|(a, b)| {
-                    (a.origin, a.address, a.capacity, a.symbolic_size, a.source)
-                        == (b.origin, b.address, b.capacity, b.symbolic_size, b.source)
+                    let is_resizable = matches!(a.source, Source::Malloc(_))
+                        && a.excess == 0
+                        && a.protections.is_none();
+                    (a.origin, a.address, a.source) == (b.origin, b.address, b.source)
+                        && (is_resizable || a.has_size_of(b))
                         && (a.excess, &a.protections) == (b.excess, &b.protections)
                         && a.contents.blank == b.contents.blank
                 })
@@ -23,9 +26,28 @@ impl Memory<'_> {
         })
     }
 
+    /// The same in two memories with the same objects, and seldom in others.
+    pub fn newest_block(&self) -> Option<(u64, Source)> {
+        let newest = self.arenas[Segment::Heap as usize]
+            .objects
+            .last_where(|_| true)?;
+        Some((newest.address, newest.source))
+    }
+
+    /// The objects whose sizes differ between two memories with the same objects.
+    pub fn resized_objects(&self, other: &Memory) -> Vec<Origin> {
+        let (mut resized, heap) = (Vec::new(), Segment::Heap as usize);
+        (self.arenas[heap].objects).all_unshared(&other.arenas[heap].objects, &mut |_, a, b| {
+            let differing = a.zip(b).filter(|(a, b)| !a.has_size_of(b));
+            resized.extend(differing.map(|(a, _)| a.origin));
+            true
+        });
+        resized
+    }
+
     /// Whether two memories with the same objects certainly hold the same bytes.
     pub fn has_contents_of(&self, other: &Memory) -> bool {
-        self.all_differences(other, &mut |_, _| false)
+        self.all_differences(other, &mut |_, _| false) && self.resized_objects(other).is_empty()
     }
 
     /// Visits at least each byte that differs between two memories with the same objects.
@@ -100,7 +122,13 @@ impl Contents {
                     ),
                     None => (self.blank, Origin::NONE),
                 };
-                (0..PAGE)
+                let mut suspects = a.zip(b).map_or(u64::MAX, |(a, b)| a.may_differ_from(b));
+                let next_suspect = || {
+                    let at = (suspects != 0).then(|| suspects.trailing_zeros())?;
+                    suspects &= suspects - 1;
+                    Some(at)
+                };
+                std::iter::from_fn(next_suspect)
                     .filter(|&at| describe(a, at) != describe(b, at))
                     .all(|at| test(index as u32 * PAGE + at))
             })

@@ -49,7 +49,7 @@ pub struct Protection {
 }
 
 /// What made an object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
     Global(GlobalId),
     /// A global variable that nothing defines.
@@ -73,6 +73,10 @@ impl Object {
     pub fn size(&self) -> Value {
         self.symbolic_size
             .map_or(Value::concrete(self.end() - self.address), Value::symbolic)
+    }
+
+    pub fn has_size_of(&self, other: &Object) -> bool {
+        (self.capacity, self.symbolic_size) == (other.capacity, other.symbolic_size)
     }
 
     /// The offset of a read that is right whatever the inputs are.

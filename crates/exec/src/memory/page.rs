@@ -117,6 +117,30 @@ impl Page {
         self.set_origin(at, length, value.origin());
     }
 
+    /// A bit for at least each byte whose cell or origin differs.
+    pub fn may_differ_from(&self, other: &Page) -> u64 {
+        let mut bits = (self.symbolic ^ other.symbolic) | (self.pointers ^ other.pointers);
+        for at in (0..PAGE)
+            .step_by(8)
+            .filter(|&at| self.word(at) != other.word(at))
+        {
+            bits |= span(at, 8);
+        }
+        if self.terms != other.terms {
+            bits |= self.symbolic;
+        }
+        if self.origins != other.origins || self.pointers != other.pointers {
+            // An origin belongs to a whole word, of which some bytes may have been overwritten.
+            let words = (0..PAGE)
+                .step_by(POINTER_ALIGN as usize)
+                .map(|at| span(at, POINTER_ALIGN));
+            bits |= words
+                .filter(|word| word & (self.pointers | other.pointers) != 0)
+                .sum::<u64>();
+        }
+        bits
+    }
+
     fn terms_mut(&mut self) -> &mut [Option<Term>; PAGE as usize] {
         self.terms.get_or_insert_with(|| Box::new([None; _]))
     }

@@ -241,7 +241,7 @@ fn a_hook_sees_a_fork_before_it_happens() {
     impl<'p> Hooks<'p> for NoForks {
         type State = State<'p>;
 
-        fn before_fork(&mut self, _: &mut Machine<'p>, _: &mut State<'p>) -> Step {
+        fn before_fork(&mut self, _: &mut Machine<'p>, _: &mut State<'p>) -> Step<Flow> {
             Err(Halt::DROPPED)
         }
     }

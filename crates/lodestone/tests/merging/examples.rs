@@ -187,7 +187,7 @@ fn a_region_that_outgrows_its_budget_releases_its_states() {
         int main(void) {
           unsigned char bits[13]; unsigned history = 0;
           klee_make_symbolic(bits, 13, \"bits\");
-          for (int i = 0; i < 13; i++) { if (i == 2 && bits[0] == 1) break; history *= 2; if (bits[i]) history++; }
+          for (int i = 0; i < 13 && history < 9999; i++) { if (i == 2 && bits[0] == 1) break; history *= 2; if (bits[i]) history++; }
           assert(history != 0x1234);
           assert(history != 3 || bits[0] != 1);
           return 0;

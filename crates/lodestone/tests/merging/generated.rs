@@ -31,8 +31,10 @@ impl Generator {
         self.pick(&[
             "", "", "count++;", "count += 3;", "sum += text[at];", "out[written++] = text[at];", "out[at] = 'x';", "cursor++;",
             "if ? count++;", "if ? break;", "if ? cursor = out;", "if ? { at++; continue; }", "if ? return 1;", "klee_assume(text[at] != 'c');",
+            "if ? out[at] = text[at] - 32; else out[at] = text[at];", "count += ? && text[at] != 'b' ? 2 : 1;", "if ? unread = 1; else unread = 2;",
+            "for (int next = at; next < size && text[next] != key; next++) sum++;", "sum += skip(text + at);", "if ? { free(copy); copy = trimmed(text, at); }",
             "sum += 12 / (text[at] - 'b');", "switch (text[at]) { case 'a': count++; break; case 'b': case 'c': break; case 0: count = 0; }",
-        ]).replace('?', &test)
+        ]).replace("if ?", &format!("if {test}")).replace("+= ?", &format!("+= {test}"))
     }
 
     fn repeat(&mut self) -> String {
@@ -59,6 +61,8 @@ impl Generator {
             "*cursor",
             "cursor - out",
             "key",
+            "copy[0]",
+            "copy[1]",
             "2",
             "3",
             "'a'",
@@ -79,15 +83,33 @@ impl Generator {
         let mut body = Vec::new();
         for _ in 0..self.0.u8(1..=3) {
             body.extend([self.repeat(), self.claim()]);
+            if self.0.bool() {
+                let (first, second) = (self.test("text[0]"), self.test("text[at]"));
+                let form = self.pick(&[
+                    "if (@ || #) count++;",
+                    "if (@ && #) at = 0;",
+                    "copy = trimmed(text, size);",
+                ]);
+                body.push(form.replace('@', &first).replace('#', &second));
+            }
         }
         let (capacity, size) = (self.0.u8(2..=4), self.pick(&["size + 1", "8"]));
         format!(
             "#include <assert.h>\n#include <klee/klee.h>\n#include <stdlib.h>
             static const char kind[4] = {{0, 1, 1, 0}};
             static int is_blank(char c) {{ return c == ' ' || c == '\\t'; }}
+            static int unread;
+            static int skip(const char *s) {{ int n = 0; while (is_blank(s[n])) n++; return s[n] == 'a'; }}
+            static char *trimmed(const char *s, int end) {{
+              while (end > 0 && is_blank(*s)) s++, end--;
+              char *copy = malloc(end + 1);
+              for (int i = 0; i < end; i++) copy[i] = s[i];
+              copy[end] = 0;
+              return copy;
+            }}
             int main(void) {{
               int size = klee_range(0, {capacity} + 1, \"size\"), at = 0, count = 0, written = 0, sum = 0;
-              char key = klee_int(\"key\"), out[6] = \"\", *cursor = out, *text = malloc({size});
+              char key = klee_int(\"key\"), out[6] = \"\", *cursor = out, *text = malloc({size}), *copy = calloc(2, 1);
               klee_make_symbolic(text, {size}, \"text\");
               text[size] = 0;
               {}
@@ -107,7 +129,14 @@ fn all_modes_find_the_same_bugs_and_coverage() {
     for seed in 0..40 * rounds {
         let source = Generator(fastrand::Rng::with_seed(seed)).program();
         let expected = explore(&source, "--merge=none");
-        let without = ["incremental", "strip", "duplicate", "repair"][seed as usize % 4];
+        let without = [
+            "incremental",
+            "branches",
+            "diagram",
+            "diagram,strip",
+            "diagram,duplicate",
+            "diagram,repair",
+        ][seed as usize % 6];
         for mode in [
             "standard",
             "quantified",

@@ -2,6 +2,7 @@
 
 mod examples;
 mod generated;
+mod joins;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

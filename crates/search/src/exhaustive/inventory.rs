@@ -72,9 +72,10 @@ impl<'p> Inventory<'p> {
             whole.history.unite(part.history);
             whole.traces.extend(part.traces);
             for (speculation, trace, change) in part.speculative {
-                let outermost = speculation.outermost();
-                if speculation.stands()
-                    && !replaced.iter().any(|other| Arc::ptr_eq(other, outermost))
+                if !speculation.is_undone()
+                    && !replaced
+                        .iter()
+                        .any(|other| Arc::ptr_eq(other, &speculation))
                 {
                     whole.totals.add_endings(change);
                     whole.traces.push(trace);

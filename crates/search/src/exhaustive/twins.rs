@@ -36,18 +36,17 @@ impl<'p> Group<'p> {
 }
 
 impl<'p> Twins<'p> {
-    /// The first twin of the outermost speculation behind this one, unless it has had one.
+    /// The first twin of a speculation, unless it has had one.
     pub fn start(
         &mut self,
         machine: &mut Machine<'p>,
         speculation: &Arc<Speculation<'p>>,
     ) -> Option<MergeState<'p>> {
-        let outermost = speculation.outermost();
-        self.known.insert(Arc::as_ptr(outermost)).then_some(())?;
+        self.known.insert(Arc::as_ptr(speculation)).then_some(())?;
         let (root, is_counted) =
-            outermost.first_twin(&mut machine.terms, self.groups.len() as u32)?;
+            speculation.first_twin(&mut machine.terms, self.groups.len() as u32)?;
         self.groups.push(Group {
-            speculation: Arc::downgrade(outermost),
+            speculation: Arc::downgrade(speculation),
             states: 1,
             ended: Counts::default(),
             is_counted,

@@ -78,6 +78,7 @@ impl<'p> Session<'p> {
             cancel: signals.stop.clone(),
             pause: signals.out_of_memory.clone(),
             quantifiers: Stages {
+                diagram: policy.merging.diagram,
                 strip: policy.merging.strip,
                 duplicate: policy.merging.duplicate,
                 repair: policy.merging.repair,

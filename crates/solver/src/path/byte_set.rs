@@ -1,6 +1,6 @@
 //! A set of values of one byte, as 256 bits.
 
-use std::ops::{BitAnd, Not};
+use std::ops::{BitAnd, BitOr, Not};
 
 use crate::meaning::{Facts, Interval};
 
@@ -127,6 +127,15 @@ impl BitAnd for ByteSet {
     #[inline]
     fn bitand(self, other: ByteSet) -> ByteSet {
         ByteSet(std::array::from_fn(|word| self.0[word] & other.0[word]))
+    }
+}
+
+impl BitOr for ByteSet {
+    type Output = ByteSet;
+
+    #[inline]
+    fn bitor(self, other: ByteSet) -> ByteSet {
+        ByteSet(std::array::from_fn(|word| self.0[word] | other.0[word]))
     }
 }
 

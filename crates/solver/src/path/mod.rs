@@ -14,6 +14,7 @@ use std::cell::RefCell;
 use rustc_hash::FxHashSet;
 use triomphe::Arc;
 
+use crate::diagram::Inputs;
 use crate::quantified::Deferred;
 use crate::term::{Byte, Term};
 use byte_map::ByteMap;
@@ -32,6 +33,7 @@ pub struct Path {
     relations: Option<Arc<Relations>>,
     /// Present from the path's first merge counter on.
     pub(crate) deferred: Option<Arc<Deferred>>,
+    pub(crate) inputs: Inputs,
 }
 
 /// What a path knows about one byte.
@@ -133,10 +135,16 @@ impl Path {
         self.constraints.oldest_first()
     }
 
+    /// Whether a condition has been too hard for its diagram, so that queries on choices would be dear.
+    pub fn is_beyond_diagrams(&self) -> bool {
+        matches!(self.inputs, Inputs::GivenUp)
+    }
+
     /// The path without its deferred constraints.
     pub(crate) fn weakened(&self) -> Path {
         Path {
             deferred: None,
+            inputs: Inputs::GivenUp,
             ..self.clone()
         }
     }
@@ -157,6 +165,27 @@ impl Path {
         if let Some(relations) = &self.relations {
             relations.by_byte.for_each(|byte, _| visit(byte));
         }
+    }
+
+    /// Visits at least every byte whose cell is not fresh.
+    pub(crate) fn for_each_cell(&self, visit: impl FnMut(Byte, &Cell)) {
+        self.cells.for_each(visit);
+    }
+
+    /// Every relation, and some more than once.
+    pub(crate) fn relations(&self) -> Vec<Term> {
+        let mut all = Vec::new();
+        if let Some(relations) = &self.relations {
+            (relations.by_byte).for_each(|_, list| all.extend(list.iter()));
+            all.extend(relations.broad.iter());
+        }
+        all
+    }
+
+    /// Whether nothing was related or deferred since it was `earlier`.
+    pub(crate) fn has_relations_of(&self, earlier: &Path) -> bool {
+        let relations = |path: &Path| path.relations.as_ref().map(Arc::as_ptr);
+        relations(self) == relations(earlier) && self.deferred.is_none()
     }
 
     #[inline]
@@ -306,6 +335,7 @@ impl Path {
                 .map(|deferred| Arc::new(deferred.map_terms(&mut f))),
             constraints: self.constraints.map(f),
             cells: self.cells.clone(),
+            inputs: self.inputs.clone(),
             relations,
         }
     }

@@ -22,6 +22,7 @@ pub use shape::Shapes;
 
 use triomphe::Arc;
 
+use crate::diagram::{Inputs, LONG_LOOP};
 use crate::path::{List, Path, Support, Witness};
 use crate::solve::{Answer, Solver};
 use crate::term::{Byte, Comparison, Term, Terms};
@@ -138,26 +139,35 @@ impl Deferred {
 /// What a merged state assumes beyond the path that its members share.
 #[derive(Clone, Debug, Default)]
 pub struct Merged {
-    /// With its value in the member whose model is taken.
-    pub counter: Option<(Counter, u16)>,
+    /// With its value in each member.
+    pub counter: Option<(Counter, Vec<u16>)>,
     pub ground: Vec<Term>,
     /// The bodies of the quantifiers over the counter.
     pub bodies: Vec<Term>,
 }
 
 impl Solver {
-    /// Extends `root` by the merged constraints. `member` extends `root` too, and its model satisfies them.
+    /// Extends `root` by the merged constraints. The members extend `root` too, and have exactly the inputs
+    /// that meet them. The first one's model is taken.
     pub fn assume_merged(
         &mut self,
         terms: &mut Terms,
         root: &Path,
-        member: &Path,
+        members: &[&Path],
         merged: &Merged,
     ) -> Path {
         let always = (terms.boolean(true), true);
         self.refereed(
             terms,
-            |solver, terms| solver.merged_path(terms, root, member, merged),
+            |solver, terms| {
+                let mut path = solver.merged_path(terms, root, members[0], merged);
+                let is_plain =
+                    matches!(root.inputs, Inputs::Unmerged) && path.has_relations_of(root);
+                if solver.config().quantifiers.diagram && !is_plain {
+                    path.inputs = solver.merge_diagrams(terms, root, members, merged);
+                }
+                path
+            },
             |referee, terms, path| referee.answer(terms, path, always, &Answer::ALREADY),
         )
     }
@@ -170,9 +180,10 @@ impl Solver {
         merged: &Merged,
     ) -> Path {
         let mut path = root.clone();
+        path.inputs = Inputs::Unmerged;
         path.adopt(&Witness::between(root, member));
-        if let Some((counter, value)) = merged.counter {
-            for (byte, value) in counter.bytes().zip(value.to_le_bytes()) {
+        if let Some((counter, ref counts)) = merged.counter {
+            for (byte, value) in counter.bytes().zip(counts[0].to_le_bytes()) {
                 path.set_value(byte, value);
             }
             path.deferred.get_or_insert_default();
@@ -221,7 +232,8 @@ impl Solver {
                 let holds = quantifier.guard(terms, anywhere, quantifier.body);
                 let fails = terms.not(holds);
                 if self.instances.is_one_exception(terms, quantifier)
-                    || matches!(self.check(terms, &path.weakened(), fails), Answer::Unsat)
+                    || (counter.max > LONG_LOOP
+                        && matches!(self.check(terms, &path.weakened(), fails), Answer::Unsat))
                 {
                     return;
                 }

@@ -4,13 +4,27 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::Shapes;
 use crate::solve::conjuncts;
 use crate::term::{Op, Term, Terms};
 
+/// Factoring takes time in the square of the number of conjuncts.
+const MOST_FACTORED: usize = 24;
+
 impl Terms {
     /// That all of `first` hold, or all of `second`.
-    pub fn either(&mut self, first: &[Term], second: &[Term]) -> Term {
-        let (first, second) = (self.propagated(first), self.propagated(second));
+    pub fn either(&mut self, first: &[Term], second: &[Term], shapes: &mut Shapes) -> Term {
+        let (first, second) = (self.flattened(first), self.flattened(second));
+        if first.len().max(second.len()) > MOST_FACTORED {
+            let [first, second] = [first, second].map(|parts| {
+                (parts.into_iter()).fold(self.boolean(true), |all, part| self.and(all, part))
+            });
+            return self.or(first, second);
+        }
+        let (first, second) = (
+            self.propagated(first, shapes),
+            self.propagated(second, shapes),
+        );
         let all = |terms: &mut Terms, parts: &[Term], shared: bool, other: &[Term]| {
             let chosen = parts.iter().filter(|part| other.contains(part) == shared);
             chosen.fold(terms.boolean(true), |all, &part| terms.and(all, part))
@@ -25,8 +39,9 @@ impl Terms {
     }
 
     /// The conjuncts, each simplified by the knowledge that the others hold.
-    fn propagated(&mut self, conditions: &[Term]) -> Vec<Term> {
-        let mut parts = self.flattened(conditions);
+    fn propagated(&mut self, mut parts: Vec<Term>, shapes: &mut Shapes) -> Vec<Term> {
+        // The order of conjuncts follows hashes, which differ from one iteration of a loop to the next.
+        parts.sort_by_cached_key(|&part| shapes.of(self, part));
         for index in 0..parts.len() {
             let mut known = FxHashMap::default();
             for (_, &other) in parts
@@ -41,7 +56,9 @@ impl Terms {
             }
             parts[index] = self.assuming(parts[index], &known, 4);
         }
-        self.flattened(&parts)
+        let mut parts = self.flattened(&parts);
+        parts.sort_by_cached_key(|&part| shapes.of(self, part));
+        parts
     }
 
     fn assuming(&mut self, condition: Term, known: &FxHashMap<Term, Term>, depth: u32) -> Term {
@@ -64,9 +81,6 @@ impl Terms {
                 }
             }
         }
-        // The order of conjuncts follows hashes, which differ from one iteration of a loop to the next.
-        let mut shapes = crate::Shapes::default();
-        parts.sort_by_cached_key(|&part| shapes.of(self, part));
         parts
     }
 }

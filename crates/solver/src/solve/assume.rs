@@ -14,6 +14,9 @@ use crate::term::{BinaryOp, Byte, Comparison, Op, Term, Terms};
 /// How many of a byte's latest relations are searched for a bound on the same term.
 pub(super) const RECENT_BOUNDS: usize = 16;
 
+/// A longer relation, such as that of a join, is seldom decided by one byte.
+const CONNECTIVES_RECONSIDERED: u32 = 6;
+
 impl Solver {
     /// Adds a condition. The witness is from a `Sat` answer for it on an equal path.
     pub fn assume(
@@ -28,6 +31,7 @@ impl Solver {
         }
         path.adopt(witness);
         path.record(condition);
+        self.assume_in_diagram(terms, path, condition);
         self.assume_implied(terms, path, condition);
     }
 
@@ -71,7 +75,7 @@ impl Solver {
             terms.op(inner),
             Op::Binary(BinaryOp::And | BinaryOp::Or, ..)
         ) {
-            let reduced = self.reduce(terms, path, relation);
+            let reduced = self.reduce_top(terms, path, relation, CONNECTIVES_RECONSIDERED);
             if terms.is_constant(reduced) || terms.sole_byte(reduced).is_some() {
                 path.unrelate(relation, &self.slicer.support(terms, relation));
                 if let Some((byte, truth)) = self.truth_table(terms, reduced) {

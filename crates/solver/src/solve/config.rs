@@ -32,9 +32,10 @@ pub struct Config {
     pub cross_check: Option<Arc<CrossCheck>>,
 }
 
-/// The parts of the procedure for quantified queries. The answers are the same without any of them.
+/// The parts of the procedure for queries on merged paths. The answers are the same without any of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stages {
+    pub diagram: bool,
     pub strip: bool,
     pub duplicate: bool,
     pub repair: bool,
@@ -45,6 +46,7 @@ pub struct Stages {
 impl Default for Stages {
     fn default() -> Stages {
         Stages {
+            diagram: true,
             strip: true,
             duplicate: true,
             repair: true,

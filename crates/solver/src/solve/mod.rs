@@ -81,6 +81,7 @@ pub struct Solver {
     smt: SmtSolver,
     referee: Option<Box<Referee>>,
     pub(crate) instances: Instances,
+    pub(crate) diagrams: Option<Box<crate::diagram::Tables>>,
     meter: Arc<config::Meter>,
     query_limit: Option<u64>,
     /// Whether a query is under way. Those that it asks in turn share its limit.
@@ -284,7 +285,11 @@ impl Solver {
 
     /// For a condition on one byte, that byte and the values that satisfy it.
     #[inline]
-    fn truth_table(&mut self, terms: &Terms, condition: Term) -> Option<(Byte, ByteSet)> {
+    pub(crate) fn truth_table(
+        &mut self,
+        terms: &Terms,
+        condition: Term,
+    ) -> Option<(Byte, ByteSet)> {
         let byte = terms
             .sole_byte(condition)
             .filter(|_| self.config.byte_domains)?;

@@ -72,6 +72,9 @@ impl Solver {
     }
 
     fn reduce_and_decide(&mut self, terms: &mut Terms, path: &Path, goal: Term) -> Answer {
+        if let Some(answer) = self.decide_by_diagram(terms, path, goal) {
+            return self.settled(Tier::Diagram, answer);
+        }
         let reduced = self.reduce(terms, path, goal);
         if terms.is_constant(reduced) {
             return self.settled(Tier::ByteDomain, Answer::Unsat);

@@ -24,8 +24,19 @@ pub(super) type Reductions = FxHashMap<(Term, u32, [u8; MOST_BYTES]), Term>;
 
 impl Solver {
     pub(crate) fn reduce(&mut self, terms: &mut Terms, path: &Path, condition: Term) -> Term {
+        self.reduce_top(terms, path, condition, MOST_CONNECTIVES)
+    }
+
+    /// Looks into only so many of the connectives.
+    pub(super) fn reduce_top(
+        &mut self,
+        terms: &mut Terms,
+        path: &Path,
+        condition: Term,
+        mut fuel: u32,
+    ) -> Term {
         match self.config.byte_domains {
-            true => self.reduce_part(terms, path, condition, &mut { MOST_CONNECTIVES }),
+            true => self.reduce_part(terms, path, condition, &mut fuel),
             false => condition,
         }
     }

@@ -326,6 +326,20 @@ impl Op {
         }
     }
 
+    /// As `map`, up to the first error.
+    #[inline]
+    pub fn try_map<E>(self, mut f: impl FnMut(Term) -> Result<Term, E>) -> Result<Op, E> {
+        let mut outcome = Ok(());
+        let mapped = self.map(|operand| match outcome {
+            Ok(()) => f(operand).unwrap_or_else(|error| {
+                outcome = Err(error);
+                operand
+            }),
+            Err(_) => operand,
+        });
+        outcome.map(|()| mapped)
+    }
+
     #[inline(always)]
     pub fn for_each(self, mut visit: impl FnMut(Term)) {
         self.map(|operand| {

@@ -334,6 +334,12 @@ impl Terms {
         self.node(term).difficulty
     }
 
+    /// Whether the term has no product or quotient of unknowns, and no arithmetic on floats.
+    #[inline]
+    pub fn is_linear(&self, term: Term) -> bool {
+        self.difficulty(term) <= Difficulty::Scaled
+    }
+
     pub(crate) fn choices(&self, term: Term) -> u8 {
         self.node(term).choices
     }

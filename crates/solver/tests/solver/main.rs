@@ -2,6 +2,7 @@
 //!
 //! Every random test is seeded. `LODESTONE_TEST_ROUNDS=100` runs a hundred times as many seeds.
 
+mod diagrams;
 mod floats;
 mod generate;
 mod notation;

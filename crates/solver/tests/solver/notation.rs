@@ -141,7 +141,7 @@ impl Expression {
             ("not", _, &[a]) => terms.not(a),
             ("swap", _, &[a]) => terms.unary(UnaryOp::SwapBytes, a),
             ("bound", _, &[a]) => terms.as_bound_on_sum(a).unwrap_or(a),
-            ("either", _, &[a, b]) => terms.either(&[a], &[b]),
+            ("either", _, &[a, b]) => terms.either(&[a], &[b], &mut Default::default()),
             ("++", _, &[a, b]) => terms.concat(a, b),
             ("ite", _, &[a, b, c]) => terms.ite(a, b, c),
             ("write", _, &[a, b, c]) => terms.write(a, b, c),

@@ -38,17 +38,24 @@ fn isnt(terms: &mut Terms, term: Term, value: u64) -> Term {
     terms.not(equal)
 }
 
+/// A quantifier here stands for no members, and a diagram is made from those.
+fn without_diagrams() -> Config {
+    let mut config = Config::default();
+    config.quantifiers.diagram = false;
+    config
+}
+
 impl Session {
     /// Adds a quantifier whose counter is zero in the model, where it holds trivially.
     fn quantify(&mut self, counter: Counter, body: Term) {
         let merged = Merged {
-            counter: Some((counter, 0)),
+            counter: Some((counter, vec![0])),
             ground: Vec::new(),
             bodies: vec![body],
         };
         self.path = self
             .solver
-            .assume_merged(&mut self.terms, &self.path, &self.path, &merged);
+            .assume_merged(&mut self.terms, &self.path, &[&self.path], &merged);
     }
 
     /// `∀i. 1 ≤ i ≤ k → test(s[i - 1])`, and `k` as an index.
@@ -153,6 +160,7 @@ fn agrees_with_expansion(config: Config, seed: u64) {
 fn every_choice_of_stages_agrees_with_the_expansion() {
     for seed in seeds(240) {
         let stages = Stages {
+            diagram: false,
             strip: seed % 8 != 1,
             duplicate: seed % 4 != 2,
             repair: seed % 3 != 2,
@@ -172,6 +180,7 @@ fn every_choice_of_stages_agrees_with_the_expansion() {
 fn native_quantifiers_agree_with_the_expansion() {
     for seed in seeds(3) {
         let stages = Stages {
+            diagram: false,
             strip: false,
             duplicate: false,
             repair: false,
@@ -190,7 +199,7 @@ fn native_quantifiers_agree_with_the_expansion() {
 
 #[test]
 fn the_papers_query_needs_repair_and_no_fall_back() {
-    let mut session = Session::new(Config::default());
+    let mut session = Session::new(without_diagrams());
     let k = session.scan(|terms, byte| isnt(terms, byte, 0));
     let terms = &mut session.terms;
     let n = length(terms);
@@ -218,7 +227,7 @@ fn the_papers_query_needs_repair_and_no_fall_back() {
 
 #[test]
 fn a_cell_may_equal_an_unknown_that_only_looks_different() {
-    let mut session = Session::new(Config::default());
+    let mut session = Session::new(without_diagrams());
     let k = session.scan(|terms, byte| is(terms, byte, 97));
     let terms = &mut session.terms;
     let (last, unknown) = (cell(terms, k, -1), length(terms));
@@ -230,7 +239,7 @@ fn a_cell_may_equal_an_unknown_that_only_looks_different() {
 
 #[test]
 fn a_counter_never_exceeds_its_maximum() {
-    let mut session = Session::new(Config::default());
+    let mut session = Session::new(without_diagrams());
     let k = session.scan(|terms, byte| is(terms, byte, 97));
     assert_eq!(
         session
@@ -242,7 +251,7 @@ fn a_counter_never_exceeds_its_maximum() {
 
 #[test]
 fn one_cell_is_tied_to_the_counter() {
-    let mut session = Session::new(Config::default());
+    let mut session = Session::new(without_diagrams());
     let k = session.scan(|terms, byte| is(terms, byte, 97));
     let five = session.terms.constant(32, 5);
     let byte = cell(&mut session.terms, five, 0);

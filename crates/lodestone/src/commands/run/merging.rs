@@ -39,7 +39,10 @@ enum Mode {
 enum Part {
     /// Merge only between klee_open_merge and klee_close_merge
     Loops,
+    /// Merge only in loops
+    Branches,
     Incremental,
+    Diagram,
     Strip,
     Duplicate,
     Repair,
@@ -59,6 +62,8 @@ impl Merging {
             *match part {
                 Part::Loops => &mut merging.loops,
                 Part::Incremental => &mut merging.incremental,
+                Part::Branches => &mut merging.branches,
+                Part::Diagram => &mut merging.diagram,
                 Part::Strip => &mut merging.strip,
                 Part::Duplicate => &mut merging.duplicate,
                 Part::Repair => &mut merging.repair,
