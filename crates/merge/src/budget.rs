@@ -22,6 +22,9 @@ pub const WORK_TO_MERGE_A_CONDITION: u64 = 100;
 const MAX_WORK_UNDER_AUTO: RangeInclusive<u64> = 40_000_000..=500_000_000;
 const MAX_WORK: u64 = 10_000_000_000;
 
+/// To cut such a region short would multiply the merged states.
+const LEAST_WORK_WHEN_MERGED: u64 = 1_500_000_000;
+
 /// Within those bounds a region under `auto` gets this part of the work before it, so a short run is not held up for long.
 const EARLIER_WORK_PER_REGION: u64 = 8;
 
@@ -37,12 +40,14 @@ pub struct Budget {
     /// States under way at once.
     pub running: usize,
     pub work: u64,
+    pub work_when_losing: u64,
     /// For each query.
     pub least_effort: Effort,
 }
 
 impl Budget {
-    /// Under `auto`, a path that has merged already goes on nearly as it would under `quantified`.
+    /// Under `auto`, a path that has merged already goes on nearly as it would under `quantified`, unless
+    /// its twins are more likely to end first.
     pub fn of(region: &Region, mode: Merge) -> Budget {
         let (is_auto, is_merged) = (mode == Merge::Auto, region.root.has_merged_exits());
         let running = match region.boundary {
@@ -56,13 +61,17 @@ impl Budget {
         let (least, most) = MAX_WORK_UNDER_AUTO.into_inner();
         let share = region.work_at_start / EARLIER_WORK_PER_REGION;
         let (work, least_effort) = match is_auto {
-            true if is_merged => (share.max(most), Effort::LEAST),
+            true if is_merged => (
+                region.work_at_start.max(LEAST_WORK_WHEN_MERGED),
+                Effort::LEAST,
+            ),
             true => (share.clamp(least, most), Effort::LEAST),
             false => (MAX_WORK, Effort::allowing(QUERY_WORK_UNLESS_AUTO)),
         };
         Budget {
             running,
             work,
+            work_when_losing: least,
             least_effort,
         }
     }

@@ -72,7 +72,7 @@ impl<'p> Combiner<'_, 'p> {
             Vec::<Runner>::new(),
             FxHashMap::<u64, SmallVec<[usize; 2]>>::default(),
         );
-        for runner in runners {
+        for mut runner in runners {
             self.machine.spend(WORK_PER_STATE);
             let alike = by_key.entry(key(region, &runner.state, hot)).or_default();
             let found = alike.iter().rev().take(STATES_PER_KEY).find_map(|&index| {
@@ -80,6 +80,16 @@ impl<'p> Combiner<'_, 'p> {
                     index,
                     self.meeting_point(region, [&joined[index].state, &runner.state], hot)?,
                 ))
+            });
+            // Where exits are merged, a join keeps the tree small. Elsewhere it has to pay for itself.
+            let found = found.filter(|&(index, _)| {
+                let paths = [&mut joined[index].state.path, &mut runner.state.path];
+                boundary.merges_exits()
+                    || !self.machine.recorded_event(|machine| {
+                        !paths
+                            .into_iter()
+                            .all(|path| machine.solver.fits_a_diagram(&mut machine.terms, path))
+                    })
             });
             if let Some((index, ancestor)) = found {
                 joined[index].state =

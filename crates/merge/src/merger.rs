@@ -22,7 +22,7 @@ pub(crate) const TAKEN_BACK: u64 = 0;
 const OPENED: u64 = 1;
 
 /// A speculative state's query gets what it would cost path by path, within these bounds.
-const WORTH_OF_A_QUERY: RangeInclusive<f64> = 7e7..=1e9;
+const WORTH_OF_A_QUERY: RangeInclusive<f64> = 1.5e8..=1e9;
 
 /// One machine's merging.
 pub struct Merger<'p> {
@@ -143,7 +143,7 @@ impl<'p> Merger<'p> {
         sink: &mut impl Sink<'p>,
         forks: &mut Vec<MergeState<'p>>,
     ) -> Option<Ending> {
-        if state.speculation().is_some() {
+        if state.speculation().is_some_and(|it| !self.is_losing(it)) {
             let (least, most) = WORTH_OF_A_QUERY.into_inner();
             let worth = (state.weight * WORK_PER_DECISION).clamp(least, most);
             limits.least_effort = limits.least_effort.max(Effort::allowing(worth as u64));

@@ -17,7 +17,7 @@ pub type LoopId = (FunctionId, BlockId);
 const FIRST_PAUSE: u64 = 256;
 
 /// What `auto` will lose on a loop, and on all joins together, to find out whether they pay.
-const FIRST_SAVING: f64 = 1e8;
+const FIRST_SAVING: f64 = 2e8;
 const FIRST_SAVING_OF_JOINS: f64 = 1e7;
 
 /// Joins that have not paid are tried again with this part of all other work.

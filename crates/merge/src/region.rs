@@ -205,10 +205,16 @@ impl<'p> RegionRun<'_, 'p> {
             {
                 return Close::Scatter;
             }
+            let is_losing = (region.root.speculation()).is_some_and(|it| self.merger.is_losing(it));
+            let most_work = if is_losing {
+                budget.work_when_losing
+            } else {
+                budget.work
+            };
             // A derivation could not work out how slow the region was.
             let is_slow = |machine: &mut Machine| {
                 let to_come = WORK_TO_MERGE_A_CONDITION * region.conditions_behind_arrivals as u64;
-                was_interrupted || machine.work() - region.work_at_start + to_come > budget.work
+                was_interrupted || machine.work() - region.work_at_start + to_come > most_work
             };
             if region.conditions_behind_arrivals > MAX_CONDITIONS_BEHIND_ARRIVALS
                 || machine.recorded_event(is_slow)
@@ -333,7 +339,13 @@ impl<'p> RegionRun<'_, 'p> {
         }
         let has_merged_exits = arrivals > arrived.len();
         let states_saved = (arrivals - arrived.len()) as u64 + region.joins;
-        results.append(&mut arrived);
+        if region.boundary.merges_exits() {
+            results.append(&mut arrived);
+        } else {
+            // As in a depth-first search, the paths that are nearest to their end go first.
+            arrived.extend(results.drain(..).rev());
+            results = arrived;
+        }
         if has_merged_exits {
             (results.iter_mut()).for_each(|state| state.ancestry_mut().has_merged_exits = true);
         } else if !region.root.has_merged_exits() {

@@ -7,7 +7,7 @@ use crate::Search;
 use crate::searchers::{self, Guide, Searcher};
 
 /// The work, in about nanoseconds, that merged states may do before they have to share.
-const HEAD_START: f64 = 1e8;
+const HEAD_START: f64 = 2e8;
 
 /// Merged work for each unit of other work: while merging seems to lose or the other lanes find new
 /// code, and otherwise.

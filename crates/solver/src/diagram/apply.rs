@@ -9,9 +9,6 @@ use crate::term::{Op, Term};
 /// The inputs on which a condition holds, and those on which it does not.
 pub(super) type Sides = [Option<Diagram>; 2];
 
-/// The depth of connectives from which a condition gets a diagram of its own.
-const LONG_FORMULA: u32 = 6;
-
 impl Builder<'_> {
     #[inline]
     pub(super) fn divide(&mut self, diagram: &Diagram, condition: Term) -> Result<Sides, Obstacle> {
@@ -43,7 +40,7 @@ impl Builder<'_> {
             return Err(Obstacle::Missing(own_rank));
         }
         if !own_rank.is_counter()
-            && self.is_formula(condition, LONG_FORMULA)
+            && self.terms.is_long_formula(condition)
             && let Some([holds, fails]) = self.sides_of(condition)
         {
             let inputs = Some(diagram.clone());

@@ -12,20 +12,6 @@ use crate::term::{BinaryOp, Op, Term};
 type Inputs = Option<Diagram>;
 
 impl Builder<'_> {
-    /// Whether the condition has connectives to this depth.
-    pub(super) fn is_formula(&self, condition: Term, depth: u32) -> bool {
-        let mut is_deep = depth <= 1;
-        match self.terms.op(condition) {
-            _ if self.terms.sole_byte(condition).is_some() => false,
-            Op::Not(inner) => self.is_formula(inner, depth),
-            op @ (Op::Binary(..) | Op::Ite(..)) => {
-                op.for_each(|part| is_deep = is_deep || self.is_formula(part, depth - 1));
-                is_deep
-            }
-            _ => false,
-        }
-    }
-
     /// It names no counter. `None` if a comparison in it is too hard without the path's domains.
     pub(super) fn sides_of(&mut self, condition: Term) -> Option<Sides> {
         if let Some(sides) = self.tables.formulas.get(&condition) {
@@ -39,7 +25,7 @@ impl Builder<'_> {
     fn combine_parts(&mut self, condition: Term) -> Result<Sides, Obstacle> {
         self.step()?;
         let op = self.terms.op(condition);
-        if !self.is_formula(condition, 1) {
+        if !self.terms.has_connectives(condition, 1) {
             return self.divide(&Diagram::default(), condition);
         }
         let (all, mut part) = (Some(Diagram::default()), |part| {

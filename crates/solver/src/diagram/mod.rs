@@ -167,6 +167,19 @@ impl Solver {
         }
     }
 
+    /// Whether a diagram can hold the path, so that to join it would make no query much dearer.
+    pub fn fits_a_diagram(&mut self, terms: &mut Terms, path: &mut Path) -> bool {
+        if matches!(path.inputs, Inputs::Unmerged) && !path.has_relations_of(&Path::default()) {
+            let built = self.build(terms, &path.inputs, |builder| {
+                builder.diagram_of(path, &zeros(path))
+            });
+            if built.is_none() {
+                path.inputs = Inputs::GivenUp;
+            }
+        }
+        !path.is_beyond_diagrams()
+    }
+
     /// The inputs of all the members, which extend `root`.
     pub(crate) fn merge_diagrams(
         &mut self,

@@ -1,9 +1,11 @@
 //! The unknown bytes that a term's value can depend on.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use triomphe::Arc;
 
 use crate::meaning::reachable;
-use crate::term::{Byte, Op, SideTable, Term, Terms};
+use crate::term::{BinaryOp, Byte, Op, SideTable, Term, Terms};
 
 /// A read of an input that can touch more bytes than this is left to the theory of arrays.
 const VAST_READ: usize = 1 << 13;
@@ -70,15 +72,28 @@ pub(crate) struct Support {
 }
 
 impl Support {
-    pub fn of(terms: &Terms, root: Term, seen: &mut SideTable<()>) -> Support {
-        let mut support = Support::default();
+    /// With how many terms it has visited. It does not look into those that are known.
+    pub fn of(
+        terms: &Terms,
+        root: Term,
+        seen: &mut SideTable<()>,
+        known: &FxHashMap<Term, Arc<Support>>,
+    ) -> (Support, u64) {
+        let (mut support, mut visited) = (Support::default(), 0);
         let mut pending: SmallVec<[Term; 32]> = SmallVec::from_elem(root, 1);
         seen.clear();
         while let Some(term) = pending.pop() {
             if !seen.insert(term, ()) {
                 continue;
             }
+            visited += 1;
             match terms.op(term) {
+                Op::Binary(BinaryOp::And | BinaryOp::Or, ..)
+                    if let Some(known) = known.get(&term) =>
+                {
+                    support.bytes.0.extend_from_slice(&known.bytes.0);
+                    support.vast.0.extend_from_slice(&known.vast.0);
+                }
                 Op::Byte(Byte(byte)) => support.bytes.0.push((byte, byte + 1)),
                 Op::Read(array, index) => {
                     pending.push(index);
@@ -109,7 +124,7 @@ impl Support {
         }
         support.bytes.normalise();
         support.vast.normalise();
-        support
+        (support, visited)
     }
 
     pub fn add_all(&mut self, other: &Support) {

@@ -91,7 +91,12 @@ impl Solver {
             self.holds(terms, path, condition),
             "the witness does not satisfy the assumed condition"
         );
-        let condition = self.reduce(terms, path, condition);
+        // The formula of a join is part of the next one's. So it is kept as it is, and what is known of
+        // it need not be worked out again.
+        let condition = match terms.is_long_formula(condition) {
+            true => self.reduce_parts_but_formulas(terms, path, condition),
+            false => self.reduce(terms, path, condition),
+        };
         for part in conjuncts(terms, condition) {
             if let Some((byte, truth)) = self.truth_table(terms, part) {
                 self.restrict(terms, path, byte, truth);
@@ -102,12 +107,29 @@ impl Solver {
                 continue;
             }
             let support = self.slicer.support(terms, part);
-            if !self.config.byte_domains || Path::is_broad(&support) {
+            if !self.config.byte_domains || Path::is_broad(&support) || terms.is_long_formula(part)
+            {
                 path.relate(part, &support, None);
             } else {
                 self.assume_narrow(terms, path, part, &support);
             }
         }
+    }
+
+    fn reduce_parts_but_formulas(
+        &mut self,
+        terms: &mut Terms,
+        path: &Path,
+        condition: Term,
+    ) -> Term {
+        conjuncts(terms, condition)
+            .into_iter()
+            .fold(terms.boolean(true), |all, mut part| {
+                if !terms.is_long_formula(part) {
+                    part = self.reduce(terms, path, part);
+                }
+                terms.and(all, part)
+            })
     }
 
     fn assume_narrow(

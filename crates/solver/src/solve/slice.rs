@@ -6,6 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use triomphe::Arc;
 
+use super::budget::WORK_PER_OPERATION;
 use super::problem::{Problem, Variable};
 use crate::path::{Path, Support};
 use crate::term::{Byte, SideTable, Term, Terms};
@@ -43,8 +44,15 @@ enum Broad {
 impl Slicer {
     pub fn support(&mut self, terms: &Terms, term: Term) -> Arc<Support> {
         self.work += WORK_PER_CONDITION;
-        let compute = || Arc::new(Support::of(terms, term, &mut self.traversed));
-        self.supports.entry(term).or_insert_with(compute).clone()
+        if let Some(support) = self.supports.get(&term) {
+            return support.clone();
+        }
+        let (support, visited) = Support::of(terms, term, &mut self.traversed, &self.supports);
+        self.work += WORK_PER_OPERATION * visited;
+        self.supports
+            .entry(term)
+            .or_insert(Arc::new(support))
+            .clone()
     }
 
     /// Starts a problem with the goal's conditions, and other bytes that the goal restricts.
