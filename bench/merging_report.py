@@ -18,9 +18,11 @@ FIXED_MODES = ["none", "standard", "quantified"]
 MODES = {mode: [f"--merge={mode}"] for mode in [*FIXED_MODES, "auto"]}
 ABLATIONS = {
     f"without {part}": [*MODES["quantified"], f"--merge-without={part}"]
-    for part in ["incremental", "strip", "duplicate", "repair"]
+    for part in ["incremental", "branches", "diagram", "strip", "duplicate", "repair"]
 } | {"native quantifiers": [*MODES["quantified"], "--native-quantifiers"]}
-STAGES = ["strip", "duplicate", "repair", "fall-back"]
+STAGES = {"diagram": "diagram"} | {
+    stage: f"quantified-{stage}" for stage in ["strip", "duplicate", "repair", "fall-back"]
+}
 AUTO_FACTOR, AUTO_SLACK_SECONDS = 1.5, 0.5
 
 
@@ -175,14 +177,12 @@ def coverage(results: Results) -> Iterator[str]:
 def stages(results: Results) -> Iterator[str]:
     counts = Counter[str]()
     for row in results.drivers("quantified"):
-        for stage in STAGES:
-            counts[stage] += row.runs["quantified"].count(
-                "statistics", "queries", f"quantified-{stage}"
-            )
+        for stage, tier in STAGES.items():
+            counts[stage] += row.runs["quantified"].count("statistics", "queries", tier)
     if total := counts.total():
         counts["before the fall-back"] = total - counts["fall-back"]
         rows = [[stage, f"{count:,}", f"{count / total:.2%}"] for stage, count in counts.items()]
-        yield from table("Quantified queries", ["Settled by", "Queries", "Share"], rows)
+        yield from table("Queries on merged paths", ["Settled by", "Queries", "Share"], rows)
 
 
 def auto(results: Results) -> Iterator[str]:

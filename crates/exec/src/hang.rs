@@ -27,6 +27,8 @@ const MOST_DIFFERENCES: usize = 64;
 pub struct Lookahead<'p> {
     /// Present if all the state's inputs hang: a later state of its path, and how that ends.
     pub hang: Option<(Box<State<'p>>, Ending)>,
+    /// Whether some of them do.
+    pub has_hang: bool,
     /// The recovered bugs and the gaps that lie on the way. A hang of only some inputs is among them.
     pub events: Vec<Event<'p>>,
 }
@@ -38,7 +40,7 @@ impl<'p> Machine<'p> {
         if self.image.checks.has(BugKind::Hang) {
             let (counts, profile) = (self.counts, self.take_profile());
             let journal = std::mem::take(&mut self.journal);
-            found.hang = self.run_ahead(Box::new(state.clone()), blocks, &mut found.events);
+            found.hang = self.run_ahead(Box::new(state.clone()), blocks, &mut found);
             found.events.append(&mut self.output.events);
             found
                 .events
@@ -53,7 +55,7 @@ impl<'p> Machine<'p> {
         &mut self,
         mut state: Box<State<'p>>,
         blocks: u64,
-        events: &mut Vec<Event<'p>>,
+        found: &mut Lookahead<'p>,
     ) -> Option<(Box<State<'p>>, Ending)> {
         let last_work = self
             .work()
@@ -68,7 +70,7 @@ impl<'p> Machine<'p> {
         for _ in 0..blocks {
             let mut turn = self.run(&mut *state, limits, &mut NoHooks);
             self.own_work += WORK_PER_BLOCK;
-            events.append(&mut turn.events);
+            found.events.append(&mut turn.events);
             match turn.ending {
                 _ if self.work() > last_work || self.signals.interrupts() => return None,
                 Ending::Paused(Pause::TurnIsOver) => {}
@@ -92,7 +94,9 @@ impl<'p> Machine<'p> {
                         continue;
                     };
                     let fault = Fault::Hang(loop_end(&state, last));
-                    if self.judge(&state, is_same, &fault) && has_all_inputs {
+                    let repeats = self.judge(&state, is_same, &fault);
+                    found.has_hang |= repeats.is_some();
+                    if repeats == Some(true) && has_all_inputs {
                         let ending = match state.history().expects_signal {
                             true => Ending::Gap(self.gap_for_signal(&state)),
                             false => Ending::Fault(Box::new(fault)),
@@ -111,22 +115,20 @@ impl<'p> Machine<'p> {
         None
     }
 
-    /// Says whether all the state's inputs repeat, and tells of those that do.
-    fn judge(&mut self, state: &State<'p>, is_same: Value, fault: &Fault) -> bool {
+    /// Tells of the inputs that repeat. If there are any, it says whether they are all the state has.
+    fn judge(&mut self, state: &State<'p>, is_same: Value, fault: &Fault) -> Option<bool> {
         let is_same = self.term(is_same, 1);
         let is_same = self.terms.fill_uninitialised(is_same, UNINITIALISED_BYTE);
         // Most loops make progress, and so only one that is seen to repeat is worth a long query.
         let Verdict::Feasible(witness) = self.solve_within(state, is_same, Effort::LEAST) else {
-            return false;
+            return None;
         };
         if !state.history().expects_signal {
             self.recover(state, Some((is_same, &witness)), fault.clone());
         }
         let differs = self.terms.not(is_same);
-        matches!(
-            self.solve_within(state, differs, Effort::LONG),
-            Verdict::Infeasible
-        )
+        let verdict = self.solve_within(state, differs, Effort::LONG);
+        Some(matches!(verdict, Verdict::Infeasible))
     }
 
     /// The loop may be waiting for that signal, and so is no proof of a hang.
@@ -159,6 +161,7 @@ impl<'p> Machine<'p> {
             || earlier.thread.registers[..base] != later.thread.registers[..base]
             || earlier.history().jump_points != history.jump_points
             || !earlier.memory.has_objects_of(&later.memory)
+            || !earlier.memory.resized_objects(&later.memory).is_empty()
         {
             return None;
         }

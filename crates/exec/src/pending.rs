@@ -32,7 +32,8 @@ pub(crate) enum Entry {
         target: u32,
         edge: EdgeId,
     },
-    /// It takes this one of the ways that were run ahead.
+    /// It takes this one of the ways that were run ahead, which last only as long as their fork. So no
+    /// pending state has it.
     Way(u32),
     /// It runs the operation again, which then finds its case decided.
     Again,

@@ -33,6 +33,8 @@ pub struct State<'p> {
     pub lineage: u64,
     /// About how many paths it stands for. More than one, if a caller has made it from several states.
     pub weight: f64,
+    /// The most values that the choices of short branches can have given a term, for each of those paths.
+    pub variants: u32,
     /// At least so many instructions lie behind it. The C library's clocks advance by them.
     pub executed: u64,
     /// What leads to it. During its turn, and while it is in a group, the machine's journal has them.
@@ -176,6 +178,7 @@ impl<'p> State<'p> {
             depth: 0,
             lineage: 0,
             weight: 1.0,
+            variants: 1,
             executed: 0,
             decisions: Decisions::default(),
             pending: None,
@@ -333,6 +336,7 @@ impl<'p> State<'p> {
             depth: self.depth,
             lineage: self.lineage,
             weight: self.weight,
+            variants: self.variants,
             executed: self.executed,
             decisions: self.decisions.clone(),
             pending: (self.pending.as_ref()).map(|pending| Box::new(pending.map_terms(map))),

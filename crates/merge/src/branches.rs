@@ -30,12 +30,13 @@ impl<'p> Merger<'p> {
             (frame.code.function, entry),
         );
         let is_wanted =
-            |_: &mut _| !state.follows_a_seed() && self.records.allows_joins(id, Kind::Branch);
+            |_: &mut _| state.may_merge() && self.records.allows_joins(id, Kind::Branch);
         machine.recorded_event(is_wanted).then_some(())?;
         let start = Way {
             guard: machine.terms.boolean(true),
             pc: frame.pc,
             slots: state.slots().to_vec(),
+            variants: 1,
             edges: Vec::new(),
         };
         let (joins, instructions) = (self.counts.incremental, machine.counts.instructions);
@@ -81,6 +82,7 @@ impl<'p> Combiner<'_, 'p> {
                 guard,
                 pc,
                 slots: state.slots().to_vec(),
+                variants: way.variants,
                 edges: way.edges.clone(),
             };
             if !self.machine.image.edges.is_tested(edge, true) {
@@ -114,23 +116,29 @@ impl<'p> Combiner<'_, 'p> {
         let is_alike = |other: &&mut Way| {
             other.pc == way.pc
                 && live().all(|reg| {
-                    other.slots[slot(reg)] == way.slots[slot(reg)] || !plan.hot(None).registers[reg]
+                    let [ours, theirs] = [other.slots[slot(reg)], way.slots[slot(reg)]];
+                    ours == theirs || plan.hot(None).allows_choice(reg, [ours, theirs])
                 })
         };
         let Some(joined) = ways.iter_mut().find(is_alike) else {
             return ways.push(way);
         };
         let first = self.merger.settings.options.check.then(|| joined.clone());
-        let image = self.machine.image;
+        let (image, mut has_choice) = (self.machine.image, false);
         for reg in live() {
             let (ours, theirs) = (&mut joined.slots[slot(reg)], way.slots[slot(reg)]);
             if *ours != theirs {
+                has_choice = true;
                 let width = image.body_of(code).registers[reg]
                     .ty
                     .bits(&image.program.target);
                 *ours = Value::select(&mut self.machine.terms, joined.guard, width, *ours, theirs);
             }
         }
+        joined.variants = match has_choice {
+            true => joined.variants.saturating_add(way.variants),
+            false => joined.variants.max(way.variants),
+        };
         joined.edges = self.unite_edges([joined, &way]);
         joined.guard = self.either(joined.guard, way.guard);
         self.merger.counts.incremental += 1;

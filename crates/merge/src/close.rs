@@ -1,6 +1,6 @@
 //! Decides, for the states that have left a region, which are merged with which, and how.
 
-use lodestone_solver::{Comparison, Counter, Merged};
+use lodestone_solver::{Comparison, Counter, LONG_LOOP, Merged};
 
 use crate::Merge;
 use crate::MergeState;
@@ -12,9 +12,6 @@ use crate::tree::NodeId;
 
 /// With more patterns than this in a region, standard merging gives fewer states.
 const MAX_PATTERNS: usize = 10;
-
-/// After a longer loop the diagram is soon given up, and the other tiers do better without a number.
-const MAX_NUMBERED: usize = 32;
 
 /// States of more kinds than this are hardly alike, and are no longer compared.
 const MAX_GROUPS: usize = 64;
@@ -203,8 +200,9 @@ impl<'p> Combiner<'_, 'p> {
             return None;
         }
         let leaves: Vec<NodeId> = members.iter().map(|state| state.node).collect();
+        // After a long loop the diagram is soon given up, and the other tiers do better without a number.
         let is_numbered = self.merger.settings.mode != Merge::Standard
-            && members.len() <= MAX_NUMBERED
+            && members.len() <= LONG_LOOP.into()
             && !self.have_equal_values(members);
         let (merged, chooser) = if is_numbered {
             self.number(region, &leaves, next_ordinal(members))

@@ -128,6 +128,7 @@ impl<'a, 'p> Combiner<'a, 'p> {
         state.weight = weight.min(MAX_WEIGHT);
         for member in members {
             state.memory.skip_what_was_used_by(&member.memory);
+            state.variants = state.variants.max(member.variants);
             state.depth = state.depth.max(member.depth);
             state.ancestry_mut().counters = state.counters().max(member.counters());
             let theirs = &member.history().settled;

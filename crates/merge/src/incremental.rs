@@ -9,6 +9,7 @@ use std::hash::BuildHasher;
 use lodestone_exec::Condition;
 use lodestone_exec::memory::Source;
 use lodestone_exec::value::{Origin, Value};
+use lodestone_ir::Reg;
 use lodestone_solver::{Merged, Term};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
@@ -38,18 +39,19 @@ pub struct Snapshots<'p> {
     counts: FxHashMap<NodeId, u32>,
 }
 
-fn hot_values(state: &MergeState, hot: &Hot) -> impl Iterator<Item = Value> {
+fn live_values(state: &MergeState) -> impl Iterator<Item = (Reg, Value)> {
     let frame = state.frame();
     let live = (frame.code.liveness).at_start(frame.code.positions[frame.pc as usize].block);
-    live.filter(|&reg| hot.registers[reg])
-        .map(|reg| state.read(frame.code.slots[reg].into()))
+    live.map(|reg| (reg, state.read(frame.code.slots[reg].into())))
 }
 
 /// The same for states that stand at one block and can join.
 fn key(region: &Region, state: &MergeState, hot: &Hot) -> u64 {
     let [first, last] = [&state.thread.frames[region.boundary.depth()], state.frame()];
     let callers = &state.thread.registers[first.base as usize..last.base as usize];
-    let values = SmallVec::<[Value; 8]>::from_iter(hot_values(state, hot));
+    let values: SmallVec<[_; 8]> = live_values(state)
+        .filter(|&(reg, _)| hot.registers[reg])
+        .collect();
     FxBuildHasher.hash_one((values, callers, state.memory.newest_block()))
 }
 
@@ -88,7 +90,7 @@ impl<'p> Combiner<'_, 'p> {
                     || !self.machine.recorded_event(|machine| {
                         !paths
                             .into_iter()
-                            .all(|path| machine.solver.fits_a_diagram(&mut machine.terms, path))
+                            .all(|path| machine.solver.try_diagram(&mut machine.terms, path))
                     })
             });
             if let Some((index, ancestor)) = found {
@@ -139,14 +141,15 @@ impl<'p> Combiner<'_, 'p> {
         self.machine.spend(WORK_PER_COMPARISON);
         let is_alike = states.iter().all(|state| tree.can_run_again(state.node))
             && are_compatible(a, b)
-            && hot_values(a, hot).eq(hot_values(b, hot))
+            && (live_values(a).zip(live_values(b)))
+                .all(|((reg, a), (_, b))| a == b || hot.allows_choice(reg, [a, b]))
             && self.has_same_hot_memory(states, hot);
         let ancestor = is_alike.then(|| tree.common_ancestor(a.node, b.node))?;
         (ancestor != a.node && ancestor != b.node).then_some(ancestor)
     }
 
     /// Memory that nothing reads is never hot. Neither is text that was copied or converted,
-    /// nor anything if no word in memory is.
+    /// nor a block whose size differs, nor anything if no word in memory is.
     fn has_same_hot_memory(&self, states: [&MergeState<'p>; 2], hot: &Hot) -> bool {
         let is_dead = |origin: Origin| {
             let source = states[0].memory.get(origin).map(|object| object.source);
@@ -158,10 +161,13 @@ impl<'p> Combiner<'_, 'p> {
             stored.iter().flatten().map(|&(_, length)| length).max() == Some(1)
         };
         let (resized, mut count) = (states[0].memory.resized_objects(&states[1].memory), 0);
-        let is_text = |origin, offset| resized.contains(&origin) || is_text(origin, offset);
         (states[0].memory).all_differences(&states[1].memory, &mut |origin, offset| {
             count += 1;
-            count <= FEW_BYTES && (!hot.has_words || is_text(origin, offset) || is_dead(origin))
+            count <= FEW_BYTES
+                && (!hot.has_words
+                    || resized.contains(&origin)
+                    || is_text(origin, offset)
+                    || is_dead(origin))
         })
     }
 

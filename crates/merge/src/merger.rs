@@ -55,11 +55,18 @@ pub trait Sink<'p> {
     fn end_if_hanging(
         &mut self,
         machine: &mut Machine<'p>,
-        state: &MergeState<'p>,
+        state: &mut MergeState<'p>,
         blocks: u64,
     ) -> bool {
-        let Lookahead { hang, events } = machine.look_for_hang(state, blocks);
+        let Lookahead {
+            hang,
+            has_hang,
+            events,
+        } = machine.look_for_hang(state, blocks);
         let hangs = hang.is_some();
+        if has_hang {
+            state.ancestry_mut().has_hang = true;
+        }
         // The ending comes first, so that the hang is not counted as a recovered bug too.
         if let Some((later, ending)) = hang {
             machine.counts.add_ending(&ending);

@@ -90,6 +90,6 @@ impl<'p> Merger<'p> {
             has_inner: chosen.merges_exits
                 && candidates.next().is_some_and(|(_, next)| next.merges_exits),
         };
-        (recalled.is_some() || !state.follows_a_seed()).then_some((number, boundary))
+        (recalled.is_some() || state.may_merge()).then_some((number, boundary))
     }
 }

@@ -244,7 +244,7 @@ impl<'p> RegionRun<'_, 'p> {
         let hangs = turns >= 8 * TURNS_PER_BLOCK_AHEAD
             && turns.is_power_of_two()
             && (self.machine).recorded_event(|machine| {
-                sink.end_if_hanging(machine, &runner.state, turns / TURNS_PER_BLOCK_AHEAD)
+                sink.end_if_hanging(machine, &mut runner.state, turns / TURNS_PER_BLOCK_AHEAD)
             });
         let ending = ending.filter(|_| !hangs);
         let region = &mut *self.region;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Merge {
-    /// Decides for each loop, from what merging there has cost and saved.
+    /// Races merged states against twins that only join.
     #[default]
     Auto,
     None,

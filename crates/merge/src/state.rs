@@ -24,6 +24,8 @@ pub struct MergeState<'p> {
 pub(crate) struct Ancestry<'p> {
     pub counters: u32,
     pub has_merged_exits: bool,
+    /// Whether some of its inputs hang. Only forks can part them from the others, so that they can end.
+    pub has_hang: bool,
     pub speculation: Option<Arc<Speculation<'p>>>,
     pub twin_group: Option<u32>,
 }
@@ -54,6 +56,16 @@ impl<'p> MergeState<'p> {
     /// How many merge counters its path has.
     pub(crate) fn counters(&self) -> u32 {
         (self.ancestry.as_ref()).map_or(0, |ancestry| ancestry.counters)
+    }
+
+    /// A derivation cannot work this out, so it belongs in a recorded decision.
+    #[inline]
+    pub(crate) fn may_merge(&self) -> bool {
+        !self.follows_a_seed()
+            && self
+                .ancestry
+                .as_ref()
+                .is_none_or(|ancestry| !ancestry.has_hang)
     }
 
     /// Whether it comes from a region whose exits were merged, and not only from joins.

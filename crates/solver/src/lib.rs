@@ -30,6 +30,7 @@ mod smt;
 mod solve;
 mod term;
 
+pub use diagram::LONG_LOOP;
 pub use path::{Path, Witness};
 pub use quantified::{Counter, Generaliser, Merged, Shapes};
 pub use smt::{CrossCheck, Disagreement, literals_in_replies, smtlib};

@@ -4,7 +4,7 @@ use lodestone_cases::{GapReason, Topic};
 use lodestone_ir::{BinaryOp, Owner, Predicate};
 
 use crate::value::{Value, mask};
-use crate::{Machine, State};
+use crate::{Machine, State, Step};
 
 /// Whether the operation gives some of its first operand's bits, and no longer an address.
 #[inline(always)]
@@ -37,7 +37,29 @@ impl<'p> Machine<'p> {
         lhs: Value,
         rhs: Value,
     ) -> bool {
-        orders_objects(predicate, lhs, rhs) && self.notices_addresses(state)
+        let has_choice = lhs.origin().choice().or(rhs.origin().choice()).is_some();
+        let may_order_objects = has_choice
+            && lhs.origin() != rhs.origin()
+            && !matches!(predicate, Predicate::Eq | Predicate::Ne);
+        (may_order_objects || orders_objects(predicate, lhs, rhs)) && self.notices_addresses(state)
+    }
+
+    /// A pointer into one of several objects forks, since only some of them may be other objects.
+    pub(super) fn compare_addresses(
+        &mut self,
+        state: &mut State<'p>,
+        predicate: Predicate,
+        width: u32,
+        [lhs, rhs]: [Value; 2],
+    ) -> Step<Value> {
+        let (lhs, rhs) = (
+            self.choose_origin(state, lhs)?,
+            self.choose_origin(state, rhs)?,
+        );
+        if orders_objects(predicate, lhs, rhs) {
+            self.rely_on_addresses(state, "the order of the addresses of two objects");
+        }
+        Ok(self.compare(predicate, width, lhs, rhs))
     }
 
     #[inline]
@@ -49,7 +71,9 @@ impl<'p> Machine<'p> {
         rhs: Value,
     ) -> bool {
         let Some(object) = state.memory.get(lhs.origin()) else {
-            return false;
+            return lhs.origin().choice().is_some()
+                && takes_apart(op)
+                && self.notices_addresses(state);
         };
         let align = 1 << object.alignment;
         let is_same_anywhere = match (op, rhs.bits()) {

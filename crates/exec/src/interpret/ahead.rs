@@ -23,6 +23,8 @@ pub struct Way {
     pub pc: u32,
     /// Of the top frame.
     pub slots: Vec<Value>,
+    /// How many sets of values its slots stand for.
+    pub variants: u32,
     /// The edges on it that have no passing test, with a condition if only some of its inputs take one.
     pub edges: Vec<(EdgeId, Option<Term>)>,
 }
@@ -148,6 +150,7 @@ impl<'p> Machine<'p> {
         let (ways, edges) = (std::mem::take(&mut self.ways), &self.image.edges);
         let way = &ways[index as usize];
         state.go_to(way);
+        state.variants = state.variants.saturating_mul(way.variants);
         for &(edge, condition) in &way.edges {
             let Some(condition) = condition else {
                 edges.take(edge, &mut state.trail);

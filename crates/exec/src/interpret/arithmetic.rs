@@ -86,9 +86,13 @@ impl<'p> Machine<'p> {
         op: BinaryOp,
         check_shift: bool,
         width: u32,
-        lhs: Value,
+        mut lhs: Value,
         mut rhs: Value,
     ) -> Step<Value> {
+        // Whether it does depends on the object, if there is a choice of those.
+        if self.result_relies_on_address(state, op, lhs, rhs) {
+            lhs = self.choose_origin(state, lhs)?;
+        }
         if self.result_relies_on_address(state, op, lhs, rhs) {
             self.rely_on_addresses(state, "a number that is computed from an address");
         }

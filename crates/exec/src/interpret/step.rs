@@ -184,10 +184,10 @@ impl<'p> Machine<'p> {
                 lhs,
                 rhs,
             } => {
-                self.rely_on_addresses(state, "the order of the addresses of two objects");
+                let operands = [lhs, rhs].map(|src| state.read(src));
                 (
                     dst,
-                    self.compare(predicate, width, state.read(lhs), state.read(rhs)),
+                    self.compare_addresses(state, predicate, width, operands)?,
                 )
             }
             Op::Allocate(ref allocate) => (allocate.dst, self.allocate_variable(state, allocate)?),

@@ -161,10 +161,9 @@ impl<'p> Machine<'p> {
         state: &State<'p>,
         value: Value,
     ) -> Step<Option<Vec<u64>>> {
-        match state.known(value).term().filter(|_| state.weight > 1.0) {
-            Some(term) => {
-                self.list_values(state, term, MAX_MERGED_VALUES.min(state.weight as usize))
-            }
+        let paths = (state.weight * f64::from(state.variants)) as usize;
+        match state.known(value).term().filter(|_| paths > 1) {
+            Some(term) => self.list_values(state, term, MAX_MERGED_VALUES.min(paths)),
             None => Ok(None),
         }
     }

@@ -145,3 +145,48 @@ fn paths_join_in_nested_loops() {
         assert_eq!(run.bugs(), [(11, "assertion")]);
     }
 }
+
+/// Two bytes `b`, and a statement that ends `main`.
+fn with_two_bytes(globals: &str, statements: &str) -> String {
+    format!(
+        "{HEADERS}{globals}\nint main(void) {{ char b[2]; klee_make_symbolic(b, 2, \"b\"); {statements} }}"
+    )
+}
+
+#[test]
+fn a_merged_pointer_relies_on_addresses_only_if_one_of_its_paths_does() {
+    let merge =
+        "int *p = &a[1]; for (int i = 0; i < 1; i++) if (b[0] == 'a' || b[1] == 'b') p = OTHER;";
+    for (other, test, relies) in [
+        ("&c", "p < a", true),
+        ("&c", "((long)p & 0xff000) == 0x1000", true),
+        ("&c", "((long)p & 3) == 1", false),
+        ("0", "p < a", false),
+    ] {
+        let source = with_two_bytes("int a[2], c;", &format!("{merge} if ({test}) return 1;"));
+        for mode in ["none", "standard", "auto"] {
+            let run = explore(&source, &format!("--merge={mode} -DOTHER={other}"));
+            assert_eq!(run.summary["complete"], !relies, "{test}, {mode}");
+        }
+    }
+}
+
+#[test]
+fn a_loop_that_hangs_on_a_short_branch_ends() {
+    let source = with_two_bytes(
+        "",
+        "for (int t = 0;;) if (b[0] == 'a' || b[1] == 'b') t = 1 - t;",
+    );
+    let run = explore(&source, "--fuzz=off");
+    assert_eq!((run.completed(), run.bugs()), (0, vec![(6, "hang")]));
+}
+
+#[test]
+fn a_choice_is_not_pinned_to_one_of_its_values() {
+    let source = with_two_bytes(
+        "#include <math.h>\nchar s[1];",
+        "char c = 1; if (b[0] == 'a' || b[1] == 'b') c = 4; s[0] = c; assert(sin(s[0]) > 0);",
+    );
+    let run = explore(&source, "--fuzz=off");
+    assert_eq!((run.completed(), run.bugs()), (1, vec![(7, "assertion")]));
+}

@@ -5,6 +5,7 @@
 
 use cranelift_entity::SecondaryMap;
 use lodestone_exec::Image;
+use lodestone_exec::value::Value;
 use lodestone_ir::{Block, BlockId, Body, Loop, Operand, Operation, Reg, Terminator, Type};
 
 use super::{Area, Effects};
@@ -40,6 +41,11 @@ impl Hot {
     pub(super) fn in_function(body: &Body, loops: &[Loop]) -> Hot {
         let is_repeated = |block| loops.iter().any(|found| found.contains(block));
         Hot::new(body.blocks.iter(), is_repeated, true)
+    }
+
+    /// A choice between objects would make every later use of the pointer fork.
+    pub fn allows_choice(&self, reg: Reg, values: [Value; 2]) -> bool {
+        !self.registers[reg] && values[0].origin() == values[1].origin()
     }
 
     fn new<'a>(

@@ -1,6 +1,6 @@
 //! What merging works out from a function's code: where regions can open, and where their paths can join.
 //!
-//! All of it bears on speed alone. Any choice here would give the same results.
+//! No choice here can lose an input or change a value.
 
 mod area;
 mod branch;

@@ -50,13 +50,13 @@ impl HangWatch {
     fn look<'p>(
         &mut self,
         machine: &mut Machine<'p>,
-        state: MergeState<'p>,
+        mut state: MergeState<'p>,
         sink: &mut impl Sink<'p>,
     ) -> Option<MergeState<'p>> {
         let start = machine.work();
         if sink.end_if_hanging(
             machine,
-            &state,
+            &mut state,
             SHORTEST_LOOK << self.looks.trailing_zeros(),
         ) {
             return None;

@@ -1,7 +1,7 @@
 //! What a worker has counted, and the decision traces of the states that it has left.
 //!
 //! An open speculation has two sides that stand for the same paths, and only one may be listed. That is
-//! its merged states, unless they are losing and their unmerged twins are under way. The run itself goes
+//! its merged states, unless they are losing and their twins are under way. The run itself goes
 //! on with both.
 
 use std::sync::Arc;

@@ -22,7 +22,7 @@ pub struct PendingQueue<'p> {
 }
 
 impl<'p> PendingQueue<'p> {
-    /// Without the unmerged twins, whose paths other states stand for.
+    /// Without the twins, whose paths other states stand for.
     #[inline]
     pub fn len(&self) -> usize {
         self.entries.len() - self.twins

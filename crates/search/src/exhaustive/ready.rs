@@ -1,4 +1,4 @@
-//! The states that can run, in three lanes: merged ones, their unmerged twins, and all the others.
+//! The states that can run, in three lanes: merged ones, their twins, and all the others.
 //! Each lane has a searcher of its own. The merged lane's share goes by how well merging does.
 
 use lodestone_merge::MergeState;

@@ -1,8 +1,8 @@
-//! The race between merged states and their unmerged twins.
+//! The race between merged states and their twins.
 //!
 //! A merged state may finish what no other could, but its turns are slow, and a run that will not finish
 //! is judged by what it covers. So once a speculation has had a head start, twins explore the same paths
-//! one by one. Whichever side ends first has its paths counted, and the other is dropped.
+//! with joins alone. Whichever side ends first has its paths counted, and the other is dropped.
 
 use std::sync::{Arc, Weak};
 

@@ -9,7 +9,7 @@ use super::{Builder, Obstacle};
 use crate::deep;
 use crate::term::{BinaryOp, Op, Term};
 
-type Inputs = Option<Diagram>;
+type Subset = Option<Diagram>;
 
 impl Builder<'_> {
     /// It names no counter. `None` if a comparison in it is too hard without the path's domains.
@@ -18,7 +18,9 @@ impl Builder<'_> {
             return sides.clone();
         }
         let sides = deep(|| self.combine_parts(condition)).ok();
-        self.tables.formulas.insert(condition, sides.clone());
+        if self.steps <= self.most_steps {
+            self.tables.formulas.insert(condition, sides.clone());
+        }
         sides
     }
 
@@ -53,7 +55,7 @@ impl Builder<'_> {
         Ok([side(0)?, side(1)?])
     }
 
-    pub(super) fn common(&mut self, a: &Inputs, b: &Inputs) -> Result<Inputs, Obstacle> {
+    pub(super) fn common(&mut self, a: &Subset, b: &Subset) -> Result<Subset, Obstacle> {
         (a.as_ref().zip(b.as_ref())).map_or(Ok(None), |(a, b)| self.intersect(a, b))
     }
 }

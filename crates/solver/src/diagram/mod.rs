@@ -27,14 +27,14 @@ const MOST_STEPS: u32 = 200_000;
 
 /// A diagram grows with the product of its counters, and the quantified procedure does not. So that takes
 /// over sooner once a loop has been longer than this.
-pub(crate) const LONG_LOOP: u16 = 32;
+pub const LONG_LOOP: u16 = 32;
 const MOST_STEPS_AFTER_A_LONG_LOOP: u32 = 2000;
 
 /// In about nanoseconds.
 const WORK_PER_STEP: u64 = 200;
 const WORK_PER_COUNTER: u64 = 300;
 
-/// A path that has constrained more bytes than this gets no diagram.
+/// A path that has constrained more bytes than this has no diagram, since each model walks them all.
 const MOST_BYTES: usize = 512;
 
 /// Each model has to work them all out.
@@ -167,8 +167,9 @@ impl Solver {
         }
     }
 
-    /// Whether a diagram can hold the path, so that to join it would make no query much dearer.
-    pub fn fits_a_diagram(&mut self, terms: &mut Terms, path: &mut Path) -> bool {
+    /// Whether a diagram can hold the path, so that to join it would make no query much dearer. If
+    /// none can, the path remembers that.
+    pub fn try_diagram(&mut self, terms: &mut Terms, path: &mut Path) -> bool {
         if matches!(path.inputs, Inputs::Unmerged) && !path.has_relations_of(&Path::default()) {
             let built = self.build(terms, &path.inputs, |builder| {
                 builder.diagram_of(path, &zeros(path))
@@ -240,6 +241,9 @@ impl Builder<'_> {
         known: &Known,
         condition: Term,
     ) -> Result<Option<Known>, Obstacle> {
+        if known.diagram.depth() > MOST_BYTES {
+            return Err(Obstacle::TooHard);
+        }
         match self.divide(&known.diagram, condition) {
             Err(Obstacle::Missing(counter)) => {
                 let known = self.put_back(known, counter)?;

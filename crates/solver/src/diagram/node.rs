@@ -63,6 +63,8 @@ pub(super) type Edges = SmallVec<[(ByteSet, Diagram); 2]>;
 struct Node {
     rank: Rank,
     hash: u64,
+    /// The most nodes on a way from it, with itself.
+    depth: usize,
     edges: Edges,
 }
 
@@ -92,6 +94,10 @@ impl Diagram {
     #[inline]
     pub fn rank(&self) -> Rank {
         self.0.as_ref().map_or(Rank::NONE, |node| node.rank)
+    }
+
+    pub fn depth(&self) -> usize {
+        self.0.as_ref().map_or(0, |node| node.depth)
     }
 
     /// Its edges at a rank that is not below its own.
@@ -168,10 +174,16 @@ impl Nodes {
         let hash = FxBuildHasher.hash_one((rank.0, &edges[..]));
         let is_same =
             |node: &Arc<Node>| node.hash == hash && node.rank == rank && node.edges == edges;
+        let depth = 1 + edges.iter().map(|(_, child)| child.depth()).max()?;
         let node = match self.0.entry(hash, is_same, |node| node.hash) {
             hashbrown::hash_table::Entry::Occupied(entry) => entry.into_mut(),
             hashbrown::hash_table::Entry::Vacant(entry) => entry
-                .insert(Arc::new(Node { rank, hash, edges }))
+                .insert(Arc::new(Node {
+                    rank,
+                    hash,
+                    depth,
+                    edges,
+                }))
                 .into_mut(),
         };
         Some(Diagram(Some(node.clone())))

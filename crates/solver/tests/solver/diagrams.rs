@@ -168,6 +168,23 @@ fn answers_and_models_agree_with_the_constraints() {
 }
 
 #[test]
+fn a_path_with_many_constrained_bytes_gives_its_diagram_up() {
+    let mut program = Program::new(1);
+    (1..=3).for_each(|ordinal| program.merge(ordinal));
+    let session = &mut program.session;
+    for index in 0..600 {
+        let (byte, one) = (
+            word(&mut session.terms, 2, index, 1),
+            session.terms.constant(8, 1),
+        );
+        let is_one = session.terms.equal(byte, one);
+        session.assume(is_one);
+        assert!(index > 400 || !session.path.is_beyond_diagrams());
+    }
+    assert!(session.path.is_beyond_diagrams());
+}
+
+#[test]
 fn a_condition_on_two_numbers_ends_the_diagram_and_no_answer_is_lost() {
     let mut program = Program::new(1);
     (1..=3).for_each(|ordinal| program.merge(ordinal));

@@ -6,10 +6,10 @@ use lodestone_search::{self as engine, Policy};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Merging")]
 pub struct Merging {
-    /// How the paths that leave a loop are merged [default: auto]
+    /// How paths are merged [default: auto]
     #[arg(long, value_enum, value_name = "MODE")]
     merge: Option<Mode>,
-    /// Print each region's tree, patterns and merged formulas
+    /// Print each merged loop's tree, patterns and merged formulas
     #[arg(long)]
     show_merges: bool,
     /// Prove that each merged state stands for exactly its members (slow)
@@ -25,7 +25,7 @@ pub struct Merging {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Mode {
-    /// Decide for each loop, and back off where merging does not pay
+    /// Race merged states against paths that only join
     Auto,
     /// One path is one path through the unoptimised program
     None,
@@ -39,7 +39,7 @@ enum Mode {
 enum Part {
     /// Merge only between klee_open_merge and klee_close_merge
     Loops,
-    /// Merge only in loops
+    /// Fork at every short branch
     Branches,
     Incremental,
     Diagram,
