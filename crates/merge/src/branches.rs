@@ -8,11 +8,10 @@ use std::collections::BTreeMap;
 use lodestone_exec::coverage::EdgeId;
 use lodestone_exec::value::Value;
 use lodestone_exec::{Machine, Way};
-use lodestone_ir::BlockId;
 use lodestone_solver::Term;
 
 use crate::combine::Combiner;
-use crate::plan::Kind;
+use crate::plan::{Kind, ShortBranch};
 use crate::{MergeState, Merger};
 
 impl<'p> Merger<'p> {
@@ -25,7 +24,7 @@ impl<'p> Merger<'p> {
     ) -> Option<Vec<Way>> {
         let frame = *state.frame();
         let entry = frame.code.positions[frame.pc as usize].block;
-        let (blocks, id) = (
+        let (branch, id) = (
             self.plans.of(frame.code).short_branch(entry)?,
             (frame.code.function, entry),
         );
@@ -40,7 +39,7 @@ impl<'p> Merger<'p> {
             edges: Vec::new(),
         };
         let (joins, instructions) = (self.counts.incremental, machine.counts.instructions);
-        let ways = Combiner::new(machine, self).follow_all(state, &start, blocks);
+        let ways = Combiner::new(machine, self).follow_all(state, &start, branch);
         state.go_to(&start);
         let ways = ways.filter(|_| self.counts.incremental > joins);
         if ways.is_none() {
@@ -56,14 +55,14 @@ impl<'p> Combiner<'_, 'p> {
         &mut self,
         state: &mut MergeState<'p>,
         start: &Way,
-        blocks: &[BlockId],
+        branch: &ShortBranch,
     ) -> Option<Vec<Way>> {
         let mut ways = Vec::new();
-        self.follow(state, start, &mut ways)?;
-        for &block in blocks {
+        self.follow(state, start, branch, &mut ways)?;
+        for &block in &branch.blocks {
             let pc = state.frame().code.block_starts[block];
             for way in Vec::from_iter(ways.extract_if(.., |way| way.pc == pc)) {
-                if self.follow(state, &way, &mut ways).is_none() {
+                if self.follow(state, &way, branch, &mut ways).is_none() {
                     ways.push(way);
                 }
             }
@@ -72,7 +71,13 @@ impl<'p> Combiner<'_, 'p> {
     }
 
     /// Runs one block, and adds the ways that go on from it. `None` if it cannot run ahead.
-    fn follow(&mut self, state: &mut MergeState<'p>, way: &Way, ways: &mut Vec<Way>) -> Option<()> {
+    fn follow(
+        &mut self,
+        state: &mut MergeState<'p>,
+        way: &Way,
+        branch: &ShortBranch,
+        ways: &mut Vec<Way>,
+    ) -> Option<()> {
         state.go_to(way);
         let (code, successors) = (state.frame().code, self.machine.run_block_ahead(state)?);
         let mut further = smallvec::SmallVec::<[Way; 2]>::new();
@@ -99,8 +104,13 @@ impl<'p> Combiner<'_, 'p> {
             }
         }
         for next in further {
-            if self.machine.terms.as_u64(next.guard) != Some(0) {
-                self.add_way(state, next, ways);
+            let may_join = branch
+                .joins
+                .contains(&code.positions[next.pc as usize].block);
+            match self.machine.terms.as_u64(next.guard) {
+                Some(0) => {}
+                _ if may_join => self.add_way(state, next, ways),
+                _ => ways.push(next),
             }
         }
         Some(())

@@ -11,7 +11,6 @@ use lodestone_solver::{Shapes, Term};
 use rustc_hash::FxHashMap;
 
 use crate::boundary::Boundary;
-use crate::records::WORK_PER_DECISION;
 use crate::region::{Region, RegionRun};
 use crate::{BrokenOff, LoopId, LoopRecords, Merge, MergeState, Plans, Settings};
 
@@ -21,7 +20,8 @@ pub(crate) const TAKEN_BACK: u64 = 0;
 /// The decision to open a region, plus the number of its area.
 const OPENED: u64 = 1;
 
-/// A speculative state's query gets what it would cost path by path, within these bounds.
+/// A speculative state's query gets what its paths would cost one by one, within these bounds.
+const WORK_PER_PATH: f64 = 100_000.0;
 const WORTH_OF_A_QUERY: RangeInclusive<f64> = 1.5e8..=1e9;
 
 /// One machine's merging.
@@ -152,7 +152,7 @@ impl<'p> Merger<'p> {
     ) -> Option<Ending> {
         if state.speculation().is_some_and(|it| !self.is_losing(it)) {
             let (least, most) = WORTH_OF_A_QUERY.into_inner();
-            let worth = (state.weight * WORK_PER_DECISION).clamp(least, most);
+            let worth = (state.weight * WORK_PER_PATH).clamp(least, most);
             limits.least_effort = limits.least_effort.max(Effort::allowing(worth as u64));
         }
         let start = (state.weight > 1.0 || state.speculation().is_some())
@@ -195,7 +195,8 @@ impl<'p> Merger<'p> {
         let Some(speculation) = state.speculation() else {
             return;
         };
-        if forks.iter().chain([state]).any(|it| it.pending.is_some()) {
+        let had_its_worth = state.weight * WORK_PER_PATH <= *WORTH_OF_A_QUERY.end();
+        if had_its_worth && forks.iter().chain([state]).any(|it| it.pending.is_some()) {
             self.records.note_pending(speculation.id);
         }
         if spent.endings() != Counts::default() {

@@ -24,7 +24,7 @@ const FIRST_SAVING_OF_JOINS: f64 = 1e7;
 const SHARE_FOR_JOINS: f64 = 1.0 / 32.0;
 
 /// The cost of a symbolic decision on a path that was never merged.
-pub const WORK_PER_DECISION: f64 = 500.0;
+const WORK_PER_DECISION: f64 = 500.0;
 
 /// The cost of running a region, and of keeping its root.
 const WORK_PER_NODE: f64 = 3000.0;

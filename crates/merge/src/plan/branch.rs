@@ -4,18 +4,31 @@ use std::collections::BTreeMap;
 
 use lodestone_ir::{Block, BlockId, Body, Operation, Terminator};
 
-use super::Order;
+use super::{Area, Order};
 
 /// The most instructions behind a short branch.
 const MAX_INSTRUCTIONS: usize = 64;
 
-/// The blocks behind the branch that ends `entry`, in their order. Each leads towards a join.
-pub fn short_branch(body: &Body, order: &Order, entry: BlockId) -> Option<Vec<BlockId>> {
+pub struct ShortBranch {
+    /// Those behind the branch, in their order. Each leads towards a join.
+    pub blocks: Vec<BlockId>,
+    pub joins: Vec<BlockId>,
+}
+
+/// For the branch that ends `entry`. The ways out of a loop that can be merged stay apart, since a
+/// pattern for each has simpler conditions than one for all.
+pub fn short_branch(
+    body: &Body,
+    order: &Order,
+    entry: BlockId,
+    in_loop: Option<&Area>,
+) -> Option<ShortBranch> {
     let targets = |block: BlockId| {
         body.blocks[block]
             .terminator
             .edges()
             .map(|edge| edge.target)
+            .filter(|&target| in_loop.is_none_or(|area| area.contains(target)))
     };
     // Each block that has been reached, with how many edges lead to it.
     let (mut ways_in, mut waiting) = (BTreeMap::<BlockId, u32>::new(), BTreeMap::new());
@@ -49,7 +62,11 @@ pub fn short_branch(body: &Body, order: &Order, entry: BlockId) -> Option<Vec<Bl
     }
     useful.pop_if(|block| *block == entry)?;
     useful.reverse();
-    Some(useful)
+    ways_in.retain(|_, ways| *ways > 1);
+    Some(ShortBranch {
+        blocks: useful,
+        joins: ways_in.into_keys().collect(),
+    })
 }
 
 fn only_computes(block: &Block) -> bool {

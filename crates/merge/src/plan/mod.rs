@@ -18,6 +18,7 @@ use lodestone_exec::code::Code;
 use lodestone_ir::{BlockId, Body, FunctionId, GlobalId, Loop};
 
 pub use area::{Area, Kind};
+pub use branch::ShortBranch;
 use calls::Effects;
 pub use hot::Hot;
 pub use order::Order;
@@ -60,7 +61,7 @@ pub struct Plan<'p> {
     /// The loops that can be regions, outer ones first.
     pub loops: Vec<Area>,
     /// By the block that ends in the branch.
-    short_branches: Vec<OnceLock<Option<Vec<BlockId>>>>,
+    short_branches: Vec<OnceLock<Option<ShortBranch>>>,
     /// Whether a loop that calls it can be a region.
     pub is_plain: bool,
     pub whole: Option<Area>,
@@ -95,9 +96,16 @@ impl<'p> Plan<'p> {
 
     /// The blocks through which the sides of a branch soon meet again, if they do.
     #[inline]
-    pub fn short_branch(&self, block: BlockId) -> Option<&[BlockId]> {
-        let find = || branch::short_branch(self.body, &self.order, block);
-        (self.short_branches[block.as_u32() as usize].get_or_init(find)).as_deref()
+    pub fn short_branch(&self, block: BlockId) -> Option<&ShortBranch> {
+        let find = || {
+            branch::short_branch(
+                self.body,
+                &self.order,
+                block,
+                self.loops.iter().rfind(|area| area.contains(block)),
+            )
+        };
+        (self.short_branches[block.as_u32() as usize].get_or_init(find)).as_ref()
     }
 
     /// What is hot in one of its loops, or else anywhere in the function.

@@ -137,17 +137,27 @@ impl<'p> Ready<'p> {
     /// Notes the work of another state's turn, while there are merged states.
     pub fn charge_unmerged(&mut self, lane: Lane, work: u64, has_found_code: bool) {
         self.work[lane as usize] += work as f64;
-        let unmerged: f64 = self.work.iter().sum();
         if has_found_code {
-            self.work_at_last_find = unmerged;
+            self.work_at_last_find = self.work.iter().sum();
         }
-        let is_finding = unmerged <= WORK_AFTER_A_FIND * self.work_at_last_find;
-        let share = if is_finding || self.merged_is_losing {
-            SMALL_SHARE
-        } else {
+        let share = if self.favours_merged() {
             LARGE_SHARE
+        } else {
+            SMALL_SHARE
         };
         self.merged_allowance += share * work as f64;
+    }
+
+    fn favours_merged(&self) -> bool {
+        let is_finding =
+            self.work.iter().sum::<f64>() <= WORK_AFTER_A_FIND * self.work_at_last_find;
+        !is_finding && !self.merged_is_losing
+    }
+
+    /// Whether only twins can run, while the merged states that wait for the solver deserve the larger share.
+    #[inline]
+    pub fn waits_for_merged(&self) -> bool {
+        self.len() == 0 && self.has(Lane::Twins) && self.favours_merged()
     }
 
     /// Takes back the state that was selected from `lane`, if it can still run, and its forks.

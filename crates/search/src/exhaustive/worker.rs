@@ -97,6 +97,11 @@ impl<'p> pool::Worker for Worker<'p> {
         };
         let edges = &self.search.session.image.edges;
         let taken = edges.taken_count();
+        let discount = if kind == Kind::Pending {
+            self.pending_discount()
+        } else {
+            1
+        };
         let (before, mut elsewhere) = (self.engine.machine.work(), 0);
         match kind {
             Kind::Ready if self.frontier.has_ready() => self.run_ready(before),
@@ -116,7 +121,7 @@ impl<'p> pool::Worker for Worker<'p> {
             }
         }
         let work = self.engine.machine.work() - before + elsewhere;
-        self.shares.charge(kind, work);
+        self.shares.charge(kind, work / discount);
         (self.division).charge(Activity::Search, work, edges.taken_count() - taken);
         if kind == Kind::Seeded {
             self.work_on_seeds += work;
@@ -275,15 +280,29 @@ impl<'p> Worker<'p> {
         // While memory is short, the states that are in it must end before more come.
         let has_room = !frontier.ready.is_frugal();
         let is_depth_first = self.search.session.options.policy.search == Search::Dfs;
+        let discount = self.pending_discount();
         self.shares.choose(|kind| match kind {
             Kind::Seeded => frontier.has_seeded().then_some(0),
             Kind::LongSeeds => self.seed_runs.has_long_ones().then_some(0),
             Kind::Ready => (frontier.has_ready()
                 || (has_evicted && (has_room || frontier.len() == 0)))
                 .then_some(0),
-            Kind::Pending => frontier.pending.next_effort().map(|effort| effort.work()),
+            Kind::Pending => {
+                (frontier.pending.next_effort()).map(|effort| effort.work() / discount)
+            }
             Kind::Derivation => (has_evicted && has_room && !is_depth_first).then_some(0),
         })
+    }
+
+    /// Retries have a third of what states that can run have. Against twins alone they get the merged
+    /// states' share, which is four times what those have.
+    #[inline]
+    fn pending_discount(&self) -> u64 {
+        if self.frontier.ready.waits_for_merged() {
+            12
+        } else {
+            1
+        }
     }
 
     /// Most turns of states are far shorter than what a worker does between its own, so it gives several.

@@ -18,7 +18,7 @@ impl Builder<'_> {
             return sides.clone();
         }
         let sides = deep(|| self.combine_parts(condition)).ok();
-        if self.steps <= self.most_steps {
+        if !self.is_spent() {
             self.tables.formulas.insert(condition, sides.clone());
         }
         sides

@@ -102,6 +102,8 @@ struct Builder<'a> {
     tables: &'a mut Tables,
     steps: u32,
     most_steps: u32,
+    /// At its start.
+    work_of_terms: u64,
 }
 
 impl Solver {
@@ -117,6 +119,7 @@ impl Solver {
         let mut tables = tables.unwrap_or_default();
         let mut builder = Builder {
             solver: self,
+            work_of_terms: terms.work(),
             terms,
             tables: &mut tables,
             steps: 0,
@@ -220,9 +223,14 @@ impl Builder<'_> {
     #[inline]
     fn step(&mut self) -> Result<(), Obstacle> {
         self.steps += 1;
-        (self.steps <= self.most_steps)
-            .then_some(())
-            .ok_or(Obstacle::TooHard)
+        (!self.is_spent()).then_some(()).ok_or(Obstacle::TooHard)
+    }
+
+    /// One step can rewrite a large term, so that work counts too.
+    #[inline]
+    fn is_spent(&self) -> bool {
+        let on_terms = (self.terms.work() - self.work_of_terms) / WORK_PER_STEP;
+        u64::from(self.steps).max(on_terms) > self.most_steps.into()
     }
 
     /// Those of the inputs that meet a condition.
