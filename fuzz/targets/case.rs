@@ -3,7 +3,7 @@
 
 use lodestone_cases::Folder;
 use lodestone_fuzz::file;
-use lodestone_report::{Detail, closing_lines, fragment_bugs, function_table};
+use lodestone_report::{Detail, closing_lines, fault_groups, function_table};
 
 const MANIFEST: &[u8] = include_bytes!("../../crates/lodestone/tests/cli/samples/list/run.json");
 const MARKERS: &[u8] = include_bytes!("../../crates/lodestone/tests/cli/samples/list/markers.json");
@@ -29,7 +29,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     if let Ok(Some(summary)) = folder.summary() {
         closing_lines(&summary, path);
-        fragment_bugs(&summary.bugs, path, Detail::Brief);
+        fault_groups(&summary, path);
     }
     _ = folder.profile();
     folder.readable_records();

@@ -128,7 +128,7 @@ def execute(arguments: argparse.Namespace) -> int:
             if sys.stderr.isatty():
                 print("\x1b[K", end="", file=sys.stderr, flush=True)
     folder.show()
-    return int(folder.has_bug())
+    return folder.status()
 
 
 def main() -> None:

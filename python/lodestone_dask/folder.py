@@ -49,10 +49,14 @@ class Folder:
     def show(self) -> None:
         subprocess.run([self.lodestone, "show", "--", self.path])
 
-    def has_bug(self) -> bool:
-        """Whether the summary lists one that the program's entry point reaches."""
+    def status(self) -> int:
+        """That of `lodestone run`: 1 for a new bug, and 4 if the run had to be complete and is not."""
         summary = json.loads((self.path / "summary.json").read_bytes())
-        return any(bug["reached_from"] == "entry" for bug in summary["bugs"])
+        gate = json.loads((self.path / "run.json").read_bytes()).get("gate", {})
+        real = [bug for bug in summary["bugs"] if bug["reached_from"] != "fragment"]
+        if any("standing" not in bug for bug in real):
+            return 1
+        return 4 if gate.get("requires_complete") and not summary["complete"] else 0
 
     def _call(self, *words: str | Path) -> bytes:
         try:

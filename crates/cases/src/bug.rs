@@ -111,6 +111,20 @@ impl BugKind {
     }
 }
 
+/// For a name as people type it. The error lists the kinds.
+impl std::str::FromStr for BugKind {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let name = name
+            .trim()
+            .to_lowercase()
+            .replace("uninitialized", "uninitialised");
+        let all = || BugKind::ALL.map(BugKind::name).join(", ");
+        BugKind::from_name(&name).ok_or_else(|| format!("the kinds are {}", all()))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Bug {
     pub kind: BugKind,
@@ -170,4 +184,8 @@ pub enum ObjectKind {
     Global,
     Stack,
     Heap,
+    /// A sequence of calls has passed it to the library.
+    Argument,
+    /// A fragment takes it to exist.
+    Assumed,
 }

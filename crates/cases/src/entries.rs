@@ -7,10 +7,15 @@ use std::path::Path;
 use serde::de::{Deserialize, Deserializer, Error as _};
 
 use crate::Error;
-use crate::folder::{FILES, MANIFEST, MARKERS, OPTIONS, PROFILE, PROGRAM, RECORDS, SUMMARY};
+use crate::folder::{
+    FILES, MANIFEST, MARKERS, OPTIONS, PROFILE, PROGRAM, RECORDS, SEQUENCES, SUMMARY,
+};
+use crate::{FUZZ_HARNESSES, PREPROCESSED_HEADERS, UNIT_TESTS, WRITTEN_HEADER};
 
-const INNER_FOLDERS: [&str; 6] = [
+const INNER_FOLDERS: [&str; 8] = [
     FILES,
+    FUZZ_HARNESSES,
+    UNIT_TESTS,
     "checkpoints",
     "corpus",
     "crashes",
@@ -23,7 +28,16 @@ const INNER_FOLDERS: [&str; 6] = [
 pub(crate) fn check(folder: &Path) -> Result<(), Error> {
     let is_ours = |name: &str| {
         [
-            MANIFEST, MARKERS, OPTIONS, PROFILE, PROGRAM, RECORDS, SUMMARY,
+            MANIFEST,
+            MARKERS,
+            OPTIONS,
+            PREPROCESSED_HEADERS,
+            PROFILE,
+            PROGRAM,
+            RECORDS,
+            SEQUENCES,
+            SUMMARY,
+            WRITTEN_HEADER,
         ]
         .contains(&name)
             || INNER_FOLDERS.contains(&name)
@@ -63,8 +77,15 @@ pub(crate) fn is_case(name: &str) -> bool {
     name.starts_with("case") && name.ends_with(".json")
 }
 
+pub(crate) fn is_program(name: &str) -> bool {
+    let number = name
+        .strip_prefix("test")
+        .and_then(|it| it.strip_suffix(".c"));
+    number.is_some_and(|digits| digits.parse::<u64>().is_ok())
+}
+
 fn is_test_or_case(name: &str) -> bool {
-    name.ends_with(".ktest") || is_case(name)
+    name.ends_with(".ktest") || is_case(name) || is_program(name)
 }
 
 /// Reads the name of a test's or a case's file, which is one that `check` has looked at.

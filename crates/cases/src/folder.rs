@@ -19,6 +19,7 @@ pub(crate) const PROGRAM: &str = "program.bc";
 pub(crate) const RECORDS: &str = "tests.jsonl";
 pub(crate) const SUMMARY: &str = "summary.json";
 pub(crate) const MARKERS: &str = "markers.json";
+pub(crate) const SEQUENCES: &str = "sequences.json";
 pub(crate) const FILES: &str = "files";
 const LARGEST_JSON: u64 = 4 * GIB;
 
@@ -114,6 +115,17 @@ impl Folder {
     /// `None` if the run cannot be resumed.
     pub fn options<T: DeserializeOwned>(&self) -> Result<Option<T>, Error> {
         read_versioned(&self.path.join(OPTIONS))
+    }
+
+    /// The sequences of calls that a search of the interface has kept, if there was one.
+    pub fn sequences<T: DeserializeOwned>(&self) -> Result<Option<T>, Error> {
+        read_versioned(&self.path.join(SEQUENCES))
+    }
+
+    /// One of the folder's C files.
+    pub fn source(&self, name: &str) -> Result<String, Error> {
+        let path = self.path.join(name);
+        lodestone_files::read_text(&path, LARGEST_JSON).map_err(Error::read(&path))
     }
 
     pub fn records(&self) -> Result<Vec<Record>, Error> {

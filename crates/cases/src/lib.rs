@@ -13,8 +13,10 @@ mod error;
 mod floats;
 mod folder;
 mod gap;
+mod gate;
 mod harness;
 mod hex_bytes;
+mod interface;
 mod journal;
 mod ktest;
 mod manifest;
@@ -43,7 +45,12 @@ pub use error::Error;
 pub use floats::{double_text, float_text};
 pub use folder::Folder;
 pub use gap::{Gap, GapReason};
+pub use gate::{Fingerprint, Gate, Standing, Suppression};
 pub use harness::{FUZZ_DATA, Harness, NONDET, fuzz_inputs, nondet_value, suite_metadata};
+pub use interface::{
+    FUZZ_HARNESSES, Interface, InterfaceOutcome, LeftOut, LibrarySource, PREPROCESSED_HEADERS,
+    UNIT_TESTS, WRITTEN_HEADER,
+};
 pub use ktest::KTest;
 pub use lodestone_files::Readers;
 pub use manifest::{Check, Manifest, Scalar, Text, UnknownFunction};
@@ -55,7 +62,9 @@ pub use pure::{is_ending, is_exit, is_listed, is_pure};
 pub use record::{Quote, Quotes, Record};
 pub use scene::{Failures, Scene, SymbolicFile};
 pub use sealed::{Kind, Sealed, Stamp};
-pub use summary::{Coverage, ListedBug, Merges, Paths, ReachedFrom, Statistics, Stop, Summary};
+pub use summary::{
+    Coverage, Grounds, ListedBug, Merges, Paths, ReachedFrom, Statistics, Stop, Summary,
+};
 pub use symbolic_arguments::SymbolicArguments;
 pub use target::{Target, TargetOutcome};
 pub use test::{Ending, Input, Test};

@@ -5,7 +5,9 @@
 use lodestone_ir::{Function, Program, Type};
 use serde::{Deserialize, Serialize};
 
-use crate::{Bug, BugKind, Checks, Ending, Harness, Outside, Readers, SourceDigest, Target};
+use crate::{
+    Bug, BugKind, Checks, Ending, Gate, Harness, Interface, Outside, Readers, SourceDigest, Target,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -60,6 +62,13 @@ pub struct Manifest {
     /// As in `profile.json`, which a run that is still going or was killed does not have.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<SourceDigest>,
+    /// Whether the user has asked `cover` for that kind by name.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub signed_overflow_in_fragments: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub interface: Option<Interface>,
+    #[serde(default, skip_serializing_if = "Gate::is_plain")]
+    pub gate: Gate,
 }
 
 /// What is looked for beyond `Checks::BASIC`.
@@ -153,6 +162,19 @@ impl Manifest {
         checks.absolute_value = has(Check::AbsoluteValue);
         (SINGLE_KINDS.iter()).for_each(|&(check, kind)| checks.set(kind, has(check)));
         (self.unchecked.iter()).for_each(|&kind| checks.set(kind, false));
+        checks
+    }
+
+    /// What the search for marker paths looks for. Unconstrained state would break the sanitizers' rules.
+    pub fn looked_for_in_cases(&self) -> Checks {
+        let (all, mut checks) = (self.looked_for(), Checks::BASIC);
+        let is_kept = |kind| match kind {
+            BugKind::Leak => true,
+            BugKind::SignedOverflow => self.signed_overflow_in_fragments || !all.sanitize,
+            _ => Checks::BASIC.has(kind),
+        };
+        (BugKind::ALL.into_iter())
+            .for_each(|kind| checks.set(kind, is_kept(kind) && all.has(kind)));
         checks
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Ending;
+use crate::{Bug, Ending, Grounds, ListedBug, Manifest, ReachedFrom, Standing};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
@@ -20,6 +20,57 @@ pub struct Record {
     /// Whether it was the first to reach the run's target.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reaches_target: bool,
+    /// Of its bug, if it is the first test of that.
+    #[serde(default, skip_serializing_if = "Standing::is_new")]
+    pub standing: Standing,
+    #[serde(flatten)]
+    pub grounds: Grounds,
+}
+
+impl Record {
+    /// One that has no name yet.
+    pub fn new(ending: Ending) -> Record {
+        Record {
+            test: String::new(),
+            ending,
+            quotes: Quotes::default(),
+            path: None,
+            reaches_target: false,
+            standing: Standing::New,
+            grounds: Grounds::default(),
+        }
+    }
+
+    /// Whether its test is a C program that calls a library, and not a `.ktest` file.
+    pub fn is_program(&self) -> bool {
+        crate::entries::is_program(&self.test)
+    }
+
+    /// Whether it is such a program, and may misuse the library.
+    pub fn is_doubtful(&self) -> bool {
+        self.grounds.cause.is_some()
+    }
+
+    /// The bug that it ends in, if that is one that users are told of.
+    pub fn bug(&self, manifest: &Manifest) -> Option<&Bug> {
+        manifest
+            .bug_of(&self.ending)
+            .filter(|_| !self.is_doubtful())
+    }
+
+    pub fn listed(&self) -> Option<ListedBug> {
+        Some(ListedBug {
+            bug: self.ending.bug()?.clone(),
+            test: self.test.clone(),
+            reached_from: if self.is_program() {
+                ReachedFrom::Interface
+            } else {
+                ReachedFrom::Entry
+            },
+            standing: self.standing.clone(),
+            grounds: self.grounds.clone(),
+        })
+    }
 }
 
 /// A bug's source lines as they were during the run, so that its report outlives edits and moves.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bug, BugKind, Gap, MarkerPaths, TargetOutcome};
+use crate::{Bug, BugKind, Gap, InterfaceOutcome, MarkerPaths, Standing, TargetOutcome};
 
 /// The contents of `summary.json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,9 @@ pub struct Summary {
     /// Only `cover` gives these.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub marker_paths: Option<MarkerPaths>,
+    /// Only `cover` gives it, for a library.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub interface: Option<InterfaceOutcome>,
     pub coverage: Coverage,
     pub statistics: Statistics,
 }
@@ -39,9 +42,36 @@ pub struct ListedBug {
     #[serde(deserialize_with = "crate::entries::test_name")]
     pub test: String,
     pub reached_from: ReachedFrom,
-    /// For a fragment, the values on which the way to the bug depends, as C conditions.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Standing::is_new")]
+    pub standing: Standing,
+    #[serde(flatten)]
+    pub grounds: Grounds,
+}
+
+/// What leads to a bug that no input of the whole program does.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Grounds {
+    /// For an interface, the statements of its program.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<String>,
+    /// For a fragment, the function that it starts in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub starts_in: Option<String>,
+    /// For a fragment, the values on which the way to the bug depends, as C conditions. The nearest to it is last.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub assumptions: Vec<String>,
+    /// If the fault may be no bug, what it needs, in words that other such faults share.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+}
+
+impl Summary {
+    /// Whether it has a bug that can really happen, and that is neither known nor suppressed.
+    pub fn has_new_bug(&self) -> bool {
+        (self.bugs.iter())
+            .any(|it| it.reached_from != ReachedFrom::Fragment && it.standing.is_new())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,6 +79,8 @@ pub struct ListedBug {
 pub enum ReachedFrom {
     /// On a path from the program's entry point.
     Entry,
+    /// By a sequence of calls to the library's public functions.
+    Interface,
     /// Only under unconstrained state, which the program may never produce.
     Fragment,
 }

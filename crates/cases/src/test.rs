@@ -33,6 +33,17 @@ pub enum Ending {
     Unfinished,
 }
 
+impl Test {
+    /// One of which only the inputs are known.
+    pub fn unfinished(inputs: Vec<Input>) -> Test {
+        Test {
+            inputs,
+            types: Vec::new(),
+            ending: Ending::Unfinished,
+        }
+    }
+}
+
 impl Ending {
     pub fn bug(&self) -> Option<&Bug> {
         match self {

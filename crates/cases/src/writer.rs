@@ -16,12 +16,14 @@ use serde::Serialize;
 use crate::destination::in_use;
 use crate::earlier::{self, Key};
 use crate::folder::{
-    FILES, FORMAT, MANIFEST, MARKERS, OPTIONS, PROFILE, PROGRAM, RECORDS, SUMMARY, Versioned,
+    FILES, FORMAT, MANIFEST, MARKERS, OPTIONS, PROFILE, PROGRAM, RECORDS, SEQUENCES, SUMMARY,
+    Versioned,
 };
+use crate::interface::{PREPROCESSED_HEADERS, WRITTEN_HEADER};
 use crate::journal::Journal;
 use crate::{
-    Case, Destination, Error, Folder, Harness, KTest, Manifest, Markers, Profile, Quotes, Record,
-    Summary, Target, Test,
+    Case, Destination, Error, Folder, Harness, KTest, Manifest, Markers, Profile, Record, Summary,
+    Target, Test,
 };
 
 /// With more new files than this, it is quicker to flush their whole file system.
@@ -43,6 +45,8 @@ pub struct Setup<'a, O> {
     pub program: &'a [u8],
     /// The contents of `manifest.files`.
     pub files: Vec<&'a [u8]>,
+    /// The names and the contents of a library's headers.
+    pub headers: Vec<(&'static str, String)>,
     /// For `options.json`, without which the run cannot be resumed.
     pub options: Option<O>,
     /// The description of a Test-Comp suite.
@@ -115,6 +119,9 @@ impl FolderWriter {
         for (index, contents) in setup.files.iter().enumerate() {
             self.write_below(&format!("{FILES}/{index}"), contents)?;
         }
+        for (name, text) in &setup.headers {
+            self.write(name, text.as_bytes())?;
+        }
         if let Some(options) = &setup.options {
             self.write_versioned(OPTIONS, options)?;
         }
@@ -136,7 +143,10 @@ impl FolderWriter {
         // A kill may have come between a test's files and its record.
         let stem = writer.next_stem();
         let exports = writer.harness.exported_names(&stem);
-        for name in exports.iter().chain(&[stem + ".ktest"]) {
+        for name in exports
+            .iter()
+            .chain(&[format!("{stem}.ktest"), stem + ".c"])
+        {
             writer.remove(name)?;
         }
         writer.remove_drafts()?;
@@ -176,24 +186,32 @@ impl FolderWriter {
         &mut self,
         test: &Test,
         path: Option<u64>,
-        reaches_target: bool,
-        quotes: Quotes,
+        mut record: Record,
     ) -> Result<Record, Error> {
         let stem = self.next_stem();
         let name = format!("{stem}.ktest");
         self.write(&name, &KTest::encode(&self.arguments, &test.inputs))?;
-        let covers_error = (reaches_target && self.is_target_the_error)
+        let covers_error = (record.reaches_target && self.is_target_the_error)
             || test.ending.bug().is_some_and(|bug| bug.reaches_error());
         if let Some((path, contents)) = self.harness.export(test, &stem, covers_error) {
             self.write_below(&path, &contents)?;
         }
-        let record = Record {
-            test: name,
-            ending: test.ending.clone(),
-            quotes,
-            path: path.map(path_name),
-            reaches_target,
-        };
+        (record.test, record.path) = (name, path.map(path_name));
+        self.note(record)
+    }
+
+    /// Adds a test that is a C program. `source` is given the name of its file.
+    pub fn add_program(
+        &mut self,
+        mut record: Record,
+        source: impl FnOnce(&str) -> String,
+    ) -> Result<Record, Error> {
+        record.test = self.next_stem() + ".c";
+        self.write(&record.test, source(&record.test).as_bytes())?;
+        self.note(record)
+    }
+
+    fn note(&mut self, record: Record) -> Result<Record, Error> {
         self.journal.add(&record)?;
         self.tests += 1;
         Ok(record)
@@ -253,6 +271,17 @@ impl FolderWriter {
     /// A later call replaces what an earlier one wrote.
     pub fn write_markers(&self, markers: &Markers) -> Result<(), Error> {
         self.write_versioned(MARKERS, markers)
+    }
+
+    pub fn write_sequences(&self, sequences: &impl Serialize) -> Result<(), Error> {
+        let versioned = Versioned {
+            format: FORMAT,
+            contents: sequences,
+        };
+        self.write(
+            SEQUENCES,
+            &serde_json::to_vec(&versioned).expect("they are plain data"),
+        )
     }
 
     pub fn write_profile(&self, profile: &Profile) -> Result<(), Error> {
@@ -336,7 +365,16 @@ impl FolderWriter {
             for name in [FILES, "test-suite"] {
                 let _ = fs::remove_dir_all(self.path.join(name));
             }
-            for name in [MANIFEST, MARKERS, OPTIONS, PROGRAM, RECORDS] {
+            for name in [
+                MANIFEST,
+                MARKERS,
+                OPTIONS,
+                PREPROCESSED_HEADERS,
+                PROGRAM,
+                RECORDS,
+                SEQUENCES,
+                WRITTEN_HEADER,
+            ] {
                 let _ = self.remove(name);
             }
             let _ = fs::remove_dir(&self.path);

@@ -335,6 +335,13 @@ impl Trail {
         self.words().get(word).is_some_and(|word| word & bit != 0)
     }
 
+    pub fn edges(&self) -> impl Iterator<Item = EdgeId> {
+        self.used_words().flat_map(|(index, word)| {
+            let bits = (0..64).filter(move |bit| word >> bit & 1 != 0);
+            bits.map(move |bit| EdgeId(64 * index as u32 + bit))
+        })
+    }
+
     pub fn intersect(&mut self, other: &Trail) {
         match (&mut self.0, &other.0) {
             (Some(ours), Some(theirs)) if Arc::ptr_eq(ours, theirs) => {}

@@ -48,6 +48,8 @@ pub enum Pause {
     OpenMerge,
     /// The program has called `klee_close_merge`.
     CloseMerge,
+    /// The program has called `__lodestone_pause`, so that its memory can be looked at.
+    Requested,
 }
 
 impl Ending {

@@ -19,6 +19,7 @@ mod llvm;
 mod load;
 mod lower;
 mod parameters;
+mod preprocess;
 mod replay;
 mod rules;
 mod runtime;
@@ -34,6 +35,7 @@ pub use firmware::{FirmwareFunction, FirmwareModule, FirmwarePlan, prepare_firmw
 pub use link::FUZZ_ENTRY;
 pub use load::{Evidence, Loaded, Request, load, load_announcing, to_assembly};
 pub use parameters::{caller_of, largest_parameter};
+pub use preprocess::{Source, c_sources, options_of, preprocess};
 pub use replay::{ReplayChecks, Sanitizer, instrument_for_replay};
 pub use runtime::{include_dir, musl_archive, runtime_dir, unpack_files};
 pub use toolchain::Toolchain;

@@ -26,7 +26,8 @@ mod trace;
 pub use exchange::Stop;
 pub use executor::Executor;
 pub use flips::Flip;
-pub use fuzzer::{Find, Fuzzer};
+pub use fuzzer::{Candidate, Find, Fuzzer};
+pub use mutation::grammar::{Grammar, Leaves};
 pub use target::Target;
 pub use trace::Traced;
 

@@ -117,6 +117,24 @@ impl SourceTypes {
         ty
     }
 
+    /// What the type is, behind any typedefs and qualifiers.
+    pub fn kind(&self, ty: Option<TypeId>) -> Option<&TypeKind> {
+        self.resolve(ty).map(|ty| &self[ty].kind)
+    }
+
+    /// In bytes. Zero if the type is unknown or incomplete.
+    pub fn size(&self, ty: Option<TypeId>) -> u64 {
+        self.resolve(ty).map_or(0, |ty| self[ty].size)
+    }
+
+    pub fn is_const(&self, ty: Option<TypeId>) -> bool {
+        match ty.map(|ty| &self[ty].kind) {
+            Some(TypeKind::Const(_)) => true,
+            Some(&TypeKind::Typedef(inner)) => self.is_const(inner),
+            _ => false,
+        }
+    }
+
     /// What a pointer type points to, with its typedefs and qualifiers.
     pub fn pointee(&self, ty: Option<TypeId>) -> Option<TypeId> {
         match self[self.resolve(ty)?].kind {
@@ -167,4 +185,20 @@ impl SourceTypes {
             _ => spaced(name),
         }
     }
+}
+
+/// Whether a parameter or a member of this name is likely to count what a pointer beside it points to.
+pub fn names_a_length(name: &str) -> bool {
+    const NAMES: [&str; 6] = ["n", "nmemb", "nitems", "nelems", "cap", "argc"];
+    const ENDS: [&str; 8] = [
+        "len", "length", "size", "sz", "count", "cnt", "capacity", "bytes",
+    ];
+    let name = name
+        .rsplit(['.', '>'])
+        .next()
+        .unwrap_or(name)
+        .to_lowercase();
+    NAMES.contains(&name.as_str())
+        || ENDS.iter().any(|end| name.ends_with(end))
+        || ["n_", "num_"].iter().any(|start| name.starts_with(start))
 }

@@ -25,7 +25,9 @@ mod verify;
 pub use body::{Block, BlockId, Body, Edge, Parameter, Reg, Register, Terminator};
 pub use calls::CallGraph;
 pub use check::{Check, Folded, Rule};
-pub use debug::{Home, Member, Signature, SourceType, SourceTypes, TypeId, TypeKind, Variable};
+pub use debug::{
+    Home, Member, Signature, SourceType, SourceTypes, TypeId, TypeKind, Variable, names_a_length,
+};
 pub use instruction::{
     AccessMode, Argument, BinaryOp, ByValue, Call, Checks, Constant, Extension, FloatOp,
     FloatPredicate, Index, Instruction, MemoryOrder, Operand, Operation, OverflowOp, Predicate,

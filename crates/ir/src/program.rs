@@ -60,6 +60,8 @@ pub struct Global {
     pub name: String,
     /// The name in the linked module, which no other variable of its owner has.
     pub symbol: String,
+    /// Whether other files can name it.
+    pub exported: bool,
     pub ty: Option<TypeId>,
     pub owner: Owner,
     pub location: Option<LocationId>,

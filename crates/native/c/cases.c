@@ -90,7 +90,9 @@ static void run_case(const struct lodestone_case *chosen) {
   current.run = chosen->run;
   current.is_fragment = 1;
   is_excused = is_premature;
+  allocations_may_fail = 0;
   run_pass(SETTING_UP);
+  allocations_may_fail = MALLOC_MAY_FAIL;
   if (!current.is_fragment)
     return;
   if (current.stubs_called < current.callees.count)

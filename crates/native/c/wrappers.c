@@ -5,9 +5,12 @@
 
 WEAK void __lsan_do_leak_check(void);
 
+/* A fragment has no inputs that could say so. */
+static int allocations_may_fail = MALLOC_MAY_FAIL;
+
 static int allocation_fails(void) {
   unsigned char fails = 0;
-  if (MALLOC_MAY_FAIL)
+  if (allocations_may_fail)
     klee_make_symbolic(&fails, sizeof fails, "malloc fails");
   if (fails)
     errno = ENOMEM;

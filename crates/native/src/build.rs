@@ -24,6 +24,8 @@ pub const HARNESS: &str = concat!(
     include_str!("../c/newer_glibc.c")
 );
 
+pub const OBJECTS: [&str; 2] = ["harness.o", "program.o"];
+
 /// Besides `Failures::FUNCTIONS`, the functions that `wrappers.c` wraps.
 pub const WRAPPED: [&str; 23] = [
     "__snprintf_chk",
@@ -200,6 +202,12 @@ impl<'a> Build<'a> {
     }
 
     fn executable(&self, bitcode: &[u8]) -> Result<PathBuf> {
+        self.compile(bitcode)?;
+        self.link(&OBJECTS.map(String::from))
+    }
+
+    /// Makes the `OBJECTS`.
+    pub fn compile(&self, bitcode: &[u8]) -> Result<()> {
         let checks = ReplayChecks {
             sanitizer: self.sanitizer,
             ..checks(self.manifest)
@@ -216,8 +224,7 @@ impl<'a> Build<'a> {
 
         let is_fuzzer = self.manifest.harness == Harness::LibFuzzer;
         self.run(&mut self.compiler(&["program.bc"]))?;
-        let object =
-            fs::read(self.place.join("program.o")).map_err(cannot("read a temporary file"))?;
+        let object = self.read("program.o")?;
         let mut compiler = self.compiler(&["harness.c"]);
         compiler.args(has_exact_width(&object).then_some("-DLODESTONE_EXACT_WIDTHS"));
         let looked_for = self.manifest.looked_for();
@@ -235,8 +242,7 @@ impl<'a> Build<'a> {
             Command::new("objcopy")
                 .args(self.renamings())
                 .arg("program.o"),
-        )?;
-        self.link(&["harness.o".into(), "program.o".into()])
+        )
     }
 
     pub fn compiler(&self, arguments: &[&str]) -> Command {
@@ -322,6 +328,10 @@ impl<'a> Build<'a> {
 
     pub fn write(&self, name: &str, contents: &[u8]) -> Result<()> {
         fs::write(self.place.join(name), contents).map_err(cannot("write a temporary file"))
+    }
+
+    pub fn read(&self, name: &str) -> Result<Vec<u8>> {
+        fs::read(self.place.join(name)).map_err(cannot("read a temporary file"))
     }
 
     pub fn run(&self, command: &mut Command) -> Result<()> {

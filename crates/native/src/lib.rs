@@ -3,7 +3,7 @@
 //! It knows neither the solver nor the engine, so a replay is an independent check of their results.
 //! `build` makes a sanitized executable from the folder's bitcode and the C in `c/`. `replay` gives
 //! each test a `test_folder`, has a `launcher` run it there in a `sandbox`, and compares what is
-//! `observed` with the record. The `cases` of `cover` first become C, which `scaffold` writes.
+//! `observed` with the record. The `programs` that call a library are linked with it one by one. The `cases` of `cover` first become C, which `scaffold` writes.
 //!
 //! This crate is internal to Lodestone: its interface may change in any release.
 
@@ -13,6 +13,7 @@ mod cases;
 mod error;
 mod launcher;
 mod observed;
+mod programs;
 mod replay;
 mod sandbox;
 mod scaffold;

@@ -28,6 +28,9 @@ pub enum Observed {
 }
 
 impl Observed {
+    pub(crate) const WITHOUT_MEMORY_SANITIZER: Self =
+        Observed::Unreplayable("MemorySanitizer for a 32-bit program");
+
     /// `status` is `None` after a time-out.
     pub fn new(status: Option<ExitStatus>, report: &str) -> Self {
         if let Some(observed) = report.lines().find_map(Observed::from_report) {

@@ -14,6 +14,7 @@ use crate::account::Account;
 use crate::build::{Builds, Sanitizer, Tools, sanitizer_for};
 use crate::error::{Error, Result, cannot};
 use crate::launcher::Launcher;
+use crate::programs::Programs;
 use crate::test_folder::TestFolder;
 use crate::{Observed, sandbox};
 
@@ -41,6 +42,32 @@ pub fn replay_tests(
     records: &[Record],
     settings: &Settings,
 ) -> Result<Vec<Option<Observed>>> {
+    let (programs, inputs): (Vec<_>, Vec<_>) =
+        records.iter().cloned().partition(Record::is_program);
+    let mut of_inputs = match inputs.is_empty() && !programs.is_empty() {
+        true => Vec::new().into_iter(),
+        false => replay_inputs(folder, &inputs, settings)?.into_iter(),
+    };
+    let is_built_here = !programs.is_empty() && settings.executable.is_none();
+    let programs = is_built_here
+        .then(|| Programs::new(folder, settings))
+        .transpose()?;
+    let replay = |record: &Record| match &programs {
+        _ if !record.is_program() => Ok(of_inputs.next().flatten()),
+        _ if settings.tools.budget.cancel.is_cancelled() => Ok(None),
+        Some(programs) => programs.replay(record),
+        None => Ok(Some(Observed::Unreplayable(
+            "calls into another build of the library",
+        ))),
+    };
+    records.iter().map(replay).collect()
+}
+
+fn replay_inputs(
+    folder: &Folder,
+    records: &[Record],
+    settings: &Settings,
+) -> Result<Vec<Option<Observed>>> {
     let build = |scratch: &Path| Builds::new(folder, records, settings, scratch);
     serve(
         folder,
@@ -55,11 +82,7 @@ pub fn replay_tests(
             ) {
                 (Some(sanitizer), _) => sanitizer,
                 (None, Some(_)) => Sanitizer::Address,
-                (None, None) => {
-                    return Ok(Observed::Unreplayable(
-                        "MemorySanitizer for a 32-bit program",
-                    ));
-                }
+                (None, None) => return Ok(Observed::WITHOUT_MEMORY_SANITIZER),
             };
             let path = folder.path().join(&record.test);
             let test = KTest::read(&path)?;

@@ -37,7 +37,7 @@ function tiles() {
 
 function bugTable() {
   return card("bugs", "Bugs", null, table([
-    { title: "Kind", key: (bug) => bug.kind, cell: (bug) => [chip(bug.isFragment ? "warn" : "bad", bug.kind), " ", bug.isFragment && chip("plain", "fragment")] },
+    { title: "Kind", key: (bug) => bug.kind, cell: (bug) => [chip(bug.isFragment ? "warn" : "bad", bug.kind), " ", bug.isFragment && chip("plain", "fragment"), bug.standing && chip("plain", bug.standing)] },
     { title: "What happens", cell: (bug) => h("a", { href: bugLink(data.bugs.indexOf(bug)) }, bug.message) },
     { title: "Where", key: (bug) => bug.place.phrase, cell: (bug) => h("code", bug.place.phrase) },
   ], data.bugs));

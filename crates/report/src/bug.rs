@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
-use lodestone_cases::{Bug, Guess, ObjectKind, ObjectReport, Place, Quote, Quotes};
+use lodestone_cases::{Bug, Guess, ObjectKind, ObjectReport, Place, Quote, Quotes, Standing};
 
 use crate::text::{count, place_phrase, printable};
 
@@ -12,6 +12,34 @@ const FRAMES: usize = 10;
 
 /// `inputs` are the lines that describe the inputs of `test`.
 pub fn bug_report(bug: &Bug, quotes: &Quotes, inputs: &[String], test: &Path) -> String {
+    report(bug, quotes, ("input", inputs), test)
+}
+
+pub(crate) fn standing_word(standing: &Standing) -> Option<&'static str> {
+    match standing {
+        Standing::New => None,
+        Standing::Known => Some("known"),
+        Standing::Suppressed(_) => Some("suppressed"),
+    }
+}
+
+/// The whole bug on one line, after a word for what it is.
+pub(crate) fn bug_line(word: &str, bug: &Bug) -> String {
+    let (kind, message) = (bug.kind.name(), printable(&bug.message));
+    let colour = if word == "error" { 31 } else { 33 };
+    format!(
+        "\x1b[1;{colour}m{word}[{kind}]\x1b[0m: {message}, in {}\n",
+        place_phrase(&bug.place)
+    )
+}
+
+/// What is said in the place of its report if the bug is known or suppressed.
+pub fn excused_line(bug: &Bug, standing: &Standing) -> Option<String> {
+    standing_word(standing).map(|word| bug_line(word, bug))
+}
+
+/// `causes` is a label, and the lines that say what leads to the bug.
+pub(crate) fn report(bug: &Bug, quotes: &Quotes, causes: (&str, &[String]), test: &Path) -> String {
     let title = Level::ERROR
         .primary_title(printable(&bug.message))
         .id(bug.kind.name());
@@ -44,7 +72,7 @@ pub fn bug_report(bug: &Bug, quotes: &Quotes, inputs: &[String], test: &Path) ->
     let mut out = Renderer::styled().render(&groups);
     out.push('\n');
     list(&mut out, "stack", &stack_lines(&bug.stack));
-    list(&mut out, "input", inputs);
+    list(&mut out, causes.0, causes.1);
     list(&mut out, "test", &[printable(&test.to_string_lossy())]);
     out
 }
@@ -62,7 +90,7 @@ fn is_start_up(place: &Place) -> bool {
     place.library && place.function.starts_with("__lodestone_")
 }
 
-fn list(out: &mut String, label: &str, lines: &[String]) {
+pub(crate) fn list(out: &mut String, label: &str, lines: &[String]) {
     for (index, line) in lines.iter().enumerate() {
         let label = if index == 0 {
             format!("{label}:")
@@ -116,7 +144,9 @@ pub(crate) fn life_phrases(kind: ObjectKind) -> (&'static str, &'static str) {
     match kind {
         ObjectKind::Global => ("is defined", "ended"),
         ObjectKind::Stack => ("is declared", "went out of scope"),
-        ObjectKind::Heap => ("was allocated", "was freed"),
+        ObjectKind::Heap | ObjectKind::Argument | ObjectKind::Assumed => {
+            ("was allocated", "was freed")
+        }
     }
 }
 
@@ -125,10 +155,15 @@ pub(crate) fn object_phrase(object: &ObjectReport) -> String {
         ObjectKind::Global => "global",
         ObjectKind::Stack => "local",
         ObjectKind::Heap => "heap",
+        ObjectKind::Argument => "caller's",
+        ObjectKind::Assumed => "presumed",
     };
-    let mut phrase = match &object.name {
-        Some(name) if !name.is_empty() => format!("the {kind} variable `{}`", printable(name)),
-        _ => format!("a {kind} object"),
+    let name = object.name.as_deref().filter(|name| !name.is_empty());
+    let mut phrase = match (name.map(printable), object.kind) {
+        (Some(name), ObjectKind::Argument) => format!("the argument `{name}`"),
+        (Some(name), ObjectKind::Assumed) => format!("the assumed object `*{name}`"),
+        (Some(name), _) => format!("the {kind} variable `{name}`"),
+        (None, _) => format!("a {kind} object"),
     };
     if let Some(size) = object.size {
         phrase.push_str(&format!(" of {}", count(size, "byte")));

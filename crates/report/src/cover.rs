@@ -1,18 +1,14 @@
-//! The results of `cover`: its marker paths by function and strategy, and the bugs of fragments.
+//! The results of `cover`: its marker paths by function and strategy, and its closing lines.
 
 use std::path::Path;
 
-use lodestone_cases::{
-    BugKind, ListedBug, MarkerPaths, Markers, PathStatus, ReachedFrom, Stop, Strategy, Summary,
-};
+use lodestone_cases::{MarkerPaths, Markers, PathStatus, ReachedFrom, Stop, Strategy, Summary};
 
 use crate::Detail;
-use crate::text::{count, grouped, place_phrase, printable};
+use crate::text::{count, grouped, printable};
 
-/// How many functions, bugs and assumptions of a bug are listed in brief.
-const FUNCTIONS: usize = 25;
-const BUGS: usize = 10;
-const ASSUMPTIONS: usize = 6;
+/// In brief, a table has all its functions up to the first number, and otherwise at most the second.
+const FUNCTIONS: [usize; 2] = [12, 5];
 
 fn row(name: &str, width: usize, paths: &MarkerPaths) -> String {
     let mut row = format!("{name:width$} {:>6}", grouped(paths.total));
@@ -41,14 +37,13 @@ pub fn function_table(markers: &Markers, detail: Detail) -> String {
         .filter(|(function, _)| function.wanted)
         .map(|(function, statuses)| (printable(&function.name), statuses.into_iter().collect()))
         .collect();
-    let left_out = match detail {
-        Detail::Brief => rows.len().saturating_sub(FUNCTIONS),
-        Detail::Full => 0,
-    };
-    if left_out > 0 {
+    let all = rows.len();
+    if matches!(detail, Detail::Brief) && all > FUNCTIONS[0] {
+        rows.retain(|(_, paths)| paths.not_reached() > 0);
         rows.sort_by_key(|(_, paths)| std::cmp::Reverse((paths.not_reached(), paths.total)));
-        rows.truncate(FUNCTIONS);
+        rows.truncate(FUNCTIONS[1]);
     }
+    let left_out = all - rows.len();
     let width = rows
         .iter()
         .map(|(name, _)| name.chars().count())
@@ -68,52 +63,6 @@ pub fn function_table(markers: &Markers, detail: Detail) -> String {
     table + &row("all", width, &markers.counts())
 }
 
-/// The bugs that were seen only under unconstrained state. Null pointers, the most common and the
-/// least telling, come last.
-pub fn fragment_bugs(bugs: &[ListedBug], folder: &Path, detail: Detail) -> String {
-    let mut bugs: Vec<_> = bugs
-        .iter()
-        .filter(|listed| listed.reached_from == ReachedFrom::Fragment)
-        .collect();
-    bugs.sort_by_key(|listed| listed.bug.kind == BugKind::NullDereference);
-    let (most_bugs, most_assumptions) = match detail {
-        Detail::Brief => (BUGS, ASSUMPTIONS),
-        Detail::Full => (usize::MAX, usize::MAX),
-    };
-    let mut text = String::new();
-    for ListedBug {
-        bug,
-        test,
-        assumptions,
-        ..
-    } in bugs.iter().take(most_bugs)
-    {
-        let (kind, message) = (bug.kind.name(), printable(&bug.message));
-        text += &format!(
-            "\x1b[1;33mfragment[{kind}]\x1b[0m: {message}, in {}\n",
-            place_phrase(&bug.place)
-        );
-        // Those that were made last are the nearest to the bug.
-        let shown = &assumptions[assumptions.len().saturating_sub(most_assumptions)..];
-        let mut needs = match shown {
-            [] => "nothing but the call".to_owned(),
-            _ => printable(&shown.join(", ")),
-        };
-        if shown.len() < assumptions.len() {
-            needs += &format!(", and {} more", assumptions.len() - shown.len());
-        }
-        let case = printable(&folder.join(test).to_string_lossy());
-        text += &format!("\x1b[1m  assumes:\x1b[0m {needs}\n\x1b[1m     case:\x1b[0m {case}\n\n");
-    }
-    if bugs.len() > most_bugs {
-        text += &format!(
-            "({} in fragments; `lodestone show` lists all)\n\n",
-            count((bugs.len() - most_bugs) as u64, "more bug")
-        );
-    }
-    text
-}
-
 pub(crate) fn closing_lines(summary: &Summary, paths: &MarkerPaths, folder: &Path) -> String {
     // Rounded down, so that 100% means all.
     let share = (paths.covered * 1000)
@@ -127,26 +76,38 @@ pub(crate) fn closing_lines(summary: &Summary, paths: &MarkerPaths, folder: &Pat
         share % 10,
         summary.statistics.seconds,
     );
-    let in_fragments = summary
-        .bugs
-        .iter()
-        .filter(|bug| bug.reached_from == ReachedFrom::Fragment)
-        .count();
-    let bugs = match (summary.bugs.len() - in_fragments, in_fragments) {
-        (0, 0) => "no bugs".to_owned(),
-        (0, fragment) => format!("{} in fragments", count(fragment as u64, "bug")),
-        (entry, 0) => format!("{} from main", count(entry as u64, "bug")),
-        (entry, fragment) => format!(
-            "{} from main and {} in fragments",
-            count(entry as u64, "bug"),
-            grouped(fragment as u64)
-        ),
+    let from = |start| {
+        summary
+            .bugs
+            .iter()
+            .filter(move |bug| bug.reached_from == start)
     };
-    let folder = printable(&folder.to_string_lossy());
-    text += &format!(
-        "Found {bugs}, and wrote {} to {folder}.\n",
-        count(summary.tests, "case")
+    let found = [
+        (ReachedFrom::Entry, "from main"),
+        (ReachedFrom::Interface, "through the interface"),
+    ];
+    let found = found.into_iter().filter(|it| from(it.0).next().is_some());
+    let found = Vec::from_iter(
+        found.map(|(start, way)| format!("{} {way}", count(from(start).count() as u64, "bug"))),
     );
+    text += &format!(
+        "Found {}{}, and wrote {} to {}.\n",
+        if found.is_empty() {
+            "no bugs".into()
+        } else {
+            found.join(" and ")
+        },
+        crate::summary::excused_phrase(summary),
+        count(summary.tests, "case"),
+        printable(&folder.to_string_lossy()),
+    );
+    text.extend(
+        summary
+            .interface
+            .as_ref()
+            .map(|it| crate::interface::closing_lines(it, folder)),
+    );
+    text.extend(crate::faults::count_line(summary, folder));
     text.extend(crate::summary::unchecked_lines(summary).map(|line| line + "\n"));
     let missing = format!(
         "{} neither covered nor proved infeasible",
@@ -159,6 +120,9 @@ pub(crate) fn closing_lines(summary: &Summary, paths: &MarkerPaths, folder: &Pat
         }
         Stop::Exhausted => {
             format!("\x1b[1;33mNot complete:\x1b[0m the strategies left {missing}.\n")
+        }
+        Stop::Time if paths.not_reached() == 0 => {
+            "\x1b[1;33mNot complete:\x1b[0m time ran out before the search for bugs.\n".into()
         }
         Stop::Time => format!("\x1b[1;33mNot complete:\x1b[0m time ran out, with {missing}.\n"),
         Stop::Interrupted | Stop::FirstBug | Stop::Target => {

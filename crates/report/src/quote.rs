@@ -20,6 +20,14 @@ pub fn quote_sources(bug: &Bug, digests: &[SourceDigest]) -> Quotes {
     }
 }
 
+/// All the lines of the place's file.
+pub fn source_lines(place: &Place, digests: &[SourceDigest]) -> Vec<String> {
+    let source = read_recorded(place, digests).unwrap_or_default();
+    lines_of(&source)
+        .map(|line| decode(line).into_iter().collect())
+        .collect()
+}
+
 fn quote_from(source: &[u8], line: u32, column: u32) -> Option<Quote> {
     let line = lines_of(source).nth(line.checked_sub(1)? as usize)?;
     let indent = line.len() - line.trim_ascii_start().len();

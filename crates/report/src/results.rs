@@ -1,6 +1,6 @@
 //! All that is known about an output folder: what the page, the SARIF log and the lcov file share.
 
-use lodestone_cases::{Bug, Gap, GapReason, Manifest, Markers, Place, Profile, Summary};
+use lodestone_cases::{Bug, Gap, GapReason, Manifest, Markers, Place, Profile, Standing, Summary};
 
 use crate::bug::{life_phrases, object_phrase};
 use crate::coverage::SourceCoverage;
@@ -40,6 +40,7 @@ pub struct Finding {
     pub test: String,
     /// Whether it was seen only under unconstrained state, so that no input may lead to it.
     pub is_fragment: bool,
+    pub standing: Standing,
     pub inputs: Vec<String>,
     /// Up to the bug, and without it.
     pub route: Route,

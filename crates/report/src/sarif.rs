@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use lodestone_cases::{BugKind, Place, Readers};
+use lodestone_cases::{BugKind, Place, Readers, Standing};
 use serde_json::{Value, json};
 
 use crate::bug::guess_line;
@@ -27,6 +27,22 @@ pub fn sarif(results: &Results) -> String {
     let findings = results.findings.iter().map(|finding| {
         let mut result = result(finding, sources, results.manifest.readers());
         result["ruleIndex"] = kinds.range(..finding.bug.kind).count().into();
+        if let Standing::Suppressed(rule) = &finding.standing {
+            let justification = format!("It fits the rule {}", printable(rule));
+            result["suppressions"] =
+                json!([{"kind": "external", "status": "accepted", "justification": justification}]);
+        } else if !results.manifest.gate.suppressions.is_empty() {
+            // SARIF wants the list on all results, or on none.
+            result["suppressions"] = json!([]);
+        }
+        if results.manifest.gate.known.is_some() && !finding.is_fragment {
+            result["baselineState"] = (if finding.standing == Standing::Known {
+                "unchanged"
+            } else {
+                "new"
+            })
+            .into();
+        }
         let print = fingerprint(finding, sources);
         let count = alike.entry(print.clone()).or_default();
         *count += 1;

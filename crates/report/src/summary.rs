@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use lodestone_cases::{BugKind, Ending, Gap, Stop, Summary};
+use lodestone_cases::{BugKind, Ending, Gap, ReachedFrom, Stop, Summary};
 
 use crate::text::{count, grouped, place_phrase, printable};
 
@@ -41,7 +41,8 @@ pub fn closing_lines(summary: &Summary, folder: &Path) -> String {
     };
     let folder = printable(&folder.to_string_lossy());
     lines.push(format!(
-        "Found {bugs}, and wrote {} to {folder}.",
+        "Found {bugs}{}, and wrote {} to {folder}.",
+        excused_phrase(summary),
         count(summary.tests, "test")
     ));
     if statistics.has_inputs == Some(false) && summary.stop == Stop::Exhausted {
@@ -68,6 +69,26 @@ pub fn closing_lines(summary: &Summary, folder: &Path) -> String {
         lines.push(format!("  and {} more, in summary.json", gaps.len() - GAPS));
     }
     lines.join("\n") + "\n"
+}
+
+/// Follows the number of bugs, if some do not set the exit status.
+pub(crate) fn excused_phrase(summary: &Summary) -> String {
+    let real = summary
+        .bugs
+        .iter()
+        .filter(|bug| bug.reached_from != ReachedFrom::Fragment);
+    let words =
+        Vec::from_iter(real.map(|bug| crate::bug::standing_word(&bug.standing).unwrap_or("new")));
+    let counts = ["new", "known", "suppressed"]
+        .map(|word| (words.iter().filter(|&&it| it == word).count(), word));
+    let parts = counts
+        .iter()
+        .filter(|it| it.0 > 0 || it.1 == "new")
+        .map(|(number, word)| format!("{number} {word}"));
+    match counts[0].0 == words.len() {
+        true => String::new(),
+        false => format!(" ({})", Vec::from_iter(parts).join(", ")),
+    }
 }
 
 fn target_line(summary: &Summary, folder: &str) -> Option<String> {

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::time::Instant;
 
 use lodestone_cases::{
-    self as cases, Bug, BugIdentity, Ending, FolderWriter, Gap, ListedBug, Manifest, Profile,
-    Quotes, ReachedFrom, Record, Stop, Summary, TargetOutcome, Test,
+    self as cases, Bug, BugIdentity, Ending, FolderWriter, Gap, Grounds, ListedBug, Manifest,
+    Profile, Record, Stop, Summary, TargetOutcome, Test,
 };
 use lodestone_ir::Program;
 use lodestone_report::quote_sources;
@@ -15,8 +15,9 @@ use lodestone_search::{Footprint, Options, Status, Totals};
 use crate::checkpoints::{Checkpoint, CheckpointStore};
 use crate::event::Listener;
 use crate::exploration::Work;
+use crate::gate::Baseline;
 use crate::timeline::Timeline;
-use crate::{Error, Event, Result, WrittenTest};
+use crate::{Cancel, Error, Event, Result, WrittenTest};
 
 pub struct Archive {
     pub folder: FolderWriter,
@@ -26,6 +27,11 @@ pub struct Archive {
     pub store: Option<CheckpointStore>,
     bugs: Vec<ListedBug>,
     seen: HashSet<BugIdentity>,
+    /// The faults whose programs may misuse the library.
+    doubtful: Vec<ListedBug>,
+    baseline: Baseline,
+    /// Whether a bug that is neither known nor suppressed stops the search.
+    pub stops_at_new_bug: bool,
     /// The first test that reaches the target.
     target_test: Option<String>,
     /// Whether this command created the folder.
@@ -37,10 +43,13 @@ impl Archive {
         Archive {
             folder,
             timeline: Timeline::new(&manifest),
+            baseline: Baseline::new(&manifest),
             manifest,
             store: is_resumable.then(CheckpointStore::default),
             bugs: Vec::new(),
             seen: HashSet::new(),
+            doubtful: Vec::new(),
+            stops_at_new_bug: false,
             target_test: None,
             is_new: true,
         }
@@ -53,16 +62,21 @@ impl Archive {
         store: CheckpointStore,
     ) -> Self {
         let mut archive = Archive {
-            folder,
-            manifest,
             timeline,
             store: Some(store),
-            bugs: Vec::new(),
-            seen: HashSet::new(),
             target_test: (records.iter().find(|it| it.reaches_target)).map(|it| it.test.clone()),
             is_new: false,
+            ..Archive::new(folder, manifest, true)
         };
-        records.iter().for_each(|record| archive.list_bug(record));
+        for record in &records {
+            if let Some(bug) = record
+                .bug(&archive.manifest)
+                .filter(|_| archive.is_new_bug(&record.ending))
+            {
+                (archive.baseline).judge(&archive.manifest, bug, record.quotes.fault.as_ref());
+            }
+            archive.list_bug(record);
+        }
         archive
     }
 
@@ -83,14 +97,14 @@ impl Archive {
     }
 
     fn list_bug(&mut self, record: &Record) {
-        let bug = self.manifest.bug_of(&record.ending);
-        let new_bug = bug.filter(|bug| self.seen.insert(bug.identity()));
-        self.bugs.extend(new_bug.map(|bug| ListedBug {
-            bug: bug.clone(),
-            test: record.test.clone(),
-            reached_from: ReachedFrom::Entry,
-            assumptions: Vec::new(),
-        }));
+        if record.is_doubtful() {
+            self.doubtful.extend(record.listed());
+        } else if record
+            .bug(&self.manifest)
+            .is_some_and(|bug| self.seen.insert(bug.identity()))
+        {
+            self.bugs.extend(record.listed());
+        }
     }
 
     /// Writes a test and tells of it, unless the folder has it. Gives the name of its file.
@@ -110,9 +124,11 @@ impl Archive {
         {
             return Ok(name.clone());
         }
-        let sources = &self.timeline.history().sources;
-        let quotes = new_bug.map_or_else(Quotes::default, |bug| quote_sources(bug, sources));
-        let record = self.folder.add(test, path, reaches_target, quotes);
+        let record = Record {
+            reaches_target,
+            ..self.record(test.ending.clone(), Grounds::default())
+        };
+        let record = self.folder.add(test, path, record);
         let record = record.map_err(|error| self.explain(error))?;
         tracing::trace!(
             test = record.test,
@@ -136,32 +152,89 @@ impl Archive {
         Ok(record.test)
     }
 
-    /// The name of the test that was written for this bug.
-    pub fn test_of(&self, bug: &Bug) -> Option<&String> {
-        let listed = self
-            .bugs
-            .iter()
-            .find(|listed| listed.bug.identity() == bug.identity());
-        listed.map(|listed| &listed.test)
+    /// Writes the program that leads to a bug, unless the folder has one. `source` is given the name of its file.
+    pub fn add_program(
+        &mut self,
+        bug: &Bug,
+        grounds: Grounds,
+        source: impl FnOnce(&str) -> String,
+    ) -> Result<Option<String>> {
+        let is_doubted = grounds.cause.is_some()
+            && self
+                .doubtful
+                .iter()
+                .any(|it| it.bug.identity() == bug.identity());
+        if is_doubted || self.seen.contains(&bug.identity()) {
+            return Ok(None);
+        }
+        let record = self.record(Ending::Bug(Box::new(bug.clone())), grounds);
+        let record = self
+            .folder
+            .add_program(record, source)
+            .map_err(|error| self.explain(error))?;
+        self.list_bug(&record);
+        Ok(Some(record.test))
     }
 
-    /// Tells how far the search has come. Gives the listener's reason to stop it, if it has one.
+    /// With the quotes and the standing of its bug, if that is new.
+    fn record(&mut self, ending: Ending, grounds: Grounds) -> Record {
+        let mut record = Record {
+            grounds,
+            ..Record::new(ending)
+        };
+        if let Some(bug) = record
+            .ending
+            .bug()
+            .filter(|_| self.is_new_bug(&record.ending))
+        {
+            record.quotes = quote_sources(bug, &self.timeline.history().sources);
+            if !record.is_doubtful() {
+                record.standing =
+                    self.baseline
+                        .judge(&self.manifest, bug, record.quotes.fault.as_ref());
+            }
+        }
+        record
+    }
+
+    pub fn reported(&self) -> &HashSet<BugIdentity> {
+        &self.seen
+    }
+
+    /// Those that no valid sequence has reached since.
+    pub fn doubtful(&self) -> Vec<ListedBug> {
+        let is_open = |listed: &&ListedBug| !self.seen.contains(&listed.bug.identity());
+        self.doubtful.iter().filter(is_open).cloned().collect()
+    }
+
+    /// Tells how far the search has come, and gives the reason to stop it, if there is one. `failure` has the
+    /// first result that could not be written.
     pub fn tell_progress(
         &mut self,
         status: &Status,
         listener: &mut dyn Listener,
-    ) -> Result<Option<Stop>> {
+        cancel: &Cancel,
+        failure: &mut Option<Error>,
+    ) -> Option<Stop> {
+        if failure.is_some() || cancel.is_cancelled() {
+            return Some(Stop::Interrupted);
+        }
         (self.timeline).note_coverage(status.totals.coverage.instructions_covered);
         let (tests, bugs) = (self.folder.tests(), self.bugs());
-        listener.hear(
-            &self.folder,
-            Event::Progress {
-                status,
-                tests,
-                bugs,
-            },
-        )?;
-        Ok(listener.stop())
+        *failure = listener
+            .hear(
+                &self.folder,
+                Event::Progress {
+                    status,
+                    tests,
+                    bugs,
+                },
+            )
+            .err();
+        let has_new_bug = self.stops_at_new_bug && self.bugs.iter().any(|it| it.standing.is_new());
+        (failure.as_ref().map(|_| Stop::Interrupted))
+            .or(listener.stop())
+            .or(has_new_bug.then_some(Stop::FirstBug))
     }
 
     /// The work must account for every test that was added.
@@ -196,6 +269,7 @@ impl Archive {
             }),
             merges: totals.merges,
             marker_paths: None,
+            interface: None,
             coverage: totals.coverage,
             statistics: totals.statistics,
         }

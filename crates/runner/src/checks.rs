@@ -21,22 +21,14 @@ const OPTIONAL: [BugKind; 3] = [
 
 impl CheckChoices {
     /// Fails if the choices make no sense for a job that has these checks by default.
-    pub(crate) fn validate(&self, default: Checks, is_cover: bool) -> Result<()> {
+    pub(crate) fn validate(&self, default: Checks) -> Result<()> {
         if let Some(kind) = self.added.iter().find(|kind| self.removed.contains(kind)) {
             return Err(Error::input(format!(
                 "both --check and --no-check name {}",
                 kind.name()
             )));
         }
-        let is_available = |kind: BugKind| {
-            default.has(kind)
-                || (OPTIONAL.contains(&kind) && !(is_cover && kind == BugKind::Uninitialised))
-        };
-        match self.added.iter().find(|&&kind| !is_available(kind)) {
-            Some(kind) if is_cover => Err(Error::input(format!(
-                "`cover` does not take --check {}; `run` does",
-                kind.name()
-            ))),
+        match (self.added.iter()).find(|&&kind| !default.has(kind) && !OPTIONAL.contains(&kind)) {
             Some(kind) => Err(Error::input(format!(
                 "--check {} cannot go with --property",
                 kind.name()

@@ -128,9 +128,16 @@ impl Context {
             }
         }
         let mut covered = combiner.finish(self.options.policy.tests);
-        self.save_findings(cover, &mut covered)?;
+        self.save_findings(cover, &covered)?;
         if wants_summary {
-            combined.summary = Some(self.write_cases(covered, listener)?.0);
+            // No unit does this part, which ends when it stalls.
+            let interface = match covered.stop {
+                Stop::Exhausted => {
+                    self.search_for_bugs(cover, &mut covered, Default::default(), listener)?
+                }
+                _ => None,
+            };
+            combined.summary = Some(self.write_cases(covered, interface, listener)?.0);
         }
         Ok(combined)
     }

@@ -7,8 +7,8 @@
 use std::time::{Duration, Instant};
 
 use lodestone_cases::{
-    Bug, Case, CaseEnding, Ending, Gap, GapReason, ListedBug, Markers, PathStatus, Place, Profile,
-    ReachedFrom, Start, Stop, Summary, Test,
+    Bug, Case, CaseEnding, Ending, Gap, GapReason, InterfaceOutcome, ListedBug, Markers,
+    PathStatus, Place, Profile, Start, Stop, Summary, Test,
 };
 use lodestone_frontend::Cancel;
 use lodestone_ir::Program;
@@ -60,10 +60,38 @@ impl Context {
             .map(|(_, body)| body.blocks.len()))
         .sum();
         let writing = TIME_TO_WRITE + TIME_TO_WRITE_A_BLOCK * blocks as u32;
-        let time = &mut self.options.resources.max_time;
-        *time = time.map(|limit| limit - writing.min(limit / 4));
+        let limit = self.options.resources.max_time;
+        let writing = writing.min(limit.unwrap_or_default() / 4);
+        let share = 1.0 - self.share_of_bugs(cover);
+        let time = limit.map(|limit| (limit - writing).mul_f64(share));
+        let mut covered = self.cover_paths(cover, from, time, listener)?;
+        let paths_stop = covered.stop;
+        let interface = self.search_for_bugs(cover, &mut covered, writing, listener)?;
+        // The search for bugs may have ended early.
+        let left = self
+            .budget
+            .time_left()
+            .map(|left| left.saturating_sub(writing));
+        if (paths_stop, covered.stop) == (Stop::Time, Stop::Time)
+            && left > limit.map(|limit| limit / 10)
+        {
+            covered.findings.totals = covered.totals;
+            covered = self.cover_paths(cover, covered.findings, left, listener)?;
+        }
+        self.write_cases(covered, interface, listener)
+    }
 
-        let (program, options) = (self.program.clone(), self.options.clone());
+    fn cover_paths(
+        &mut self,
+        cover: &CoverOptions,
+        from: Findings,
+        time: Option<Duration>,
+        listener: &mut dyn Listener,
+    ) -> Result<Covered> {
+        let (program, mut options) = (self.program.clone(), self.options.clone());
+        options.checks = self.archive.manifest.looked_for_in_cases();
+        options.resources.max_time = time;
+        options.resources.is_last_run &= self.share_of_bugs(cover) == 0.0;
         let mut recorder = Recorder {
             context: self,
             cover,
@@ -74,17 +102,17 @@ impl Context {
         };
         let covered = search::cover(&program, &options, cover, from, &mut recorder);
         let failure = recorder.failure;
-        let mut covered = covered.map_err(|error| self.archive.give_up(error))?;
-        if let Some(failure) = failure {
-            return Err(failure);
-        }
-        self.save_findings(cover, &mut covered)?;
-        self.write_cases(covered, listener)
+        let covered = covered.map_err(|error| self.archive.give_up(error))?;
+        failure.map_or(Ok(()), Err)?;
+        self.save_findings(cover, &covered)?;
+        Ok(covered)
     }
 
     /// Comes before the final cases, so that a kill among those loses none.
-    pub fn save_findings(&mut self, cover: &CoverOptions, covered: &mut Covered) -> Result<()> {
-        let findings = Box::new(std::mem::take(&mut covered.findings));
+    pub fn save_findings(&mut self, cover: &CoverOptions, covered: &Covered) -> Result<()> {
+        (self.archive.folder.write_markers(&covered.markers))
+            .map_err(|error| self.archive.explain(error))?;
+        let findings = Box::new(covered.findings.clone());
         (self.archive).save(&self.program, &Work::Cover(cover.clone(), findings))
     }
 
@@ -92,26 +120,21 @@ impl Context {
     pub fn write_cases(
         &mut self,
         covered: Covered,
+        interface: Option<InterfaceOutcome>,
         listener: &mut dyn Listener,
     ) -> Result<(Summary, Markers)> {
-        let folder = &mut self.archive.folder;
-        let names = (folder.write_markers(&covered.markers))
-            .and_then(|()| folder.settle_cases(&covered.cases));
+        let names = self.archive.folder.settle_cases(&covered.cases);
         let names = names.map_err(|error| self.archive.explain(error))?;
-        let mut bugs = Vec::new();
+        let mut faults = Vec::new();
         for (index, (case, name)) in covered.cases.iter().zip(names).enumerate() {
             let path = self.archive.path().join(&name);
             listener.hear(&self.archive.folder, Event::Case(&path))?;
             let found = covered.bugs.iter().find(|found| found.case == index);
-            let test = self.write_test(case, found.map(|found| &found.bug), listener)?;
-            bugs.extend(found.map(|found| ListedBug {
-                bug: found.bug.clone(),
-                reached_from: match test {
-                    Some(_) => ReachedFrom::Entry,
-                    None => ReachedFrom::Fragment,
-                },
-                test: test.unwrap_or(name),
-                assumptions: found.assumptions.clone(),
+            self.write_test(case, found.map(|found| &found.bug), listener)?;
+            faults.extend(found.map(|found| ListedBug {
+                standing:
+                    (self.archive.manifest.gate.suppression_of(&found.bug)).unwrap_or_default(),
+                ..found.listed(name)
             }));
         }
         self.write_harnesses(listener)?;
@@ -119,28 +142,30 @@ impl Context {
         for gap in &gaps {
             listener.hear(&self.archive.folder, Event::Gap(gap))?;
         }
-        let summary = Summary {
+        let mut summary = Summary {
             tests: self.archive.folder.cases(),
-            bugs,
             marker_paths: Some(covered.markers.counts()),
+            interface,
             ..self.archive.summary(covered.stop, covered.totals, gaps)
         };
+        faults.retain(|fault| !self.archive.reported().contains(&fault.bug.identity()));
+        summary.bugs.extend(faults);
         (self.archive).close(&summary, Profile::default(), &self.options)?;
         Ok((summary, covered.markers))
     }
 
-    /// A case of the whole program is a test as well. Gives the name of its file.
+    /// A case of the whole program is a test as well.
     fn write_test(
         &mut self,
         case: &Case,
         bug: Option<&Bug>,
         listener: &mut dyn Listener,
-    ) -> Result<Option<String>> {
+    ) -> Result<()> {
         let Start::Program(inputs) = &case.start else {
-            return Ok(None);
+            return Ok(());
         };
-        if let Some(name) = bug.and_then(|bug| self.archive.test_of(bug)) {
-            return Ok(Some(name.clone()));
+        if bug.is_some_and(|bug| self.archive.reported().contains(&bug.identity())) {
+            return Ok(());
         }
         let ending = match (bug, &case.ending) {
             (Some(bug), _) => Ending::Bug(Box::new(bug.clone())),
@@ -162,7 +187,7 @@ impl Context {
         (self
             .archive
             .add(&self.program, &test, &Default::default(), listener))
-        .map(Some)
+        .map(drop)
     }
 
     /// The cases are safe without them, so what keeps them from being made is only a warning.
@@ -238,13 +263,6 @@ impl Recorder<'_> {
         let archive = &self.context.archive;
         (archive.folder.write_markers(&self.markers)).map_err(|error| archive.explain(error))
     }
-
-    fn tick(&mut self, status: &Status) -> Result<Option<Stop>> {
-        if self.markers_due.is_some_and(|due| due <= Instant::now()) {
-            self.write_markers()?;
-        }
-        self.context.archive.tell_progress(status, self.listener)
-    }
 }
 
 impl Observer for Recorder<'_> {
@@ -255,13 +273,13 @@ impl Observer for Recorder<'_> {
     }
 
     fn progress(&mut self, status: &Status) -> Option<Stop> {
-        if self.failure.is_some() || self.context.budget.cancel.is_cancelled() {
-            return Some(Stop::Interrupted);
+        if self.failure.is_none() && self.markers_due.is_some_and(|due| due <= Instant::now()) {
+            self.failure = self.write_markers().err();
         }
-        self.tick(status).unwrap_or_else(|failure| {
-            self.failure = Some(failure);
-            Some(Stop::Interrupted)
-        })
+        let Context {
+            archive, budget, ..
+        } = self.context;
+        archive.tell_progress(status, self.listener, &budget.cancel, &mut self.failure)
     }
 }
 

@@ -18,6 +18,8 @@ pub enum Event<'a> {
     /// About the job, and not from the program under test.
     Warning(&'a str),
     Test(WrittenTest<'a>),
+    /// The C program that reaches a new bug through a library's interface has been written.
+    Program(&'a Bug, &'a Path),
     /// A case of `cover` has its final name.
     Case(&'a Path),
     /// The first loss of paths for its reason and place.

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use lodestone_cases::{FUZZ_DATA, Harness, Manifest, NONDET, fuzz_inputs, suite_metadata};
 use lodestone_frontend::{FUZZ_ENTRY, largest_parameter};
 use lodestone_ir::{Owner, Program};
-use lodestone_search::Options;
+use lodestone_search::{Options, Policy};
 use sha2::{Digest, Sha256};
 
 use crate::seeds::read_corpus;
@@ -69,18 +69,8 @@ impl HarnessOptions {
         Ok(())
     }
 
-    /// Fails if any of the options is given.
-    pub(crate) fn refuse(&self) -> Result<()> {
-        match self.max_len.is_some() || !self.corpus.is_empty() || self.property.is_some() {
-            true => Err(Error::input(
-                "--max-len, --corpus and --property are for `run`",
-            )),
-            false => Ok(()),
-        }
-    }
-
-    fn set_up_fuzzing(&self, options: &mut Options, sink: Sink) -> Result<()> {
-        let Options { world, policy, .. } = options;
+    /// Adds the files of the corpus to the seeds.
+    pub(crate) fn read_corpus(&self, policy: &mut Policy, sink: Sink) -> Result<()> {
         for folder in &self.corpus {
             let seeds = read_corpus(folder)
                 .map_err(|error| Error::input(format!("--corpus {}: {error}", folder.display())))?;
@@ -92,6 +82,12 @@ impl HarnessOptions {
             }
             policy.seed_tests.extend(seeds.into_iter().map(fuzz_inputs));
         }
+        Ok(())
+    }
+
+    fn set_up_fuzzing(&self, options: &mut Options, sink: Sink) -> Result<()> {
+        let Options { world, policy, .. } = options;
+        self.read_corpus(policy, sink)?;
         let data = policy
             .seed_tests
             .iter()

@@ -5,8 +5,11 @@ use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use lodestone_cases::{Checks, Destination, FolderWriter, Harness, Setup, SymbolicArguments};
+use lodestone_cases::{
+    BugKind, Checks, Destination, FolderWriter, Harness, Setup, SymbolicArguments,
+};
 use lodestone_frontend::{Loaded, Request, Toolchain};
+use lodestone_ir::Program;
 use lodestone_search::{Checkpoints, CoverOptions, Fuzz, HostFile, Options};
 
 use crate::archive::Archive;
@@ -15,10 +18,10 @@ use crate::exploration::{Context, Work};
 use crate::stored::{self, Settings};
 use crate::task::Task;
 use crate::{
-    CheckChoices, Error, Event, Exploration, HarnessOptions, Limits, NamedLine, Result, SeedFiles,
-    Sink,
+    CheckChoices, Error, Event, Exploration, GateOptions, HarnessOptions, Limits, NamedLine,
+    Result, SeedFiles, Sink,
 };
-use crate::{dictionary, environment, harness};
+use crate::{dictionary, environment, harness, interface};
 
 /// It is only a description: no file is read before `start`.
 #[derive(Clone, Debug)]
@@ -29,7 +32,10 @@ pub struct Job {
     pub options: Options,
     /// With these the search is progressive, and the program needs no entry point.
     pub cover: Option<CoverOptions>,
+    /// A library's public headers. By default they are looked for.
+    pub headers: Vec<PathBuf>,
     pub checks: CheckChoices,
+    pub gate: GateOptions,
     pub harness: HarnessOptions,
     /// The line to reach.
     pub target: Option<NamedLine>,
@@ -66,7 +72,9 @@ impl Job {
             },
             options,
             cover: None,
+            headers: Vec::new(),
             checks: CheckChoices::default(),
+            gate: GateOptions::default(),
             harness: HarnessOptions::default(),
             target: None,
             files: Vec::new(),
@@ -85,6 +93,7 @@ impl Job {
         self.limits
             .apply(&mut self.options.resources, &mut budget)?;
         self.complete_options(sink)?;
+        let (gate, sequences) = (self.gate.read()?, self.seeds.sequences()?);
         self.destination.check()?;
 
         let toolchain = Toolchain::find(self.clang.as_deref())?.within(budget.clone());
@@ -93,25 +102,30 @@ impl Job {
             let default = self.options.world.max_length;
             self.request.parameter_length = Some(self.harness.max_len.unwrap_or(default));
         }
-        self.request.sanitize = self.options.checks.sanitize;
+        self.request.sanitize = self.options.checks.sanitize && self.cover.is_none();
         let loaded = load(&toolchain, &mut self.request, sink)?;
         for warning in &loaded.warnings {
             sink(Event::Warning(warning.trim_end()));
         }
+        let found = self.prepare_cover(&toolchain, &loaded.program, sink)?;
         let Job {
             mut options,
             cover,
             request,
             ..
         } = self;
-        if let Some(cover) = &cover {
-            cover.check(&loaded.program)?;
-            default_to_symbolic_inputs(&loaded.program, &mut options);
-        }
 
         options.world.outside.lists_environment = environment::is_listed(&loaded.program);
         let mut manifest = stored::describe(&loaded.program, &request, &options);
-        manifest.parameters = loaded.parameters;
+        let (interface, headers) = found.map(|it| (it.interface, it.files)).unzip();
+        (manifest.parameters, manifest.interface) = (loaded.parameters, interface);
+        manifest.signed_overflow_in_fragments =
+            cover.is_some() && self.checks.added.contains(&BugKind::SignedOverflow);
+        // The search cannot tell which bugs are new.
+        let sorts_bugs = gate.known.is_some() || !gate.suppressions.is_empty();
+        let stops_at_new_bug =
+            sorts_bugs && !std::mem::take(&mut options.policy.stop_on).is_empty();
+        manifest.gate = gate;
         if cover.is_none() {
             (self.harness).apply(&loaded.program, &mut manifest, &mut options, sink)?;
         }
@@ -129,6 +143,7 @@ impl Job {
             manifest: &manifest,
             program: &loaded.bitcode,
             files: Vec::from_iter(options.world.files.iter().map(|file| &file.contents[..])),
+            headers: headers.unwrap_or_default(),
             options: is_resumable.then(|| Settings::new(&options, &cover, &self.limits)),
             suite_metadata: (manifest.harness == Harness::TestComp)
                 .then(|| harness::describe_suite(&manifest, &request.inputs[0]))
@@ -136,8 +151,13 @@ impl Job {
         };
         let folder = FolderWriter::create(&self.destination, &setup)?;
         tracing::debug!(folder = %folder.path().display(), spent = ?budget.spent(), "the program is loaded");
+        if !sequences.sequences.is_empty() && manifest.interface.is_some() {
+            folder.write_sequences(&sequences)?;
+        }
+        let mut archive = Archive::new(folder, manifest, is_resumable);
+        archive.stops_at_new_bug = stops_at_new_bug;
         let context = Context {
-            archive: Archive::new(folder, manifest, is_resumable),
+            archive,
             program: loaded.program.into(),
             options,
             clang: Some(toolchain.clang().into()),
@@ -160,13 +180,15 @@ impl Job {
         if self.cover.is_some() {
             self.refuse_what_is_for_run()?;
             self.options.world.widens_capacity = false;
+            let is_header = |path: &mut PathBuf| path.extension().is_some_and(|it| it == "h");
+            self.headers
+                .extend(self.request.inputs.extract_if(.., is_header));
         }
-        // A fragment's unconstrained state would break every rule. A Test-Comp property asks for coverage,
-        // which a path that ends at its first uninitialised value would lose.
-        if self.cover.is_some() || self.harness.property.is_some() {
+        // A Test-Comp property asks for coverage, which a path that ends at its first uninitialised value would lose.
+        if self.harness.property.is_some() {
             self.options.checks = Checks::BASIC;
         }
-        (self.checks).validate(self.options.checks, self.cover.is_some())?;
+        (self.checks).validate(self.options.checks)?;
         if let Some(cover) = &mut self.cover {
             let list = self.request.entry.take().unwrap_or_default();
             (cover.entry_points).extend(list.split_terminator(',').map(String::from));
@@ -204,25 +226,56 @@ impl Job {
     }
 
     fn refuse_what_is_for_run(&self) -> Result<()> {
-        let world = &self.options.world;
         let refused = [
-            (
-                !self.seeds.files.is_empty() || !self.seeds.folders.is_empty(),
-                "seed tests",
-            ),
             (self.target.is_some(), "--target"),
-            (
-                self.options.policy.fuzz == Fuzz::Only || !self.dictionaries.is_empty(),
-                "--fuzz only or --dict",
-            ),
-            (world.malloc_may_fail, "--malloc-may-fail"),
-            (world.forward_output, "--show-output"),
+            (self.options.policy.fuzz == Fuzz::Only, "--fuzz only"),
+            (self.options.world.forward_output, "--show-output"),
+            (self.harness.max_len.is_some(), "--max-len"),
+            (self.harness.property.is_some(), "--property"),
         ];
         match refused.iter().find(|(is_given, _)| *is_given) {
             Some((_, what)) => Err(Error::input(format!(
                 "`cover` does not take {what}; `run` does"
             ))),
-            None => self.harness.refuse(),
+            None => Ok(()),
+        }
+    }
+
+    /// For `cover`, completes what depends on the program, and gives its interface if it is a library.
+    fn prepare_cover(
+        &mut self,
+        toolchain: &Toolchain,
+        program: &Program,
+        sink: Sink,
+    ) -> Result<Option<interface::Found>> {
+        let Some(cover) = &self.cover else {
+            return Ok(None);
+        };
+        cover.check(program)?;
+        default_to_symbolic_inputs(program, &mut self.options);
+        let has_main = program.user_body(program.entry).is_some();
+        if has_main && !self.harness.corpus.is_empty() {
+            return Err(Error::input(
+                "--corpus is for a library, and this program has a `main`. Pass its tests as --seed-dir",
+            ));
+        }
+        self.harness.read_corpus(&mut self.options.policy, sink)?;
+        if self.headers.is_empty() && (has_main || !cover.functions.is_empty()) {
+            return Ok(None);
+        }
+        let wishes = interface::Wishes {
+            headers: &self.headers,
+            functions: &cover.entry_points,
+        };
+        match interface::find(toolchain, &self.request, program, wishes) {
+            // The marker paths need none of that.
+            Err(Error::Input(cause)) if self.headers.is_empty() => {
+                sink(Event::Warning(&format!(
+                    "no sequences of calls are searched, since {cause}"
+                )));
+                Ok(None)
+            }
+            found => found.map(Some),
         }
     }
 }

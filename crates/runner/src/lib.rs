@@ -12,6 +12,7 @@
 
 mod allocator;
 mod archive;
+mod bug_search;
 pub mod case_search;
 mod checkpoints;
 mod checks;
@@ -22,7 +23,9 @@ mod environment;
 mod error;
 mod event;
 mod exploration;
+mod gate;
 mod harness;
+mod interface;
 mod job;
 pub mod klee;
 mod machine;
@@ -44,6 +47,7 @@ pub use combining::{Combined, combine};
 pub use error::{Error, Result};
 pub use event::{Event, Sink, WrittenTest};
 pub use exploration::{Exploration, Outcome};
+pub use gate::GateOptions;
 pub use harness::HarnessOptions;
 pub use job::Job;
 pub use lodestone_frontend::Cancel;

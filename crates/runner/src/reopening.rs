@@ -8,6 +8,7 @@ use lodestone_search::{CoverBug, Findings};
 use crate::archive::Archive;
 use crate::checkpoints::CheckpointStore;
 use crate::exploration::{Context, Work};
+use crate::retrace::Lowering;
 use crate::stored::Settings;
 use crate::timeline::Timeline;
 use crate::{Error, Event, Exploration, Limits, Result, Sink, retrace, tools};
@@ -45,7 +46,12 @@ pub fn reopen(
     }
     limits.apply(&mut options.resources, &mut budget)?;
     let lower = |sink: Sink| {
-        retrace::load_program(&folder, clang.as_deref(), cover.is_some(), &budget, sink)
+        let lowering = if cover.is_some() {
+            Lowering::ForCases
+        } else {
+            Lowering::AsRun
+        };
+        retrace::load_program(&folder, clang.as_deref(), lowering, &budget, sink)
     };
     let (store, program, checkpoint) =
         CheckpointStore::recover(&folder, writer.tests(), lower, sink)?;
@@ -154,12 +160,8 @@ fn earlier_findings(folder: &Folder) -> Result<Findings> {
                 (Start::Program(inputs), Some(test)) => *inputs == test.inputs,
                 _ => *name == listed.test,
             })?;
-        let (bug, assumptions) = (listed.bug, listed.assumptions);
-        Some(CoverBug {
-            bug,
-            case,
-            assumptions,
-        })
+        let (bug, grounds) = (listed.bug, listed.grounds);
+        Some(CoverBug { bug, case, grounds })
     });
     let bugs = bugs.collect();
     Ok(Findings::with_cases(

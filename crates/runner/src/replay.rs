@@ -1,8 +1,9 @@
 //! Finds what a path stands for in a native replay, which `lodestone_native` then does.
 
+use std::collections::HashSet;
 use std::path::Path;
 
-use lodestone_cases::{Case, Folder, KTest, Markers, Record, Text};
+use lodestone_cases::{Case, CaseEnding, Folder, KTest, Markers, Record, Start, Text};
 use lodestone_frontend::Budget;
 use lodestone_native::Tools;
 
@@ -10,7 +11,8 @@ use crate::{Error, Result, Sink, environment, job};
 
 pub enum Replayable {
     Tests(Folder, Vec<Record>),
-    Cases(Folder, Markers, Vec<(String, Case)>),
+    /// With the tests of bugs that no case has.
+    Cases(Folder, Markers, Vec<(String, Case)>, Vec<Record>),
 }
 
 impl Replayable {
@@ -23,19 +25,37 @@ impl Replayable {
                 ));
             }
             let (folder, markers, case) = Folder::of_case(path)?;
-            return Ok(Replayable::Cases(folder, markers, vec![case]));
+            return Ok(Replayable::Cases(folder, markers, vec![case], Vec::new()));
         }
         let (mut folder, records) = if path.is_dir() {
             let folder = Folder::open(path)?;
             if folder.has_markers() && !has_own_build {
                 let markers = folder.markers()?;
                 let cases = folder.cases(&markers)?;
-                return Ok(Replayable::Cases(folder, markers, cases));
+                let of_programs = cases
+                    .iter()
+                    .filter(|(_, case)| matches!(case.start, Start::Program(_)));
+                let in_cases =
+                    HashSet::<_>::from_iter(of_programs.filter_map(
+                        |(_, case)| match &case.ending {
+                            CaseEnding::Bug(bug) => Some(bug.identity()),
+                            _ => None,
+                        },
+                    ));
+                let mut records = folder.records()?;
+                records.retain(|it| {
+                    it.bug(&folder.manifest)
+                        .is_some_and(|bug| !in_cases.contains(&bug.identity()))
+                });
+                return Ok(Replayable::Cases(folder, markers, cases, records));
             }
-            let records = folder.records()?;
+            let mut records = folder.records()?;
+            records.retain(|record| !record.is_doubtful());
             (folder, records)
         } else {
-            KTest::read(path)?;
+            if path.extension().is_none_or(|it| it != "c") {
+                KTest::read(path)?;
+            }
             let (folder, record) = Folder::of_test(path)?.ok_or_else(|| {
                 Error::input(format!(
                     "{} is not in the output folder of the run that wrote it",

@@ -17,19 +17,39 @@ use crate::{Result, Sink, environment, job};
 /// In instructions. An input that a test asks for later than this is shown without its type.
 const FUEL_FOR_TYPES: u64 = 50_000_000;
 
-/// `is_library` is set for `cover`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lowering {
+    /// With its entry point and all its checks.
+    AsRun,
+    /// The same, with all the functions of a folder of `cover`.
+    Whole,
+    /// As the search for marker paths has it.
+    ForCases,
+}
+
+impl Lowering {
+    /// For running the folder's tests again.
+    pub fn of(folder: &Folder) -> Lowering {
+        if folder.has_markers() {
+            Lowering::Whole
+        } else {
+            Lowering::AsRun
+        }
+    }
+}
+
 pub fn load_program(
     folder: &Folder,
     clang: Option<&Path>,
-    is_library: bool,
+    lowering: Lowering,
     budget: &Budget,
     sink: Sink,
 ) -> Result<Program> {
     let mut request = Request {
         inputs: vec![folder.program_path()?],
         entry: Some(folder.manifest.entry_point.clone()),
-        library: is_library,
-        sanitize: folder.manifest.looked_for().sanitize,
+        library: lowering != Lowering::AsRun,
+        sanitize: folder.manifest.looked_for().sanitize && lowering != Lowering::ForCases,
         ..Request::default()
     };
     let toolchain = Toolchain::find(clang)?.within(budget.clone());
@@ -101,7 +121,7 @@ impl<'a> TypedInputs<'a> {
 
     fn load(&self) -> Result<(Program, Options)> {
         let (folder, quiet): (_, Sink) = (self.folder, &mut |_| {});
-        let program = load_program(folder, None, folder.has_markers(), &self.budget, quiet)?;
+        let program = load_program(folder, None, Lowering::of(folder), &self.budget, quiet)?;
         Ok((program, options_of(folder, quiet)?))
     }
 }

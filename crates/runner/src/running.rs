@@ -18,14 +18,12 @@ impl Context {
         from: Progress,
         listener: &mut dyn Listener,
     ) -> Result<(Summary, Profile)> {
-        let mut recorder = Recorder {
-            archive: &mut self.archive,
-            program: &self.program,
+        let mut recorder = Recorder::new(
+            &mut self.archive,
+            &self.program,
             listener,
-            cancel: &self.budget.cancel,
-            warned: HashSet::new(),
-            failure: None,
-        };
+            &self.budget.cancel,
+        );
         let outcome = search::explore(&self.program, &self.options, from, &mut recorder);
         let failure = recorder.failure;
         let outcome = outcome.map_err(|error| self.archive.give_up(error))?;
@@ -49,7 +47,7 @@ impl Context {
     }
 }
 
-struct Recorder<'a> {
+pub struct Recorder<'a> {
     archive: &'a mut Archive,
     program: &'a Program,
     listener: &'a mut dyn Listener,
@@ -58,13 +56,37 @@ struct Recorder<'a> {
     warned: HashSet<(Place, String)>,
     /// The first result that could not be written. Nothing is recorded after it, since a checkpoint
     /// would then count tests that the folder lacks.
-    failure: Option<Error>,
+    pub failure: Option<Error>,
+    pub wants_only_bugs: bool,
 }
 
-impl Recorder<'_> {
+impl<'a> Recorder<'a> {
+    pub fn new(
+        archive: &'a mut Archive,
+        program: &'a Program,
+        listener: &'a mut dyn Listener,
+        cancel: &'a Cancel,
+    ) -> Self {
+        Recorder {
+            archive,
+            program,
+            listener,
+            cancel,
+            warned: HashSet::new(),
+            failure: None,
+            wants_only_bugs: false,
+        }
+    }
+
     fn record(&mut self, event: search::Event) -> Result<()> {
         let folder = &self.archive.folder;
         match event {
+            search::Event::Gap(_) if self.wants_only_bugs => Ok(()),
+            search::Event::Test(test, _)
+                if self.wants_only_bugs && !self.archive.is_new_bug(&test.ending) =>
+            {
+                Ok(())
+            }
             search::Event::Test(test, footprint) if self.listener.wants(folder, &test) => (self
                 .archive
                 .add(self.program, &test, &footprint, self.listener))
@@ -104,12 +126,6 @@ impl Observer for Recorder<'_> {
     }
 
     fn progress(&mut self, status: &Status) -> Option<Stop> {
-        if self.failure.is_some() || self.cancel.is_cancelled() {
-            return Some(Stop::Interrupted);
-        }
-        (self.archive.tell_progress(status, self.listener)).unwrap_or_else(|failure| {
-            self.failure = Some(failure);
-            Some(Stop::Interrupted)
-        })
+        (self.archive).tell_progress(status, self.listener, self.cancel, &mut self.failure)
     }
 }

@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use lodestone_cases::{Input, KTest};
 
+use crate::interface::Sequences;
 use crate::{Error, Event, Result, Sink};
 
 /// `.ktest` files, and folders of them.
@@ -22,7 +23,7 @@ impl SeedFiles {
             let found = tests_in(folder).map_err(|error| {
                 Error::input(format!("cannot read {}: {error}", folder.display()))
             })?;
-            if found.is_empty() {
+            if found.is_empty() && Sequences::of(folder)?.is_none() {
                 sink(Event::Warning(&format!(
                     "{} holds no .ktest files",
                     folder.display()
@@ -32,6 +33,16 @@ impl SeedFiles {
         }
         let read = |path: &PathBuf| Ok(modernise(KTest::read(path)?.inputs));
         paths.iter().map(read).collect()
+    }
+
+    /// The sequences of calls that the folders have.
+    pub(crate) fn sequences(&self) -> Result<Sequences> {
+        let mut all = Sequences::default();
+        for folder in &self.folders {
+            all.sequences
+                .extend(Sequences::of(folder)?.unwrap_or_default().sequences);
+        }
+        Ok(all)
     }
 }
 

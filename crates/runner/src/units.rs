@@ -171,6 +171,9 @@ impl Unit {
         let mut options: Options = serde_json::from_str(&contents.options)
             .map_err(|error| Error::input(format!("{} is damaged: {error}", path.display())))?;
         stored::restore(&mut options, &contents.manifest, files, Vec::new());
+        if let Work::Cover(..) = contents.work {
+            options.checks = contents.manifest.looked_for_in_cases();
+        }
         limits.apply(&mut options.resources, &mut budget)?;
         options.resources.checkpoints = Checkpoints::AtTheEnd;
         options.world.forward_output = false;

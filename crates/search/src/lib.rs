@@ -1,7 +1,7 @@
 //! Lodestone's searches, and the workers that run them. It is internal to Lodestone, and has no stable interface.
 //!
-//! [`explore`] is the exhaustive search of `run`, and [`cover`] the progressive one. Both are strategies of
-//! one pool of workers, which keeps the limits and takes the checkpoints. Nothing here prints or opens a
+//! [`explore`] is the exhaustive search of `run`, [`cover`] the progressive one, and [`search_interface`] that for
+//! sequences of calls to a library. All are strategies of one pool of workers, which keeps the limits and takes the checkpoints. Nothing here prints or opens a
 //! file: results leave through an [`Observer`].
 
 mod error;
@@ -9,6 +9,7 @@ mod exhaustive;
 mod findings;
 mod fuel;
 mod fuzzing;
+mod interface;
 mod observer;
 mod options;
 mod pool;
@@ -18,6 +19,7 @@ mod searchers;
 
 pub use error::Error;
 pub use exhaustive::{Combiner, Footprint, Outcome, Premise, Progress, explore};
+pub use interface::{Finding, InterfaceSearch, Searched, search_interface};
 pub use lodestone_exec::decisions::DecisionTraces;
 pub use lodestone_exec::{
     Checks, HostFile, Note, UnknownFunctions, World, builtin_names, located, source_path,

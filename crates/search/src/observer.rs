@@ -4,7 +4,7 @@ use lodestone_cases::{Coverage, Gap, Markers, Merges, Paths, Statistics, Stop, T
 use lodestone_exec::{Counts, Machine, Note};
 use serde::{Deserialize, Serialize};
 
-use crate::{CoverProgress, Findings, Footprint, FoundCase, Progress};
+use crate::{CoverProgress, Finding, Findings, Footprint, FoundCase, Progress};
 
 /// Receives a search's results as they appear. Every call comes from the thread that started the search.
 pub trait Observer {
@@ -29,6 +29,8 @@ pub enum Event {
     Markers(Box<Markers>),
     /// A confirmed case that covers a new marker path or has a new bug. A later one may make it redundant.
     Case(Box<FoundCase>),
+    /// The first bug of its kind and place that a valid sequence of calls leads to.
+    Finding(Box<Finding>),
     /// The first loss of paths for its reason and place.
     Gap(Gap),
     /// Something that the user should know, and that does not stop the search.
@@ -53,6 +55,8 @@ pub struct Status {
     pub totals: Totals,
     /// All zero in an exhaustive search.
     pub marker_paths: CoverProgress,
+    /// In the search of an interface, how many sequences have done something new.
+    pub sequences: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

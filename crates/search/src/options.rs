@@ -56,6 +56,9 @@ pub struct Policy {
     /// The search steers towards it, and stops with the first test that reaches it.
     #[serde(skip)]
     pub target: Option<Target>,
+    /// The search stops once it has taken no new edge for so much work, and for as much as its last one took.
+    #[serde(skip)]
+    pub patience: Option<u64>,
     /// Give a test for every failing path, not only for the first of each kind and place.
     pub test_every_failure: bool,
     /// With `Tests::All`, give a test for each path that is unfinished when the run stops, not only

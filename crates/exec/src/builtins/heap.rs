@@ -20,6 +20,10 @@ pub const TABLE: Table = &[
     ("__lodestone_allocate_aligned", allocate_aligned),
     ("klee_define_fixed_object", define_fixed_object),
     ("klee_mark_global", mark_global),
+    ("__lodestone_is_live", |_, state, arguments| {
+        let object = state.memory.get(arguments.raw(0).0.origin());
+        Ok(Reply::number(object.is_some().into()))
+    }),
     ("memcpy", |machine, state, arguments| {
         copy(machine, state, arguments, false)
     }),
@@ -170,7 +174,9 @@ impl<'p> Machine<'p> {
         state: &mut State<'p>,
         block: Option<Allocation>,
     ) -> Step<Option<Allocation>> {
-        if self.world.malloc_may_fail && self.is_for_the_user(state) {
+        // A state that begins in the user's code has no inputs with which a test could say so.
+        let has_inputs = || state.thread.frames[0].code.owner == Owner::Runtime;
+        if self.world.malloc_may_fail && has_inputs() && self.is_for_the_user(state) {
             return Ok(if self.decide_by_input(state, "malloc fails")? {
                 None
             } else {

@@ -30,6 +30,9 @@ pub const TABLE: Table = &[
     ("klee_close_merge", |machine, _, _| {
         request(machine, Pause::CloseMerge)
     }),
+    ("__lodestone_pause", |machine, _, _| {
+        request(machine, Pause::Requested)
+    }),
 ];
 
 impl<'p> Machine<'p> {

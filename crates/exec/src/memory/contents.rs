@@ -397,6 +397,17 @@ impl Contents {
             });
     }
 
+    /// Visits the offset and the origin of each pointer of this length.
+    pub fn for_each_pointer(&self, length: u32, mut visit: impl FnMut(u32, Origin)) {
+        self.pages
+            .walk(&mut (), |_, _| true, &mut |_, index, page| {
+                let offsets = (0..PAGE).step_by(length as usize);
+                for at in offsets.filter(|&at| page.has_origins(at, length)) {
+                    visit(index as u32 * PAGE + at, page.origin(at, length));
+                }
+            });
+    }
+
     pub(super) fn add_terms_to(&self, roots: &mut Roots) {
         if let Some(backing) = self.backing {
             roots.add(backing.array);

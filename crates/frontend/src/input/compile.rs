@@ -12,10 +12,10 @@ use crate::toolchain::Toolchain;
 
 /// The last dialect with K&R definitions and implicit declarations, and the old way of merging
 /// tentative definitions across files.
-const DIALECT: [&str; 2] = ["-std=gnu17", "-fcommon"];
+pub const DIALECT: [&str; 2] = ["-std=gnu17", "-fcommon"];
 
 /// Unlike `-w`, this also silences the warnings that newer clangs treat as errors.
-const QUIET: [&str; 2] = ["-Wno-everything", "-Qunused-arguments"];
+pub const QUIET: [&str; 2] = ["-Wno-everything", "-Qunused-arguments"];
 
 /// Old programs have their own `getline` and the like, which the headers declare only outside ISO C.
 const OLD_DIALECT: [&str; 2] = ["-std=gnu89", "-D__STRICT_ANSI__"];

@@ -77,11 +77,22 @@ pub fn architecture(triple: &str) -> &str {
     }
 }
 
-pub fn read_all(
-    toolchain: &Toolchain,
-    request: &Request,
-    warnings: &mut Vec<String>,
-) -> Result<Vec<Object>> {
+/// An input, or a file that a compilation database lists.
+pub struct File {
+    pub path: PathBuf,
+    is_listed: bool,
+    /// With the options that a database has for it.
+    pub request: Request,
+    own_headers: Option<PathBuf>,
+}
+
+impl File {
+    pub fn is_c(&self) -> bool {
+        (self.path.extension()).is_some_and(|extension| extension == "c" || extension == "i")
+    }
+}
+
+pub fn files(request: &Request, warnings: &mut Vec<String>) -> Result<Vec<File>> {
     if request.inputs.is_empty() {
         return Err(Error::Input("no input files were given".to_owned()));
     }
@@ -94,16 +105,11 @@ pub fn read_all(
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
     let named: Vec<_> = files.iter().map(|path| real(path)).collect();
     let listed = entries.iter().filter(|entry| !named.contains(&entry.file));
-    let jobs: Vec<_> = (files.into_iter().map(|path| (path, false)))
-        .chain(listed.map(|entry| (&entry.file, true)))
-        .collect();
-
-    let read = |&(path, listed): &(&PathBuf, bool)| -> Result<_> {
-        let mut warnings = Vec::new();
-        if !path.extension().is_some_and(|e| e == "c" || e == "i") {
-            return Ok((read_binary(path, &mut warnings)?, warnings));
-        }
-        let mut request = request.clone();
+    let file = |(path, is_listed): (&PathBuf, bool)| {
+        let mut request = Request {
+            inputs: Vec::new(),
+            ..request.clone()
+        };
         let entry = database::nearest(&entries, &real(path));
         if let Some(entry) = entry {
             // The user's own macros and options come later, and so win.
@@ -113,9 +119,32 @@ pub fn read_all(
                 .map(|define| format!("-D{define}"));
             (request.clang_args).splice(0..0, entry.options.kept.iter().cloned().chain(defines));
         }
-        let own_headers = entry.and_then(|entry| entry.options.own_headers.as_deref());
+        File {
+            path: path.clone(),
+            is_listed,
+            request,
+            own_headers: entry.and_then(|entry| entry.options.own_headers.clone()),
+        }
+    };
+    let paths = (files.into_iter().map(|path| (path, false)))
+        .chain(listed.map(|entry| (&entry.file, true)));
+    Ok(paths.map(file).collect())
+}
+
+pub fn read_all(
+    toolchain: &Toolchain,
+    request: &Request,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Object>> {
+    let jobs = files(request, warnings)?;
+    let read = |file: &File| -> Result<_> {
+        let (path, listed, mut warnings) = (&file.path, file.is_listed, Vec::new());
+        if !file.is_c() {
+            return Ok((read_binary(path, &mut warnings)?, warnings));
+        }
+        let (request, own_headers) = (&file.request, file.own_headers.as_deref());
         let compiled = read_file(path).and_then(|_| {
-            compile::compile_for_target(toolchain, &request, own_headers, path, &mut warnings)
+            compile::compile_for_target(toolchain, request, own_headers, path, &mut warnings)
         });
         let objects = match compiled {
             Err(Error::Input(cause)) if listed => {

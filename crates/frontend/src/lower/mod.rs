@@ -278,6 +278,7 @@ impl ModuleLowerer {
         let global = Global {
             name,
             symbol: variable.name(),
+            exported: !variable.linkage().is_local(),
             ty: self.source_type(described),
             owner: self.owner,
             location: described.and_then(|d| {

@@ -2,7 +2,7 @@
 
 use std::ffi::CString;
 
-use lodestone_ir::{Predicate, SourceType, SourceTypes, TypeId, TypeKind};
+use lodestone_ir::{Predicate, SourceType, SourceTypes, TypeId, TypeKind, names_a_length};
 
 use crate::llvm::{self, Builder, Module, Opcode, Ty, Value};
 
@@ -484,19 +484,4 @@ fn is_signed(ty: &SourceType) -> bool {
         ty.kind,
         TypeKind::Integer { signed: true } | TypeKind::Character { signed: true }
     )
-}
-
-fn names_a_length(name: &str) -> bool {
-    const NAMES: [&str; 6] = ["n", "nmemb", "nitems", "nelems", "cap", "argc"];
-    const ENDS: [&str; 8] = [
-        "len", "length", "size", "sz", "count", "cnt", "capacity", "bytes",
-    ];
-    let name = name
-        .rsplit(['.', '>'])
-        .next()
-        .unwrap_or(name)
-        .to_lowercase();
-    NAMES.contains(&name.as_str())
-        || ENDS.iter().any(|end| name.ends_with(end))
-        || ["n_", "num_"].iter().any(|start| name.starts_with(start))
 }

@@ -18,6 +18,7 @@ fn builtin(name: &str) -> Option<*const ()> {
         "free" => memory::free as _,
         "__lodestone_allocate_aligned" => memory::allocate_aligned as _,
         "klee_get_obj_size" => object_size as _,
+        "__lodestone_is_live" => is_live as _,
         "memcpy" | "memmove" => memory::memmove as _,
         "memset" => memory::memset as _,
         "__lodestone_protect" => memory::protect as _,
@@ -69,6 +70,7 @@ fn builtin(name: &str) -> Option<*const ()> {
         | "__lodestone_assumption"
         | "__lodestone_vary"
         | "__lodestone_guess"
+        | "__lodestone_pause"
         | "__lodestone_executed"
         | "__lodestone_approximate"
         | "__lodestone_output_wanted"
@@ -148,6 +150,10 @@ extern "C" fn check_access(address: u64, length: u64) {
 /// Measuring would take as long as the reads that the caller goes on to make, which are checked.
 extern "C" fn accessible() -> u64 {
     u64::MAX
+}
+
+extern "C" fn is_live(address: u64) -> u64 {
+    memory::prefix(address, 1).len() as u64
 }
 
 extern "C" fn object_size(address: u64) -> u64 {

@@ -34,7 +34,7 @@ fn work_to_search(stream: &[u8]) -> u64 {
 }
 
 /// The greatest count that tells no more than this one does.
-fn class_of(count: u8) -> u8 {
+pub(super) fn class_of(count: u8) -> u8 {
     match count {
         0..=3 => count,
         4..=31 => (count + 1).next_power_of_two() - 1,
@@ -55,7 +55,7 @@ fn is_worth_a_try(earlier: u32) -> bool {
 
 /// What a run covers.
 #[derive(Default)]
-struct Coverage {
+pub(super) struct Coverage {
     edges: Vec<u32>,
     has_open_edge: bool,
     /// A failed check, or an edge without a test, that no run which ended alike has had.
@@ -170,7 +170,7 @@ impl Fuzzer<'_> {
     }
 
     /// Makes the child's last run nothing new.
-    fn note_coverage(&mut self, stop: Stop) -> Coverage {
+    pub(super) fn note_coverage(&mut self, stop: Stop) -> Coverage {
         let (target, exits) = (self.executor.target, stop == Stop::Exited);
         self.executor.work += WORK_PER_COUNTER * target.counters() as u64;
         let (exchange, mut coverage) = (self.executor.exchange(), Coverage::default());

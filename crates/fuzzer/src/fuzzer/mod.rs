@@ -3,6 +3,7 @@
 mod admission;
 mod fuel;
 mod probing;
+mod review;
 
 use libafl::HasMetadata;
 use libafl::mutators::Tokens;
@@ -20,6 +21,8 @@ use crate::mutation::replacement::Edit;
 use crate::mutation::{Mutator, Strategies, Strategy};
 use crate::{Executor, Result, Stop, Target, Traced};
 use fuel::Fuel;
+pub use review::Candidate;
+use review::Review;
 
 /// In about nanoseconds: of a batch, of one entry's turn in it, and of making one mutant.
 const WORK_PER_BATCH: u64 = 4_000_000;
@@ -52,7 +55,9 @@ struct BranchRecord {
 pub struct Fuzzer<'p> {
     executor: Executor<'p>,
     corpus: Corpus,
-    mutator: Mutator,
+    mutator: Mutator<'p>,
+    /// Present if the caller has a say in what joins the corpus.
+    review: Option<Review>,
     strategies: Strategies,
     /// How many entries were the first to take some edge.
     open_edges_taken: u64,
@@ -87,6 +92,7 @@ impl<'p> Fuzzer<'p> {
             executor: Executor::new(target, signals)?,
             corpus,
             mutator: Mutator::new(dictionary),
+            review: None,
             strategies: Strategies::default(),
             open_edges_taken: 0,
             planned: Vec::new(),
@@ -226,7 +232,7 @@ impl<'p> Fuzzer<'p> {
     }
 
     /// The first entry is the empty stream, whatever it does.
-    fn begin(&mut self) -> Result<()> {
+    pub fn begin(&mut self) -> Result<()> {
         let run = self.inputs_of(&[])?;
         self.admit(
             run.map(|run| Traced {
@@ -294,6 +300,11 @@ impl<'p> Fuzzer<'p> {
                 self.strategies
                     .charge(strategy, run.work + work_to_make(run.length as usize));
             }
+        }
+        if let Some(review) = &mut self.review {
+            let new = new.into_iter().map(|(stream, origin)| (stream, origin.0));
+            review.offer(new);
+            return Ok(runs);
         }
         for (stream, (entry, strategy)) in new {
             let before = (self.corpus.entries.len(), self.open_edges_taken);

@@ -4,6 +4,7 @@
 //! so the strategy that has lately found most is chosen most.
 
 pub mod dictionary;
+pub mod grammar;
 mod havoc;
 pub mod layout;
 mod records;
@@ -18,6 +19,7 @@ use libafl_bolts::rands::Rand;
 
 use crate::corpus::{Entry, State};
 use dictionary::Dictionary;
+use grammar::{Grammar, Leaves};
 use havoc::Havoc;
 pub use strategy::{Strategies, Strategy};
 
@@ -73,7 +75,9 @@ impl<'a> Material<'a> {
 }
 
 /// Makes random mutants.
-pub struct Mutator {
+pub struct Mutator<'g> {
+    /// With one, it alone says how a stream is changed.
+    pub grammar: Option<Box<dyn Grammar + 'g>>,
     dictionary: Dictionary,
     havoc: Havoc,
     mutant: Vec<u8>,
@@ -81,9 +85,10 @@ pub struct Mutator {
     input: Vec<u8>,
 }
 
-impl Mutator {
-    pub fn new(dictionary: Dictionary) -> Mutator {
+impl Mutator<'_> {
+    pub fn new(dictionary: Dictionary) -> Self {
         Mutator {
+            grammar: None,
             dictionary,
             havoc: Havoc::new(),
             mutant: Vec::new(),
@@ -92,8 +97,11 @@ impl Mutator {
     }
 
     /// Precedes the mutants of an entry.
-    pub fn prepare(&self, state: &mut State, entry: &Entry) {
+    pub fn prepare(&mut self, state: &mut State, entry: &Entry) {
         self.havoc.prepare(state, entry);
+        if let Some(grammar) = &mut self.grammar {
+            grammar.prepare(&entry.stream);
+        }
     }
 
     pub fn mutant(
@@ -108,6 +116,11 @@ impl Mutator {
             entries,
             dictionary: &self.dictionary,
         };
+        if let Some(grammar) = &mut self.grammar {
+            let havoc = &mut self.havoc;
+            self.mutant = grammar.mutant(&mut Leaves { material, havoc });
+            return &self.mutant;
+        }
         self.mutant.clone_from(&entry.stream);
         let growth_limit = match material.one_in(16) {
             true => longest,

@@ -67,6 +67,9 @@ pub(super) fn translate(event: runner::Event, listener: &mut dyn FnMut(Event)) {
                 listener(Event::Bug(Bug::new(bug, test.path, false)));
             }
         }
+        runner::Event::Program(bug, path) => {
+            listener(Event::Bug(Bug::new(bug, path.into(), false)))
+        }
         runner::Event::Case(path) => listener(Event::Case(path.into())),
         runner::Event::Gap(gap) => listener(Event::Gap(Gap {
             reason: gap.reason.name(),

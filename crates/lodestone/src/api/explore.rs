@@ -78,7 +78,7 @@ pub enum Check {
     SignedOverflow,
     /// A heap object that nothing points to at the exit.
     Leak,
-    /// A use of uninitialised memory. Only a [`Run`] takes it.
+    /// A use of uninitialised memory.
     Uninitialised,
 }
 

@@ -39,10 +39,12 @@ pub struct Bug {
     pub line: u32,
     /// The function that the line is in.
     pub function: String,
-    /// The test or case that leads to it.
+    /// The test, case or C program that leads to it.
     pub test: PathBuf,
     /// Whether it was seen only under unconstrained state, so that no real input may lead to it.
     pub in_fragment: bool,
+    /// Whether the baseline has it too, or a rule suppresses it. Only the bugs of an [`Outcome`] say so.
+    pub is_excused: bool,
     /// What its path took for granted, such as the time. If one is wrong, the bug may not happen.
     pub guesses: Vec<String>,
 }
@@ -57,6 +59,7 @@ impl Bug {
             function: bug.place.function.clone(),
             test,
             in_fragment,
+            is_excused: false,
             guesses: Vec::from_iter(bug.guesses.iter().map(|guess| guess.detail.clone())),
         }
     }
@@ -66,7 +69,10 @@ impl Outcome {
     pub(super) fn new(summary: &Summary, folder: &Path) -> Self {
         let bugs = summary.bugs.iter().map(|listed| {
             let in_fragment = listed.reached_from == ReachedFrom::Fragment;
-            Bug::new(&listed.bug, folder.join(&listed.test), in_fragment)
+            Bug {
+                is_excused: !listed.standing.is_new(),
+                ..Bug::new(&listed.bug, folder.join(&listed.test), in_fragment)
+            }
         });
         Outcome {
             complete: summary.complete,

@@ -1,6 +1,7 @@
 //! `lodestone cover`: progressive symbolic execution. The exit status is 1 when it found a bug that
-//! `main` reaches.
+//! `main` or a library's interface reaches.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueEnum;
@@ -25,6 +26,9 @@ pub struct Covering {
     /// Which strategies are used [default: pg]
     #[arg(long, value_enum, help_heading = "Covering")]
     preset: Option<Preset>,
+    /// A header with the library's public functions; may be repeated [default: they are looked for]
+    #[arg(long, value_name = "FILE", help_heading = "Covering")]
+    header: Vec<PathBuf>,
     /// Cover only this function; may be repeated
     #[arg(
         long,
@@ -48,6 +52,7 @@ impl Covering {
         cover.preset = self.preset.map_or(cover.preset, Into::into);
         cover.functions.extend(self.function);
         cover.lazy_depth = self.lazy_depth.unwrap_or(cover.lazy_depth);
+        job.headers.extend(self.header);
         job.request.optimise |= self.optimise;
     }
 }
@@ -55,15 +60,14 @@ impl Covering {
 /// Of the options of `run`, these do nothing here, or are refused.
 fn hide_if_for_run(argument: clap::Arg) -> clap::Arg {
     const IDS: [&str; 5] = [
-        "malloc_may_fail",
-        "seed_dir",
-        "seed_test",
+        "max_len",
+        "property",
+        "target",
         "show_output",
         "unknown_functions",
     ];
-    const HEADINGS: [Option<&str>; 2] = [Some("Merging"), Some("libFuzzer and Test-Comp")];
-    let is_for_run = IDS.contains(&argument.get_id().as_str())
-        || HEADINGS.contains(&argument.get_help_heading());
+    let is_for_run =
+        IDS.contains(&argument.get_id().as_str()) || argument.get_help_heading() == Some("Merging");
     if is_for_run {
         argument.hide(true)
     } else {

@@ -77,9 +77,16 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
             let replay = || native::replay_tests(&folder, &records, &settings);
             present_tests(&records, &with_bar(&bar, records.len(), replay)?)
         }
-        Replayable::Cases(folder, markers, cases) => {
-            let replay = || native::replay_cases(&folder, &markers, &cases, &settings);
-            present_cases(&markers, &cases, &with_bar(&bar, cases.len(), replay)?)
+        Replayable::Cases(folder, markers, cases, records) => {
+            let replay = || -> Result<_> {
+                let verdicts = native::replay_cases(&folder, &markers, &cases, &settings)?;
+                let tests = (!records.is_empty())
+                    .then(|| native::replay_tests(&folder, &records, &settings));
+                Ok((verdicts, tests.transpose()?))
+            };
+            let (verdicts, observed) = with_bar(&bar, cases.len() + records.len(), replay)?;
+            present_cases(&markers, &cases, &verdicts)
+                & observed.is_none_or(|it| present_tests(&records, &it))
         }
     };
     Ok(ExitCode::from(u8::from(!is_as_recorded)))

@@ -40,7 +40,7 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         Reopened::Finished(folder, summary) => {
             showing(|sink| restore_harnesses(&folder, clang.as_deref(), &limits, sink))?;
             show::show_folder(&folder)?;
-            Ok(run::status(&summary))
+            Ok(run::status(&summary, &folder.manifest))
         }
     }
 }

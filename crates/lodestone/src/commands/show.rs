@@ -10,7 +10,8 @@ use lodestone_cases::{Ending, Folder, KTest, Start};
 use lodestone_frontend::Budget;
 use lodestone_report::{
     Detail, advice_lines, bug_report, case_ending_phrase, closing_lines, count, ending_phrase,
-    fragment_bugs, function_table, input_lines, marker_path_phrase, printable,
+    excused_line, fault_groups, function_table, input_lines, interface_bugs, left_out_lines,
+    marker_path_phrase, printable, program_report,
 };
 use lodestone_runner::{TypedInputs, tools};
 
@@ -19,7 +20,7 @@ use crate::failure::Result;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// An output folder, a .ktest file, or a case of `cover`
+    /// An output folder, a test, or a case of `cover`
     #[arg(value_name = "DIR|TEST|CASE")]
     path: PathBuf,
 }
@@ -29,6 +30,12 @@ pub fn execute(Arguments { path }: Arguments) -> Result<ExitCode> {
         show_folder(&Folder::open(&path)?)?;
     } else if Folder::is_case(&path) {
         show_case(&path)?;
+    } else if let Some((folder, record)) = Folder::of_test(&path)
+        .ok()
+        .flatten()
+        .filter(|it| it.1.is_program())
+    {
+        console::print(program_report(&record, folder.path()));
     } else {
         show_test(&path)?;
     }
@@ -40,9 +47,14 @@ pub fn print_bugs(folder: &Folder, budget: Budget) -> Result<(usize, usize)> {
     let records = folder.records()?;
     let (mut seen, typed) = (HashSet::new(), TypedInputs::new(folder, budget));
     for record in &records {
-        if let Some(bug) = folder.manifest.bug_of(&record.ending)
+        if let Some(bug) = record.bug(&folder.manifest)
             && seen.insert(bug.identity())
+            && !record.is_program()
         {
+            if let Some(line) = excused_line(bug, &record.standing) {
+                console::print(line);
+                continue;
+            }
             let path = folder.path().join(&record.test);
             let inputs = match KTest::read(&path) {
                 Ok(test) => typed.lines(&test, Detail::Brief),
@@ -62,8 +74,22 @@ pub fn show_folder(folder: &Folder) -> Result<()> {
     let (bugs, tests) = print_bugs(folder, Budget::default())?;
     if folder.has_markers() {
         let markers = folder.markers()?;
-        let listed = summary.as_ref().map_or(&[][..], |summary| &summary.bugs);
-        console::print(fragment_bugs(listed, folder.path(), Detail::Full));
+        console::print(interface_bugs(
+            &folder.records()?,
+            &folder.manifest,
+            folder.path(),
+            Detail::Full,
+        ));
+        if let Some(summary) = &summary {
+            console::print(fault_groups(summary, folder.path()));
+            console::print(
+                summary
+                    .interface
+                    .as_ref()
+                    .map(left_out_lines)
+                    .unwrap_or_default(),
+            );
+        }
         console::print(function_table(&markers, Detail::Full) + "\n");
     }
     console::print(match summary {

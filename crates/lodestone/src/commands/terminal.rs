@@ -2,7 +2,7 @@
 //! terminal. The progress line is cleared before anything else is printed.
 
 use indicatif::ProgressBar;
-use lodestone_report::{Detail, bug_report, count, grouped, place_phrase, printable};
+use lodestone_report::{Detail, bug_report, count, excused_line, grouped, place_phrase, printable};
 use lodestone_runner::{Event, Sink};
 use lodestone_search::{Note, Status};
 
@@ -28,9 +28,15 @@ fn show(line: &ProgressBar, event: Event) {
         Event::Warning(warning) => line.suspend(|| console::warn(warning)),
         Event::Test(test) => {
             if let Some(bug) = test.new_bug {
-                let inputs = test.input_lines(Detail::Brief);
-                let report = bug_report(bug, &test.record.quotes, &inputs, &test.path);
-                line.suspend(|| console::print(report + "\n"));
+                let report = excused_line(bug, &test.record.standing).unwrap_or_else(|| {
+                    bug_report(
+                        bug,
+                        &test.record.quotes,
+                        &test.input_lines(Detail::Brief),
+                        &test.path,
+                    ) + "\n"
+                });
+                line.suspend(|| console::print(report));
             }
         }
         Event::Note(note) => line.suspend(|| show_note(note)),
@@ -42,7 +48,7 @@ fn show(line: &ProgressBar, event: Event) {
             console::forward(descriptor, bytes);
         }
         // They are listed at the end, with their counts.
-        Event::Gap(_) | Event::Case(_) => {}
+        Event::Gap(_) | Event::Case(_) | Event::Program(..) => {}
         _ if line.is_hidden() || line.is_finished() => {}
         Event::Progress {
             status,
@@ -75,13 +81,22 @@ fn progress_phrase(status: &Status, tests: u64, bugs: usize) -> String {
         marker_paths,
         ..
     } = status;
-    if marker_paths.total > 0 {
+    if let Some(sequences) = status.sequences {
+        let (kept, tried) = (
+            count(sequences, "sequence"),
+            grouped(totals.statistics.fuzzed_inputs),
+        );
+        return format!(
+            "{kept} of calls kept, {tried} tried, {}",
+            count(bugs as u64, "bug")
+        );
+    } else if marker_paths.total > 0 {
         return format!(
             "{} of {} covered, {} infeasible, {}",
             grouped(marker_paths.covered),
             count(marker_paths.total, "marker path"),
             grouped(marker_paths.infeasible),
-            count(marker_paths.bugs, "bug"),
+            count(marker_paths.bugs, "fault"),
         );
     }
     format!(

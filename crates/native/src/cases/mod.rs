@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::replay::{in_parallel, serve, unmet_need};
 use crate::{LIBRARY, Observed, Settings, Tools, stubs};
 pub use harnesses::{HARNESS_FOLDER, harness_files};
-use subject::Subject;
+pub use subject::Subject;
 pub use verdict::{Progress, Verdict};
 
 const RUNTIME: &str = include_str!("../../c/cases.c");

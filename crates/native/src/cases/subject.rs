@@ -86,7 +86,8 @@ impl<'a> Subject<'a> {
         cases: &[(String, Case)],
         is_served: bool,
     ) -> Result<Vec<u8>> {
-        let manifest = self.manifest();
+        let mut manifest = self.manifest();
+        manifest.look_for(manifest.looked_for_in_cases());
         let mut plan = Bodies {
             checks: build::checks(&manifest),
             library: self.library(&manifest, is_served),

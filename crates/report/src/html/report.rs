@@ -138,6 +138,7 @@ impl Page<'_> {
             "place": self.place(&finding.bug.place),
             "test": printable(&finding.test),
             "isFragment": finding.is_fragment,
+            "standing": crate::bug::standing_word(&finding.standing),
             "inputs": finding.inputs,
             "steps": list(finding.steps(), |step| json!({
                 "place": self.place(&step.place),

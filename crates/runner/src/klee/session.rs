@@ -215,7 +215,10 @@ impl Listener for Session<'_> {
             Event::Note(note) => self.note(note),
             Event::Output(descriptor, bytes) => (self.print)(descriptor, bytes),
             Event::Warning(warning) => self.warn("WARNING", warning),
-            Event::BuildingLibrary(_) | Event::Case(_) | Event::Retraced(..) => {}
+            Event::BuildingLibrary(_)
+            | Event::Case(_)
+            | Event::Program(..)
+            | Event::Retraced(..) => {}
         }
         Ok(())
     }

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use lodestone_cases::{Case, ListedBug, Markers, Place, ReachedFrom, Summary};
+use lodestone_cases::{Case, Markers, Place, ReachedFrom, Summary};
 use lodestone_ir::{FunctionId, Program, Stretch};
-use lodestone_report::{Finding, Route, Step, path_of, stretches_of};
+use lodestone_report::{Route, Step, path_of, stretches_of};
 
 use super::gather::Gathering;
 
@@ -93,18 +93,8 @@ impl Gathering<'_> {
             .filter(|bug| bug.reached_from == ReachedFrom::Fragment)
             .collect();
         let first = self.findings.len();
-        for ListedBug {
-            bug,
-            test,
-            assumptions,
-            ..
-        } in &listed
-        {
-            self.findings.push(Finding {
-                is_fragment: true,
-                inputs: assumptions.clone(),
-                ..self.plain_finding(bug, test, None)
-            });
+        for bug in &listed {
+            self.findings.push(self.plain_finding(bug, None));
         }
         let markers = self.problems.or_none(self.folder.markers())?;
         let program = self.retracing.as_ref().map(|retracing| retracing.program);

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use lodestone_cases::{
-    Bug, Ending, Folder, GapReason, Input, KTest, Profile, ReachedFrom, Record, Summary,
+    Ending, Folder, GapReason, Input, KTest, ListedBug, Profile, ReachedFrom, Record, Summary,
 };
 use lodestone_ir::Program;
 use lodestone_report::{
@@ -41,7 +41,7 @@ pub fn results(
     let program = retrace::load_program(
         folder,
         clang,
-        folder.has_markers(),
+        retrace::Lowering::of(folder),
         &Default::default(),
         sink,
     );
@@ -202,14 +202,13 @@ impl Gathering<'_> {
         records.extend(
             listed
                 .filter(|listed| {
-                    listed.reached_from == ReachedFrom::Entry && !recorded.contains(&listed.test)
+                    listed.reached_from != ReachedFrom::Fragment && !recorded.contains(&listed.test)
                 })
                 .map(|listed| Record {
                     test: listed.test.clone(),
-                    ending: Ending::Bug(Box::new(listed.bug.clone())),
-                    quotes: Default::default(),
-                    path: None,
-                    reaches_target: false,
+                    standing: listed.standing.clone(),
+                    grounds: listed.grounds.clone(),
+                    ..Record::new(Ending::Bug(Box::new(listed.bug.clone())))
                 }),
         );
         if let Some(summary) = summary.filter(|_| self.counts_tests) {
@@ -225,8 +224,15 @@ impl Gathering<'_> {
         let (mut seen, mut unreadable, mut astray) = (HashSet::new(), Vec::new(), Vec::new());
         for (index, record) in records.iter().enumerate() {
             sink(Event::Retraced(index, records.len()));
-            let bug = (self.folder.manifest.bug_of(&record.ending))
+            let bug = record
+                .bug(&self.folder.manifest)
                 .filter(|bug| seen.insert(bug.identity()));
+            let listed = bug.and_then(|_| record.listed());
+            if record.is_program() {
+                self.findings
+                    .extend(listed.map(|it| self.plain_finding(&it, None)));
+                continue;
+            }
             self.tests.push(record.test.clone());
             let test = KTest::read(&self.folder.path().join(&record.test));
             let inputs = test
@@ -234,7 +240,7 @@ impl Gathering<'_> {
                 .ok()
                 .map(|test| test.inputs);
             self.findings
-                .extend(bug.map(|bug| self.plain_finding(bug, &record.test, inputs.as_deref())));
+                .extend(listed.map(|it| self.plain_finding(&it, inputs.as_deref())));
             if let Some(inputs) = inputs
                 && let Err(instead) = self.retrace(&inputs, &record.ending, bug.is_some())
             {
@@ -251,16 +257,18 @@ impl Gathering<'_> {
     }
 
     /// What is known of a bug without running its test.
-    pub fn plain_finding(&self, bug: &Bug, test: &str, inputs: Option<&[Input]>) -> Finding {
-        let arguments = self.folder.manifest.argument_bytes();
+    pub fn plain_finding(&self, listed: &ListedBug, inputs: Option<&[Input]>) -> Finding {
+        let (arguments, grounds) = (self.folder.manifest.argument_bytes(), &listed.grounds);
         Finding {
-            bug: bug.clone(),
-            test: test.into(),
-            is_fragment: false,
-            inputs: inputs.map_or(Vec::new(), |inputs| {
-                input_lines(&arguments, inputs, Detail::Full)
-            }),
-            route: Route::from_stack(&bug.stack),
+            bug: listed.bug.clone(),
+            test: listed.test.clone(),
+            is_fragment: listed.reached_from == ReachedFrom::Fragment,
+            standing: listed.standing.clone(),
+            inputs: match inputs {
+                Some(inputs) => input_lines(&arguments, inputs, Detail::Full),
+                None => [&grounds.calls[..], &grounds.assumptions].concat(),
+            },
+            route: Route::from_stack(&listed.bug.stack),
         }
     }
 

@@ -28,6 +28,23 @@ impl<'p> Worker<'p> {
         }
     }
 
+    /// See `Policy::patience`.
+    pub(super) fn stop_if_stalled(&mut self, patience: u64) {
+        let (session, fuzzing) = (
+            self.search.session,
+            self.campaign.as_ref().map_or(0, |it| it.work()),
+        );
+        let (taken, work) = (
+            session.image.edges.taken_count(),
+            self.engine.machine.work() + fuzzing,
+        );
+        if taken > self.last_gain.0 {
+            self.last_gain = (taken, work);
+        } else if work - self.last_gain.1 > patience.max(self.last_gain.1) {
+            session.monitor.stop(lodestone_cases::Stop::Time);
+        }
+    }
+
     pub(super) fn fuzz(&mut self, activity: Activity) -> Result<(), Error> {
         match (
             self.try_to_fuzz(activity),

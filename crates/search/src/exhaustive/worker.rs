@@ -55,6 +55,8 @@ pub(super) struct Worker<'p> {
     pub campaign: Option<Box<Campaign<'p>>>,
     shares: Shares,
     work_on_seeds: u64,
+    /// How many edges all workers had taken when that last grew, and our work then.
+    pub last_gain: (u32, u64),
     most_traces: usize,
     next_collection: usize,
 }
@@ -77,6 +79,9 @@ impl<'p> pool::Worker for Worker<'p> {
             return self.seed_runs.start_next(&mut self.engine.reporter);
         }
         self.bound_memory(queue);
+        if let Some(patience) = self.search.session.options.policy.patience {
+            self.stop_if_stalled(patience);
+        }
         let kind = self.next_kind();
         let cost = kind.map(|kind| match kind {
             Kind::Pending => self
@@ -258,6 +263,7 @@ impl<'p> Worker<'p> {
             campaign: None,
             shares: Shares::default(),
             work_on_seeds: 0,
+            last_gain: (0, 0),
             most_traces: (memory / BYTES_PER_TRACE) as usize,
             next_collection: 0,
         };

@@ -140,7 +140,9 @@ impl<'p> Campaign<'p> {
         let Some(task) = self.fuzzer.next_flip()? else {
             return Ok(false);
         };
-        let flipped = flip::follow(self.shared.session, &task, reporter);
+        let flipped = flip::follow(self.shared.session, &task, &|state, fault| {
+            reporter.unreported(state, fault).is_some()
+        });
         self.work += flipped.work;
         for inputs in flipped.failing {
             if let Some(run) = self.fuzzer.inputs_of_test(&inputs)? {

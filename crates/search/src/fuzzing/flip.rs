@@ -3,10 +3,9 @@
 //! Those sides are not explored. Their models go to the fuzzer, which goes on from there natively.
 
 use lodestone_cases::Input;
-use lodestone_exec::{Effort, Ending, Event, Limits, Machine, NoHooks, State};
+use lodestone_exec::{Effort, Ending, Event, Fault, Limits, Machine, NoHooks, State};
 use lodestone_fuzzer::Flip;
 
-use crate::findings::Reporter;
 use crate::pool::Session;
 
 /// In about nanoseconds. It doubles with each try at the same branches, a few times.
@@ -32,13 +31,17 @@ const LIMITS: Limits = Limits {
 #[derive(Default)]
 pub struct Flipped {
     pub passing: Vec<Vec<Input>>,
-    /// Those that fail a check in a way that has not been reported.
+    /// Those that fail a check in a way that is new.
     pub failing: Vec<Vec<Input>>,
     /// In about nanoseconds.
     pub work: u64,
 }
 
-pub fn follow<'p>(session: &'p Session<'p>, task: &Flip, reporter: &Reporter<'p>) -> Flipped {
+pub fn follow<'p>(
+    session: &'p Session<'p>,
+    task: &Flip,
+    is_new: &dyn Fn(&State, &Fault) -> bool,
+) -> Flipped {
     let (mut machine, mut flipped, edges) =
         (session.machine(), Flipped::default(), &session.image.edges);
     let budget = FIRST_WORK << task.tries.saturating_sub(1).min(MOST_DOUBLINGS);
@@ -57,7 +60,7 @@ pub fn follow<'p>(session: &'p Session<'p>, task: &Flip, reporter: &Reporter<'p>
         let turn = machine.run(&mut *state, LIMITS, &mut NoHooks);
         for event in turn.events {
             if let Event::Failed(failing, fault) | Event::Recovered(failing, fault) = event
-                && reporter.unreported(&failing, &fault).is_some()
+                && is_new(&failing, &fault)
             {
                 flipped
                     .failing

@@ -6,7 +6,7 @@
 
 mod campaign;
 mod division;
-mod flip;
+pub mod flip;
 mod judge;
 mod models;
 

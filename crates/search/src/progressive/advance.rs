@@ -10,7 +10,7 @@ use lodestone_exec::{
     AccessKind, Effort, Ending, Event, Fault, Flow, Halt, Hooks, Limits, Machine, State, Step,
 };
 use lodestone_ir::{self as ir, BinaryOp, BlockId, Cursor, FunctionId, Point, Predicate, Type};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Progressive;
 use super::analysis::Analysis;
@@ -22,6 +22,9 @@ use crate::findings::make_clear;
 /// The most marker paths and frames that a fragment may have.
 pub const LONGEST_FRAGMENT: usize = 4_000;
 const DEEPEST_FRAGMENT: usize = 200;
+
+/// Of one fault in one job.
+const MOST_IMPOSSIBLE_TRIES: u32 = 3;
 
 /// A state, and what progressive execution knows about it.
 #[derive(Clone)]
@@ -137,6 +140,8 @@ pub struct Exploration<'p> {
     is_whole_program: bool,
     regions: Regions,
     tried_null: FxHashSet<Site>,
+    /// How often each fault has needed a state that no code makes.
+    impossible: FxHashMap<(BugKind, Site), u32>,
     /// Where the step under way loads a pointer to.
     loaded_pointer: Option<Slot>,
     /// What `advance` leaves for its caller.
@@ -169,6 +174,7 @@ impl<'p> Exploration<'p> {
             is_whole_program: origin.is_whole_program(shared.analysis.program),
             regions: Regions::default(),
             tried_null: FxHashSet::default(),
+            impossible: FxHashMap::default(),
             loaded_pointer: None,
             siblings: Vec::new(),
             with_null: Vec::new(),
@@ -224,7 +230,8 @@ impl<'p> Exploration<'p> {
         }
         let kind = fault.kind();
         for site in fault.sites(&walk.state) {
-            if !(self.shared.tracker).has_fault(kind, site, self.is_whole_program) {
+            let is_given_up = self.impossible.get(&(kind, site)) >= Some(&MOST_IMPOSSIBLE_TRIES);
+            if !is_given_up && !(self.shared.tracker).has_fault(kind, site, self.is_whole_program) {
                 let (mut walk, mut path) = (walk.clone(), walk.state.path.clone());
                 machine.solver.limit_work(Some(Effort::FIRST.work()));
                 make_clear(machine, &walk.state, &mut path, fault);
@@ -233,6 +240,15 @@ impl<'p> Exploration<'p> {
                 self.possible_bugs.push(PossibleBug { kind, site, walk });
             }
         }
+    }
+
+    /// Whether the program's own code can make a state that has the fault. The walk then has such a state.
+    pub fn can_happen(&mut self, machine: &mut Machine<'p>, bug: &mut PossibleBug<'p>) -> bool {
+        machine.solver.limit_work(Some(Effort::FIRST.work()));
+        let can_happen = self.is_whole_program || self.with(machine).keep_possible(&mut bug.walk);
+        machine.solver.lift_limits();
+        *self.impossible.entry((bug.kind, bug.site)).or_default() += u32::from(!can_happen);
+        can_happen
     }
 
     fn pass(&mut self, walk: &mut Walk<'p>, point: Point) -> Step<Flow> {

@@ -3,10 +3,10 @@
 //! A fragment runs twice, with its stack and its objects elsewhere, and is cut where the two runs part.
 //! What is left does not depend on addresses, which a native run would not have.
 
-use lodestone_cases::{Bug, BugKind, CaseEnding, Start, StubCall, is_exit};
+use lodestone_cases::{Bug, BugKind, CaseEnding, ObjectKind, Start, StubCall, is_exit};
 use lodestone_exec::code::{Call, Op, Site};
 use lodestone_exec::value::Value;
-use lodestone_exec::{Access, Counts, Ending, Flow, Halt, Hooks, Machine, State, Step};
+use lodestone_exec::{Access, Counts, Ending, Fault, Flow, Halt, Hooks, Machine, State, Step};
 use lodestone_ir::Owner;
 
 use super::advance::{Cursors, LONGEST_FRAGMENT, Origin};
@@ -191,7 +191,11 @@ impl<'p> Run<'_> {
                 let site = expected
                     .filter(|site| sites.contains(site))
                     .unwrap_or(sites[0]);
-                let bug = describe(machine, &state, &state.path, &fault, site);
+                let mut bug = describe(machine, &state, &state.path, &fault, site);
+                if let Some((object, name)) = bug.object.as_mut().zip(self.assumed_object(&fault)) {
+                    (object.kind, object.name, object.allocated) =
+                        (ObjectKind::Assumed, Some(name), None);
+                }
                 if self.is_recorded {
                     self.outcome.ending = CaseEnding::Bug(Box::new(bug.clone()));
                 }
@@ -199,6 +203,16 @@ impl<'p> Run<'_> {
             }
             _ => {}
         }
+    }
+
+    /// The name of the lazy object that the fault is about, if it is about one.
+    fn assumed_object(&self, fault: &Fault) -> Option<String> {
+        let (Fault::Memory(_, access), Start::Fragment(fragment)) = (fault, self.start) else {
+            return None;
+        };
+        let index = (self.addresses.objects.iter())
+            .position(|it| it.origin() == access.pointer.origin())?;
+        Some(fragment.objects[index].name.clone())
     }
 
     fn call(

@@ -1,8 +1,8 @@
 //! Turns a walk's model into the start of a case, with only the bytes that its constraints mention.
 
 use lodestone_cases::{
-    self as cases, Contents, Data, Fragment, GlobalData, Local, Object, Output, Piece, Pointer,
-    Referent, Scalar, Start, StubCall,
+    self as cases, Contents, Data, Fragment, GlobalData, Grounds, Local, Object, Output, Piece,
+    Pointer, Referent, Scalar, Start, StubCall,
 };
 use lodestone_ir::{SourceTypes, Type, TypeId, TypeKind};
 
@@ -10,21 +10,21 @@ use super::advance::{Explorer, Walk};
 use super::analysis::exists_natively;
 use super::calls::{ANY_FUNCTION, stub_pointer, symbol};
 use super::lazy::binding;
-use super::unknowns::{Field, Role, Word, kind_of};
+use super::unknowns::{Field, Role, Word};
 use crate::findings::{Readability, prefer};
 use lodestone_exec::memory::Source;
 use lodestone_exec::value::{Segment, sign_extend};
 
 /// A scalar on which the walk depends, with its value.
-struct Finding {
-    region: u32,
-    field: Field,
-    contents: Contents,
+pub struct Finding {
+    pub region: u32,
+    pub field: Field,
+    pub contents: Contents,
 }
 
 impl<'p> Explorer<'_, 'p> {
-    /// The start, and the values that it assumes, as C.
-    pub fn extract(&mut self, mut walk: Walk<'p>) -> (Start, Vec<String>) {
+    /// The start, and if it `has_fault` what it assumes.
+    pub fn extract(&mut self, mut walk: Walk<'p>, has_fault: bool) -> (Start, Grounds) {
         if self.is_whole_program {
             let readability = match self.shared.session.options.policy.readable_inputs {
                 true => Readability::OfATest,
@@ -34,10 +34,11 @@ impl<'p> Explorer<'_, 'p> {
             prefer(self.machine, &walk.state, &mut path, readability);
             return (
                 Start::Program(self.machine.inputs(&walk.state, &path).0),
-                Vec::new(),
+                Grounds::default(),
             );
         }
-        for word in self.loose_words(&walk, &walk.state.path.constraints()) {
+        let constraints = walk.state.path.constraints();
+        for word in self.loose_words(&walk, &constraints) {
             let length = self.machine.pointer_bits / 8;
             if bytes(&walk, word, length).iter().any(|&byte| byte != 0) {
                 // If this fails the pointer stays a number, and the concrete run shows what comes of it.
@@ -45,14 +46,14 @@ impl<'p> Explorer<'_, 'p> {
             }
         }
         let findings = self.findings(&walk);
-        let assumptions = findings
-            .iter()
-            .filter_map(|found| self.assumption(&walk, found))
-            .collect();
-        (Start::Fragment(self.fragment(&walk, findings)), assumptions)
+        let grounds = has_fault.then(|| self.grounds(&walk, &findings, &constraints));
+        (
+            Start::Fragment(self.fragment(&walk, findings)),
+            grounds.unwrap_or_default(),
+        )
     }
 
-    fn findings(&mut self, walk: &Walk<'p>) -> Vec<Finding> {
+    pub fn findings(&mut self, walk: &Walk<'p>) -> Vec<Finding> {
         let constraints = walk.state.path.constraints();
         let mentioned = self
             .machine
@@ -211,68 +212,10 @@ impl<'p> Explorer<'_, 'p> {
         }
         fragment
     }
-
-    /// That a pointer is valid goes without saying, unless it shares its object.
-    fn assumption(&self, walk: &Walk<'p>, found: &Finding) -> Option<String> {
-        let Field {
-            name,
-            ty,
-            offset,
-            size,
-        } = &found.field;
-        let word = Word {
-            region: found.region,
-            offset: *offset,
-        };
-        let value = match &found.contents {
-            _ if name.is_empty() => return None,
-            Contents::Pointer(Pointer { to, offset }) => {
-                let start = match to {
-                    Referent::Object(index) => {
-                        let lazy = &walk.history.objects[*index as usize];
-                        Some(self.regions[lazy.contents.region].name.clone())
-                            .filter(|own| own != name)?
-                    }
-                    Referent::Global(symbol) => format!("&{symbol}"),
-                    Referent::Function(symbol) => symbol.clone(),
-                    Referent::Local(_) | Referent::Stub(_) => return None,
-                };
-                if *offset == 0 {
-                    start
-                } else {
-                    format!("(char *){start} + {offset}")
-                }
-            }
-            Contents::Bytes(bytes) => match (
-                number(bytes),
-                kind_of(&self.shared.analysis.program.types, *ty),
-            ) {
-                (0, _) if self.regions.pointers.contains(&word) => "NULL".into(),
-                (bits, Some(TypeKind::Float)) if *size == 4 => {
-                    f32::from_bits(bits as u32).to_string()
-                }
-                (bits, Some(TypeKind::Float)) if *size == 8 => f64::from_bits(bits).to_string(),
-                _ if *size > 8 => format!(
-                    "0x{}",
-                    bytes
-                        .iter()
-                        .rev()
-                        .map(|b| format!("{b:02x}"))
-                        .collect::<String>()
-                ),
-                (
-                    bits,
-                    Some(TypeKind::Integer { signed: true } | TypeKind::Character { signed: true }),
-                ) => sign_extend(bits, 8 * size).to_string(),
-                (bits, _) => bits.to_string(),
-            },
-        };
-        Some(format!("{name} == {value}"))
-    }
 }
 
 /// A struct without a tag goes by its typedef.
-fn type_name(types: &SourceTypes, ty: TypeId) -> String {
+pub fn type_name(types: &SourceTypes, ty: TypeId) -> String {
     let is_untagged = types[ty].name.is_empty() && !matches!(types[ty].kind, TypeKind::Pointer(_));
     let names_it = |id: &TypeId| types[*id].kind == TypeKind::Typedef(Some(ty));
     let typedef = is_untagged.then(|| types.0.keys().find(names_it)).flatten();

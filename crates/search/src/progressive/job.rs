@@ -3,9 +3,10 @@
 //! A walk that takes a wanted path is followed on, for as long as it keeps finding more and a little
 //! longer, and then becomes a case. The job ends when it has gone too long without a new one.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use lodestone_cases::{BugKind, Case, CaseEnding, Stop};
+use lodestone_cases::{BugKind, Case, CaseEnding, Grounds, Start, Stop, Test};
 use lodestone_exec::code::Site;
 use lodestone_exec::{Effort, Ending, Flow, Halt, Hooks, Limits, Machine, Pause, State, Step};
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,7 @@ use super::confirm::confirm;
 use super::guide::Guide;
 use super::queue::Queue;
 use super::{FoundCase, Progressive};
+use crate::findings::{ConcreteRun, Draft};
 use crate::pool::Sender;
 use crate::{Error, Event, Search};
 
@@ -122,6 +124,11 @@ impl<'p> Job<'p> {
 
     /// Follows one walk, and says how the job has ended if it has.
     pub fn take_turn(&mut self, machine: &mut Machine<'p>, sender: &Sender) -> Option<Finish> {
+        if self.origin().is_whole_program(self.shared.analysis.program)
+            && !self.shared.has_run_seeds.swap(true, Relaxed)
+        {
+            self.run_seeds(machine, sender);
+        }
         let is_of_use = self.budget.seeks_bugs || self.guide.has_target();
         let Some(walk) = is_of_use.then(|| self.next_walk(machine)).flatten() else {
             let has_left_some = self.has_dropped_walks
@@ -255,7 +262,10 @@ impl<'p> Job<'p> {
     }
 
     fn report_faults(&mut self, machine: &mut Machine<'p>, sender: &Sender) {
-        for possible in std::mem::take(&mut self.exploration.possible_bugs) {
+        for mut possible in std::mem::take(&mut self.exploration.possible_bugs) {
+            if !self.exploration.can_happen(machine, &mut possible) {
+                continue;
+            }
             self.submit(
                 machine,
                 sender,
@@ -286,12 +296,55 @@ impl<'p> Job<'p> {
         walk: Walk<'p>,
         expected: Option<(BugKind, Site)>,
     ) {
-        let (shared, origin) = (self.shared, self.origin());
         machine
             .solver
             .limit_work(Some(self.budget.stall_limit.min(Effort::LONG.work())));
-        let (mut start, assumptions) = self.exploration.with(machine).extract(walk);
+        let (start, grounds) = self
+            .exploration
+            .with(machine)
+            .extract(walk, expected.is_some());
         machine.solver.lift_limits();
+        self.run_case(machine, sender, start, grounds, expected);
+    }
+
+    /// Makes a case of each of the user's seeds, with the inputs as the program asks for them.
+    fn run_seeds(&mut self, machine: &mut Machine<'p>, sender: &Sender) {
+        for seed in &self.shared.session.options.policy.seed_tests {
+            let (mut concrete, test) = (
+                self.shared.session.concrete_machine(),
+                Test::unfinished(seed.clone()),
+            );
+            let draft = Draft {
+                test,
+                trail: Default::default(),
+            };
+            let Some(mut run) = ConcreteRun::new(&concrete, draft)
+                .ok()
+                .filter(|_| !self.shared.is_stopping())
+            else {
+                return;
+            };
+            run.advance(&mut concrete, 10 * CASE_FUEL);
+            let inputs = concrete.inputs(&run.state, &run.state.path).0;
+            self.run_case(
+                machine,
+                sender,
+                Start::Program(inputs),
+                Grounds::default(),
+                None,
+            );
+        }
+    }
+
+    fn run_case(
+        &mut self,
+        machine: &mut Machine<'p>,
+        sender: &Sender,
+        mut start: Start,
+        grounds: Grounds,
+        expected: Option<(BugKind, Site)>,
+    ) {
+        let (shared, origin) = (self.shared, self.origin());
         let is_whole_program = origin.is_whole_program(shared.analysis.program);
         let fuel = match is_whole_program {
             true => 10 * CASE_FUEL + (machine.counts.instructions - self.first_instruction),
@@ -325,7 +378,7 @@ impl<'p> Job<'p> {
                 markers: outcome.markers,
                 ending: outcome.ending,
             },
-            bug: outcome.bug.map(|(bug, _)| (bug, assumptions)),
+            bug: outcome.bug.map(|(bug, _)| (bug, grounds)),
         };
         if shared.tracker.add(&shared.analysis, &found, met) {
             self.note_gain(machine);

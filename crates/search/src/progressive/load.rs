@@ -16,7 +16,7 @@ use super::start::{fragment_state, locals};
 /// Where the things lie that a case can point to.
 #[derive(Default)]
 pub struct Addresses {
-    objects: Vec<Value>,
+    pub objects: Vec<Value>,
     /// Of each variable in memory, with its slot.
     locals: Vec<(u32, Value)>,
 }

@@ -12,11 +12,13 @@ mod calls;
 mod confirm;
 mod extract;
 mod findings;
+mod grounds;
 mod guide;
 mod infeasible;
 mod job;
 mod lazy;
 mod load;
+mod possible;
 mod queue;
 mod schedule;
 mod start;
@@ -27,10 +29,13 @@ mod tracker;
 mod unknowns;
 mod worker;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
-use lodestone_cases::{Bug, Case, Markers, Stop, Strategy};
+use lodestone_cases::{
+    Bug, Case, Grounds, ListedBug, Markers, ReachedFrom, Standing, Stop, Strategy,
+};
 use lodestone_exec::Image;
 use lodestone_ir::{FunctionId, Program};
 use serde::{Deserialize, Serialize};
@@ -39,6 +44,7 @@ use crate::pool::{self, Sender, Session};
 use crate::{Checkpoint, Error, Event, Observer, Options, Status, Totals};
 use analysis::Analysis;
 pub use findings::{CoverCombiner, Findings};
+use possible::PossibleValues;
 use schedule::{Schedule, Task};
 use tracker::Tracker;
 use worker::Worker;
@@ -104,8 +110,7 @@ pub struct CoverProgress {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FoundCase {
     pub case: Case,
-    /// With what the fragment's state has to be, as C.
-    pub bug: Option<(Bug, Vec<String>)>,
+    pub bug: Option<(Bug, Grounds)>,
 }
 
 #[derive(Clone, Debug)]
@@ -123,8 +128,21 @@ pub struct CoverBug {
     pub bug: Bug,
     /// A position in `Covered::cases`.
     pub case: usize,
-    /// What the fragment's state has to be, as C. Empty for a bug that the whole program reaches.
-    pub assumptions: Vec<String>,
+    /// Empty for a bug that the whole program reaches.
+    pub grounds: Grounds,
+}
+
+impl CoverBug {
+    /// As the fault of a fragment, whose case is in the file `test`.
+    pub fn listed(&self, test: String) -> ListedBug {
+        ListedBug {
+            bug: self.bug.clone(),
+            test,
+            reached_from: ReachedFrom::Fragment,
+            standing: Standing::New,
+            grounds: self.grounds.clone(),
+        }
+    }
 }
 
 /// What every worker shares.
@@ -135,6 +153,10 @@ struct Progressive<'p> {
     tracker: Tracker,
     schedule: Mutex<Schedule>,
     entry_points: Vec<FunctionId>,
+    /// Worked out at the first fault of a fragment.
+    possible: OnceLock<PossibleValues>,
+    /// Whether a worker has run the user's seeds.
+    has_run_seeds: AtomicBool,
     /// The end of the time that the steps share.
     deadline: Option<Instant>,
 }
@@ -210,6 +232,8 @@ pub fn cover(
         tracker,
         analysis,
         entry_points,
+        possible: OnceLock::new(),
+        has_run_seeds: false.into(),
         deadline,
     };
     let (mut totals, _) = pool::run(&session.monitor, &shared, observer)?;
@@ -248,6 +272,7 @@ impl<'p> pool::Strategy<'p> for Progressive<'p> {
         Status {
             totals,
             marker_paths: self.tracker.progress(&self.analysis),
+            ..Status::default()
         }
     }
 }
@@ -255,6 +280,18 @@ impl<'p> pool::Strategy<'p> for Progressive<'p> {
 impl Progressive<'_> {
     fn schedule(&self) -> std::sync::MutexGuard<'_, Schedule> {
         self.schedule.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn possible(&self) -> &PossibleValues {
+        let (analysis, may_fail) = (&self.analysis, self.session.options.world.malloc_may_fail);
+        (self.possible).get_or_init(|| {
+            PossibleValues::new(
+                analysis.program,
+                &analysis.graph,
+                &self.entry_points,
+                may_fail,
+            )
+        })
     }
 
     fn is_stopping(&self) -> bool {

@@ -8,7 +8,7 @@ use lodestone_ir::{BlockId, Body, Home, Operation, Reg, Symbol, Type, TypeKind, 
 
 use super::advance::{Explorer, Origin, Walk, WalkHistory};
 use super::analysis::FunctionAnalysis;
-use super::unknowns::{Region, Role, kind_of};
+use super::unknowns::{Region, Role};
 use crate::Error;
 use lodestone_exec::State;
 use lodestone_exec::code::{Code, Op};
@@ -192,7 +192,7 @@ impl<'p> Explorer<'_, 'p> {
         let (program, parameter) = (self.shared.analysis.program, &body.parameters[index]);
         let ty = body.registers[parameter.reg].ty;
         let is_in_step = matches!(
-            kind_of(&program.types, program.functions[self.origin.function].ty),
+            program.types.kind(program.functions[self.origin.function].ty),
             Some(TypeKind::Function(signature)) if signature.parameters.len() == body.parameters.len()
         );
         let variables = || body.variables.iter();

@@ -4,16 +4,14 @@
 use std::rc::Rc;
 
 use lodestone_cases::is_listed;
-use lodestone_ir::{self as ir, FunctionId, Symbol, Type, TypeId, TypeKind};
+use lodestone_ir::{self as ir, FunctionId, Member, SourceTypes, Symbol, Type, TypeId, TypeKind};
 
 use super::advance::{Explorer, Walk};
 use super::calls::symbol;
-use super::unknowns::{Region, Role, Word, kind_of, size_of};
+use super::unknowns::{Region, Role, Word, size_of};
 use lodestone_exec::code::Call;
+use lodestone_exec::memory::{Object, Source};
 use lodestone_exec::value::{Segment, Value};
-
-/// Of an output that is only part of an object, so many bytes are unconstrained.
-const LARGEST_PART: u32 = 256;
 
 /// A declaration has no debug information to say which of its pointers are to `const`.
 const WRITE_NOTHING: &str = "atof atoi atol atoll fclose fflush fopen fprintf fputc fputs free fwrite \
@@ -27,6 +25,30 @@ pub struct StubbedCall {
     pub results: Vec<(Word, Type)>,
 }
 
+fn is_struct(types: &SourceTypes, ty: Option<TypeId>) -> bool {
+    matches!(types.kind(ty), Some(TypeKind::Struct(_)))
+}
+
+/// How many bytes the outermost array that holds an offset of a type has from there on.
+fn array_behind(types: &SourceTypes, ty: Option<TypeId>, offset: u32) -> Option<u32> {
+    let (size, start) = (size_of(types, ty), |member: &Member| {
+        (member.bit_offset / 8) as u32
+    });
+    let offset = offset.checked_rem(size)?;
+    match types.kind(ty)? {
+        &TypeKind::Array { element, .. } if is_struct(types, element) => {
+            array_behind(types, element, offset)
+                .or((offset % size_of(types, element).max(1) == 0).then_some(size - offset))
+        }
+        TypeKind::Array { .. } | TypeKind::Union(_) => Some(size - offset),
+        TypeKind::Struct(members) => {
+            let member = members.iter().rfind(|member| start(member) <= offset)?;
+            array_behind(types, member.ty, offset - start(member))
+        }
+        _ => None,
+    }
+}
+
 impl<'p> Explorer<'_, 'p> {
     pub fn stub(
         &mut self,
@@ -38,7 +60,7 @@ impl<'p> Explorer<'_, 'p> {
         let (program, number) = (self.shared.analysis.program, walk.history.calls.len());
         let name = symbol(program, callee);
         let declared = callee.and_then(|callee| program.functions[callee].ty);
-        let signature = match kind_of(&program.types, declared) {
+        let signature = match program.types.kind(declared) {
             Some(TypeKind::Function(signature)) => Some(signature),
             _ => None,
         };
@@ -55,7 +77,7 @@ impl<'p> Explorer<'_, 'p> {
             if source.arguments[index].ty == Type::Pointer
                 && by_value.is_none()
                 && !is_known_input
-                && !self.is_const(pointee)
+                && !program.types.is_const(pointee)
             {
                 let role = Role::Output {
                     call: number,
@@ -96,14 +118,6 @@ impl<'p> Explorer<'_, 'p> {
             .calls
             .push(Rc::new(StubbedCall { callee, results }));
         walk.state.frame_mut().pc += 1;
-    }
-
-    fn is_const(&self, ty: Option<TypeId>) -> bool {
-        match ty.map(|ty| &self.shared.analysis.program.types[ty].kind) {
-            Some(TypeKind::Const(_)) => true,
-            Some(&TypeKind::Typedef(inner)) => self.is_const(inner),
-            _ => false,
-        }
     }
 
     pub fn unknown_scalar(&mut self, region: Region, ty: Type) -> (Word, Value) {
@@ -150,26 +164,56 @@ impl<'p> Explorer<'_, 'p> {
             *walk.state.contents_mut(origin) = self.unknown_contents(word);
             return;
         }
-        // Characters come in strings, of which the start will do.
-        let wanted = if stride > 1 {
-            stride
-        } else {
-            self.machine.pointer_bits / 8
+        let whole = element.map_or_else(|| self.type_of(object), |element| element.ty);
+        let rest = room - offset;
+        region.size = match array_behind(types, whole, offset) {
+            Some(in_array) => in_array,
+            // Without its type, a byte may be the first of any number.
+            None if stride == 0 || (stride == 1 && !is_struct(types, whole)) => rest,
+            None => stride,
         };
-        region.size = wanted
-            .min(LARGEST_PART)
-            .min(object.capacity.saturating_sub(offset));
-        let (size, word) = (region.size, self.regions.add(region));
-        for at in 0..size {
-            let terms = &mut self.machine.terms;
-            let byte = self.regions.read(terms, Word { offset: at, ..word }, 1);
-            (walk.state.contents_mut(origin)).write(terms, offset + at, 1, Value::symbolic(byte));
+        region.size = region.size.min(if lazy.is_some() {
+            rest
+        } else {
+            object.capacity - offset
+        });
+        let (range, word) = (offset..offset + region.size, self.regions.add(region));
+        let (terms, contents) = (&mut self.machine.terms, walk.state.contents_mut(origin));
+        if range.len() > contents.backed_outside(range.clone()).max(8) {
+            let array = self.regions.array(terms, word);
+            return contents.back_with(terms, range, array);
+        }
+        for at in range {
+            let byte = self.regions.read(
+                terms,
+                Word {
+                    offset: at - offset,
+                    ..word
+                },
+                1,
+            );
+            contents.write(terms, at, 1, Value::symbolic(byte));
         }
     }
 
+    /// That of a variable. A block from `malloc` has none.
+    fn type_of(&self, object: &Object) -> Option<TypeId> {
+        let (image, program) = (self.machine.image, self.shared.analysis.program);
+        if let Source::Global(id) = object.source {
+            return program.globals[id].ty;
+        }
+        let (function, allocation) = image.variable(object.origin.variable()?)?;
+        let home = ir::Home::Memory(*allocation.operation.destinations().first()?);
+        image
+            .body(function)?
+            .variables
+            .iter()
+            .find(|it| it.home == home)?
+            .ty
+    }
+
     /// Whether the object is the same in a native run: of a fixed size, and not the C library's.
-    fn is_users(&self, object: &lodestone_exec::memory::Object) -> bool {
-        use lodestone_exec::memory::Source;
+    fn is_users(&self, object: &Object) -> bool {
         let globals = &self.shared.analysis.program.globals;
         object.symbolic_size.is_none()
             && !matches!(object.source, Source::Global(id) if globals[id].owner == ir::Owner::Runtime)

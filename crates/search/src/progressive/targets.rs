@@ -7,7 +7,7 @@ use lodestone_ir::{BinaryOp, FunctionId, Predicate, TypeKind};
 use super::advance::{Explorer, Walk};
 use super::calls::stub_pointer;
 use super::lazy::{LazyObject, Use};
-use super::unknowns::{Region, Role, Word, kind_of, size_of};
+use super::unknowns::{Region, Role, Word, size_of};
 use lodestone_exec::memory::{Allocation, Contents, Object, Source};
 use lodestone_exec::value::{Value, mask};
 use lodestone_exec::{Halt, Step};
@@ -230,7 +230,7 @@ impl<'p> Explorer<'_, 'p> {
 
     /// Gives an object or a stub to a pointer that the path needs to be valid but never followed.
     pub fn bind_plainly(&mut self, walk: &mut Walk<'p>, word: Word) -> Step {
-        let target = match kind_of(&self.shared.analysis.program.types, self.pointee(word)) {
+        let target = match self.shared.analysis.program.types.kind(self.pointee(word)) {
             Some(TypeKind::Function(_)) => Target::At(stub_pointer(self.machine.image)),
             _ => Target::New,
         };

@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cranelift_entity::PrimaryMap;
 use lodestone_cases::{
-    Bug, BugIdentity, BugKind, Case, CaseEnding, Markers, PathStatus, Start, Stop,
+    Bug, BugIdentity, BugKind, Case, CaseEnding, Grounds, Markers, PathStatus, Start, Stop,
 };
 use lodestone_ir::FunctionId;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -78,11 +78,7 @@ impl Tracker {
         let mut bugs: FxHashMap<usize, CoverBug> = bugs.map(|bug| (bug.case, bug)).collect();
         for (index, case) in other.cases.into_iter().enumerate() {
             let bug = bugs.remove(&index);
-            self.keep(
-                analysis,
-                &case,
-                bug.map(|found| (found.bug, found.assumptions)),
-            );
+            self.keep(analysis, &case, bug.map(|found| (found.bug, found.grounds)));
         }
         for (path, status) in (0..).zip(other.statuses) {
             if status == PathStatus::Infeasible {
@@ -159,7 +155,7 @@ impl Tracker {
         self.keep(analysis, &found.case, found.bug.clone())
     }
 
-    fn keep(&self, analysis: &Analysis, case: &Case, bug: Option<(Bug, Vec<String>)>) -> bool {
+    fn keep(&self, analysis: &Analysis, case: &Case, bug: Option<(Bug, Grounds)>) -> bool {
         let results = &mut *self.results();
         let mut adds = false;
         for &path in &case.markers {
@@ -173,14 +169,14 @@ impl Tracker {
                 adds = true;
             }
         }
-        if let Some((bug, assumptions)) = bug {
+        if let Some((bug, grounds)) = bug {
             let from_entry = is_whole_program(case);
             let next = results.bugs.len();
             let position = *results.bug_positions.entry(bug.identity()).or_insert(next);
             let found = CoverBug {
                 bug,
                 case: results.cases.len(),
-                assumptions,
+                grounds,
             };
             let replaces =
                 |old: &CoverBug| from_entry && !is_whole_program(&results.cases[old.case]);

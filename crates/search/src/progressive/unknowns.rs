@@ -200,14 +200,9 @@ impl Field {
 
 /// Zero if the type is unknown or incomplete.
 pub fn size_of(types: &SourceTypes, ty: Option<TypeId>) -> u32 {
-    let size = types.resolve(ty).map_or(0, |ty| types[ty].size);
-    size.min(1 << 30) as u32
-}
-
-pub fn kind_of(types: &SourceTypes, ty: Option<TypeId>) -> Option<&TypeKind> {
-    types.resolve(ty).map(|ty| &types[ty].kind)
+    types.size(ty).min(1 << 30) as u32
 }
 
 fn is_pointer_type(types: &SourceTypes, ty: Option<TypeId>) -> bool {
-    matches!(kind_of(types, ty), Some(TypeKind::Pointer(_)))
+    matches!(types.kind(ty), Some(TypeKind::Pointer(_)))
 }

@@ -12,6 +12,7 @@ use lodestone_runner::{Job, NamedLine};
 use lodestone_search::{self as engine, Options, Search};
 
 use super::fuzzing::Fuzzing;
+use super::gate::Gate;
 use super::harness::Harness;
 use super::merging::Merging;
 use crate::commands::resources::Pace;
@@ -27,7 +28,8 @@ Among the program's arguments:
   --sym-stdout            Standard output is a file
   --max-fail N            Up to N calls such as read and write fail on each path
 
-Exit status: 0 without a bug, 1 with one, 2 for bad usage or input, 3 for a failure of Lodestone.";
+Exit status: 0 without a bug, 1 with one, 2 for bad usage or input, 3 for a failure of Lodestone,
+4 under --require-complete if there is no bug and the run is not complete.";
 
 #[derive(clap::Args)]
 #[command(after_help = SYMBOLIC_ARGUMENTS, args_override_self = true)]
@@ -51,10 +53,20 @@ pub struct JobOptions {
     #[arg(long, value_enum, value_name = "WHICH", help_heading = "Results")]
     tests: Option<Tests>,
     /// Look for these kinds of bug as well, such as leak
-    #[arg(long, value_parser = kind, value_delimiter = ',', value_name = "KIND", help_heading = "Results")]
+    #[arg(
+        long,
+        value_delimiter = ',',
+        value_name = "KIND",
+        help_heading = "Results"
+    )]
     check: Vec<BugKind>,
     /// Do not look for these kinds of bug
-    #[arg(long, value_parser = kind, value_delimiter = ',', value_name = "KIND", help_heading = "Results")]
+    #[arg(
+        long,
+        value_delimiter = ',',
+        value_name = "KIND",
+        help_heading = "Results"
+    )]
     no_check: Vec<BugKind>,
     /// Show what the program prints, on every path
     #[arg(long, help_heading = "Results")]
@@ -182,6 +194,8 @@ pub struct JobOptions {
     fuzzing: Fuzzing,
     #[command(flatten)]
     harness: Harness,
+    #[command(flatten)]
+    gate: Gate,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -195,19 +209,6 @@ enum Tests {
 enum UnknownFunctions {
     Gap,
     Unconstrained,
-}
-
-fn kind(name: &str) -> Result<BugKind, String> {
-    let name = name
-        .trim()
-        .to_lowercase()
-        .replace("uninitialized", "uninitialised");
-    BugKind::from_name(&name).ok_or_else(|| {
-        format!(
-            "the kinds are {}",
-            BugKind::ALL.map(BugKind::name).join(", ")
-        )
-    })
 }
 
 fn search_parser() -> impl TypedValueParser<Value = Search> {
@@ -265,6 +266,7 @@ impl JobOptions {
         world.malloc_may_fail |= self.malloc_may_fail;
         world.forward_output |= self.show_output;
         self.harness.apply(&mut job.harness);
+        self.gate.apply(&mut job.gate);
 
         job.checks.added.extend(self.check);
         job.checks.removed.extend(self.no_check);

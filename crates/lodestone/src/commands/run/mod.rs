@@ -2,15 +2,16 @@
 
 mod arguments;
 mod fuzzing;
+mod gate;
 mod harness;
 mod merging;
 
 use std::process::ExitCode;
 
 pub use arguments::{Arguments, JobOptions};
-use lodestone_cases::{ReachedFrom, Stop, Summary};
+use lodestone_cases::{Folder, Manifest, Stop, Summary};
 use lodestone_report::{
-    Detail, advice_lines, closing_lines, count, fragment_bugs, function_table, grouped,
+    Detail, advice_lines, closing_lines, count, function_table, grouped, interface_bugs,
     parameter_lines, printable, unknown_functions_warning,
 };
 use lodestone_runner::{Exploration, Job, Outcome, resume_command};
@@ -53,7 +54,14 @@ pub fn explore(exploration: Exploration) -> Result<ExitCode> {
         folder, summary, ..
     } = &outcome;
     if let Some(markers) = &outcome.markers {
-        console::print(fragment_bugs(&summary.bugs, folder, Detail::Brief));
+        // Only now can the worst come first.
+        let records = Folder::open(folder)?.records()?;
+        console::print(interface_bugs(
+            &records,
+            &outcome.manifest,
+            folder,
+            Detail::Brief,
+        ));
         console::print(function_table(markers, Detail::Brief) + "\n");
         console::print(closing_lines(summary, folder));
     } else {
@@ -70,13 +78,14 @@ pub fn explore(exploration: Exploration) -> Result<ExitCode> {
     if matches!(summary.stop, Stop::Time | Stop::Interrupted) {
         console::inform(format_args!("To go on: {}\n", resume_command(folder)));
     }
-    Ok(status(summary))
+    Ok(status(summary, &outcome.manifest))
 }
 
-/// 1 for a bug that the program's entry point reaches.
-pub fn status(summary: &Summary) -> ExitCode {
-    let mut bugs = summary.bugs.iter();
-    ExitCode::from(u8::from(
-        bugs.any(|bug| bug.reached_from == ReachedFrom::Entry),
-    ))
+/// 1 for a new bug that can really happen, and otherwise 4 if the run had to be complete and is not.
+pub fn status(summary: &Summary, manifest: &Manifest) -> ExitCode {
+    ExitCode::from(match summary.has_new_bug() {
+        true => 1,
+        false if manifest.gate.requires_complete && !summary.complete => 4,
+        false => 0,
+    })
 }

@@ -1,0 +1,205 @@
+//! What a caller can do with a library, and what it has to pass.
+
+use lodestone_ir::{SourceTypes, TypeId};
+
+use crate::{Callback, Number};
+
+/// Its types are those that the headers show.
+#[derive(Debug)]
+pub struct Api {
+    pub types: SourceTypes,
+    pub functions: Vec<Function>,
+    pub classes: Vec<Class>,
+    pub callbacks: Vec<Callback>,
+    /// The public functions that no sequence calls, each with the reason.
+    pub left_out: Vec<(String, String)>,
+}
+
+/// A type of object that passes from one call to another.
+#[derive(Debug, Default)]
+pub struct Class {
+    /// What a pointer to one points to, as the headers name it.
+    pub ty: Option<TypeId>,
+    /// Whether the caller may declare one, and so need not get it from the library.
+    pub is_declarable: bool,
+    /// Whether some function is named as if it set one up.
+    pub has_initialiser: bool,
+}
+
+impl Class {
+    /// The class of the strings and other blocks that calls give. They are only looked at, and freed.
+    pub const BLOCK: usize = 0;
+}
+
+#[derive(Debug)]
+pub struct Function {
+    pub name: String,
+    pub action: Action,
+    pub parameters: Vec<Parameter>,
+    pub result: Option<TypeId>,
+    pub product: Option<Product>,
+    pub is_initialiser: bool,
+    /// Whether it is named as if it ended the life of its first object.
+    pub is_destructor: bool,
+}
+
+/// A sequence is made of calls alone, so the other statements that a caller needs count as functions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Call,
+    /// Declares its product.
+    Declare {
+        is_zeroed: bool,
+    },
+    /// Stores its other parameters in the members of its first that have their names.
+    Assign,
+    /// The C library's `free`.
+    Free,
+}
+
+/// An object that a call gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Product {
+    pub class: usize,
+    pub is_const: bool,
+    /// Whether it is the struct itself, and not a pointer.
+    pub is_by_value: bool,
+}
+
+#[derive(Debug)]
+pub struct Parameter {
+    pub name: String,
+    pub ty: Option<TypeId>,
+    pub shape: Shape,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Number(Number),
+    /// A string that ends in a null byte.
+    Text {
+        is_const: bool,
+    },
+    /// Numbers, or structs of numbers. Without a `length` parameter, nothing says how many it needs.
+    Array {
+        /// `None` for `void`, which is given bytes.
+        element: Option<TypeId>,
+        length: Option<usize>,
+        is_const: bool,
+    },
+    /// Pointers to strings.
+    Texts {
+        length: usize,
+    },
+    /// How many elements that parameter has, or a pointer to that number.
+    Length {
+        of: usize,
+        is_pointer: bool,
+    },
+    /// A pointer to just behind that parameter's elements.
+    End {
+        of: usize,
+    },
+    Object(Product),
+    /// A pointer to a pointer, in which the call stores an object. It may hold an earlier one, as the head of a list does.
+    Output(Product),
+    /// A position in `Api::callbacks`.
+    Callback(usize),
+    /// These three lead to the one file that a sequence has.
+    Path,
+    Descriptor,
+    Stream,
+    /// A pointer for which we have nothing but null.
+    Null,
+}
+
+impl Api {
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.functions.iter().position(|it| it.name == name)
+    }
+
+    /// The declaration that fills with zeros what this one leaves uninitialised.
+    pub fn zeroing(&self, declaration: usize) -> usize {
+        let twin = |it: &Function| {
+            it.action == (Action::Declare { is_zeroed: true })
+                && it.product == self.functions[declaration].product
+        };
+        self.functions.iter().position(twin).unwrap_or(declaration)
+    }
+
+    /// The library's own functions, with their positions.
+    pub fn public(&self) -> impl Iterator<Item = (usize, &Function)> {
+        let functions = self.functions.iter().enumerate();
+        functions.filter(|(_, function)| function.action == Action::Call)
+    }
+
+    /// In bytes, of each element of a parameter that has them.
+    pub fn stride(&self, shape: Shape) -> usize {
+        match shape {
+            Shape::Array { element, .. } => self.types.size(element).max(1) as usize,
+            _ => 1,
+        }
+    }
+}
+
+impl Function {
+    /// The parameters that take an object, with their positions.
+    pub fn objects(&self) -> impl Iterator<Item = (usize, Product)> + Clone {
+        let shapes = self.parameters.iter().map(|it| it.shape).enumerate();
+        shapes.filter_map(|(position, shape)| match shape {
+            Shape::Object(object) => Some((position, object)),
+            _ => None,
+        })
+    }
+
+    /// The objects that it gives: its result, and its outputs with their positions.
+    pub fn products(&self) -> impl Iterator<Item = (Option<usize>, Product)> {
+        let shapes = self.parameters.iter().map(|it| it.shape).enumerate();
+        let outputs = shapes.filter_map(|(position, shape)| match shape {
+            Shape::Output(product) => Some((Some(position), product)),
+            _ => None,
+        });
+        self.product.map(|it| (None, it)).into_iter().chain(outputs)
+    }
+
+    /// Whether a loop around it means the same as so many calls, and passes no object to another twice.
+    pub fn can_repeat(&self) -> bool {
+        let is_steady = |parameter: &Parameter| match parameter.shape {
+            Shape::Text { is_const } | Shape::Array { is_const, .. } => is_const,
+            shape => matches!(
+                shape,
+                Shape::Number(_) | Shape::Length { .. } | Shape::Object(_) | Shape::Null
+            ),
+        };
+        self.action == Action::Call
+            && !self.is_destructor
+            && self.objects().count() <= 1
+            && (self.product.is_none() || self.objects().count() == 1)
+            && self.product.is_none_or(|product| !product.is_by_value)
+            && self.parameters.iter().all(is_steady)
+    }
+}
+
+impl Shape {
+    pub fn can_be_null(self) -> bool {
+        match self {
+            Shape::Object(object) => !object.is_by_value,
+            Shape::Number(_) | Shape::Length { .. } | Shape::End { .. } | Shape::Descriptor => {
+                false
+            }
+            _ => true,
+        }
+    }
+
+    pub fn is_file(self) -> bool {
+        matches!(self, Shape::Path | Shape::Descriptor | Shape::Stream)
+    }
+
+    /// Whether the library is told where its bytes end.
+    pub fn has_known_end(self) -> bool {
+        match self {
+            Shape::Array { length, .. } => length.is_some(),
+            shape => matches!(shape, Shape::Text { .. } | Shape::Texts { .. }),
+        }
+    }
+}

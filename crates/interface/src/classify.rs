@@ -1,0 +1,562 @@
+//! Works out what each parameter stands for, from its type, its name and its neighbours.
+
+use lodestone_ir::{
+    Body, CallGraph, FunctionId, Home, Operand, Program, Signature, SourceTypes, TypeId, TypeKind,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::c::probe_variable;
+use crate::number::is_flat;
+use crate::{Action, Api, Callback, Class, Function, Number, Parameter, Product, Shape, names};
+
+/// The driver has room for so many.
+pub const MOST_PARAMETERS: usize = 24;
+
+/// A parameter or a member, before it has a shape.
+#[derive(Clone)]
+pub struct Field {
+    pub name: String,
+    pub ty: Option<TypeId>,
+    /// Whether the library ever looks at it.
+    pub is_used: bool,
+}
+
+/// A public function, as its header has it.
+struct Prototype<'a> {
+    name: &'a str,
+    signature: &'a Signature,
+    fields: Vec<Field>,
+    /// With `...`, or without a prototype.
+    has_unnamed_parameters: bool,
+    can_free: bool,
+}
+
+struct Classifier<'t> {
+    types: &'t SourceTypes,
+    /// By what tells a class from the others. Plain `void` is `None`.
+    keys: FxHashMap<Option<TypeId>, usize>,
+    /// The keys of those that the library makes.
+    made: FxHashSet<Option<TypeId>>,
+    classes: Vec<Class>,
+    callbacks: Vec<Callback>,
+}
+
+impl Api {
+    /// `probe` is the program of `c::probe`, for these functions of the `library`.
+    pub fn new(library: &Program, probe: &Program, functions: &[String]) -> Api {
+        let (types, graph) = (&probe.types, CallGraph::new(library));
+        let prototypes = functions.iter().enumerate().filter_map(|(index, name)| {
+            let mut globals = probe.globals.values();
+            let variable = globals.find(|global| global.name == probe_variable(index))?;
+            let Some(TypeKind::Function(signature)) = types.kind(types.pointee(variable.ty)) else {
+                return None;
+            };
+            let own = defined(library, name);
+            let body = match own {
+                Some(id) => library.user_body(id),
+                None => probe.user_body(defined(probe, name)?),
+            };
+            Some(Prototype {
+                name,
+                signature,
+                fields: fields(signature, body?),
+                has_unnamed_parameters: signature.variadic && !body?.parameters.is_empty(),
+                can_free: own.is_none_or(|id| can_free(library, &graph, id)),
+            })
+        });
+        let prototypes = Vec::from_iter(prototypes);
+        let mut classifier = Classifier::new(types, &prototypes);
+        let (mut functions, mut left_out) = (Vec::new(), Vec::new());
+        for prototype in &prototypes {
+            match classifier.function(prototype) {
+                Ok(function) => functions.push(function),
+                Err(reason) => left_out.push((prototype.name.into(), reason)),
+            }
+        }
+        classifier.add_statements(&mut functions);
+        let mut api = Api {
+            types: types.clone(),
+            functions,
+            classes: classifier.classes,
+            callbacks: classifier.callbacks,
+            left_out,
+        };
+        api.drop_what_lacks_objects();
+        api
+    }
+
+    fn drop_what_lacks_objects(&mut self) {
+        let (mut waiting, mut made) = (std::mem::take(&mut self.functions), Vec::new());
+        let lacking = |function: &Function, made: &[Product]| {
+            let is_made = |it: &Product| made.iter().any(|made| made.serves(*it));
+            function.objects().map(|it| it.1).find(|it| !is_made(it))
+        };
+        while let Some(next) = waiting.iter().position(|it| lacking(it, &made).is_none()) {
+            made.extend(waiting[next].products().map(|it| it.1));
+            self.functions.push(waiting.remove(next));
+        }
+        for function in waiting.iter().filter(|it| it.action == Action::Call) {
+            let ty = lacking(function, &made).and_then(|it| self.classes[it.class].ty);
+            let reason = format!("nothing makes a `{}`", self.types.declare(ty, ""));
+            self.left_out.push((function.name.clone(), reason));
+        }
+    }
+}
+
+impl Product {
+    /// Whether this can be passed where that is wanted.
+    pub fn serves(self, wanted: Product) -> bool {
+        self.class == wanted.class && (wanted.is_const || !self.is_const)
+    }
+}
+
+fn defined(program: &Program, name: &str) -> Option<FunctionId> {
+    let named = program.user_bodies().map(|(id, _)| id);
+    (named.filter(|&id| program.functions[id].name == name))
+        .max_by_key(|&id| program.functions[id].exported)
+}
+
+/// Whether it, or anything that it calls, calls `free` or a pointer.
+fn can_free(program: &Program, graph: &CallGraph, function: FunctionId) -> bool {
+    use lodestone_ir::{Constant, Operation, Symbol};
+    let reached = graph.breadth_first(&[function]).into_iter();
+    let blocks = reached
+        .flat_map(|(id, _)| program.user_body(id))
+        .flat_map(|it| it.blocks.values());
+    (blocks.flat_map(|block| &block.instructions)).any(|instruction| match &instruction.operation {
+        Operation::Call(call) => match call.callee {
+            Operand::Constant(Constant::Address {
+                symbol: Symbol::Function(id),
+                ..
+            }) => program.functions[id].name == "free",
+            _ => true,
+        },
+        _ => false,
+    })
+}
+
+fn fields(signature: &Signature, body: &Body) -> Vec<Field> {
+    let mut read = FxHashSet::default();
+    for block in body.blocks.values() {
+        let operations = block.instructions.iter().map(|it| &it.operation);
+        operations.for_each(|it| it.for_each_operand(|operand| read.extend(operand.reg())));
+        (block.terminator).for_each_operand(|operand| read.extend(operand.reg()));
+    }
+    let field = |(position, &ty): (u32, _)| {
+        let variable = (body.variables.iter()).find(|it| it.parameter == Some(position));
+        let is_read = |home: Home| read.contains(&home.reg());
+        Field {
+            name: variable.map_or(format!("argument{}", position + 1), |it| it.name.clone()),
+            ty,
+            is_used: variable.map_or(body.variables.is_empty(), |it| is_read(it.home)),
+        }
+    };
+    (0..).zip(&signature.parameters).map(field).collect()
+}
+
+pub fn is_pointer(types: &SourceTypes, ty: Option<TypeId>) -> bool {
+    matches!(types.kind(ty), Some(TypeKind::Pointer(_)))
+}
+
+/// Plain `char`, of which strings are made.
+pub fn is_char(types: &SourceTypes, ty: Option<TypeId>) -> bool {
+    types.resolve(ty).is_some_and(|ty| types[ty].name == "char")
+}
+
+impl<'t> Classifier<'t> {
+    fn new(types: &'t SourceTypes, prototypes: &[Prototype]) -> Self {
+        let mut classifier = Classifier {
+            types,
+            keys: FxHashMap::default(),
+            made: FxHashSet::default(),
+            classes: vec![Class::default()],
+            callbacks: Vec::new(),
+        };
+        for Prototype {
+            name, signature, ..
+        } in prototypes
+        {
+            let outputs = signature.parameters.iter().map(|&ty| types.pointee(ty));
+            for pointer in outputs.chain([signature.result]) {
+                let key = classifier.key(pointer);
+                let is_new = !types.is_const(types.pointee(pointer));
+                // Many kinds of block are a `void *`.
+                let is_object = |key: &Option<_>| key.is_some() || names::is_constructor(name);
+                classifier
+                    .made
+                    .extend(key.filter(is_object).filter(|_| is_new));
+            }
+        }
+        classifier
+    }
+
+    /// For a pointer to a struct, or to `void` under whatever name.
+    fn key(&self, pointer: Option<TypeId>) -> Option<Option<TypeId>> {
+        let types = self.types;
+        let pointee = types.pointee(pointer);
+        match types.kind(pointee) {
+            _ if !is_pointer(types, pointer) => None,
+            Some(TypeKind::Struct(_) | TypeKind::Union(_)) => Some(types.resolve(pointee)),
+            Some(_) => None,
+            None => Some(self.last_typedef(pointee).or(self.last_typedef(pointer))),
+        }
+    }
+
+    fn last_typedef(&self, mut ty: Option<TypeId>) -> Option<TypeId> {
+        let mut last = None;
+        while let Some(kind @ &(TypeKind::Typedef(inner) | TypeKind::Const(inner))) =
+            ty.map(|ty| &self.types[ty].kind)
+        {
+            last = ty.filter(|_| matches!(kind, TypeKind::Typedef(_))).or(last);
+            ty = inner;
+        }
+        last
+    }
+
+    fn object(
+        &mut self,
+        key: Option<TypeId>,
+        mut ty: Option<TypeId>,
+        is_by_value: bool,
+    ) -> Product {
+        let is_const = is_by_value || self.types.is_const(ty);
+        while let Some(&TypeKind::Const(inner)) = ty.map(|ty| &self.types[ty].kind) {
+            ty = inner;
+        }
+        let class = *self.keys.entry(key).or_insert(self.classes.len());
+        if class == self.classes.len() {
+            let is_named = !self.types.declare(ty, "").contains('<');
+            let is_complete = self.types.size(ty) > 0 && is_named && !self.types.is_const(ty);
+            self.classes.push(Class {
+                ty,
+                is_declarable: is_complete && !self.made.contains(&key),
+                has_initialiser: false,
+            });
+        }
+        Product {
+            class,
+            is_const,
+            is_by_value,
+        }
+    }
+
+    fn product(&mut self, pointer: Option<TypeId>) -> Product {
+        let pointee = self.types.pointee(pointer);
+        match self.key(pointer) {
+            Some(key) if self.made.contains(&key) || self.types.kind(pointee).is_some() => {
+                self.object(key, pointee, false)
+            }
+            _ => Product {
+                class: Class::BLOCK,
+                is_const: self.types.is_const(pointee),
+                is_by_value: false,
+            },
+        }
+    }
+
+    fn function(&mut self, prototype: &Prototype) -> Result<Function, String> {
+        let (types, name, result) = (self.types, prototype.name, prototype.signature.result);
+        if prototype.has_unnamed_parameters {
+            return Err("its header does not give all its parameters".into());
+        } else if prototype.fields.len() > MOST_PARAMETERS {
+            return Err(format!("it has more than {MOST_PARAMETERS} parameters"));
+        }
+        let parameters = self.parameters(&prototype.fields)?;
+        let product = match types.kind(result) {
+            Some(TypeKind::Struct(_) | TypeKind::Union(_)) => Some(Product {
+                is_const: false,
+                ..self.object(types.resolve(result), result, true)
+            }),
+            Some(TypeKind::Pointer(_)) => Some(self.product(result)),
+            _ => None,
+        };
+        let mut function = Function {
+            name: name.into(),
+            action: Action::Call,
+            parameters,
+            result,
+            product,
+            is_initialiser: false,
+            is_destructor: false,
+        };
+        let first = function.objects().next();
+        if let Some((position, first)) = first.filter(|it| !it.1.is_const) {
+            let class = &mut self.classes[first.class];
+            let makes_another = product.is_some_and(|it| it.class != Class::BLOCK);
+            function.is_initialiser =
+                position == 0 && !makes_another && names::is_initialiser(name);
+            function.is_destructor = names::is_destructor(name, prototype.fields.len())
+                && !names::only_empties(name)
+                && (prototype.can_free || class.is_declarable);
+            class.has_initialiser |= function.is_initialiser;
+            // The library may make them on the heap too.
+            class.is_declarable |= function.is_initialiser
+                && types.size(class.ty) > 0
+                && name.to_lowercase().contains("init")
+                && !types.declare(class.ty, "").contains('<');
+        }
+        if let Some(made) = product.filter(|it| it.is_by_value && names::is_initialiser(name)) {
+            self.classes[made.class].has_initialiser = true;
+        }
+        Ok(function)
+    }
+
+    fn parameters(&mut self, fields: &[Field]) -> Result<Vec<Parameter>, String> {
+        let mut shapes: Vec<Option<Shape>> = vec![None; fields.len()];
+        for position in 0..fields.len() {
+            if shapes[position].is_none()
+                && let Some((length, shape)) = self.length_of(fields, position, &shapes)
+            {
+                shapes[length].get_or_insert(shape);
+                shapes[position] = self.elements(&fields[position], Some(length));
+            }
+        }
+        let parameter = |(position, (field, shape)): (usize, (&Field, Option<Shape>))| {
+            let shape = shape.or_else(|| self.shape(field, position == 0));
+            let ty = self.types.declare(field.ty, "");
+            Ok(Parameter {
+                name: field.name.clone(),
+                ty: field.ty,
+                shape: shape.ok_or(format!("no `{ty}` can be made for `{}`", field.name))?,
+            })
+        };
+        fields
+            .iter()
+            .zip(shapes)
+            .enumerate()
+            .map(parameter)
+            .collect()
+    }
+
+    /// The shape of a pointer to numbers or strings.
+    fn elements(&self, field: &Field, length: Option<usize>) -> Option<Shape> {
+        let (types, element) = (self.types, self.types.pointee(field.ty));
+        let is_made =
+            (self.key(field.ty)).is_some_and(|key| key.is_some() && self.made.contains(&key));
+        let is_text =
+            is_char(types, types.pointee(element)) && types.is_const(types.pointee(element));
+        match length {
+            _ if !is_pointer(types, field.ty) || is_made => None,
+            Some(length) if is_text => Some(Shape::Texts { length }),
+            _ if types.kind(element).is_some() && !is_flat(types, element) => None,
+            _ => Some(Shape::Array {
+                element: element.filter(|_| types.kind(element).is_some()),
+                length,
+                is_const: types.is_const(element),
+            }),
+        }
+    }
+
+    /// The parameter that says where a pointer's elements end, with its shape.
+    fn length_of(
+        &self,
+        fields: &[Field],
+        of: usize,
+        shapes: &[Option<Shape>],
+    ) -> Option<(usize, Shape)> {
+        let types = self.types;
+        self.elements(&fields[of], Some(0))?;
+        let element = types.pointee(fields[of].ty);
+        let is_struct = matches!(types.kind(element), Some(TypeKind::Struct(_)));
+        let is_handle =
+            of == 0 && self.key(fields[0].ty) == Some(None) && self.made.contains(&None);
+        // A number beside the first parameter of a function seldom counts that struct.
+        if is_handle || (is_struct && of == 0 && !types.is_const(element)) {
+            return None;
+        }
+        let is_alike = |index: &usize| {
+            fields.get(*index).is_some_and(|field| {
+                is_pointer(types, field.ty)
+                    && types.resolve(types.pointee(field.ty)) == types.resolve(element)
+            })
+        };
+        let after = (of + 1..).find(|it| !is_alike(it) || names::is_end(&fields[*it].name));
+        if after == Some(of + 1) && is_alike(&(of + 1)) {
+            return Some((of + 1, Shape::End { of }));
+        }
+        let counts = |index: usize, may_be_unnamed: bool| {
+            let field = fields.get(index).filter(|field| field.is_used)?;
+            let is_pointer = is_pointer(types, field.ty);
+            let ty = if is_pointer {
+                types.pointee(field.ty)
+            } else {
+                field.ty
+            };
+            let is_size =
+                may_be_unnamed && !is_pointer && types.declare(ty, "").ends_with("size_t");
+            let is_integer = Number::of(types, ty).is_some_and(Number::is_integer);
+            (is_integer && (names::is_length(&field.name) || (is_size && !is_struct)))
+                .then_some((index, Shape::Length { of, is_pointer }))
+        };
+        let before = of.checked_sub(1).filter(|&index| shapes[index].is_none());
+        // A length that follows may be that of the next pointer.
+        let stem = fields[of].name.to_lowercase();
+        let is_its = |index: &usize| fields[*index].name.to_lowercase().contains(&stem);
+        (before.filter(is_its).and_then(|index| counts(index, false)))
+            .or_else(|| counts(after?, true))
+            .or_else(|| counts(before?, false).filter(|it| !is_pointer(types, fields[it.0].ty)))
+    }
+
+    fn shape(&mut self, field: &Field, is_first: bool) -> Option<Shape> {
+        let (types, pointee) = (self.types, self.types.pointee(field.ty));
+        if let Some(number) = Number::of(types, field.ty) {
+            let is_descriptor = number.is_integer() && names::is_descriptor(&field.name);
+            return Some(if is_descriptor {
+                Shape::Descriptor
+            } else {
+                Shape::Number(number)
+            });
+        }
+        let tag = types.resolve(pointee).map_or("", |ty| &types[ty].name);
+        Some(
+            match (
+                types.kind(field.ty)?,
+                types.kind(pointee),
+                self.key(field.ty),
+            ) {
+                (TypeKind::Struct(_) | TypeKind::Union(_), ..) => {
+                    Shape::Object(self.object(types.resolve(field.ty), field.ty, true))
+                }
+                _ if !is_pointer(types, field.ty) || tag == "__va_list_tag" => return None,
+                _ if tag == "_IO_FILE" => Shape::Stream,
+                (_, Some(TypeKind::Function(signature)), _) => {
+                    let callback = Callback::new(types, &field.name, field.ty, signature);
+                    callback.map_or(Shape::Null, |callback| Shape::Callback(self.keep(callback)))
+                }
+                (_, Some(_), Some(key)) => Shape::Object(self.object(key, pointee, false)),
+                (_, None, Some(key)) if self.made.contains(&key) && (key.is_some() || is_first) => {
+                    Shape::Object(self.object(key, pointee, false))
+                }
+                (_, Some(TypeKind::Pointer(_)), _) if !types.is_const(pointee) => {
+                    Shape::Output(self.product(pointee))
+                }
+                _ if is_char(types, pointee) && names::is_path(&field.name) => Shape::Path,
+                _ if is_char(types, pointee) => Shape::Text {
+                    is_const: types.is_const(pointee),
+                },
+                _ => self.elements(field, None).unwrap_or(Shape::Null),
+            },
+        )
+    }
+
+    fn keep(&mut self, callback: Callback) -> usize {
+        let known = self.callbacks.iter().position(|it| *it == callback);
+        known.unwrap_or_else(|| {
+            self.callbacks.push(callback);
+            self.callbacks.len() - 1
+        })
+    }
+
+    /// Adds the declarations of the structs that the caller owns, and the assignments to their members.
+    fn add_statements(&mut self, functions: &mut Vec<Function>) {
+        let passed = functions.iter().flat_map(|it| &it.parameters);
+        let passed = FxHashSet::from_iter(passed.map(|it| self.types.resolve(it.ty)));
+        let statement = |name: String, action, parameters, product| Function {
+            name,
+            action,
+            parameters,
+            result: None,
+            product,
+            is_initialiser: false,
+            is_destructor: action == Action::Free,
+        };
+        let object = |class| Product {
+            class,
+            is_const: false,
+            is_by_value: false,
+        };
+        let receiver = |class| Parameter {
+            name: "object".into(),
+            ty: None,
+            shape: Shape::Object(object(class)),
+        };
+        for class in 0..self.classes.len() {
+            if !self.classes[class].is_declarable {
+                continue;
+            }
+            let name = self.types.declare(self.classes[class].ty, "");
+            for (is_zeroed, suffix) in [(false, ""), (true, " = {0}")] {
+                let product = Product {
+                    is_by_value: true,
+                    ..object(class)
+                };
+                let action = Action::Declare { is_zeroed };
+                functions.push(statement(
+                    format!("{name}{suffix}"),
+                    action,
+                    Vec::new(),
+                    Some(product),
+                ));
+            }
+            for mut members in self.assignable(class, &passed) {
+                let name = format!("{name}.{}", members[0].name);
+                members.insert(0, receiver(class));
+                functions.push(statement(name, Action::Assign, members, None));
+            }
+        }
+        functions.push(statement(
+            "free".into(),
+            Action::Free,
+            vec![receiver(Class::BLOCK)],
+            None,
+        ));
+    }
+
+    /// The members that are the caller's to set: each alone, or a buffer with its length. Positions count
+    /// from one, since the object comes first. `passed` has the types that some function takes.
+    fn assignable(
+        &mut self,
+        class: usize,
+        passed: &FxHashSet<Option<TypeId>>,
+    ) -> Vec<Vec<Parameter>> {
+        let (types, is_callers) = (self.types, !self.classes[class].has_initialiser);
+        let Some(TypeKind::Struct(members)) = types.kind(self.classes[class].ty) else {
+            return Vec::new();
+        };
+        let named = members
+            .iter()
+            .filter(|it| !it.name.is_empty() && !types.is_const(it.ty));
+        let fields = Vec::from_iter(named.filter(|it| it.bits.is_none()).map(|member| Field {
+            name: member.name.clone(),
+            ty: member.ty,
+            is_used: true,
+        }));
+        let (mut groups, mut rest) = (Vec::new(), &fields[..]);
+        while let [field, others @ ..] = rest {
+            let filler = Field {
+                name: String::new(),
+                ty: None,
+                is_used: false,
+            };
+            let pair = [filler, field.clone()]
+                .into_iter()
+                .chain(others.first().cloned());
+            let pair = Vec::from_iter(pair);
+            let length = self.length_of(&pair, 1, &[None; 3]).filter(|it| it.0 == 2);
+            let parameter = |field: &Field, shape| Parameter {
+                name: field.name.clone(),
+                ty: field.ty,
+                shape,
+            };
+            rest = &others[usize::from(length.is_some())..];
+            if let Some(((_, length), elements)) = length.zip(self.elements(field, Some(2))) {
+                let both = vec![parameter(field, elements), parameter(&pair[2], length)];
+                groups.extend((is_callers || names::is_cursor(&field.name)).then_some(both));
+                continue;
+            }
+            let shape = match types.kind(types.pointee(field.ty)) {
+                Some(TypeKind::Function(_)) if !passed.contains(&types.resolve(field.ty)) => {
+                    self.shape(field, false)
+                }
+                _ if !is_callers => None,
+                _ if is_char(types, types.pointee(field.ty)) => types
+                    .is_const(types.pointee(field.ty))
+                    .then_some(Shape::Text { is_const: true }),
+                _ => Number::of(types, field.ty).map(Shape::Number),
+            };
+            let shape = shape.filter(|&shape| shape != Shape::Null);
+            groups.extend(shape.map(|shape| vec![parameter(field, shape)]));
+        }
+        groups
+    }
+}

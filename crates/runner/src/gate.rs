@@ -1,0 +1,129 @@
+//! Reads a baseline and suppressions, and says of each bug whether it is new.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use lodestone_cases::{
+    Bug, Fingerprint, Folder, Gate, Manifest, Quote, Record, Standing, Suppression,
+};
+use lodestone_report::source_lines;
+
+use crate::{Error, Result};
+
+const LARGEST_FILE: u64 = 16 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct GateOptions {
+    /// An earlier output folder.
+    pub baseline: Option<PathBuf>,
+    pub suppressions: Vec<Suppression>,
+    /// Each has a suppression on each line.
+    pub files: Vec<PathBuf>,
+    pub requires_complete: bool,
+}
+
+impl GateOptions {
+    pub(crate) fn read(&self) -> Result<Gate> {
+        let mut suppressions = self.suppressions.clone();
+        for path in &self.files {
+            suppressions.extend(read_suppressions(path)?);
+        }
+        let refuse = |error| Error::input(format!("--baseline: {error}"));
+        Ok(Gate {
+            known: (self.baseline.as_deref().map(read_baseline))
+                .transpose()
+                .map_err(refuse)?,
+            suppressions,
+            requires_complete: self.requires_complete,
+        })
+    }
+}
+
+fn read_suppressions(path: &Path) -> Result<Vec<Suppression>> {
+    let refuse =
+        |cause: String| Error::input(format!("--suppressions {}: {cause}", path.display()));
+    let text = lodestone_files::read_text(path, LARGEST_FILE)
+        .map_err(|error| refuse(error.to_string()))?;
+    let text = text.replace("\r\n", "\n");
+    let rules = text
+        .split(['\n', '\r'])
+        .map(|line| line.split('#').next().unwrap_or_default().trim());
+    ((1..)
+        .zip(rules)
+        .filter(|(_, rule)| !rule.trim_matches([',', ';']).is_empty()))
+    .map(|(number, rule)| {
+        rule.parse()
+            .map_err(|cause| refuse(format!("line {number}: {cause}")))
+    })
+    .collect()
+}
+
+fn read_baseline(path: &Path) -> Result<Vec<Fingerprint>, lodestone_cases::Error> {
+    let (folder, mut seen) = (Folder::open(path)?, HashSet::new());
+    let of_record = |record: &Record| {
+        let bug = record
+            .bug(&folder.manifest)
+            .filter(|bug| seen.insert(bug.identity()))?;
+        Some(fingerprint(bug, record.quotes.fault.as_ref()))
+    };
+    Ok(folder.records()?.iter().filter_map(of_record).collect())
+}
+
+/// Neither blanks nor a comment at its end count.
+fn digest(code: &str) -> String {
+    let code = ["//", "/*"]
+        .iter()
+        .fold(code, |code, start| match code.split_once(start) {
+            Some((before, _)) if !before.trim().is_empty() => before,
+            _ => code,
+        });
+    blake3::hash(String::from_iter(code.split_whitespace()).as_bytes()).to_hex()[..16].into()
+}
+
+fn fingerprint(bug: &Bug, quote: Option<&Quote>) -> Fingerprint {
+    let word = quote.and_then(|quote| quote.text.get(quote.span.clone()));
+    Fingerprint {
+        kind: bug.kind,
+        function: bug.place.function.clone(),
+        line: quote.map(|quote| digest(&quote.text)).unwrap_or_default(),
+        word: word.map(digest).unwrap_or_default(),
+        column: bug.place.column,
+    }
+}
+
+/// The bugs of the baseline that this run has not met yet. Each stands for one bug only.
+pub struct Baseline(Vec<Fingerprint>);
+
+impl Baseline {
+    pub fn new(manifest: &Manifest) -> Baseline {
+        Baseline(manifest.gate.known.clone().unwrap_or_default())
+    }
+
+    /// For a bug that is new to this run. A known one has the same kind, function and line of text. If that
+    /// text is gone from the file, the same word at the fault will do.
+    pub fn judge(&mut self, manifest: &Manifest, bug: &Bug, quote: Option<&Quote>) -> Standing {
+        let own = fingerprint(bug, quote);
+        let is_alike = |it: &Fingerprint| it.kind == own.kind && it.function == own.function;
+        let is_same = |it: &Fingerprint| match it.line.is_empty() || own.line.is_empty() {
+            true => it.column == own.column,
+            false => it.line == own.line,
+        };
+        let is_edited = |it: &Fingerprint| {
+            !own.word.is_empty()
+                && it.word == own.word
+                && source_lines(&bug.place, &manifest.sources)
+                    .iter()
+                    .all(|line| digest(line) != it.line)
+        };
+        let position = (self.0.iter().position(|it| is_alike(it) && is_same(it)))
+            .or_else(|| self.0.iter().position(|it| is_alike(it) && is_edited(it)));
+        let known = position
+            .map(|position| self.0.remove(position))
+            .map(|_| Standing::Known);
+        manifest
+            .gate
+            .suppression_of(bug)
+            .or(known)
+            .unwrap_or_default()
+    }
+}

@@ -1,0 +1,440 @@
+//! Runs a sequence in the interpreter, and stops around each call to look at what it has done.
+
+use lodestone_cases::{Bug, Gap, Input, ObjectKind};
+use lodestone_exec::code::{Callee, Op};
+use lodestone_exec::memory::{Allocation, Contents, Source};
+use lodestone_exec::value::Origin;
+use lodestone_exec::{
+    AccessKind, Bounds, Ending, Event, Fault, Flow, Hooks, Machine, Pause, State, Step,
+};
+use lodestone_interface::c::TEST_FILE;
+use lodestone_interface::{Action, Call, Observations, Sequence, Shape};
+use lodestone_ir::Owner;
+use lodestone_solver::Solver;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::driver::{Driver, is_in_driver, load};
+use super::observe::{self, Watcher};
+use super::ownership::{Change, Heap, Misuse, Passed};
+use crate::findings::describe;
+use crate::fuel::Fuel;
+
+/// Enough for a recursion to use up the stack.
+const INSTRUCTIONS: u64 = 6_000_000;
+const BLOCKS_FOR_A_HANG: u64 = 10_000;
+
+/// In about nanoseconds.
+const WORK_PER_TRIAL: u64 = 30_000;
+const WORK_PER_BLOCK: u64 = 150;
+
+/// The C library's functions whose first argument names a file.
+const WITH_PATH: &str = "chdir chmod creat fopen fopen64 freopen link mkdir mkdtemp mkstemp open open64 openat \
+    openat64 opendir remove rename rmdir symlink truncate unlink access stat lstat readlink";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Search,
+    /// It notes what each call gives, and watches for the names of files.
+    Observe,
+    /// The same with other addresses, another time and other random bytes.
+    ObserveElsewhere,
+}
+
+#[derive(Debug)]
+pub enum Outcome {
+    Passed,
+    /// With the last of its failures.
+    Failed,
+    Misused,
+    /// It met a gap, exited or took too long.
+    Lost(Option<Box<Gap>>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub bug: Bug,
+    /// The position of the call that was under way.
+    pub call: usize,
+    /// For an access to the caller's own memory.
+    pub overrun: Option<Overrun>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Overrun {
+    /// The call that passed or declared it, and the argument if it was one.
+    pub call: usize,
+    pub position: Option<usize>,
+    pub is_write: bool,
+    pub is_before: bool,
+}
+
+pub struct Trial {
+    pub outcome: Outcome,
+    pub failures: Vec<Failure>,
+    /// The positions of the calls that were made. The others lacked their objects.
+    pub made: Vec<usize>,
+    /// For each of those, if that was the purpose.
+    pub observations: Vec<Observations>,
+    /// The library's.
+    pub edges: Vec<u32>,
+    /// The slots whose objects are alive at the end, each with whether it is the caller's to free.
+    pub objects: Vec<(u8, bool)>,
+    /// How many heap blocks are left that are not the caller's.
+    pub blocks: usize,
+    pub work: u64,
+}
+
+impl Trial {
+    /// The sequence without the calls that were left out.
+    pub fn as_made(&self, driver: &Driver, sequence: &Sequence) -> Sequence {
+        let mut made = Sequence {
+            calls: self
+                .made
+                .iter()
+                .map(|&index| sequence.calls[index].clone())
+                .collect(),
+            ..*sequence
+        };
+        made.make_valid(driver.api);
+        made
+    }
+}
+
+/// The inputs with which the driver makes the sequence's calls.
+pub fn inputs(driver: &Driver, sequence: &Sequence) -> Vec<Input> {
+    let stream = sequence.encode(driver.api);
+    let (calls, failures) =
+        stream.split_at(stream.len() - usize::from(sequence.failing_allocation));
+    let named = [("size", &calls[..4]), ("calls", &calls[4..])].into_iter();
+    let named = named.chain(failures.chunks(1).map(|byte| ("malloc fails", byte)));
+    (named.filter(|it| !it.1.is_empty()))
+        .map(|(name, bytes)| Input {
+            name: name.into(),
+            bytes: bytes.into(),
+        })
+        .collect()
+}
+
+struct Run<'a, 'p> {
+    driver: &'p Driver<'p>,
+    sequence: &'a Sequence,
+    machine: Machine<'p>,
+    trial: Trial,
+    /// Present between the two pauses of a call.
+    passed: Option<Vec<Passed>>,
+    heap: Heap,
+    /// The caller's objects, by slot.
+    held: Vec<(u8, Origin)>,
+    stale: FxHashSet<Origin>,
+    /// The caller's own blocks, with the call and the position that each was made for.
+    own: FxHashMap<Origin, (usize, Option<usize>)>,
+    watcher: Option<Watcher>,
+}
+
+pub fn run<'p>(driver: &'p Driver<'p>, sequence: &Sequence, purpose: Purpose) -> Trial {
+    let (session, mut inputs) = (driver.session, inputs(driver, sequence));
+    let is_elsewhere = purpose == Purpose::ObserveElsewhere;
+    let world = if is_elsewhere {
+        &driver.other_world
+    } else {
+        &session.options.world
+    };
+    let other = Input {
+        name: String::new(),
+        bytes: vec![7],
+    };
+    inputs.extend(std::iter::repeat_n(
+        other,
+        if is_elsewhere { 64 } else { 0 },
+    ));
+    let machine = Machine::new(
+        &session.image,
+        world,
+        Bounds::default(),
+        Solver::default(),
+        &driver.signals,
+    );
+    let mut state = (machine.concrete_state(inputs.into())).expect("the driver needs no arguments");
+    if is_elsewhere {
+        let padding = Allocation::fixed(0x12_3450, 16, Contents::filled(0));
+        state.memory.allocate(Source::Environment, padding);
+    }
+    let mut run = Run {
+        driver,
+        sequence,
+        machine,
+        trial: Trial {
+            outcome: Outcome::Passed,
+            failures: Vec::new(),
+            made: Vec::new(),
+            observations: Vec::new(),
+            edges: Vec::new(),
+            objects: Vec::new(),
+            blocks: 0,
+            work: WORK_PER_TRIAL,
+        },
+        passed: None,
+        heap: Heap::default(),
+        held: Vec::new(),
+        stale: FxHashSet::default(),
+        own: FxHashMap::default(),
+        watcher: (purpose != Purpose::Search).then(Watcher::default),
+    };
+    run.trial.outcome = match purpose {
+        Purpose::Search => run.whole(&mut state, &mut FileGuard::<false>::default()),
+        _ => run.whole(&mut state, &mut FileGuard::<true>::default()),
+    };
+    run.trial.edges = driver.edges_in_library(&state.trail);
+    run.trial.work += run.machine.work();
+    if purpose != Purpose::Search {
+        run.take_stock(&state);
+    }
+    run.trial
+}
+
+/// If it `IS_ON`, notices the use of any file but the sequence's own.
+#[derive(Default)]
+struct FileGuard<const IS_ON: bool> {
+    is_tripped: bool,
+}
+
+impl<'p, const IS_ON: bool> Hooks<'p> for FileGuard<IS_ON> {
+    type State = State<'p>;
+
+    const STEPS_ON_CALLS: bool = IS_ON;
+    const STEPS_ON_TERMS: bool = false;
+
+    fn before_step(&mut self, machine: &mut Machine<'p>, state: &mut State<'p>) -> Step<Flow> {
+        if IS_ON
+            && state.frame().code.owner == Owner::User
+            && let Op::Call(call) = state.op()
+            && let Callee::Simple(callee) | Callee::Direct(callee) = call.callee
+        {
+            let function = &machine.image.program.functions[callee];
+            let name = function.name.as_str();
+            if function.owner == Owner::Runtime && lodestone_cases::is_listed(WITH_PATH, name) {
+                let path = call
+                    .arguments
+                    .first()
+                    .and_then(|it| observe::text(state, state.read(it.0.src)));
+                let is_harmless = |path: &[u8]| {
+                    [TEST_FILE, "/dev/urandom", "/dev/null"]
+                        .map(str::as_bytes)
+                        .contains(&path)
+                };
+                self.is_tripped |= !path.as_deref().is_some_and(is_harmless)
+                    || name == "rename"
+                    || name.ends_with("link");
+            }
+        }
+        Ok(Flow::Execute)
+    }
+}
+
+impl<'a, 'p> Run<'a, 'p> {
+    fn whole<const GUARDS: bool>(
+        &mut self,
+        state: &mut State<'p>,
+        guard: &mut FileGuard<GUARDS>,
+    ) -> Outcome {
+        let fuel = Fuel::new(&self.machine, INSTRUCTIONS);
+        let ending = loop {
+            let Some(limits) = fuel.limits(&self.machine) else {
+                let Some((later, ending)) =
+                    self.machine.look_for_hang(state, BLOCKS_FOR_A_HANG).hang
+                else {
+                    return Outcome::Lost(None);
+                };
+                *state = *later;
+                break ending;
+            };
+            let turn = self.machine.run(state, limits, guard);
+            for event in turn.events {
+                if let Event::Recovered(failing, fault) = event {
+                    self.note_failure(&failing, &fault);
+                }
+            }
+            let audited = match turn.ending {
+                _ if guard.is_tripped => Err(Misuse::NamesOtherFile),
+                Ending::Paused(Pause::Requested) => match self.passed.take() {
+                    None => self.begin_call(state),
+                    Some(passed) => self.end_call(state, &passed),
+                },
+                ending if ending.is_final() => break ending,
+                _ => Ok(()),
+            };
+            if let Err(misuse) = audited {
+                tracing::trace!(?misuse, "a sequence is refused");
+                return Outcome::Misused;
+            }
+        };
+        let has_ended = self.driver.number(state, "lodestone_index") == self.sequence.calls.len();
+        match ending {
+            Ending::Exited(_) if has_ended => Outcome::Passed,
+            Ending::Fault(_) if self.has_lost_own_block(state) => Outcome::Misused,
+            Ending::Fault(fault) if self.note_failure(state, &fault) => Outcome::Failed,
+            Ending::Gap(gap) => Outcome::Lost(Some(gap)),
+            _ => Outcome::Lost(None),
+        }
+    }
+
+    fn call(&self, state: &State) -> (usize, &'a Call) {
+        let index = self.driver.number(state, "lodestone_index");
+        (index, &self.sequence.calls[index])
+    }
+
+    fn begin_call(&mut self, state: &State<'p>) -> Result<(), Misuse> {
+        let (driver, (index, call)) = (self.driver, self.call(state));
+        let mut passed = Vec::<Passed>::new();
+        for (position, parameter) in driver.api.functions[call.function]
+            .parameters
+            .iter()
+            .enumerate()
+        {
+            let pointer = driver.pointer(state, position);
+            let (object, is_const) = match parameter.shape {
+                Shape::Object(object) => (Some(pointer), object.is_const),
+                Shape::Output(object) => (load(state, pointer, 0, driver.word), object.is_const),
+                _ => (None, false),
+            };
+            if !matches!(
+                parameter.shape,
+                Shape::Object(_) | Shape::Callback(_) | Shape::Path | Shape::Stream
+            ) {
+                self.own.insert(pointer.origin(), (index, Some(position)));
+            }
+            if let Some(block) = object
+                .map(|it| it.origin())
+                .filter(|it| it.segment().is_some())
+            {
+                if self.stale.contains(&block) {
+                    return Err(Misuse::UsesStaleObject);
+                } else if passed.iter().any(|it| it.block == block) {
+                    return Err(Misuse::PassesOneObjectTwice);
+                }
+                passed.push(Passed { block, is_const });
+            }
+        }
+        self.own.remove(&Origin::NONE);
+        self.trial.made.push(index);
+        self.passed = Some(passed);
+        Ok(())
+    }
+
+    fn end_call(&mut self, state: &State<'p>, passed: &[Passed]) -> Result<(), Misuse> {
+        let (driver, (index, call)) = (self.driver, self.call(state));
+        let heap = Heap::of(state, &driver.globals, driver.word);
+        self.trial.work += WORK_PER_BLOCK * heap.len() as u64;
+        if self.has_lost_own_block(state) {
+            return Err(Misuse::HasItsMemoryFreed);
+        }
+        let change = Change {
+            before: &self.heap,
+            after: &heap,
+            passed,
+            held: &Vec::from_iter(self.held.iter().map(|it| it.1)),
+        };
+        self.stale.extend(change.audit()?);
+        let function = &driver.api.functions[call.function];
+        if let Some((_, destroyed)) = call
+            .objects(driver.api)
+            .next()
+            .filter(|_| function.is_destructor)
+        {
+            self.held.retain(|it| it.0 != destroyed);
+        }
+        for (slot, product) in call.products(driver.api) {
+            let block = driver.slot(state, slot).origin();
+            self.held.retain(|it| it.0 != slot);
+            self.held.push((slot, block));
+            if product.is_by_value {
+                self.own.insert(block, (index, None));
+            }
+        }
+        self.held.retain(|it| state.memory.get(it.1).is_some());
+        self.heap = heap;
+        if let Some(watcher) = &mut self.watcher {
+            let is_seen = function.action == Action::Call;
+            self.trial
+                .observations
+                .push(watcher.observe(driver, state, call, is_seen));
+        }
+        Ok(())
+    }
+
+    fn has_lost_own_block(&self, state: &State) -> bool {
+        let mut indices = 0..self.driver.number(state, "lodestone_block_count");
+        indices.any(|index| {
+            let block = self.driver.read(state, "lodestone_blocks", index);
+            state.memory.get(block.origin()).is_none()
+        })
+    }
+
+    fn take_stock(&mut self, state: &State) {
+        let roots = || (self.held.iter().map(|it| it.1)).chain(self.driver.globals.iter().copied());
+        for &(slot, block) in self.held.iter().filter(|it| !self.stale.contains(&it.1)) {
+            // Its parts may point back to it.
+            let parts = self.heap.reach([block]);
+            let others = roots().filter(|root| !parts.contains(root));
+            let is_callers = self.heap.has(block) && !self.heap.is_held(block, others);
+            self.trial.objects.push((slot, is_callers));
+        }
+        self.trial.blocks = self
+            .heap
+            .len()
+            .saturating_sub(self.driver.number(state, "lodestone_block_count"));
+    }
+
+    /// Says whether the fault is in the library.
+    fn note_failure(&mut self, state: &State<'p>, fault: &Fault) -> bool {
+        let mut bug = describe(
+            &mut self.machine,
+            state,
+            &state.path,
+            fault,
+            fault.sites(state)[0],
+        );
+        let is_library = |frame: &lodestone_cases::Place| !frame.library && !is_in_driver(frame);
+        let (Some(innermost), Some(outermost), Some(&call)) = (
+            bug.stack.iter().position(is_library),
+            bug.stack.iter().rposition(is_library),
+            self.trial.made.last(),
+        ) else {
+            return false;
+        };
+        if is_in_driver(&bug.place) {
+            bug.place = bug.stack[innermost].clone();
+            bug.message += ", in a callback";
+        }
+        bug.stack.truncate(outermost + 1);
+        let callback = bug.stack[..innermost].iter().rposition(is_in_driver);
+        bug.stack.drain(..callback.map_or(0, |it| it + 1));
+        bug.stack.retain(|frame| !is_in_driver(frame));
+        let overrun = self.overrun(state, fault);
+        if let Some(object) = &mut bug.object {
+            for place in [&mut object.allocated, &mut object.freed] {
+                place.take_if(|place| is_in_driver(place) || overrun.is_some());
+            }
+            if let Some(Overrun { call, position, .. }) = overrun {
+                let function = &self.driver.api.functions[self.sequence.calls[call].function];
+                object.kind = ObjectKind::Argument;
+                object.name = position.map(|it| function.parameters[it].name.clone());
+            }
+        }
+        self.trial.failures.push(Failure { bug, call, overrun });
+        true
+    }
+
+    fn overrun(&self, state: &State, fault: &Fault) -> Option<Overrun> {
+        let (Fault::Memory(_, access) | Fault::Protected(_, access)) = fault else {
+            return None;
+        };
+        let &(call, position) = self.own.get(&access.pointer.origin())?;
+        Some(Overrun {
+            call,
+            position,
+            is_write: access.kind != AccessKind::Read,
+            is_before: access.pointer.bits()? < state.memory.get(access.pointer.origin())?.address,
+        })
+    }
+}
