@@ -1,60 +1,63 @@
 #!/usr/bin/env python3
-"""Covers three libraries from Debian's sources, with no driver, and replays every case natively."""
+"""Covers libraries from Debian's sources with no driver, and checks natively all that comes of it.
+
+It replays the cases and the bugs' programs, and builds and runs the unit tests.
+"""
 
 import argparse
 import json
 import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
+from cover_libraries import LIBRARIES, fetch, inputs
+from cover_tests import CLANG, Suite
 from speed import ROOT, BenchmarkError, execute
 
-LIBYAML_VERSION = ["MAJOR=0", "MINOR=2", "PATCH=5", 'STRING="0.2.5"']
-STRATEGIES = ["uInp", "uExt", "uStub", "uInt"]
-
-
-@dataclass(frozen=True)
-class Library:
-    version: str
-    sources: str
-    flags: list[str]
-
-
-LIBRARIES = {
-    "cjson": Library("1.7.15", "cJSON.c", []),
-    "libyaml": Library(
-        "0.2.5",
-        "src/*.c",
-        ["-I{folder}/include", *(f"-DYAML_VERSION_{part}" for part in LIBYAML_VERSION)],
-    ),
-    "http-parser": Library("2.9.4", "http_parser.c", []),
+HEADS = {
+    "paths": ["Paths", "Covered", "Infeasible", "Seconds", "MB", "Replay"],
+    "bugs": ["Functions", "Bugs", "Doubtful", "Lines of output"],
+    "tests": ["Tests", "gcc", "clang", "Edited", "Lines", "Mutants caught"],
 }
 
 
-def inputs(name: str) -> list[str | Path]:
-    """A library's sources and the flags that they need."""
-    library = LIBRARIES[name]
-    folder = execute([ROOT / "scripts/fetch-source", name, library.version])[1].splitlines()[-1]
-    sources = sorted(Path(folder).glob(library.sources))
-    flags = [flag.replace("{folder}", folder) for flag in library.flags]
-    return [*sources, *flags]
-
-
-def measure(name: str, lodestone: Path, options: list[str], results: Path) -> list[str]:
-    usage, _ = execute([lodestone, "cover", *inputs(name), *options, "-o", results])
+def cover(name: str, lodestone: Path, max_time: str, results: Path) -> dict[str, list[str]]:
+    command: list[str | Path] = [lodestone, "cover", *inputs(name), f"--max-time={max_time}", "-o", results]
+    usage, output = execute(command, statuses=(0, 1))
     _, replayed = execute([lodestone, "replay", results], statuses=(0, 1))
-    paths = json.loads((results / "summary.json").read_text())["marker_paths"]
-    return [
-        name,
-        f"{paths['total']:,}",
-        f"{paths['covered'] / paths['total']:.1%}",
-        *(f"{paths['by_strategy'].get(strategy, 0):,}" for strategy in STRATEGIES),
-        f"{paths['infeasible']:,}",
-        f"{usage.seconds:.0f}",
-        f"{usage.megabytes:.0f}",
-        replayed.splitlines()[-1],
-    ]
+    summary = json.loads((results / "summary.json").read_text())
+    paths, interface = summary["marker_paths"], summary["interface"]
+    return {
+        "paths": [
+            f"{paths['total']:,}",
+            f"{paths['covered'] / paths['total']:.1%}",
+            f"{paths['infeasible']:,}",
+            f"{usage.seconds:.0f}",
+            f"{usage.megabytes:.0f}",
+            " ".join(replayed.splitlines()[-2:]),
+        ],
+        "bugs": [
+            str(interface["functions"]),
+            str(sum(bug["reached_from"] == "interface" for bug in summary["bugs"])),
+            str(len(interface["doubtful"])),
+            str(len(output.splitlines())),
+        ],
+    }
+
+
+def unit_tests(name: str, results: Path, mutants: int) -> list[str]:
+    count = json.loads((results / "summary.json").read_text())["interface"]["unit_tests"]
+    with tempfile.TemporaryDirectory() as scratch:
+        suite = Suite(LIBRARIES[name], fetch(name), results / "unit-tests", Path(scratch))
+        passes = [suite.passes("CC=gcc"), suite.passes(f"CC={CLANG}"), suite.passes_after_edits()]
+        lines = suite.lines()
+        runs = [is_run for own in lines.values() for is_run in own.values()]
+        return [
+            f"{count:,}",
+            *("pass" if it else "FAIL" for it in passes),
+            f"{sum(runs) / len(runs):.1%}",
+            f"{suite.caught(lines, mutants)} of {mutants}",
+        ]
 
 
 def main() -> int:
@@ -62,22 +65,27 @@ def main() -> int:
     parser.add_argument("libraries", nargs="*", help=f"of {', '.join(LIBRARIES)}; by default all")
     parser.add_argument("--lodestone", type=Path, default=ROOT / "target/release/lodestone")
     parser.add_argument("--max-time", default="2min")
-    parser.add_argument("--preset", default="pg")
+    parser.add_argument("--mutants", type=int, default=100)
+    parser.add_argument("--keep", type=Path, help="a folder for the results, to read the bugs in")
     arguments = parser.parse_args()
     if unknown := set(arguments.libraries) - set(LIBRARIES):
         parser.error(f"there is no library {', '.join(sorted(unknown))}")
-    options = [f"--max-time={arguments.max_time}", f"--preset={arguments.preset}"]
 
-    heads = ["Library", "Paths", "Covered", *STRATEGIES, "Infeasible", "Seconds", "MB", "Replay"]
-    print("|", " | ".join(heads), "|\n" + "|---" * len(heads) + "|")
+    tables = {key: [["Library", *heads], ["---"] * (len(heads) + 1)] for key, heads in HEADS.items()}
     try:
         for name in arguments.libraries or LIBRARIES:
-            with tempfile.TemporaryDirectory() as results:
-                row = measure(name, arguments.lodestone, options, Path(results))
-            print("|", " | ".join(row), "|", flush=True)
+            with tempfile.TemporaryDirectory() as temporary:
+                results = Path(arguments.keep or temporary, name).resolve()
+                rows = cover(name, arguments.lodestone, arguments.max_time, results)
+                rows["tests"] = unit_tests(name, results, arguments.mutants)
+            print(name, rows, file=sys.stderr, flush=True)
+            for key, row in rows.items():
+                tables[key].append([name + " (held out)" * LIBRARIES[name].is_held_out, *row])
     except (BenchmarkError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
+    for table in tables.values():
+        print(*(f"| {' | '.join(row)} |" for row in table), "", sep="\n")
     return 0
 
 

@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import cover
+import cover_libraries
 import coverage_programs
 from merging_subjects import read_drivers, read_others
 from speed import BenchmarkError, build, build_lodestone, execute, print_header, read_subjects, row
@@ -34,8 +34,8 @@ def of_merging(_lodestone: Path, work: Path) -> Subjects:
 
 
 def of_cover(_lodestone: Path, _work: Path) -> Subjects:
-    for name in cover.LIBRARIES:
-        yield name, ["cover", *cover.inputs(name)]
+    for name in cover_libraries.LIBRARIES:
+        yield name, ["cover", *cover_libraries.inputs(name)]
 
 
 def of_programs(lodestone: Path, work: Path) -> Subjects:

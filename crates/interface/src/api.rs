@@ -2,7 +2,7 @@
 
 use lodestone_ir::{SourceTypes, TypeId};
 
-use crate::{Callback, Number};
+use crate::{Callback, Number, names};
 
 /// Its types are those that the headers show.
 #[derive(Debug)]
@@ -39,6 +39,9 @@ pub struct Function {
     pub result: Option<TypeId>,
     pub product: Option<Product>,
     pub is_initialiser: bool,
+    pub(crate) is_named_init: bool,
+    /// Whether it assigns to a member that the caller may not be meant to choose.
+    pub makes_up_state: bool,
     /// Whether it is named as if it ended the life of its first object.
     pub is_destructor: bool,
 }
@@ -71,6 +74,8 @@ pub struct Parameter {
     pub name: String,
     pub ty: Option<TypeId>,
     pub shape: Shape,
+    /// Whether it is named as a size or a count, for which a negative number makes no sense.
+    pub is_amount: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,6 +138,23 @@ impl Api {
         functions.filter(|(_, function)| function.action == Action::Call)
     }
 
+    /// Whether `user` is named as if it were meant for what another function sets up, as `inflate` is not for the
+    /// stream of `deflateInit`.
+    pub(crate) fn is_of_other_family(
+        &self,
+        maker: &Function,
+        user: &Function,
+        class: usize,
+    ) -> bool {
+        let mut rivals = self.public().map(|it| it.1).filter(|it| it.sets_up(class));
+        maker.sets_up(class)
+            && rivals.any(|rival| {
+                names::families(&maker.name, &rival.name).is_some_and(|(own, other)| {
+                    names::has_word(&user.name, &other) && !names::has_word(&user.name, &own)
+                })
+            })
+    }
+
     /// In bytes, of each element of a parameter that has them.
     pub fn stride(&self, shape: Shape) -> usize {
         match shape {
@@ -143,6 +165,49 @@ impl Api {
 }
 
 impl Function {
+    /// With no result, and neither an initialiser nor a destructor but for `free`.
+    pub(crate) fn new(
+        name: String,
+        action: Action,
+        parameters: Vec<Parameter>,
+        product: Option<Product>,
+    ) -> Function {
+        let is_made_up = |parameter: &Parameter| {
+            matches!(parameter.shape, Shape::Number(number) if number.is_integer())
+                && !names::is_setting(&parameter.name)
+        };
+        Function {
+            result: None,
+            is_initialiser: false,
+            is_named_init: name.to_lowercase().contains("init"),
+            makes_up_state: action == Action::Assign && parameters.iter().any(is_made_up),
+            is_destructor: action == Action::Free,
+            name,
+            action,
+            parameters,
+            product,
+        }
+    }
+
+    pub fn prepares(&self) -> bool {
+        names::prepares(&self.name)
+    }
+
+    pub fn is_getter(&self) -> bool {
+        names::is_getter(&self.name)
+    }
+
+    pub fn is_printer(&self) -> bool {
+        names::is_printer(&self.name)
+    }
+
+    /// Whether it may be what frees an object, or all that one holds.
+    pub fn may_clean_up(&self) -> bool {
+        self.is_destructor
+            || names::is_destructor(&self.name, self.parameters.len())
+            || names::drops_reference(&self.name)
+    }
+
     /// The parameters that take an object, with their positions.
     pub fn objects(&self) -> impl Iterator<Item = (usize, Product)> + Clone {
         let shapes = self.parameters.iter().map(|it| it.shape).enumerate();
@@ -162,6 +227,14 @@ impl Function {
         self.product.map(|it| (None, it)).into_iter().chain(outputs)
     }
 
+    /// Whether it makes an object of the class from no other, or initialises one.
+    fn sets_up(&self, class: usize) -> bool {
+        match self.objects().next() {
+            Some((_, first)) => self.is_initialiser && first.class == class,
+            None => self.action == Action::Call && self.products().any(|it| it.1.class == class),
+        }
+    }
+
     /// Whether a loop around it means the same as so many calls, and passes no object to another twice.
     pub fn can_repeat(&self) -> bool {
         let is_steady = |parameter: &Parameter| match parameter.shape {
@@ -177,6 +250,17 @@ impl Function {
             && (self.product.is_none() || self.objects().count() == 1)
             && self.product.is_none_or(|product| !product.is_by_value)
             && self.parameters.iter().all(is_steady)
+    }
+}
+
+impl Parameter {
+    pub fn new(name: &str, ty: Option<TypeId>, shape: Shape) -> Parameter {
+        Parameter {
+            name: name.into(),
+            ty,
+            shape,
+            is_amount: names::is_amount(name),
+        }
     }
 }
 

@@ -1,13 +1,15 @@
 //! Works out what each parameter stands for, from its type, its name and its neighbours.
 
 use lodestone_ir::{
-    Body, CallGraph, FunctionId, Home, Operand, Program, Signature, SourceTypes, TypeId, TypeKind,
+    Body, CallGraph, FunctionId, Program, Signature, SourceTypes, TypeId, TypeKind,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::c::probe_variable;
 use crate::number::is_flat;
-use crate::{Action, Api, Callback, Class, Function, Number, Parameter, Product, Shape, names};
+use crate::{
+    Action, Api, Callback, Class, Function, Number, Parameter, Product, Shape, names, usage,
+};
 
 /// The driver has room for so many.
 pub const MOST_PARAMETERS: usize = 24;
@@ -19,6 +21,8 @@ pub struct Field {
     pub ty: Option<TypeId>,
     /// Whether the library ever looks at it.
     pub is_used: bool,
+    /// Whether it looks for a null byte in it.
+    pub is_string: bool,
 }
 
 /// A public function, as its header has it.
@@ -59,9 +63,13 @@ impl Api {
             Some(Prototype {
                 name,
                 signature,
-                fields: fields(signature, body?),
+                fields: fields(
+                    if own.is_some() { library } else { probe },
+                    signature,
+                    body?,
+                ),
                 has_unnamed_parameters: signature.variadic && !body?.parameters.is_empty(),
-                can_free: own.is_none_or(|id| can_free(library, &graph, id)),
+                can_free: own.is_none_or(|id| usage::can_free(library, &graph, id)),
             })
         });
         let prototypes = Vec::from_iter(prototypes);
@@ -73,6 +81,7 @@ impl Api {
                 Err(reason) => left_out.push((prototype.name.into(), reason)),
             }
         }
+        keep_best_initialisers(&mut functions);
         classifier.add_statements(&mut functions);
         let mut api = Api {
             types: types.clone(),
@@ -103,6 +112,18 @@ impl Api {
     }
 }
 
+/// Where a class has a function that is named `init`, its `open` and `start` are later steps.
+fn keep_best_initialisers(functions: &mut [Function]) {
+    let class = |function: &Function| function.objects().next().map(|it| it.1.class);
+    let named = functions
+        .iter()
+        .filter(|it| it.is_initialiser && it.is_named_init);
+    let classes = FxHashSet::from_iter(named.map(class));
+    for function in functions {
+        function.is_initialiser &= function.is_named_init || !classes.contains(&class(function));
+    }
+}
+
 impl Product {
     /// Whether this can be passed where that is wanted.
     pub fn serves(self, wanted: Product) -> bool {
@@ -116,39 +137,15 @@ fn defined(program: &Program, name: &str) -> Option<FunctionId> {
         .max_by_key(|&id| program.functions[id].exported)
 }
 
-/// Whether it, or anything that it calls, calls `free` or a pointer.
-fn can_free(program: &Program, graph: &CallGraph, function: FunctionId) -> bool {
-    use lodestone_ir::{Constant, Operation, Symbol};
-    let reached = graph.breadth_first(&[function]).into_iter();
-    let blocks = reached
-        .flat_map(|(id, _)| program.user_body(id))
-        .flat_map(|it| it.blocks.values());
-    (blocks.flat_map(|block| &block.instructions)).any(|instruction| match &instruction.operation {
-        Operation::Call(call) => match call.callee {
-            Operand::Constant(Constant::Address {
-                symbol: Symbol::Function(id),
-                ..
-            }) => program.functions[id].name == "free",
-            _ => true,
-        },
-        _ => false,
-    })
-}
-
-fn fields(signature: &Signature, body: &Body) -> Vec<Field> {
-    let mut read = FxHashSet::default();
-    for block in body.blocks.values() {
-        let operations = block.instructions.iter().map(|it| &it.operation);
-        operations.for_each(|it| it.for_each_operand(|operand| read.extend(operand.reg())));
-        (block.terminator).for_each_operand(|operand| read.extend(operand.reg()));
-    }
+fn fields(program: &Program, signature: &Signature, body: &Body) -> Vec<Field> {
     let field = |(position, &ty): (u32, _)| {
         let variable = (body.variables.iter()).find(|it| it.parameter == Some(position));
-        let is_read = |home: Home| read.contains(&home.reg());
+        let reg = variable.map(|it| it.home.reg());
         Field {
             name: variable.map_or(format!("argument{}", position + 1), |it| it.name.clone()),
             ty,
-            is_used: variable.map_or(body.variables.is_empty(), |it| is_read(it.home)),
+            is_used: reg.map_or(body.variables.is_empty(), |reg| usage::is_read(body, reg)),
+            is_string: reg.is_some_and(|reg| usage::is_string(program, body, reg)),
         }
     };
     (0..).zip(&signature.parameters).map(field).collect()
@@ -271,13 +268,8 @@ impl<'t> Classifier<'t> {
             _ => None,
         };
         let mut function = Function {
-            name: name.into(),
-            action: Action::Call,
-            parameters,
             result,
-            product,
-            is_initialiser: false,
-            is_destructor: false,
+            ..Function::new(name.into(), Action::Call, parameters, product)
         };
         let first = function.objects().next();
         if let Some((position, first)) = first.filter(|it| !it.1.is_const) {
@@ -292,7 +284,7 @@ impl<'t> Classifier<'t> {
             // The library may make them on the heap too.
             class.is_declarable |= function.is_initialiser
                 && types.size(class.ty) > 0
-                && name.to_lowercase().contains("init")
+                && function.is_named_init
                 && !types.declare(class.ty, "").contains('<');
         }
         if let Some(made) = product.filter(|it| it.is_by_value && names::is_initialiser(name)) {
@@ -314,11 +306,8 @@ impl<'t> Classifier<'t> {
         let parameter = |(position, (field, shape)): (usize, (&Field, Option<Shape>))| {
             let shape = shape.or_else(|| self.shape(field, position == 0));
             let ty = self.types.declare(field.ty, "");
-            Ok(Parameter {
-                name: field.name.clone(),
-                ty: field.ty,
-                shape: shape.ok_or(format!("no `{ty}` can be made for `{}`", field.name))?,
-            })
+            let shape = shape.ok_or(format!("no `{ty}` can be made for `{}`", field.name))?;
+            Ok(Parameter::new(&field.name, field.ty, shape))
         };
         fields
             .iter()
@@ -382,8 +371,11 @@ impl<'t> Classifier<'t> {
             } else {
                 field.ty
             };
-            let is_size =
-                may_be_unnamed && !is_pointer && types.declare(ty, "").ends_with("size_t");
+            let is_size = may_be_unnamed
+                && !is_pointer
+                && !fields[of].is_string
+                && !names::is_other_than_length(&field.name)
+                && types.declare(ty, "").ends_with("size_t");
             let is_integer = Number::of(types, ty).is_some_and(Number::is_integer);
             (is_integer && (names::is_length(&field.name) || (is_size && !is_struct)))
                 .then_some((index, Shape::Length { of, is_pointer }))
@@ -392,8 +384,17 @@ impl<'t> Classifier<'t> {
         // A length that follows may be that of the next pointer.
         let stem = fields[of].name.to_lowercase();
         let is_its = |index: &usize| fields[*index].name.to_lowercase().contains(&stem);
+        let mut named = (0..fields.len()).filter(|it| *it != of && stem.len() > 2 && is_its(it));
+        // Several pointers have a length each, in the same order, or else they share one.
+        let first = (0..of).rev().take_while(is_alike).last().unwrap_or(of);
+        let has_own = after
+            .is_some_and(|after| (after..2 * after - first).all(|it| counts(it, false).is_some()));
+        if !has_own && after != Some(of + 1) && fields[of].is_string {
+            return named.find_map(|index| counts(index, false));
+        }
         (before.filter(is_its).and_then(|index| counts(index, false)))
-            .or_else(|| counts(after?, true))
+            .or_else(|| named.find_map(|index| counts(index, false)))
+            .or_else(|| counts(after? + if has_own { of - first } else { 0 }, true))
             .or_else(|| counts(before?, false).filter(|it| !is_pointer(types, fields[it.0].ty)))
     }
 
@@ -431,9 +432,11 @@ impl<'t> Classifier<'t> {
                     Shape::Output(self.product(pointee))
                 }
                 _ if is_char(types, pointee) && names::is_path(&field.name) => Shape::Path,
-                _ if is_char(types, pointee) => Shape::Text {
-                    is_const: types.is_const(pointee),
-                },
+                _ if is_char(types, pointee) || (field.is_string && types.size(pointee) == 1) => {
+                    Shape::Text {
+                        is_const: types.is_const(pointee),
+                    }
+                }
                 _ => self.elements(field, None).unwrap_or(Shape::Null),
             },
         )
@@ -451,25 +454,12 @@ impl<'t> Classifier<'t> {
     fn add_statements(&mut self, functions: &mut Vec<Function>) {
         let passed = functions.iter().flat_map(|it| &it.parameters);
         let passed = FxHashSet::from_iter(passed.map(|it| self.types.resolve(it.ty)));
-        let statement = |name: String, action, parameters, product| Function {
-            name,
-            action,
-            parameters,
-            result: None,
-            product,
-            is_initialiser: false,
-            is_destructor: action == Action::Free,
-        };
         let object = |class| Product {
             class,
             is_const: false,
             is_by_value: false,
         };
-        let receiver = |class| Parameter {
-            name: "object".into(),
-            ty: None,
-            shape: Shape::Object(object(class)),
-        };
+        let receiver = |class| Parameter::new("object", None, Shape::Object(object(class)));
         for class in 0..self.classes.len() {
             if !self.classes[class].is_declarable {
                 continue;
@@ -481,7 +471,7 @@ impl<'t> Classifier<'t> {
                     ..object(class)
                 };
                 let action = Action::Declare { is_zeroed };
-                functions.push(statement(
+                functions.push(Function::new(
                     format!("{name}{suffix}"),
                     action,
                     Vec::new(),
@@ -491,10 +481,10 @@ impl<'t> Classifier<'t> {
             for mut members in self.assignable(class, &passed) {
                 let name = format!("{name}.{}", members[0].name);
                 members.insert(0, receiver(class));
-                functions.push(statement(name, Action::Assign, members, None));
+                functions.push(Function::new(name, Action::Assign, members, None));
             }
         }
-        functions.push(statement(
+        functions.push(Function::new(
             "free".into(),
             Action::Free,
             vec![receiver(Class::BLOCK)],
@@ -520,6 +510,7 @@ impl<'t> Classifier<'t> {
             name: member.name.clone(),
             ty: member.ty,
             is_used: true,
+            is_string: false,
         }));
         let (mut groups, mut rest) = (Vec::new(), &fields[..]);
         while let [field, others @ ..] = rest {
@@ -527,17 +518,14 @@ impl<'t> Classifier<'t> {
                 name: String::new(),
                 ty: None,
                 is_used: false,
+                is_string: false,
             };
             let pair = [filler, field.clone()]
                 .into_iter()
                 .chain(others.first().cloned());
             let pair = Vec::from_iter(pair);
             let length = self.length_of(&pair, 1, &[None; 3]).filter(|it| it.0 == 2);
-            let parameter = |field: &Field, shape| Parameter {
-                name: field.name.clone(),
-                ty: field.ty,
-                shape,
-            };
+            let parameter = |field: &Field, shape| Parameter::new(&field.name, field.ty, shape);
             rest = &others[usize::from(length.is_some())..];
             if let Some(((_, length), elements)) = length.zip(self.elements(field, Some(2))) {
                 let both = vec![parameter(field, elements), parameter(&pair[2], length)];

@@ -47,10 +47,11 @@ pub fn choose(program: &Program, seen: &[Declarations]) -> Vec<PathBuf> {
     };
     if headers.keys().any(|path| is_installed(path)) {
         headers.retain(|path, _| is_installed(path));
+    } else {
+        let outer = |functions: &BTreeSet<_>| functions.difference(&inner).count();
+        let most = headers.values().map(outer).max();
+        headers.retain(|_, all| Some(outer(all)) == most || 3 * outer(all) > 2 * all.len());
     }
-    let outer = |functions: &BTreeSet<_>| functions.difference(&inner).count();
-    let most = headers.values().map(outer).max();
-    headers.retain(|_, all| Some(outer(all)) == most || 3 * outer(all) > 2 * all.len());
     headers.into_keys().map(Into::into).collect()
 }
 

@@ -18,13 +18,14 @@ mod number;
 mod observation;
 mod sequence;
 mod stream;
+mod usage;
 
 pub use api::{Action, Api, Class, Function, Parameter, Product, Shape};
 pub use callbacks::Callback;
 pub use classify::is_char;
 pub use declarations::Declarations;
 pub use mutation::{Bytes, Guidance, Mutator};
-pub use number::{Number, NumberKind, parts};
+pub use number::{Number, NumberKind, is_flat, parts};
 pub use observation::{Observation, Observations, Seen, Subject};
 pub use sequence::{Argument, Call, Sequence, StoredSequence};
 pub use stream::Positions;

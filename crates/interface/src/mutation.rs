@@ -263,8 +263,7 @@ impl<'a> Mutator<'a> {
                     .into_iter()
                     .filter(|&it| api.functions[it].action == Action::Assign)
                 {
-                    if self.random.u32(..100) < percent
-                        && !api.functions[assignment].makes_up_state()
+                    if self.random.u32(..100) < percent && !api.functions[assignment].makes_up_state
                     {
                         self.add_call(sequence, position, assignment, depth, Some(slot));
                     }

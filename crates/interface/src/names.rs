@@ -11,7 +11,7 @@ fn words(name: &str) -> Vec<String> {
     words.filter(|it| !it.is_empty()).map(Into::into).collect()
 }
 
-fn has_word(name: &str, list: &str) -> bool {
+pub fn has_word(name: &str, list: &str) -> bool {
     (words(name).iter()).any(|word| list.split(' ').any(|listed| listed == word))
 }
 
@@ -63,6 +63,27 @@ pub fn is_printer(function: &str) -> bool {
 pub fn is_length(name: &str) -> bool {
     lodestone_ir::names_a_length(name)
         || has_word(name, "len length size count avail nbytes nmemb num")
+}
+
+pub fn is_other_than_length(name: &str) -> bool {
+    is_setting(name) || has_word(name, "flag index idx i offset off pos position seed")
+}
+
+/// As a step that makes an object ready would be.
+pub fn prepares(function: &str) -> bool {
+    has_word(
+        function,
+        "set attach bind connect start begin open load use setup prepare",
+    )
+}
+
+/// The words in which two names differ, if those are one each and not the last: `e` and `d` for `EGifOpen` and
+/// `DGifOpen`.
+pub fn families(one: &str, other: &str) -> Option<(String, String)> {
+    let (one, other) = (words(one), words(other));
+    let is_alike = one.len() == other.len() && one.last() == other.last();
+    let mut pairs = one.into_iter().zip(other).filter(|it| it.0 != it.1);
+    pairs.next().filter(|_| is_alike && pairs.next().is_none())
 }
 
 /// A number that is never meant to be negative.

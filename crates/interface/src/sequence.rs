@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::number::make_valid;
-use crate::{Action, Api, Class, Function, Number, Product, Shape, names};
+use crate::{Action, Api, Class, Function, Number, Product, Shape};
 
 pub const MOST_CALLS: usize = 48;
 pub const MOST_REPEATS: u16 = 1100;
@@ -103,7 +103,7 @@ impl Slots {
                 (None, Action::Assign) => slot.product.is_by_value,
                 // It would lose what the object holds.
                 (None, _) => {
-                    !(is_initialised && slot.product.is_by_value && function.is_named_init())
+                    !(is_initialised && slot.product.is_by_value && function.is_named_init)
                 }
             }
     }
@@ -122,43 +122,6 @@ impl Slots {
         for (slot, product) in call.products(api) {
             self.0[usize::from(slot)] = Some(Slot { product, declared });
         }
-    }
-}
-
-impl Function {
-    fn is_named_init(&self) -> bool {
-        self.name.to_lowercase().contains("init")
-    }
-
-    pub fn is_getter(&self) -> bool {
-        names::is_getter(&self.name)
-    }
-
-    pub fn is_printer(&self) -> bool {
-        names::is_printer(&self.name)
-    }
-
-    /// Whether it may be what frees an object, or all that one holds.
-    pub fn may_clean_up(&self) -> bool {
-        self.is_destructor
-            || names::is_destructor(&self.name, self.parameters.len())
-            || names::drops_reference(&self.name)
-    }
-
-    /// Whether it assigns to a member that the caller may not be meant to choose.
-    pub fn makes_up_state(&self) -> bool {
-        let is_made_up = |parameter: &crate::Parameter| match parameter.shape {
-            Shape::Number(number) => !names::is_setting(&parameter.name) && number.is_integer(),
-            _ => false,
-        };
-        self.action == Action::Assign && self.parameters.iter().any(is_made_up)
-    }
-}
-
-impl crate::Parameter {
-    /// Whether it is a size or a count, for which a negative number makes no sense.
-    pub fn is_amount(&self) -> bool {
-        names::is_amount(&self.name)
     }
 }
 
@@ -202,6 +165,20 @@ impl Call {
                     self.arguments[position].number = self.arguments[of].number;
                     most = counter.map_or(most, |counter| most.min(counter.greatest()));
                 }
+            }
+            // It counts what an output holds, which is at first nothing.
+            if parameter.is_amount
+                && matches!(
+                    shape,
+                    Shape::Array {
+                        length: None,
+                        is_const: false,
+                        ..
+                    }
+                )
+                && function.products().any(|it| it.0.is_some())
+            {
+                self.arguments[position].bytes.clear();
             }
             self.arguments[position].make_valid(api, shape, most);
         }
@@ -422,7 +399,31 @@ impl Sequence {
         });
         longer.make_valid(api);
         let has_object = called.objects().all(|it| it.0 == position);
-        (has_object && longer.calls.len() > self.calls.len()).then_some(longer)
+        let is_added = has_object && longer.calls.len() > self.calls.len();
+        (is_added && !longer.mixes_families(api, self.calls.len())).then_some(longer)
+    }
+
+    /// Whether that call is given an object which was set up for other functions.
+    pub fn mixes_families(&self, api: &Api, index: usize) -> bool {
+        let user = &api.functions[self.calls[index].function];
+        self.calls[index].objects(api).any(|(position, slot)| {
+            let has = |it: &&Call| {
+                it.products(api).any(|it| it.0 == slot) || it.objects(api).any(|it| it.1 == slot)
+            };
+            let mut earlier = self.calls[..index]
+                .iter()
+                .filter(has)
+                .map(|it| &api.functions[it.function]);
+            match (
+                earlier.find(|it| it.action == Action::Call),
+                user.parameters[position].shape,
+            ) {
+                (Some(maker), Shape::Object(object)) => {
+                    api.is_of_other_family(maker, user, object.class)
+                }
+                _ => false,
+            }
+        })
     }
 
     pub fn store(&self, api: &Api) -> StoredSequence {

@@ -57,7 +57,14 @@ pub fn function_table(markers: &Markers, detail: Detail) -> String {
     if left_out > 0 {
         table += &format!(
             "({}; `lodestone show` lists all)\n",
-            count(left_out as u64, "more function")
+            count(
+                left_out as u64,
+                if rows.is_empty() {
+                    "function"
+                } else {
+                    "more function"
+                }
+            )
         );
     }
     table + &row("all", width, &markers.counts())

@@ -40,15 +40,18 @@ impl Review {
 }
 
 impl<'p> Fuzzer<'p> {
-    /// From now on the grammar makes the mutants, and each new one waits to be accepted.
-    pub fn follow(&mut self, grammar: Box<dyn Grammar + 'p>) {
-        let counters = self.executor.target.counters();
+    /// From now on the grammar makes the mutants, and each new one waits to be accepted. The `ignored` edges make
+    /// no run new.
+    pub fn follow(&mut self, grammar: Box<dyn Grammar + 'p>, ignored: impl Iterator<Item = u32>) {
+        let mut known = vec![0; self.executor.target.counters()];
+        ignored.for_each(|edge| known[edge as usize] = u8::MAX);
         self.mutator.grammar = Some(grammar);
         self.review = Some(Review {
             candidates: Vec::new(),
-            known: [vec![0; counters], vec![0; counters]],
+            known: [known.clone(), known],
             known_sites: vec![0; self.executor.exchange().known_sites.len()],
         });
+        self.forget_refusals();
     }
 
     pub fn take_candidates(&mut self) -> Vec<Candidate> {

@@ -39,8 +39,8 @@ pub fn harness(
         !argument.is_null
             && match shape {
                 Shape::Number(number) => {
-                    let is_free = function.action == Action::Call
-                        && !function.parameters[position].is_amount();
+                    let is_free =
+                        function.action == Action::Call && !function.parameters[position].is_amount;
                     number.is_integer()
                         && is_free
                         && may_vary(sequence.calls[call].function, position)

@@ -5,7 +5,7 @@ use lodestone_ir::TypeId;
 use rustc_hash::FxHashMap;
 
 use super::{callbacks, literals};
-use crate::{Action, Api, Argument, Call, Class, Parameter, Product, Shape};
+use crate::{Action, Api, Argument, Call, Class, Number, Parameter, Product, Shape};
 
 #[derive(Clone)]
 pub struct Variable {
@@ -190,6 +190,18 @@ impl<'a> Statements<'a> {
     ) -> (String, Option<Variable>) {
         let (api, types, shape) = (self.api, &self.api.types, parameter.shape);
         let (pointee, slot) = (types.pointee(parameter.ty), argument.number as u8);
+        if let Shape::Array {
+            element,
+            length: None,
+            is_const: false,
+        } = shape
+            && let Some(number) =
+                Number::of(types, element).filter(|it| it.bits > 8 && argument.number == 1)
+        {
+            let value = literals::number(types, number, number.read(&argument.bytes));
+            let variable = self.variable(&parameter.name, pointee, "", &value);
+            return (format!("&{}", variable.name), Some(variable));
+        }
         let mut array = |count: usize, value: &str| {
             let variable = self.variable(
                 &parameter.name,
@@ -212,7 +224,14 @@ impl<'a> Statements<'a> {
         };
         match shape {
             Shape::Number(number) => (literals::number(types, number, argument.number), None),
-            Shape::Text { is_const: true } => (literals::string(&argument.bytes), None),
+            Shape::Text { is_const: true } => {
+                let cast = (!crate::is_char(types, pointee))
+                    .then(|| format!("({})", types.declare(parameter.ty, "")));
+                (
+                    cast.unwrap_or_default() + &literals::string(&argument.bytes),
+                    None,
+                )
+            }
             Shape::Text { .. } => array(
                 argument.size(api, shape),
                 &literals::string(&argument.bytes),
@@ -263,8 +282,10 @@ impl<'a> Statements<'a> {
     pub fn repeat(&mut self, call: &Call, expression: &str, is_unused: bool) -> bool {
         if call.repeats > 0 {
             let count = call.repeats + u16::from(is_unused);
-            self.lines
-                .push(format!("for (int i = 0; i < {count}; i++) {expression};"));
+            self.lines.push(match count {
+                1 => format!("{expression};"),
+                _ => format!("for (int i = 0; i < {count}; i++) {expression};"),
+            });
         }
         call.repeats == 0 || !is_unused
     }

@@ -129,6 +129,7 @@ fn write_call(
             continue;
         };
         let actual = match member {
+            Some(_) if is_array && !is_pointer => name.clone(),
             Some(member) if is_array => format!("{name}{member}"),
             Some(member) => format!("{name}{}{member}", if *is_pointer { "->" } else { "." }),
             None => name.clone(),

@@ -36,15 +36,15 @@ pub struct Inquiry<'p> {
 }
 
 /// Whether a null pointer that was passed can be the cause.
-fn may_be_of_null(kind: BugKind) -> bool {
+fn may_be_of_null(bug: &Bug) -> bool {
     use BugKind::*;
     matches!(
-        kind,
+        bug.kind,
         NullDereference | InvalidArgument | PointerOverflow | Assertion | Abort
-    )
+    ) || (bug.kind == OutOfBounds && bug.object.is_none() && bug.message.ends_with("no object"))
 }
 
-fn doubt(reason: &str) -> Blame {
+pub(super) fn doubt(reason: &str) -> Blame {
     Blame::Doubtful(reason.into())
 }
 
@@ -87,11 +87,13 @@ impl<'p> Inquiry<'p> {
         if matches!(trial.outcome, Outcome::Misused) || !is_whole {
             return Blame::Caller;
         }
-        let steps: [fn(&mut Self) -> Option<Blame>; 4] = [
+        let steps: [fn(&mut Self) -> Option<Blame>; 6] = [
             |inquiry| Some(inquiry.at_first_sight(&inquiry.sequence, &inquiry.failure)),
             Self::of_uninitialised,
             Self::of_overrun,
             Self::of_numbers,
+            Self::of_objects,
+            Self::of_order,
         ];
         let blames = steps.into_iter().filter_map(|step| step(self));
         blames
@@ -109,7 +111,7 @@ impl<'p> Inquiry<'p> {
             .filter(|it| it.0.0 == index && it.2.is_null && it.1 != Shape::Null);
         let nulls = Vec::from_iter(arguments.map(|it| (it.0, it.1)));
         match nulls[..] {
-            [(place, shape)] if may_be_of_null(self.failure.bug.kind) => {
+            [(place, shape)] if may_be_of_null(&self.failure.bug) => {
                 let other = self.sequence.with(
                     api,
                     place,
@@ -152,7 +154,7 @@ impl<'p> Inquiry<'p> {
         }
         let nulls = best
             .arguments(api)
-            .filter(|it| it.2.is_null && may_be_of_null(self.failure.bug.kind));
+            .filter(|it| it.2.is_null && may_be_of_null(&self.failure.bug));
         for (place, shape) in Vec::from_iter(nulls.map(|it| (it.0, it.1))) {
             let other = best.with(api, place, self.instead_of_null(&best, place, shape));
             if other.calls.len() == best.calls.len() && self.recurs_in(&other).is_some() {
@@ -229,8 +231,7 @@ impl<'p> Inquiry<'p> {
         let has = |test: &dyn Fn(Shape, &Argument) -> bool| {
             sequence.arguments(api).any(|it| test(it.1, it.2))
         };
-        let is_of_null = may_be_of_null(bug.kind);
-        let is_wild = bug.kind == BugKind::OutOfBounds && bug.message.ends_with("no object");
+        let is_of_null = may_be_of_null(bug);
         let is_zeroed = |function: &&lodestone_interface::Function| {
             function.action == Action::Declare { is_zeroed: true }
                 && function
@@ -258,7 +259,7 @@ impl<'p> Inquiry<'p> {
             Blame::Caller
         } else if is_empty {
             doubt("a length of 0 may stand for another")
-        } else if functions().any(|it| it.makes_up_state()) {
+        } else if functions().any(|it| it.makes_up_state) {
             doubt("the caller sets a member itself")
         } else if (is_of_null || bug.kind == BugKind::DivisionByZero)
             && functions().any(|it| is_zeroed(&it))
@@ -266,7 +267,7 @@ impl<'p> Inquiry<'p> {
             doubt("an object is only filled with zeros")
         } else if bug.kind == BugKind::NullDereference && has_empty_output {
             doubt("a pointer that is passed by its address may have to point to something")
-        } else if (is_of_null || is_wild)
+        } else if is_of_null
             && has(&|shape, it| {
                 matches!(
                     shape,
@@ -373,7 +374,7 @@ impl<'p> Inquiry<'p> {
         let (parameters, arguments) = (&api.functions[call.function].parameters, &call.arguments);
         let is_chosen = |(parameter, argument): (&lodestone_interface::Parameter, &Argument)| {
             matches!(parameter.shape, Shape::Number(number) if number.is_integer() || argument.number > 0)
-                && (argument.number > 0 || parameter.is_amount())
+                && (argument.number > 0 || parameter.is_amount)
         };
         if self.failure.bug.kind != BugKind::OutOfBounds {
             return None;
@@ -381,6 +382,20 @@ impl<'p> Inquiry<'p> {
             return Some(doubt(
                 "another argument may say how large the buffer must be",
             ));
+        }
+        let length = |shape| match shape {
+            Shape::Array { length, .. } => length,
+            _ => None,
+        };
+        let own = length(parameters[place.1].shape);
+        if own.is_some()
+            && parameters
+                .iter()
+                .filter(|it| length(it.shape) == own)
+                .count()
+                > 1
+        {
+            return Some(doubt("the length may be that of another buffer"));
         }
         matches!(parameters[place.1].shape, Shape::Text { .. }).then_some(())?;
         let mut plain = arguments[place.1].clone();

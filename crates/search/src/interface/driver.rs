@@ -1,5 +1,8 @@
 //! Tells the driver from the library in the program that has both, and reads the driver's variables.
 
+use std::ops::Range;
+use std::sync::atomic::AtomicU32;
+
 use lodestone_cases::Place;
 use lodestone_exec::coverage::Trail;
 use lodestone_exec::value::{Origin, Value};
@@ -26,6 +29,10 @@ pub struct Driver<'p> {
     pub globals: Vec<Origin>,
     /// By edge.
     is_of_library: Vec<bool>,
+    /// By the name of a function.
+    edges: FxHashMap<&'p str, Range<u32>>,
+    /// By function of the interface: a bit for each parameter whose object it has been seen to take over.
+    pub takes_over: Vec<AtomicU32>,
     /// In bytes.
     pub word: u32,
 }
@@ -65,7 +72,9 @@ impl<'p> Driver<'p> {
             .skip(1)
             .map(|it| it.0)
             .chain([image.edges.target().number()]);
+        let mut edges = FxHashMap::default();
         for (&(start, id), end) in entries.iter().zip(ends) {
+            edges.insert(&*program.functions[id].name, start..end);
             is_of_library[start as usize..end as usize]
                 .fill(!is_drivers(program, program.functions[id].location));
         }
@@ -82,12 +91,25 @@ impl<'p> Driver<'p> {
             variables,
             globals,
             is_of_library,
+            edges,
+            takes_over: api.functions.iter().map(|_| 0.into()).collect(),
             word: program.target.pointer_bits / 8,
         }
     }
 
     pub fn library_edges(&self) -> u64 {
         self.is_of_library.iter().filter(|&&it| it).count() as u64
+    }
+
+    pub fn own_edges(&self) -> impl Iterator<Item = u32> {
+        (0..)
+            .zip(&self.is_of_library)
+            .filter(|it| !it.1)
+            .map(|it| it.0)
+    }
+
+    pub fn edges_of(&self, function: &str) -> Range<u32> {
+        self.edges.get(function).cloned().unwrap_or(0..0)
     }
 
     pub fn edges_in_library(&self, trail: &Trail) -> Vec<u32> {
@@ -140,4 +162,13 @@ pub fn load(state: &State, pointer: Value, offset: usize, length: u32) -> Option
         .iter()
         .rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
     Some(Value::pointer(bits, origin))
+}
+
+/// Whether the block is initialised, and holds nothing but zeros.
+pub fn is_zero(state: &State, block: Origin) -> bool {
+    let mut bytes = Vec::new();
+    state.memory.get(block).is_some_and(|object| {
+        object.contents.read_plain(0..object.capacity, &mut bytes)
+            && bytes.iter().all(|&it| it == 0)
+    })
 }

@@ -1,19 +1,23 @@
 //! Searches for sequences of calls to a library's public functions that show a bug, or that make good tests.
 //!
-//! The program is the library with a driver that makes any sequence. The fuzzer runs mutants natively (`worker`),
-//! and the solver finds arguments that mutation does not. Nothing counts until the interpreter has run it
+//! The program is the library with a driver that makes any sequence. The fuzzer runs mutants natively (`fuzzed`),
+//! and the solver finds arguments that mutation does not (`flips`). Nothing counts until the interpreter has run it
 //! (`trial`), and has seen that the caller kept the rules (`ownership`). A sequence that faults is made short
 //! (`shrink`), and then it is asked whose fault that is (`blame`).
 
 mod blame;
 mod driver;
+mod flips;
+mod fuzzed;
 mod guidance;
 mod numbers;
 mod observe;
+mod order;
 mod ownership;
 mod selection;
 mod shrink;
 mod trial;
+mod verdict;
 mod worker;
 
 use std::collections::BTreeMap;
@@ -29,12 +33,12 @@ use lodestone_ir::Program;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::pool::{self, Sender, Session};
-use crate::{Checkpoint, Checkpoints, Error, Observer, Options, Status, Totals};
+use crate::{Checkpoint, Checkpoints, Error, Event, Fuzz, Observer, Options, Status, Totals};
 use driver::Driver;
 use worker::Worker;
 
 /// The part of a time limit that is left for choosing and completing the tests, and the most that this takes.
-const SHARE_FOR_TESTS: f64 = 0.08;
+const SHARE_FOR_TESTS: f64 = 0.12;
 const MOST_TIME_FOR_TESTS: Duration = Duration::from_secs(20);
 
 pub struct InterfaceSearch<'a> {
@@ -99,7 +103,8 @@ struct Results {
 /// What the workers share.
 struct Shared<'p> {
     driver: &'p Driver<'p>,
-    target: &'p Target<'p>,
+    /// Absent if the fuzzer is switched off, or cannot run the program.
+    target: Option<&'p Target<'p>>,
     guidance: &'p Guidance,
     seeds: Vec<Sequence>,
     results: Mutex<Results>,
@@ -121,11 +126,16 @@ pub fn search_interface(
     let session = Session::new(Image::new(program, own.checks)?, &own, started);
     let driver = Driver::new(&session, search.api, options.checks);
     // A sequence that needs more memory than the least heap would make a slow test.
-    let target = Target::new(&session.image, &own.world, Some(0)).map_err(Error::Fuzzer)?;
+    let target = (options.policy.fuzz != Fuzz::Off)
+        .then(|| Target::new(&session.image, &own.world, Some(0)));
+    let target = target.transpose().unwrap_or_else(|error| {
+        observer.event(without_fuzzer(&error));
+        None
+    });
     let guidance = guidance::for_search(program, &search, options.world.malloc_may_fail);
     let shared = Shared {
         driver: &driver,
-        target: &target,
+        target: target.as_ref(),
         guidance: &guidance,
         seeds: search.seeds,
         results: Mutex::new(Results {
@@ -154,6 +164,12 @@ pub fn search_interface(
         gaps: results.gaps.into_values().collect(),
         unchecked_numbers: results.unchecked_numbers,
     })
+}
+
+fn without_fuzzer(error: &lodestone_fuzzer::Error) -> Event {
+    Event::Warning(format!(
+        "sequences of calls are searched without the fuzzer: {error}"
+    ))
 }
 
 impl Shared<'_> {

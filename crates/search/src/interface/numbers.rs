@@ -12,7 +12,7 @@ use super::blame::{Blame, Inquiry};
 const GREATEST_USUAL: u64 = 0xFFFF;
 
 /// Nearly any arithmetic has these for some operands.
-fn is_of_arithmetic(kind: BugKind) -> bool {
+pub fn is_of_arithmetic(kind: BugKind) -> bool {
     use BugKind::*;
     matches!(
         kind,
@@ -22,11 +22,15 @@ fn is_of_arithmetic(kind: BugKind) -> bool {
 
 impl Inquiry<'_> {
     pub(super) fn of_numbers(&mut self) -> Option<Blame> {
-        let (api, sequence) = (self.driver.api, self.sequence.clone());
+        let (api, sequence, kind) = (
+            self.driver.api,
+            self.sequence.clone(),
+            self.failure.bug.kind,
+        );
         for (place, shape, argument) in sequence.arguments(api) {
             let function = sequence.calls[place.0].function;
             let parameter = &api.functions[function].parameters[place.1];
-            let is_arithmetic = is_of_arithmetic(self.failure.bug.kind);
+            let is_arithmetic = is_of_arithmetic(kind);
             let what = match shape {
                 Shape::Array { .. }
                     if is_arithmetic && api.stride(shape) > 1 && !argument.bytes.is_empty() =>
@@ -38,8 +42,21 @@ impl Inquiry<'_> {
                         (0.0..=GREATEST_USUAL as f64).contains(&f64::from_bits(argument.number));
                     (!is_usual).then_some("is extreme")
                 }
+                Shape::Number(_)
+                    if kind == BugKind::Uninitialised
+                        && parameter.is_amount
+                        && argument.number > 0 =>
+                {
+                    Some("may say how much the caller has filled in")
+                }
+                Shape::Number(_) if kind == BugKind::Shift && argument.number == 0 => {
+                    let other = sequence.with(api, place, Argument::number(1));
+                    self.failures_of(&other)
+                        .is_empty()
+                        .then_some("may have to be above 0")
+                }
                 Shape::Number(number) if number.is_integer() => {
-                    self.objection(place, number, argument.number, parameter.is_amount())
+                    self.objection(place, number, argument.number, parameter.is_amount)
                 }
                 _ => None,
             };

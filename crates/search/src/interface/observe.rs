@@ -3,7 +3,7 @@
 use lodestone_exec::State;
 use lodestone_exec::value::{Origin, Value};
 use lodestone_interface::{
-    Call, Class, Number, Observation, Observations, Product, Seen, Shape, Subject, is_char,
+    Call, Class, Number, Observation, Observations, Product, Seen, Shape, Subject, is_char, is_flat,
 };
 use lodestone_ir::{SourceTypes, TypeId, TypeKind};
 use rustc_hash::FxHashMap;
@@ -13,7 +13,9 @@ use super::driver::{Driver, load};
 const LONGEST_TEXT: usize = 1024;
 const MOST_BYTES: usize = 256;
 /// Of one object or array, after one call.
-const MOST_VALUES: usize = 10;
+const MOST_VALUES: usize = 16;
+/// Of the numbers or structs that a member points to.
+const MOST_ELEMENTS: usize = 2;
 /// A larger struct is the library's working state, even if its header shows it.
 const MOST_MEMBERS: usize = 24;
 
@@ -45,6 +47,8 @@ struct Reader<'a, 'p> {
     state: &'a State<'p>,
     types: &'a SourceTypes,
     word: u32,
+    /// Whether it looks behind the pointers in a struct.
+    follows: bool,
 }
 
 impl Reader<'_, '_> {
@@ -69,7 +73,58 @@ impl Reader<'_, '_> {
             .then(|| text(self.state, pointer))
             .flatten()
             .filter(is_text);
-        text.map_or(Seen::IsNull(pointer.bits() == Some(0)), Seen::Text)
+        let data = || {
+            let mut data = bytes(self.state, pointer, MOST_BYTES);
+            // Zeros at the end may be room to spare.
+            data.truncate(data.iter().rposition(|&it| it != 0)? + 1);
+            Some(Seen::Bytes(data))
+        };
+        let seen = text
+            .map(Seen::Text)
+            .or_else(|| is_byte.then(data).flatten());
+        seen.unwrap_or(Seen::IsNull(pointer.bits() == Some(0)))
+    }
+
+    /// The scalars at the start of what a member of an object points to.
+    fn pointees(
+        &self,
+        pointer: Value,
+        ty: Option<TypeId>,
+        name: &str,
+        out: &mut Vec<(String, Seen)>,
+    ) {
+        let (element, prefix) = (self.types.pointee(ty), format!("{name}->"));
+        let (stride, reader) = (
+            self.types.size(element) as usize,
+            Reader {
+                follows: false,
+                ..*self
+            },
+        );
+        if !is_flat(self.types, element) {
+            return reader.members(pointer, 0, element, &prefix, out);
+        }
+        for index in (0..MOST_ELEMENTS).filter(|_| stride > 1) {
+            reader.element(pointer, index, element, name, out);
+        }
+    }
+
+    fn element(
+        &self,
+        array: Value,
+        index: usize,
+        ty: Option<TypeId>,
+        name: &str,
+        out: &mut Vec<(String, Seen)>,
+    ) {
+        let (name, offset) = (
+            format!("{name}[{index}]"),
+            index * self.types.size(ty) as usize,
+        );
+        match self.scalar(array, offset, ty) {
+            Some(seen) => out.push((name, seen)),
+            None => self.members(array, offset, ty, &format!("{name}."), out),
+        }
     }
 
     /// The scalars of a struct and of the structs in it, each with the way to it.
@@ -87,6 +142,7 @@ impl Reader<'_, '_> {
         let is_shown = |name: &str| {
             !name.is_empty() && !name.starts_with('_') && !name.to_lowercase().starts_with("priv")
         };
+        let mut further = Vec::new();
         for member in members
             .iter()
             .filter(|it| is_shown(&it.name) && members.len() <= MOST_MEMBERS)
@@ -102,10 +158,16 @@ impl Reader<'_, '_> {
                 }
             };
             match seen {
+                Some(seen @ Seen::IsNull(false)) if self.follows => {
+                    out.push((name.clone(), seen));
+                    let pointer = load(self.state, base, start, self.word).unwrap_or(Value::ZERO);
+                    self.pointees(pointer, member.ty, &name, &mut further);
+                }
                 Some(seen) => out.push((name, seen)),
                 None => self.members(base, start, member.ty, &format!("{name}."), out),
             }
         }
+        out.extend(further);
     }
 
     fn bit_field(
@@ -137,6 +199,7 @@ impl Watcher {
             state,
             types: &api.types,
             word: driver.word,
+            follows: true,
         };
         let mut values = Vec::new();
         let mut add = |subject, found: Vec<(Option<String>, Seen)>| {
@@ -274,11 +337,7 @@ fn elements(
         .div_ceil(stride)
         .min(MOST_VALUES)
     {
-        let name = format!("[{index}]");
-        match reader.scalar(array, index * stride, ty) {
-            Some(seen) => found.push((name, seen)),
-            None => reader.members(array, index * stride, ty, &format!("{name}."), &mut found),
-        }
+        reader.element(array, index, ty, "", &mut found);
     }
     found
         .into_iter()

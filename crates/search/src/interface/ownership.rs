@@ -3,6 +3,8 @@
 //! No header says which calls take an object over. But that shows: afterwards another object points to it. The
 //! caller may then still use it, and may neither give it away again nor destroy it.
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
 use lodestone_exec::State;
 use lodestone_exec::memory::Source;
 use lodestone_exec::value::Origin;
@@ -21,6 +23,8 @@ pub enum Misuse {
     HasItsMemoryFreed,
     DestroysWhatIsHeld,
     GivesAwayWhatIsHeld,
+    /// It passes an object together with one that refers to a part of it, and the call frees that part.
+    FreesWhatIsShared,
     /// It uses an object that refers to what another call has freed, such as an iterator.
     UsesStaleObject,
     /// It could touch the user's files, if it ran natively.
@@ -30,6 +34,7 @@ pub enum Misuse {
 /// An object among a call's arguments.
 #[derive(Clone, Copy)]
 pub struct Passed {
+    pub position: usize,
     pub block: Origin,
     pub is_const: bool,
 }
@@ -87,6 +92,29 @@ impl Heap {
                 .map(move |it| (block, it.0))
         })
     }
+
+    /// Before a call, for the objects at the positions that its function `takes_over`.
+    pub fn audit_gifts(
+        &self,
+        passed: &[Passed],
+        held: &[Origin],
+        takes_over: u32,
+    ) -> Result<(), Misuse> {
+        let mut gifts = passed
+            .iter()
+            .filter(|it| takes_over >> it.position & 1 == 1);
+        let is_free = |gift: &Passed| {
+            let own = self.reach([gift.block]);
+            !self.is_held(gift.block, held.iter().copied())
+                && passed
+                    .iter()
+                    .all(|it| it.block == gift.block || !own.contains(&it.block))
+        };
+        gifts
+            .all(is_free)
+            .then_some(())
+            .ok_or(Misuse::GivesAwayWhatIsHeld)
+    }
 }
 
 /// One call, with the heap on either side of it.
@@ -99,22 +127,48 @@ pub struct Change<'a> {
 }
 
 impl Change<'_> {
-    /// Gives the caller's objects that the call has left stale.
-    pub fn audit(&self) -> Result<Vec<Origin>, Misuse> {
+    /// Gives the caller's objects that the call has left stale, and notes which parameters it `takes_over`.
+    pub fn audit(&self, takes_over: &AtomicU32) -> Result<Vec<Origin>, Misuse> {
+        let mut stale = self.stale()?;
         for (index, &holder) in self.passed.iter().enumerate() {
             for (other, &taken) in self.passed.iter().enumerate().filter(|it| it.0 != index) {
                 // A part may point back to the first argument, wherever that belongs.
                 let points_back = other == 0 && self.takes(taken, holder);
-                if !taken.is_const
-                    && !points_back
-                    && self.takes(holder, taken)
-                    && !self.is_free_for(holder, taken)
-                {
-                    return Err(Misuse::GivesAwayWhatIsHeld);
+                if !taken.is_const && !points_back && self.takes(holder, taken) {
+                    if !self.is_free_for(holder, taken) {
+                        return Err(Misuse::GivesAwayWhatIsHeld);
+                    }
+                    takes_over.fetch_or(u32::from(other > 0) << taken.position, Relaxed);
+                }
+                if index == 0 && !taken.is_const && self.consumes(holder, taken)? {
+                    stale.push(taken.block);
                 }
             }
         }
-        self.stale()
+        Ok(stale)
+    }
+
+    /// Whether the call has freed a part of `other` that this still points to, or has moved one to `first`.
+    fn consumes(&self, first: Passed, other: Passed) -> Result<bool, Misuse> {
+        let (firsts, others) = (
+            self.before.reach([first.block]),
+            self.before.reach([other.block]),
+        );
+        let now = self.after.reach([first.block]);
+        if firsts.contains(&other.block) || others.contains(&first.block) {
+            return Ok(false);
+        }
+        let mut parts = self.after.reach([other.block]);
+        parts.retain(|it| *it != other.block && others.contains(it) && self.before.has(*it));
+        if parts
+            .iter()
+            .any(|it| firsts.contains(it) && !self.after.has(*it))
+        {
+            return Err(Misuse::FreesWhatIsShared);
+        }
+        let is_gone =
+            |it: &Origin| !self.after.has(*it) || (now.contains(it) && !firsts.contains(it));
+        Ok(!now.contains(&other.block) && parts.iter().any(is_gone))
     }
 
     fn takes(&self, holder: Passed, taken: Passed) -> bool {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use lodestone_cases::BugKind;
 use lodestone_interface::c::UnitTest;
-use lodestone_interface::{Action, Class, Function, Observations, Sequence, Shape};
+use lodestone_interface::{Action, Argument, Class, Function, Observations, Sequence, Shape};
 use rustc_hash::FxHashSet;
 
 use super::Entry;
@@ -47,23 +47,35 @@ pub fn choose<'p>(
             it.sequence.encode(driver.api).len(),
         )
     });
-    let (mut tests, mut taken) = (Vec::new(), FxHashSet::default());
-    for entry in entries {
-        if entry.edges.iter().all(|edge| taken.contains(edge)) {
-            continue;
-        }
-        let completer = Completer {
-            driver,
-            number: tests.len(),
-            is_hurried: started.elapsed() > time,
-        };
-        if let Some((test, edges)) = completer.complete(&entry.sequence) {
-            taken.extend(edges);
-            tests.push(test);
+    // What a short one takes, it often takes on the way to an error, which hides most of its effects.
+    let mut longest = entries.clone();
+    longest.sort_by_key(|it| (!it.bugs.is_empty(), Reverse(it.edges.len())));
+    let (mut tests, mut chosen, mut all) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
+    for entries in [entries, longest] {
+        let mut taken = FxHashSet::default();
+        for entry in entries {
+            if entry.edges.iter().all(|edge| taken.contains(edge)) {
+                continue;
+            } else if !chosen.insert(&entry.sequence) {
+                taken.extend(entry.edges.iter().filter(|it| all.contains(*it)));
+                continue;
+            }
+            let completer = Completer {
+                driver,
+                number: tests.len(),
+                is_hurried: started.elapsed() > time,
+            };
+            if let Some((test, edges)) = completer.complete(&entry.sequence) {
+                // The edges of the calls that were added get tests of their own too.
+                taken.extend(entry.edges.iter().copied());
+                all.extend(edges);
+                tests.push(test);
+            }
         }
     }
+    tracing::debug!(?time, taken = ?started.elapsed(), "the tests are chosen");
     tests.sort_by_key(|test| test.subject);
-    (tests, taken.len() as u64)
+    (tests, all.len() as u64)
 }
 
 struct Completer<'p> {
@@ -94,9 +106,10 @@ impl Completer<'_> {
             (calls.clone().rfind(|&it| !api.functions[it].is_destructor)).or(calls.next_back())?;
         let mut best = (sequence.clone(), self.passes(sequence, Purpose::Observe)?);
         if !self.is_hurried {
+            self.tidy(&mut best);
             self.ask(&mut best);
-            self.clean_up(&mut best);
         }
+        self.clean_up(&mut best);
         let (sequence, trial) = best;
         let other = self.passes(&sequence, Purpose::ObserveElsewhere)?;
         let agreed = |(ours, theirs): (Observations, &Observations)| {
@@ -125,6 +138,32 @@ impl Completer<'_> {
             .iter()
             .any(says_something)
             .then_some((test, trial.edges))
+    }
+
+    /// Most pointers to numbers are to a single one.
+    fn tidy(&self, best: &mut (Sequence, Trial)) {
+        let (api, mut plain) = (self.driver.api, best.0.clone());
+        for (place, shape, argument) in best.0.arguments(api) {
+            if matches!(shape, Shape::Array { length: None, .. })
+                && api.stride(shape) > 1
+                && argument.number > 1
+            {
+                plain = plain.with(
+                    api,
+                    place,
+                    Argument {
+                        number: 1,
+                        ..argument.clone()
+                    },
+                );
+            }
+        }
+        let trial = (plain != best.0)
+            .then(|| self.passes(&plain, Purpose::Observe))
+            .flatten();
+        if let Some(trial) = trial.filter(|it| it.edges == best.1.edges) {
+            *best = (plain, trial);
+        }
     }
 
     /// Adds calls that only read the objects which the last calls had.

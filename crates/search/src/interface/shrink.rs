@@ -104,11 +104,27 @@ impl Shrinker<'_> {
                 length: None,
                 ..
             } if self.offer_argument(place, Argument::NULL)? => {}
-            Shape::Array { length: None, .. } => {}
-            Shape::Number(_) | Shape::Array { .. } | Shape::Callback(_) => self
-                .lower(old.number, |best, number| {
-                    best.with(api, place, with(number))
-                })?,
+            Shape::Array { length, .. } => {
+                let mut old = old.clone();
+                if self.offer_argument(place, Argument::number(old.number))? {
+                    old.bytes.clear();
+                }
+                if length.is_some() || api.stride(shape) > 1 {
+                    self.lower(old.number, |best, number| {
+                        best.with(
+                            api,
+                            place,
+                            Argument {
+                                number,
+                                ..old.clone()
+                            },
+                        )
+                    })?
+                }
+            }
+            Shape::Number(_) | Shape::Callback(_) => self.lower(old.number, |best, number| {
+                best.with(api, place, with(number))
+            })?,
             _ => {}
         }
         Some(())

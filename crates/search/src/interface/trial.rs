@@ -1,5 +1,7 @@
 //! Runs a sequence in the interpreter, and stops around each call to look at what it has done.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use lodestone_cases::{Bug, Gap, Input, ObjectKind};
 use lodestone_exec::code::{Callee, Op};
 use lodestone_exec::memory::{Allocation, Contents, Source};
@@ -13,7 +15,7 @@ use lodestone_ir::Owner;
 use lodestone_solver::Solver;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::driver::{Driver, is_in_driver, load};
+use super::driver::{Driver, is_in_driver, is_zero, load};
 use super::observe::{self, Watcher};
 use super::ownership::{Change, Heap, Misuse, Passed};
 use crate::findings::describe;
@@ -312,9 +314,16 @@ impl<'a, 'p> Run<'a, 'p> {
                 } else if passed.iter().any(|it| it.block == block) {
                     return Err(Misuse::PassesOneObjectTwice);
                 }
-                passed.push(Passed { block, is_const });
+                passed.push(Passed {
+                    position,
+                    block,
+                    is_const,
+                });
             }
         }
+        let takes_over = driver.takes_over[call.function].load(Relaxed);
+        self.heap
+            .audit_gifts(&passed, &self.held_blocks(), takes_over)?;
         self.own.remove(&Origin::NONE);
         self.trial.made.push(index);
         self.passed = Some(passed);
@@ -332,10 +341,19 @@ impl<'a, 'p> Run<'a, 'p> {
             before: &self.heap,
             after: &heap,
             passed,
-            held: &Vec::from_iter(self.held.iter().map(|it| it.1)),
+            held: &self.held_blocks(),
         };
-        self.stale.extend(change.audit()?);
+        self.stale
+            .extend(change.audit(&driver.takes_over[call.function])?);
         let function = &driver.api.functions[call.function];
+        // An output that is left with nothing but zeros is that of a call which has failed.
+        let outputs = function
+            .objects()
+            .skip(1)
+            .filter(|it| !it.1.is_const && driver.api.classes[it.1.class].has_initialiser);
+        let outputs = outputs.map(|it| driver.pointer(state, it.0).origin());
+        self.stale
+            .extend(outputs.filter(|block| self.own.contains_key(block) && is_zero(state, *block)));
         if let Some((_, destroyed)) = call
             .objects(driver.api)
             .next()
@@ -360,6 +378,10 @@ impl<'a, 'p> Run<'a, 'p> {
                 .push(watcher.observe(driver, state, call, is_seen));
         }
         Ok(())
+    }
+
+    fn held_blocks(&self) -> Vec<Origin> {
+        self.held.iter().map(|it| it.1).collect()
     }
 
     fn has_lost_own_block(&self, state: &State) -> bool {

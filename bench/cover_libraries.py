@@ -1,0 +1,61 @@
+"""The libraries that `lodestone cover` is measured on. Their sources are Debian's, unpatched."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from speed import ROOT, execute
+
+LIBYAML_VERSION = ["MAJOR=0", "MINOR=2", "PATCH=5", 'STRING="0.2.5"']
+QRENCODE_VERSION = ["MAJOR_VERSION=4", "MINOR_VERSION=1", "MICRO_VERSION=1", 'VERSION="4.1.1"']
+
+
+@dataclass(frozen=True)
+class Library:
+    version: str
+    patterns: str
+    options: tuple[str, ...] = ()
+    is_held_out: bool = False
+
+    def sources(self, folder: Path) -> list[Path]:
+        return sorted(path for pattern in self.patterns.split() for path in folder.glob(pattern))
+
+    def flags(self, folder: Path) -> list[str]:
+        return [option.replace("{folder}", str(folder)) for option in self.options]
+
+
+LIBRARIES = {
+    "cjson": Library("1.7.15", "cJSON.c"),
+    "giflib": Library("5.2.1", "[de]gif_lib.c gif_[efh]*.c gifalloc.c openbsd-reallocarray.c"),
+    "http-parser": Library("2.9.4", "http_parser.c"),
+    "libyaml": Library(
+        "0.2.5",
+        "src/*.c",
+        ("-I{folder}/include", *(f"-DYAML_VERSION_{part}" for part in LIBYAML_VERSION)),
+    ),
+    "libcsv": Library("3.0.3+dfsg", "libcsv.c", is_held_out=True),
+    "libogg": Library(
+        "1.3.5",
+        "src/*.c",
+        ("-I{folder}/include", f"-I{ROOT}/bench/subjects/config/ogg"),
+        is_held_out=True,
+    ),
+    "qrencode": Library(
+        "4.1.1",
+        "bitstream.c *mask.c *spec.c qrencode.c qrinput.c rsecc.c split.c",
+        ("-DSTATIC_IN_RELEASE=static", *(f"-D{part}" for part in QRENCODE_VERSION)),
+        is_held_out=True,
+    ),
+    "utf8proc": Library("2.8.0", "utf8proc.c", is_held_out=True),
+}
+
+
+def fetch(name: str) -> Path:
+    """Gives the folder that holds a library's sources."""
+    _, output = execute([ROOT / "scripts/fetch-source", name, LIBRARIES[name].version])
+    return Path(output.splitlines()[-1])
+
+
+def inputs(name: str) -> list[str | Path]:
+    """A library's sources and the flags that they need."""
+    library, folder = LIBRARIES[name], fetch(name)
+    return [*library.sources(folder), *library.flags(folder)]

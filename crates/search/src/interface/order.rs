@@ -1,0 +1,155 @@
+//! Asks whether a fault needs calls that do not go together: an object of the wrong sort, or a step left out.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use lodestone_cases::BugKind;
+use lodestone_interface::{Argument, Call, Function, Sequence, Shape};
+
+use super::blame::{Blame, Inquiry, doubt};
+use super::numbers::is_of_arithmetic;
+use super::trial::{self, Outcome, Purpose};
+
+/// In about nanoseconds.
+const MOST_WORK_ON_VARIANTS: u64 = 100_000_000;
+const MOST_CHANGED_BYTES: usize = 24;
+
+impl Inquiry<'_> {
+    pub(super) fn of_objects(&mut self) -> Option<Blame> {
+        let (api, calls) = (self.driver.api, &self.sequence.calls);
+        if (0..calls.len()).any(|index| self.sequence.mixes_families(api, index)) {
+            return Some(Blame::Caller);
+        }
+        let (call, name) = calls
+            .iter()
+            .find_map(|call| Some((call, self.part_of_first(call)?)))?;
+        let function = &api.functions[call.function].name;
+        Some(Blame::Doubtful(format!(
+            "`{name}` of {function} may have to be a part of its first object"
+        )))
+    }
+
+    /// A parameter that the function does not take over, though other functions take such objects over.
+    fn part_of_first(&self, call: &Call) -> Option<&str> {
+        let (api, function) = (self.driver.api, &self.driver.api.functions[call.function]);
+        let takes = |function: usize, position: usize| {
+            self.driver.takes_over[function].load(Relaxed) >> position & 1 == 1
+        };
+        let is_a_part = |class: usize| {
+            api.public().any(|(index, other)| {
+                other
+                    .objects()
+                    .any(|it| it.1.class == class && takes(index, it.0))
+            })
+        };
+        let (position, _) = function.objects().skip(1).find(|&(position, object)| {
+            !object.is_const
+                && !call.arguments[position].is_null
+                && !takes(call.function, position)
+                && is_a_part(object.class)
+        })?;
+        Some(&function.parameters[position].name)
+    }
+
+    /// A library whose calls fail with any arguments would not have been released. Such a fault is more likely how
+    /// it says that a step is missing, or that two do not go together.
+    pub(super) fn of_order(&mut self) -> Option<Blame> {
+        let (api, sequence, bug) = (
+            self.driver.api,
+            self.sequence.clone(),
+            self.failure.bug.clone(),
+        );
+        let is_refusal = matches!(bug.kind, BugKind::Assertion | BugKind::Abort);
+        let last = &api.functions[sequence.calls[self.failure.call].function];
+        let (_, object) = last.objects().next()?;
+        let is_step_left_out = |(index, other): (usize, &Function)| {
+            other.prepares()
+                && other
+                    .objects()
+                    .next()
+                    .is_some_and(|it| it.1.class == object.class)
+                && sequence.calls.iter().all(|call| call.function != index)
+        };
+        let may_lack_a_step = matches!(bug.kind, BugKind::NullDereference | BugKind::Uninitialised)
+            && api.public().any(is_step_left_out);
+        (is_refusal || may_lack_a_step || is_of_arithmetic(bug.kind)).then_some(())?;
+        let own = self.driver.edges_of(&bug.place.function);
+        let mut missing = trial::run(self.driver, &sequence, Purpose::Search).edges;
+        missing.retain(|edge| own.contains(edge));
+        // The way into a failed assertion is never taken by a run that passes.
+        let allowed =
+            (missing.len() / 8 + usize::from(is_refusal)).min(missing.len().saturating_sub(1));
+        let shorter = (0..sequence.calls.len())
+            .filter(|_| !is_refusal)
+            .map(|index| sequence.without(api, index));
+        let end = self.work + MOST_WORK_ON_VARIANTS;
+        for variant in shorter.chain(self.variants(&sequence)) {
+            let trial = trial::run(self.driver, &variant, Purpose::Search);
+            self.work += trial.work;
+            if matches!(trial.outcome, Outcome::Passed) && trial.failures.is_empty() {
+                missing.retain(|edge| !trial.edges.contains(edge));
+            }
+            if missing.len() <= allowed || self.work > end {
+                return None;
+            }
+        }
+        Some(doubt(
+            "these calls fail with any arguments, so one may be missing or out of order",
+        ))
+    }
+
+    /// The same calls, with one small change each.
+    fn variants(&self, sequence: &Sequence) -> Vec<Sequence> {
+        let (api, mut variants) = (self.driver.api, Vec::new());
+        for (index, call) in sequence
+            .calls
+            .iter()
+            .enumerate()
+            .filter(|it| it.1.repeats > 0)
+        {
+            let mut fewer = sequence.clone();
+            fewer.calls[index].repeats = call.repeats - 1;
+            variants.push(fewer);
+        }
+        for (place, shape, old) in sequence.arguments(api) {
+            let mut add = |argument| variants.push(sequence.with(api, place, argument));
+            if matches!(
+                shape,
+                Shape::Number(_) | Shape::Array { .. } | Shape::Callback(_)
+            ) {
+                let near = [
+                    old.number.wrapping_add(1),
+                    old.number.wrapping_sub(1),
+                    old.number / 2,
+                    0,
+                    1,
+                    8,
+                ];
+                near.into_iter().for_each(|number| {
+                    add(Argument {
+                        number,
+                        ..old.clone()
+                    })
+                });
+            }
+            let changed = (0..old.bytes.len())
+                .rev()
+                .take(MOST_CHANGED_BYTES)
+                .flat_map(|offset| {
+                    let (mut shorter, mut other) = (old.bytes.clone(), old.bytes.clone());
+                    shorter.remove(offset);
+                    other[offset] ^= 1;
+                    [shorter, other]
+                });
+            for bytes in changed
+                .chain([[&old.bytes[..], b"a"].concat()])
+                .filter(|_| api.has_bytes(shape))
+            {
+                let mut argument = old.clone();
+                argument.fill(api, shape, bytes);
+                add(argument);
+            }
+        }
+        variants.retain(|it| it != sequence);
+        variants
+    }
+}
