@@ -1,7 +1,11 @@
 /* The allocation of this number fails. That needs the linker's --wrap for each function below. */
 static unsigned test_failing;
 
-static int test_fails(void) { return test_failing > 0 && --test_failing == 0; }
+static int test_fails(void) {
+  if (test_failing == 0)
+    return 0;
+  return --test_failing == 0;
+}
 
 void *__real_malloc(size_t), *__real_calloc(size_t, size_t), *__real_realloc(void *, size_t);
 char *__real_strdup(const char *), *__real_strndup(const char *, size_t);

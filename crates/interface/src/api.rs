@@ -24,6 +24,8 @@ pub struct Class {
     pub is_declarable: bool,
     /// Whether some function is named as if it set one up.
     pub has_initialiser: bool,
+    /// Whether one is only made from another, as a list is from a shorter one. The first is then null.
+    pub starts_as_null: bool,
 }
 
 impl Class {
@@ -153,6 +155,11 @@ impl Api {
                     names::has_word(&user.name, &other) && !names::has_word(&user.name, &own)
                 })
             })
+    }
+
+    /// Whether it has so many constructors that its objects are likely to be of several sorts.
+    pub fn has_variants(&self, class: usize) -> bool {
+        self.public().filter(|it| it.1.sets_up(class)).count() > 3
     }
 
     /// In bytes, of each element of a parameter that has them.

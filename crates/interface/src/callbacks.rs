@@ -67,8 +67,16 @@ impl Callback {
             &format!("{name} {}", types.declare(pointer, "")),
             signature,
         );
+        let wants_object = |&ty: &Option<TypeId>| {
+            let (pointer, object) = (types.pointee(ty), types.pointee(types.pointee(ty)));
+            is_pointer(types, pointer)
+                && matches!(types.kind(object), Some(TypeKind::Struct(_)))
+                && !types.is_const(pointer)
+        };
         let replies = match role {
-            _ if signature.variadic => return None,
+            _ if signature.variadic || signature.parameters.iter().any(wants_object) => {
+                return None;
+            }
             Role::Allocates(..) | Role::Reallocates { .. } => vec![Reply::Constant(0)],
             _ if is_void => vec![Reply::Constant(0)],
             _ if !is_number => return None,

@@ -32,6 +32,7 @@ struct Prototype<'a> {
     fields: Vec<Field>,
     /// With `...`, or without a prototype.
     has_unnamed_parameters: bool,
+    can_allocate: bool,
     can_free: bool,
 }
 
@@ -60,6 +61,7 @@ impl Api {
                 Some(id) => library.user_body(id),
                 None => probe.user_body(defined(probe, name)?),
             };
+            let can_call = |names| own.is_none_or(|id| usage::can_call(library, &graph, id, names));
             Some(Prototype {
                 name,
                 signature,
@@ -69,7 +71,8 @@ impl Api {
                     body?,
                 ),
                 has_unnamed_parameters: signature.variadic && !body?.parameters.is_empty(),
-                can_free: own.is_none_or(|id| usage::can_free(library, &graph, id)),
+                can_allocate: can_call(&["malloc", "calloc", "realloc"]),
+                can_free: can_call(&["free"]),
             })
         });
         let prototypes = Vec::from_iter(prototypes);
@@ -100,9 +103,26 @@ impl Api {
             let is_made = |it: &Product| made.iter().any(|made| made.serves(*it));
             function.objects().map(|it| it.1).find(|it| !is_made(it))
         };
-        while let Some(next) = waiting.iter().position(|it| lacking(it, &made).is_none()) {
-            made.extend(waiting[next].products().map(|it| it.1));
-            self.functions.push(waiting.remove(next));
+        let gives_own = |function: &Function, made: &[Product]| {
+            let own = function
+                .product
+                .filter(|it| !it.is_by_value && !it.is_const)?;
+            function
+                .objects()
+                .all(|it| it.1.class == own.class)
+                .then_some(own)
+                .filter(|_| lacking(function, made).is_some())
+        };
+        loop {
+            if let Some(next) = waiting.iter().position(|it| lacking(it, &made).is_none()) {
+                made.extend(waiting[next].products().map(|it| it.1));
+                self.functions.push(waiting.remove(next));
+            } else if let Some(own) = waiting.iter().find_map(|it| gives_own(it, &made)) {
+                self.classes[own.class].starts_as_null = true;
+                made.push(own);
+            } else {
+                break;
+            }
         }
         for function in waiting.iter().filter(|it| it.action == Action::Call) {
             let ty = lacking(function, &made).and_then(|it| self.classes[it.class].ty);
@@ -170,13 +190,21 @@ impl<'t> Classifier<'t> {
             callbacks: Vec::new(),
         };
         for Prototype {
-            name, signature, ..
+            name,
+            signature,
+            can_allocate,
+            ..
         } in prototypes
         {
             let outputs = signature.parameters.iter().map(|&ty| types.pointee(ty));
             for pointer in outputs.chain([signature.result]) {
                 let key = classifier.key(pointer);
-                let is_new = !types.is_const(types.pointee(pointer));
+                let is_given = signature
+                    .parameters
+                    .iter()
+                    .any(|&ty| classifier.key(ty) == key);
+                let is_new =
+                    !types.is_const(types.pointee(pointer)) && (*can_allocate || !is_given);
                 // Many kinds of block are a `void *`.
                 let is_object = |key: &Option<_>| key.is_some() || names::is_constructor(name);
                 classifier
@@ -227,7 +255,7 @@ impl<'t> Classifier<'t> {
             self.classes.push(Class {
                 ty,
                 is_declarable: is_complete && !self.made.contains(&key),
-                has_initialiser: false,
+                ..Class::default()
             });
         }
         Product {

@@ -170,7 +170,7 @@ impl<'a> Mutator<'a> {
         let (api, mut arguments) = (self.api, Vec::<Argument>::new());
         let called = &api.functions[function];
         for (index, parameter) in called.parameters.iter().enumerate() {
-            let Shape::Object(_) = parameter.shape else {
+            let Shape::Object(wanted) = parameter.shape else {
                 arguments.push(self.argument(function, index));
                 continue;
             };
@@ -185,6 +185,12 @@ impl<'a> Mutator<'a> {
             let slot = match preferred.take_if(|it| is_free(*it) && (is_only || !self.one_in(3))) {
                 Some(slot) => Some(slot),
                 None if depth == 0 && self.passes_null(function, index) => None,
+                None if depth > 0
+                    && api.classes[wanted.class].starts_as_null
+                    && (depth >= DEEPEST || self.one_in(2)) =>
+                {
+                    None
+                }
                 None if !fitting.is_empty() && (depth >= DEEPEST || !self.one_in(3)) => {
                     Some(self.choose(&fitting))
                 }
@@ -232,7 +238,7 @@ impl<'a> Mutator<'a> {
                 (Action::Declare { is_zeroed: false }, _) => 8 * u32::from(is_output),
                 (Action::Declare { .. }, _) if has_initialiser => 2,
                 (_, 0) => 8,
-                _ => u32::from(depth < DEEPEST),
+                _ => u32::from(depth < DEEPEST || api.classes[wanted.class].starts_as_null),
             }
         };
         let producer = Self::weighted(&mut self.random, &self.producers[wanted.class], weight)?;

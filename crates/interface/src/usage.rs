@@ -21,13 +21,18 @@ fn calls(body: &Body) -> impl Iterator<Item = (Option<FunctionId>, &Call)> {
     })
 }
 
-/// Whether it, or anything that it calls, calls `free` or a pointer.
-pub fn can_free(program: &Program, graph: &CallGraph, function: FunctionId) -> bool {
+/// Whether it, or anything that it calls, calls a pointer or one of these.
+pub fn can_call(
+    program: &Program,
+    graph: &CallGraph,
+    function: FunctionId,
+    names: &[&str],
+) -> bool {
     let reached = graph.breadth_first(&[function]).into_iter();
     let mut calls = reached
         .flat_map(|(id, _)| program.user_body(id))
         .flat_map(calls);
-    calls.any(|(callee, _)| callee.is_none_or(|id| program.functions[id].name == "free"))
+    calls.any(|(callee, _)| callee.is_none_or(|id| names.contains(&&*program.functions[id].name)))
 }
 
 pub fn is_read(body: &Body, reg: Reg) -> bool {

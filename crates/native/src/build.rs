@@ -253,7 +253,7 @@ impl<'a> Build<'a> {
         command
     }
 
-    fn renamings(&self) -> Vec<String> {
+    pub fn renamings(&self) -> Vec<String> {
         let wrapped = (WRAPPED.into_iter().chain(Failures::FUNCTIONS))
             .chain(wrapped_for_inputs(self.manifest));
         let mut names: BTreeMap<_, _> = wrapped.map(|name| (name, wrapper(name))).collect();

@@ -106,8 +106,16 @@ impl<'a> Programs<'a> {
         build.write("calls.c", whole.as_bytes())?;
         (build.run(&mut build.compiler(&["-fcommon", "-Wno-everything", "calls.c"])))
             .map_err(|error| Error::input(format!("{}: {error}", record.test)))?;
+        // A public function that has the name of one in the C library has been renamed with that.
+        let public = self.manifest.interface.iter().flat_map(|it| &it.functions);
+        let is_public = |option: &String| {
+            public
+                .clone()
+                .any(|name| option.split('=').nth(1) == Some(name))
+        };
         build.run(
             Command::new("objcopy")
+                .args(build.renamings().into_iter().filter(is_public))
                 .args(["--redefine-sym=main=__lodestone_entry_point", "calls.o"]),
         )?;
         let wraps = source.contains("__wrap_malloc").then_some(LINKER_WRAPS);

@@ -132,7 +132,7 @@ pub(crate) fn closing_lines(outcome: &InterfaceOutcome, folder: &Path) -> String
     }
     if outcome.unit_tests > 0 {
         text += &format!(
-            "Wrote {}, which take {}% of the branches, to {}, and {} to {}.\n",
+            "Wrote {} for {}% of the branches to {}, and {} to {}.\n",
             count(outcome.unit_tests, "unit test"),
             outcome.edges_tested * 100 / outcome.edges.max(1),
             printable(&folder.join(UNIT_TESTS).to_string_lossy()),

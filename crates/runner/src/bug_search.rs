@@ -1,9 +1,9 @@
 //! The part of `cover` that looks only at what can really happen, and so has all the checks of `run`: the paths
 //! from `main`, or a library's sequences of calls. It follows the search for marker paths.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use lodestone_cases::{Folder, InterfaceOutcome, ListedBug, Stop};
+use lodestone_cases::{Folder, InterfaceOutcome, Stop};
 use lodestone_search::{self as search, Checkpoints, CoverOptions, Covered, Tests, Totals};
 
 use crate::event::Listener;
@@ -78,7 +78,7 @@ impl Context {
                 listener,
                 |context, options, listener| {
                     let (found, totals) =
-                        context.search_interface(&options, &suspects as &[ListedBug], listener)?;
+                        context.search_interface(&options, &suspects, listener)?;
                     Ok((outcome.insert(found).stop, totals))
                 },
             )?;
@@ -133,7 +133,7 @@ impl Context {
         mut options: search::Options,
         listener: &mut dyn Listener,
     ) -> Result<(Stop, Totals)> {
-        let folder = Folder::open(self.archive.path())?;
+        let (started, folder) = (Instant::now(), Folder::open(self.archive.path())?);
         let program = retrace::load_program(
             &folder,
             self.clang.as_deref(),
@@ -143,7 +143,10 @@ impl Context {
         )?;
         (options.policy.tests, options.policy.patience) = (Tests::None, Some(PATIENCE_FROM_MAIN));
         options.resources.checkpoints = Checkpoints::Never;
-        options.resources.max_time = options.resources.max_time.min(self.budget.time_left());
+        options.resources.max_time = options
+            .resources
+            .max_time
+            .map(|time| time.saturating_sub(started.elapsed()));
         let mut recorder =
             Recorder::new(&mut self.archive, &program, listener, &self.budget.cancel);
         recorder.wants_only_bugs = true;

@@ -183,7 +183,7 @@ fn covers_cases_replay_and_its_harnesses_run_without_lodestone() {
         ("optimised", "--clang clang-14 --optimise"),
     ] {
         let cover = sandbox.lodestone(&format!("cover shapes.c -j 1 -o {out} {options}"));
-        assert_eq!(cover.exits(0).stderr, "");
+        assert_eq!(cover.exits(1).stderr, "");
         let cases = sandbox.summary(out)["tests"].as_u64().unwrap();
         assert!(cases >= 30, "{cases} cases in {out}");
         let replay = sandbox.lodestone(&format!("replay {out}")).exits(0);

@@ -49,7 +49,6 @@ fn choices_that_make_no_sense_are_refused() {
     for (line, cause) in [
         ("run p.c --no-check overflow", "the kinds are out-of-bounds"),
         ("run p.c --check hang --no-check hang", "both"),
-        ("cover p.c --check hang", "`cover` does not take"),
     ] {
         sandbox.lodestone(line).exits(2).says(cause);
     }

@@ -321,12 +321,15 @@ fn bugs_say_where_they_were_reached_from() {
         "int share(int total, int parts) { return total > 5 ? total / parts : 0; }
          int main(int argc, char **argv) {
            if (argc > 1 && argv[1][0] == 'x') abort();
-           return share(1, 1) + share(8, 2);
+           return share(1, 1) + share(8, argc + 1);
          }",
     );
     let finished = sandbox.lodestone("cover p.c -o out").exits(1);
     finished
         .prints("error[abort]")
+        .prints("1 fault in fragments");
+    sandbox
+        .lodestone("show out")
         .prints("fragment[division-by-zero]")
         .prints("parts == 0");
     sandbox.lodestone("replay out").exits(0);
@@ -424,7 +427,7 @@ fn hard_functions_do_not_stall_the_rest() {
          int last(int x) {{ if (x == 3) return 1; return 0; }}
          int main(void) {{ spin(); }}"
     );
-    let covered = cover(&source, "");
+    let covered = cover(&source, "--no-check hang");
     assert!(covered.count("total") < 5000, "the paths multiply");
     assert_eq!(
         covered.count("covered") + covered.count("infeasible"),
@@ -468,8 +471,46 @@ fn nothing_to_cover_is_bad_input() {
         .exits(2)
         .says("no function `h`");
     sandbox
-        .lodestone("cover p.c --malloc-may-fail -o out")
+        .lodestone("cover p.c --show-output -o out")
         .exits(2)
-        .says("does not take --malloc-may-fail");
+        .says("does not take --show-output");
     assert!(!sandbox.path("out").exists());
+}
+
+#[test]
+fn a_stub_fills_all_of_an_array_inside_a_struct() {
+    cover(
+        "struct message { int length; char text[32]; };
+         void fill(char *text);
+         int handle(void) {
+           struct message message = {0};
+           fill(message.text);
+           if (message.text[20] == 'x') return 1;
+           return 0;
+         }",
+        "",
+    )
+    .wholly();
+}
+
+#[test]
+fn from_main_it_has_the_checks_and_the_seeds_of_run() {
+    let sandbox = Sandbox::with_program(
+        "int main(int count, char **words) {
+           int unset, *block = malloc(4);
+           if (count > 1 && words[1][0] == 'u' && unset) return 1;
+           *block = 1;
+           free(block);
+           return 0;
+         }",
+    );
+    sandbox
+        .lodestone("cover p.c --malloc-may-fail -o out")
+        .exits(1)
+        .prints("error[uninitialised]")
+        .prints("error[null-dereference]");
+    sandbox.lodestone("replay out").exits(0);
+    sandbox
+        .lodestone("cover p.c --seed-dir out --no-check uninitialised -o again")
+        .exits(0);
 }

@@ -111,7 +111,7 @@ fn each_marker_path_shows_its_strategy() {
     let library = "int share(int total, int parts) {\n  if (total < 0)\n    __builtin_abort();\n  return total / parts;\n}\n";
     sandbox.write(
         "p.c",
-        format!("{library}int main(void) {{ return share(4, 2); }}\n"),
+        format!("{library}int main(int n) {{ return share(n + 3, n + 1); }}\n"),
     );
     sandbox.lodestone("cover p.c -o out").exits(0);
     let report = sandbox.lodestone("report out").exits(0);

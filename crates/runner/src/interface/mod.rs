@@ -4,6 +4,7 @@ mod files;
 mod setup;
 
 use std::path::Path;
+use std::time::Instant;
 
 use lodestone_cases::{
     FUZZ_DATA, Folder, Grounds, InterfaceOutcome, LeftOut, ListedBug, PREPROCESSED_HEADERS, Stop,
@@ -46,7 +47,7 @@ impl Context {
         suspects: &[ListedBug],
         listener: &mut dyn Listener,
     ) -> Result<(InterfaceOutcome, Totals)> {
-        let folder = Folder::open(self.archive.path())?;
+        let (started, folder) = (Instant::now(), Folder::open(self.archive.path())?);
         let interface = folder
             .manifest
             .interface
@@ -69,7 +70,10 @@ impl Context {
             reported: self.archive.reported().iter().cloned().collect(),
         };
         let mut options = options.clone();
-        options.resources.max_time = options.resources.max_time.min(self.budget.time_left());
+        options.resources.max_time = options
+            .resources
+            .max_time
+            .map(|time| time.saturating_sub(started.elapsed()));
         let builds = files::Builds::new(
             interface,
             folder.path(),

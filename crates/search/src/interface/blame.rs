@@ -41,10 +41,16 @@ fn may_be_of_null(bug: &Bug) -> bool {
     matches!(
         bug.kind,
         NullDereference | InvalidArgument | PointerOverflow | Assertion | Abort
-    ) || (bug.kind == OutOfBounds && bug.object.is_none() && bug.message.ends_with("no object"))
+    ) || is_wild(bug)
 }
 
-pub(super) fn doubt(reason: &str) -> Blame {
+/// Whether a number was used as a pointer.
+pub fn is_wild(bug: &Bug) -> bool {
+    matches!(bug.kind, BugKind::OutOfBounds | BugKind::InvalidFree)
+        && bug.message.contains("in no object")
+}
+
+pub fn doubt(reason: &str) -> Blame {
     Blame::Doubtful(reason.into())
 }
 
@@ -367,10 +373,10 @@ impl<'p> Inquiry<'p> {
             self.driver.api,
             self.failure.overrun.filter(|it| !it.is_before)?,
         );
-        let (place, call) = (
-            (overrun.call, overrun.position?),
-            &self.sequence.calls[overrun.call],
-        );
+        let Some(position) = overrun.position else {
+            return Some(doubt("the pointer may have to point to an array"));
+        };
+        let (place, call) = ((overrun.call, position), &self.sequence.calls[overrun.call]);
         let (parameters, arguments) = (&api.functions[call.function].parameters, &call.arguments);
         let is_chosen = |(parameter, argument): (&lodestone_interface::Parameter, &Argument)| {
             matches!(parameter.shape, Shape::Number(number) if number.is_integer() || argument.number > 0)

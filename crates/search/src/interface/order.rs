@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use lodestone_cases::BugKind;
 use lodestone_interface::{Argument, Call, Function, Sequence, Shape};
 
-use super::blame::{Blame, Inquiry, doubt};
+use super::blame::{Blame, Inquiry, doubt, is_wild};
 use super::numbers::is_of_arithmetic;
 use super::trial::{self, Outcome, Purpose};
 
@@ -18,6 +18,16 @@ impl Inquiry<'_> {
         let (api, calls) = (self.driver.api, &self.sequence.calls);
         if (0..calls.len()).any(|index| self.sequence.mixes_families(api, index)) {
             return Some(Blame::Caller);
+        }
+        let (bug, last) = (
+            &self.failure.bug,
+            &api.functions[calls[self.failure.call].function],
+        );
+        if is_wild(bug) && last.objects().any(|it| api.has_variants(it.1.class)) {
+            return Some(Blame::Doubtful(format!(
+                "{} may be meant for another sort of object",
+                last.name
+            )));
         }
         let (call, name) = calls
             .iter()

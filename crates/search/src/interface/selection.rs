@@ -11,6 +11,7 @@ use rustc_hash::FxHashSet;
 
 use super::Entry;
 use super::driver::Driver;
+use super::shrink::Shrinker;
 use super::trial::{self, Outcome, Purpose, Trial};
 
 /// Of one test: how many objects are asked what they hold, and with how many calls each.
@@ -51,9 +52,9 @@ pub fn choose<'p>(
     let mut longest = entries.clone();
     longest.sort_by_key(|it| (!it.bugs.is_empty(), Reverse(it.edges.len())));
     let (mut tests, mut chosen, mut all) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
-    for entries in [entries, longest] {
+    for (entries, is_first) in [(entries, true), (longest, false)] {
         let mut taken = FxHashSet::default();
-        for entry in entries {
+        for entry in entries.into_iter().take_while(|_| started.elapsed() < time) {
             if entry.edges.iter().all(|edge| taken.contains(edge)) {
                 continue;
             } else if !chosen.insert(&entry.sequence) {
@@ -63,7 +64,7 @@ pub fn choose<'p>(
             let completer = Completer {
                 driver,
                 number: tests.len(),
-                is_hurried: started.elapsed() > time,
+                is_hurried: started.elapsed() > time / 2 && is_first,
             };
             if let Some((test, edges)) = completer.complete(&entry.sequence) {
                 // The edges of the calls that were added get tests of their own too.
@@ -140,29 +141,34 @@ impl Completer<'_> {
             .then_some((test, trial.edges))
     }
 
-    /// Most pointers to numbers are to a single one.
+    /// Takes out the repeats and the elements that it does not need for its edges.
     fn tidy(&self, best: &mut (Sequence, Trial)) {
-        let (api, mut plain) = (self.driver.api, best.0.clone());
-        for (place, shape, argument) in best.0.arguments(api) {
-            if matches!(shape, Shape::Array { length: None, .. })
-                && api.stride(shape) > 1
-                && argument.number > 1
-            {
-                plain = plain.with(
-                    api,
+        let api = self.driver.api;
+        let mut shrinker = Shrinker {
+            api,
+            best: best.0.clone(),
+            keeps: &mut |sequence| {
+                let trial = self
+                    .passes(sequence, Purpose::Observe)
+                    .filter(|it| it.edges == best.1.edges);
+                Some(
+                    trial
+                        .map(|trial| *best = (sequence.clone(), trial))
+                        .is_some(),
+                )
+            },
+        };
+        shrinker.lower_repeats();
+        for (place, shape) in shrinker.places() {
+            if matches!(shape, Shape::Array { length: None, .. }) && api.stride(shape) > 1 {
+                shrinker.offer_argument(
                     place,
                     Argument {
                         number: 1,
-                        ..argument.clone()
+                        ..shrinker.at(place).clone()
                     },
                 );
             }
-        }
-        let trial = (plain != best.0)
-            .then(|| self.passes(&plain, Purpose::Observe))
-            .flatten();
-        if let Some(trial) = trial.filter(|it| it.edges == best.1.edges) {
-            *best = (plain, trial);
         }
     }
 

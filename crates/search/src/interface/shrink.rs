@@ -69,15 +69,20 @@ impl Shrinker<'_> {
             ..self.best.clone()
         };
         self.offer(without_failure)?;
+        self.lower_repeats()?;
+        for (place, shape) in self.places() {
+            self.simplify_argument(place, shape)?;
+        }
+        Some(())
+    }
+
+    pub fn lower_repeats(&mut self) -> Option<()> {
         for index in 0..self.best.calls.len() {
             self.lower(self.best.calls[index].repeats.into(), |best, repeats| {
                 let mut fewer = best.clone();
                 fewer.calls[index].repeats = repeats as u16;
                 fewer
             })?;
-        }
-        for (place, shape) in self.places() {
-            self.simplify_argument(place, shape)?;
         }
         Some(())
     }

@@ -85,15 +85,19 @@ size_t strxfrm(char *to, const char *from, size_t size) {
   return length;
 }
 
-static char *duplicate(const char *text, size_t length) {
+/* Each of these two calls malloc itself, since the fuzzer knows by the caller which allocations may fail. */
+char *strndup(const char *text, size_t limit) {
+  size_t length = strnlen(text, limit);
   char *copy = malloc(length + 1);
   return copy ? copy_terminated(copy, text, length) : NULL;
 }
-
-char *strndup(const char *text, size_t limit) { return duplicate(text, strnlen(text, limit)); }
 ALIAS(__strndup, strndup);
 
-char *strdup(const char *text) { return duplicate(text, strlen(text)); }
+char *strdup(const char *text) {
+  size_t length = strlen(text);
+  char *copy = malloc(length + 1);
+  return copy ? copy_terminated(copy, text, length) : NULL;
+}
 ALIAS(__strdup, strdup);
 
 void *mempcpy(void *to, const void *from, size_t size) { return (char *)memcpy(to, from, size) + size; }
