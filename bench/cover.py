@@ -22,7 +22,14 @@ HEADS = {
 
 
 def cover(name: str, lodestone: Path, max_time: str, results: Path) -> dict[str, list[str]]:
-    command: list[str | Path] = [lodestone, "cover", *inputs(name), f"--max-time={max_time}", "-o", results]
+    command: list[str | Path] = [
+        lodestone,
+        "cover",
+        *inputs(name),
+        f"--max-time={max_time}",
+        "-o",
+        results,
+    ]
     usage, output = execute(command, statuses=(0, 1))
     _, replayed = execute([lodestone, "replay", results], statuses=(0, 1))
     summary = json.loads((results / "summary.json").read_text())
@@ -34,7 +41,7 @@ def cover(name: str, lodestone: Path, max_time: str, results: Path) -> dict[str,
             f"{paths['infeasible']:,}",
             f"{usage.seconds:.0f}",
             f"{usage.megabytes:.0f}",
-            " ".join(replayed.splitlines()[-2:]),
+            " ".join(line for line in replayed.splitlines() if line.startswith("Replayed")),
         ],
         "bugs": [
             str(interface["functions"]),
@@ -56,7 +63,7 @@ def unit_tests(name: str, results: Path, mutants: int) -> list[str]:
             f"{count:,}",
             *("pass" if it else "FAIL" for it in passes),
             f"{sum(runs) / len(runs):.1%}",
-            f"{suite.caught(lines, mutants)} of {mutants}",
+            f"{suite.caught(lines, mutants)} of {mutants}" if passes[0] else "",
         ]
 
 
@@ -71,7 +78,9 @@ def main() -> int:
     if unknown := set(arguments.libraries) - set(LIBRARIES):
         parser.error(f"there is no library {', '.join(sorted(unknown))}")
 
-    tables = {key: [["Library", *heads], ["---"] * (len(heads) + 1)] for key, heads in HEADS.items()}
+    tables = {
+        key: [["Library", *heads], ["---"] * (len(heads) + 1)] for key, heads in HEADS.items()
+    }
     try:
         for name in arguments.libraries or LIBRARIES:
             with tempfile.TemporaryDirectory() as temporary:

@@ -32,20 +32,29 @@ LIBRARIES = {
         "src/*.c",
         ("-I{folder}/include", *(f"-DYAML_VERSION_{part}" for part in LIBYAML_VERSION)),
     ),
-    "libcsv": Library("3.0.3+dfsg", "libcsv.c", is_held_out=True),
+    "libcsv": Library("3.0.3+dfsg", "libcsv.c"),
     "libogg": Library(
         "1.3.5",
         "src/*.c",
         ("-I{folder}/include", f"-I{ROOT}/bench/subjects/config/ogg"),
-        is_held_out=True,
     ),
     "qrencode": Library(
         "4.1.1",
         "bitstream.c *mask.c *spec.c qrencode.c qrinput.c rsecc.c split.c",
         ("-DSTATIC_IN_RELEASE=static", *(f"-D{part}" for part in QRENCODE_VERSION)),
+    ),
+    "utf8proc": Library("2.8.0", "utf8proc.c"),
+    "bzip2": Library(
+        "1.0.8", "blocksort.c bzlib.c *compress.c *table.c huffman.c", is_held_out=True
+    ),
+    "libdatrie": Library("0.2.13", "datrie/*.c", ("-I{folder}",), is_held_out=True),
+    "libgsm": Library(
+        "1.0.22",
+        "src/gsm_*.c src/add.c src/code.c src/decode.c src/l*.c src/[prs]*.c src/table.c",
+        ("-I{folder}/inc", "-DSASR", "-DNeedFunctionPrototypes=1"),
         is_held_out=True,
     ),
-    "utf8proc": Library("2.8.0", "utf8proc.c", is_held_out=True),
+    "libltc": Library("1.3.2", "src/*.c", is_held_out=True),
 }
 
 

@@ -25,7 +25,9 @@ OPERATORS = r"->|<<=?|>>=?|\+\+|--|&&|\|\||[-+<>=!]=?|(?<![\w.])\d+(?![\w.])"
 PAIRS = ["< <=", "> >=", "== !=", "&& ||", "+ -", "+= -=", "++ --", "<< >>"]
 SWAPS = {a: b for pair in PAIRS for a, b in (pair.split(), pair.split()[::-1])}
 # A line that is one assignment or one call.
-STATEMENT = r"(?m)^[ \t]*(?!return\b)[*(]*[\w.>\-\[\]]+\)?[ \t]*([-+|&]?=[^=;{}\n]*|\([^;{}\n]*\));[ \t]*$"
+STATEMENT = (
+    r"(?m)^[ \t]*(?!return\b)[*(]*[\w.>\-\[\]]+\)?[ \t]*([-+|&]?=[^=;{}\n]*|\([^;{}\n]*\));[ \t]*$"
+)
 
 
 @dataclass(frozen=True)
@@ -78,8 +80,8 @@ class Suite:
             names = {name for name in names if not name.endswith(ends)}
             rename(source, names - set(others) - set(re.findall(r"\w+", macros)))
             execute(["clang-format-19", "-i", f"--style={STYLE}", source])
-        root = os.path.commonpath([*self.library.sources(copy), *copy.glob("include")])
-        return self.passes(f"SOURCE_DIR={root if Path(root).is_dir() else Path(root).parent}")
+        root = Path(json.loads((self.tests / "../run.json").read_text())["interface"]["root"])
+        return self.passes(f"SOURCE_DIR={copy / root.relative_to(self.folder)}")
 
     def compile(self, source: Path, output: Path, beside: Path) -> bytes | None:
         """Gives a digest of the machine code, or nothing if the source does not compile."""

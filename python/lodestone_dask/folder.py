@@ -50,7 +50,7 @@ class Folder:
         subprocess.run([self.lodestone, "show", "--", self.path])
 
     def status(self) -> int:
-        """That of `lodestone run`: 1 for a new bug, and 4 if the run had to be complete and is not."""
+        """That of `lodestone run`: 1 for a new bug, and 4 for a gap that is not allowed."""
         summary = json.loads((self.path / "summary.json").read_bytes())
         gate = json.loads((self.path / "run.json").read_bytes()).get("gate", {})
         real = [bug for bug in summary["bugs"] if bug["reached_from"] != "fragment"]

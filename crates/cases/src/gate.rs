@@ -1,9 +1,10 @@
 //! Which results make a command fail, so that it can guard a project's changes.
 
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use glob::Pattern;
+use glob::{MatchOptions, Pattern};
 use serde::{Deserialize, Serialize};
 
 use crate::{Bug, BugKind};
@@ -14,6 +15,8 @@ pub struct Gate {
     /// The bugs of the baseline, if there is one.
     pub known: Option<Vec<Fingerprint>>,
     pub suppressions: Vec<Suppression>,
+    /// The current folder of the run, if it has suppressions. Their patterns do not see the folders above it.
+    pub root: PathBuf,
     pub requires_complete: bool,
 }
 
@@ -22,7 +25,7 @@ pub struct Gate {
 pub struct Fingerprint {
     pub kind: BugKind,
     pub function: String,
-    /// Digests of its line and of the word at its column. Both are empty if the source was not there.
+    /// Digests of its line and of the words around its column. Both are empty if the source was not there.
     pub line: String,
     pub word: String,
     pub column: u32,
@@ -54,7 +57,10 @@ impl Gate {
     }
 
     pub fn suppression_of(&self, bug: &Bug) -> Option<Standing> {
-        let rule = self.suppressions.iter().find(|rule| rule.covers(bug))?;
+        let rule = self
+            .suppressions
+            .iter()
+            .find(|rule| rule.covers(bug, &self.root))?;
         Some(Standing::Suppressed(rule.to_string()))
     }
 }
@@ -66,23 +72,44 @@ impl Standing {
 }
 
 fn matches(pattern: &str, text: &str) -> bool {
-    pattern == text || Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(text))
+    let options = MatchOptions {
+        require_literal_separator: true,
+        ..MatchOptions::new()
+    };
+    pattern == text
+        || Pattern::new(pattern).is_ok_and(|pattern| pattern.matches_with(text, options))
 }
 
 impl Suppression {
-    fn covers(&self, bug: &Bug) -> bool {
-        let path = std::path::Path::new(&bug.place.directory).join(&bug.place.file);
-        let path = path.to_string_lossy().replace("/./", "/");
-        // A pattern may begin at any folder of the path, and may end with a folder.
-        let ends = path
-            .match_indices('/')
-            .map(|(at, _)| &path[at + 1..])
-            .chain([&*path]);
+    fn covers(&self, bug: &Bug, root: &Path) -> bool {
+        let mut whole = PathBuf::new();
+        for part in Path::new(&bug.place.directory)
+            .join(&bug.place.file)
+            .components()
+        {
+            match part {
+                std::path::Component::ParentDir if whole.pop() => {}
+                part => whole.push(part),
+            }
+        }
+        let shared = root
+            .ancestors()
+            .find(|it| whole.starts_with(it))
+            .unwrap_or(root);
+        let parts = Vec::from_iter(whole.strip_prefix(shared).unwrap_or(&whole));
+        // A pattern may begin at any of those folders, and may end with a folder.
+        let ends = (0..parts.len())
+            .map(|start| PathBuf::from_iter(&parts[start..]))
+            .chain([whole.clone()]);
         let is_in = |file: &String| {
-            let file = file.trim_start_matches("./");
-            let below = format!("{}/*", file.trim_end_matches('/'));
-            ends.clone()
-                .any(|end| matches(file, end) || matches(&below, end))
+            let file = file
+                .trim_start_matches("./")
+                .trim_start_matches("../")
+                .trim_end_matches('/');
+            ends.clone().any(|end| {
+                end.ancestors()
+                    .any(|path| matches(file, &path.to_string_lossy()))
+            })
         };
         self.kind.is_none_or(|kind| kind == bug.kind)
             && self.file.as_ref().is_none_or(is_in)
@@ -111,6 +138,9 @@ impl FromStr for Suppression {
             let value = value.trim_matches(SEPARATORS).trim_matches(['"', '\'']);
             let is_repeated = match key.to_lowercase().as_str() {
                 _ if value.is_empty() => return Err(format!("`{key}` has no value")),
+                _ if Pattern::new(value).is_err() => {
+                    return Err(format!("`{value}` is not a pattern"));
+                }
                 "kind" => rule.kind.replace(value.parse()?).is_some(),
                 "file" => rule.file.replace(value.into()).is_some(),
                 "function" if value.contains(SEPARATORS) => {
@@ -165,6 +195,7 @@ mod tests {
             "kind=",
             "kind=leek",
             "line=3",
+            "file=[a",
             "kind=leak,kind=hang",
             "function=a,b",
         ] {

@@ -12,6 +12,14 @@
 
 enum { SECONDS_PER_TEST = 10 };
 
+int check_allows_leaks;
+
+/* The sanitizers call these, if the tests are built with them. A test may ask for more memory than there is. */
+int __lsan_is_turned_off(void);
+int __lsan_is_turned_off(void) { return check_allows_leaks; }
+const char *__asan_default_options(void);
+const char *__asan_default_options(void) { return "allocator_may_return_null=1"; }
+
 static void begin_failure(const char *file, int line, const char *what) {
   fprintf(stderr, "%s:%d: %s is ", file, line, what);
 }

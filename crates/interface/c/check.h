@@ -17,6 +17,10 @@
   (check_bytes(CHECK_PLACE, "the output", test_output, test_output_size, expected, sizeof(expected) - 1), \
    (void)(test_output_size = 0))
 
+/* For a test that knows no way to free all that it has made. It matters only under LeakSanitizer. */
+#define ALLOW_LEAKS() (check_allows_leaks = 1)
+extern int check_allows_leaks;
+
 void check_true(const char *file, int line, const char *what, int holds);
 void check_integer(const char *file, int line, const char *what, long long actual, long long expected);
 void check_real(const char *file, int line, const char *what, double actual, double expected);

@@ -157,6 +157,26 @@ impl Api {
             })
     }
 
+    /// Whether the library is sure to be told how many elements an array parameter has.
+    pub fn is_length_plain(&self, function: &Function, array: usize) -> bool {
+        let length = |parameter: &Parameter| match parameter.shape {
+            Shape::Array { length, .. } => length,
+            _ => None,
+        };
+        length(&function.parameters[array]).is_none_or(|own| {
+            let number = &function.parameters[own];
+            function
+                .parameters
+                .iter()
+                .filter(|it| length(it) == Some(own))
+                .count()
+                == 1
+                && (matches!(number.shape, Shape::End { .. })
+                    || self.stride(function.parameters[array].shape) > 1
+                    || names::is_size_in_bytes(&number.name))
+        })
+    }
+
     /// Whether it has so many constructors that its objects are likely to be of several sorts.
     pub fn has_variants(&self, class: usize) -> bool {
         self.public().filter(|it| it.1.sets_up(class)).count() > 3
@@ -197,7 +217,7 @@ impl Function {
     }
 
     pub fn prepares(&self) -> bool {
-        names::prepares(&self.name)
+        names::prepares(&self.name) || names::is_initialiser(&self.name)
     }
 
     pub fn is_getter(&self) -> bool {

@@ -128,21 +128,29 @@ fn role(types: &SourceTypes, names: &str, signature: &Signature) -> Role {
     if let Some(&block) = untyped.last().filter(|_| names::frees(names)) {
         return Role::Frees(block);
     }
+    let lower = names.to_lowercase();
     let is_bytes = |&index: &usize| {
         let element = types.pointee(parameters[index]);
         let is_byte = matches!(types.kind(element), Some(TypeKind::Character { .. }));
         // A context that comes first is often followed by a number that is no length.
-        let has_size = |ty| types.declare(ty, "").contains("size");
+        let has_size = |ty| types.declare(ty, "").to_lowercase().contains("size");
         let next = parameters
             .get(index + 1)
             .copied()
             .filter(|&ty| is_integer(ty));
-        next.is_some_and(|next| is_byte || (is_untyped(parameters[index]) && has_size(next)))
+        // A string is as often followed by a value or a line number.
+        let is_data = (is_byte && !is_char(types, element))
+            || ["read", "write", "input", "output"]
+                .iter()
+                .any(|it| lower.contains(it));
+        next.is_some_and(|next| {
+            (is_byte && is_data) || ((is_byte || is_untyped(parameters[index])) && has_size(next))
+        })
     };
     let Some(buffer) = (0..parameters.len()).find(is_bytes) else {
         return Role::Listens;
     };
-    let (size, lower) = (buffer + 1, names.to_lowercase());
+    let size = buffer + 1;
     let is_output = lower.contains("write") || lower.contains("output");
     let has_result = types.kind(signature.result).is_some();
     let count = (size + 1..parameters.len()).find(|&it| is_integer(types.pointee(parameters[it])));

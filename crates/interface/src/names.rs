@@ -5,9 +5,15 @@ use heck::ToSnakeCase;
 /// In lower case: `GifFreeMapObject` has `gif`, `free`, `map` and `object`.
 fn words(name: &str) -> Vec<String> {
     let snake = name.to_snake_case();
-    let words = snake
+    let words = (snake
         .split('_')
-        .map(|it| it.trim_end_matches(char::is_numeric));
+        .map(|it| it.trim_end_matches(char::is_numeric)))
+    .flat_map(
+        |word| match word.strip_suffix("init").filter(|stem| stem.len() > 2) {
+            Some(stem) => [stem, "init"],
+            None => [word, ""],
+        },
+    );
     words.filter(|it| !it.is_empty()).map(Into::into).collect()
 }
 
@@ -65,8 +71,21 @@ pub fn is_length(name: &str) -> bool {
         || has_word(name, "len length size count avail nbytes nmemb num")
 }
 
+/// Of a number beside bytes. Others, such as `count`, may be in another unit, or about something else.
+pub fn is_size_in_bytes(name: &str) -> bool {
+    let name = name.to_lowercase();
+    name == "n"
+        || ["len", "size", "sz", "bytes", "cap"]
+            .iter()
+            .any(|it| name.contains(it))
+}
+
 pub fn is_other_than_length(name: &str) -> bool {
-    is_setting(name) || has_word(name, "flag index idx i offset off pos position seed")
+    is_setting(name)
+        || has_word(
+            name,
+            "flag index idx i offset off pos position seed max limit width",
+        )
 }
 
 /// As a step that makes an object ready would be.

@@ -97,7 +97,11 @@ impl Slots {
                     is_initialised || !has_initialiser
                 }
                 (Some(_), action) => {
-                    action == Action::Call && !wanted.is_const && !function.is_destructor
+                    let is_set_up = is_initialised || position > 0 || !has_initialiser;
+                    action == Action::Call
+                        && !wanted.is_const
+                        && !function.is_destructor
+                        && is_set_up
                 }
                 // The members of what the library has made are its own.
                 (None, Action::Assign) => slot.product.is_by_value,

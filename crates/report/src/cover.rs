@@ -132,6 +132,9 @@ pub(crate) fn closing_lines(summary: &Summary, paths: &MarkerPaths, folder: &Pat
             "\x1b[1;33mNot complete:\x1b[0m time ran out before the search for bugs.\n".into()
         }
         Stop::Time => format!("\x1b[1;33mNot complete:\x1b[0m time ran out, with {missing}.\n"),
+        _ if paths.not_reached() == 0 => {
+            "\x1b[1;33mNot complete:\x1b[0m the search for bugs was stopped.\n".into()
+        }
         Stop::Interrupted | Stop::FirstBug | Stop::Target => {
             format!("\x1b[1;33mNot complete:\x1b[0m the run was stopped, with {missing}.\n")
         }

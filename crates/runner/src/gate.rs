@@ -33,6 +33,10 @@ impl GateOptions {
             known: (self.baseline.as_deref().map(read_baseline))
                 .transpose()
                 .map_err(refuse)?,
+            root: std::env::current_dir()
+                .ok()
+                .filter(|_| !suppressions.is_empty())
+                .unwrap_or_default(),
             suppressions,
             requires_complete: self.requires_complete,
         })
@@ -80,13 +84,31 @@ fn digest(code: &str) -> String {
     blake3::hash(String::from_iter(code.split_whitespace()).as_bytes()).to_hex()[..16].into()
 }
 
+/// From the name or number before the fault's column to the one after it. An operator alone would say too little.
+fn words_at_fault(quote: &Quote) -> Option<String> {
+    let is_word = |it: char| it.is_alphanumeric() || it == '_';
+    let (before, after) = (
+        quote.text.get(..quote.span.start)?,
+        quote.text.get(quote.span.end..)?,
+    );
+    let start = before
+        .trim_end_matches(|it| !is_word(it))
+        .trim_end_matches(is_word)
+        .len();
+    let rest = after
+        .trim_start_matches(|it| !is_word(it))
+        .trim_start_matches(is_word)
+        .len();
+    Some(quote.text[start..quote.text.len() - rest].into())
+}
+
 fn fingerprint(bug: &Bug, quote: Option<&Quote>) -> Fingerprint {
-    let word = quote.and_then(|quote| quote.text.get(quote.span.clone()));
+    let word = quote.and_then(words_at_fault);
     Fingerprint {
         kind: bug.kind,
         function: bug.place.function.clone(),
         line: quote.map(|quote| digest(&quote.text)).unwrap_or_default(),
-        word: word.map(digest).unwrap_or_default(),
+        word: word.as_deref().map(digest).unwrap_or_default(),
         column: bug.place.column,
     }
 }
@@ -100,7 +122,7 @@ impl Baseline {
     }
 
     /// For a bug that is new to this run. A known one has the same kind, function and line of text. If that
-    /// text is gone from the file, the same word at the fault will do.
+    /// text is gone from the file, the same words at the fault will do.
     pub fn judge(&mut self, manifest: &Manifest, bug: &Bug, quote: Option<&Quote>) -> Standing {
         let own = fingerprint(bug, quote);
         let is_alike = |it: &Fingerprint| it.kind == own.kind && it.function == own.function;

@@ -59,21 +59,19 @@ impl Build {
         source.options.clone().into_iter().chain(renaming)
     }
 
-    /// A command for the file's own folder. It gives each source the options of the first.
+    /// A command for the file's own folder. It gives each source the options of all.
     pub fn command(&self, compiler: &str, options: &[&str], file: &str) -> String {
-        let mut words = Vec::from_iter(
-            self.sources
-                .iter()
-                .take(1)
-                .flat_map(|it| self.options_of(it)),
-        );
-        let others = Vec::from_iter(
-            self.options
-                .iter()
-                .filter(|it| !words.contains(it))
-                .cloned(),
-        );
-        words.extend(others);
+        let mut words = Vec::new();
+        for own in self
+            .sources
+            .iter()
+            .map(|it| Vec::from_iter(self.options_of(it)))
+            .chain([self.options.clone()])
+        {
+            words.extend(Vec::from_iter(
+                own.into_iter().filter(|it| !words.contains(it)),
+            ));
+        }
         words.extend(
             self.sources
                 .iter()

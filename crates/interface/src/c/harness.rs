@@ -41,7 +41,10 @@ pub fn harness(
                 Shape::Number(number) => {
                     let is_free =
                         function.action == Action::Call && !function.parameters[position].is_amount;
+                    // It may say how large a buffer is.
+                    let mut others = sequence.arguments(api).filter(|it| it.0.0 == call);
                     number.is_integer()
+                        && !others.any(|it| matches!(it.1, Shape::Array { length: None, .. }))
                         && is_free
                         && may_vary(sequence.calls[call].function, position)
                 }

@@ -15,6 +15,8 @@ pub struct UnitTest {
     pub observations: Vec<Observations>,
     /// The function that it is named after.
     pub subject: usize,
+    /// Whether it leaves heap blocks that it knows no way to free.
+    pub leaves_blocks: bool,
 }
 
 /// The name and the contents of each file.
@@ -61,6 +63,9 @@ fn body(api: &Api, test: &UnitTest) -> String {
     let (mut statements, calls) = (Statements::new(api), &test.sequence.calls);
     let has_callbacks = (test.sequence.arguments(api))
         .any(|it| matches!(it.1, Shape::Callback(_)) && !it.2.is_null);
+    statements
+        .lines
+        .extend(test.leaves_blocks.then(|| "ALLOW_LEAKS();".into()));
     for (index, (call, seen)) in calls.iter().zip(&test.observations).enumerate() {
         let prepared = statements.prepare(call, &[]);
         write_call(

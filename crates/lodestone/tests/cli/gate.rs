@@ -53,9 +53,16 @@ fn a_second_bug_like_a_known_one_is_new() {
     let program = |lines: &str| {
         format!("int main(int count, char **words) {{\nchar *a = words[1];\n{lines}return 0; }}\n")
     };
+    sandbox.write("p.c", program("count = 7 / (*a - 3);\n"));
+    sandbox
+        .lodestone(&format!("{RUN} -o mended {ARGS}"))
+        .exits(1);
     let division = "count = 100 / (*a++ - 5);\n";
     sandbox.write("p.c", program(division));
     sandbox.lodestone(&format!("{RUN} -o base {ARGS}")).exits(1);
+    sandbox
+        .lodestone(&format!("{RUN} --baseline mended -o other {ARGS}"))
+        .exits(1);
     sandbox.write("p.c", program(&division.repeat(2)));
     sandbox
         .lodestone(&format!("{RUN} --baseline base -o new {ARGS}"))
@@ -75,7 +82,7 @@ fn suppressed_bugs_are_kept_and_marked() {
     let results = results(&sandbox, "one");
     assert_eq!(results[0]["suppressions"][0]["kind"], "external");
     assert_eq!(results[1]["suppressions"], serde_json::json!([]));
-    run("--suppress kind=leak,file=p.c -o other").exits(1);
+    run("--suppress kind=leak,file=p.c --suppress file=t* --suppress file=tmp -o other").exits(1);
 
     sandbox.write(
         "rules",

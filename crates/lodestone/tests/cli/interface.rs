@@ -156,6 +156,15 @@ fn the_unit_tests_follow_the_sources_and_notice_a_change() {
 }
 
 #[test]
+fn no_test_depends_on_how_much_memory_a_machine_has() {
+    let (_, sandbox) = bugs_of(
+        "int fits(size_t size) { if (size < 1ul << 39) return 0; void *block = malloc(size); free(block); return block ? 1 : 2; }",
+        "",
+    );
+    sandbox.tool("make", "-C out/unit-tests").exits(0);
+}
+
+#[test]
 fn a_caller_who_breaks_the_rules_finds_no_bug() {
     let (bugs, sandbox) = bugs_of(
         "struct node { struct node *first, *next; };
@@ -168,6 +177,11 @@ fn a_caller_who_breaks_the_rules_finds_no_bug() {
          int sum(const unsigned char *bytes, size_t length) { int s = 0; while (length--) s += *bytes++; return s; }
          size_t width(const char *text, size_t flags) { return strlen(text) + (flags & 1); }
          int nth(int index) { static const int table[4] = {1, 2, 3, 4}; return table[index]; }
+         void each(void (*visit)(const char *key, long value)) { visit(\"key\", 1000); }
+         size_t repeat(const char *text, unsigned char count) { return strlen(text) * count; }
+         static int *total;
+         void totals_init(void) { static int own; total = &own; }
+         int totals_read(void) { return *total; }
          struct reader { int (*source)(void); };
          struct reader *reader_new(void) { return calloc(1, sizeof(struct reader)); }
          void reader_set_source(struct reader *r, int (*source)(void)) { r->source = source; }
@@ -176,7 +190,14 @@ fn a_caller_who_breaks_the_rules_finds_no_bug() {
     );
     assert_eq!(bugs, [""; 0]);
     let doubtful = listed(&sandbox.summary("out")["interface"]["doubtful"]);
-    assert_eq!(doubtful, ["abort in reader_next", "out-of-bounds in nth"]);
+    assert_eq!(
+        doubtful,
+        [
+            "abort in reader_next",
+            "null-dereference in totals_read",
+            "out-of-bounds in nth"
+        ]
+    );
     sandbox
         .lodestone("show out")
         .prints("`index` of nth is used unchecked");
@@ -215,6 +236,18 @@ fn allocations_fail_and_seeds_are_used_on_request() {
     sandbox
         .lodestone("cover p.c -j1 --seed-dir out -o again")
         .exits(0);
+}
+
+#[test]
+fn what_a_destructor_forgets_is_a_leak() {
+    let (bugs, _) = bugs_of(
+        "struct box { char *name; };
+         struct box *box_new(void) { return calloc(1, sizeof(struct box)); }
+         void box_name(struct box *b, const char *name) { free(b->name); b->name = strdup(name); }
+         void box_free(struct box *b) { free(b); }",
+        "--check leak",
+    );
+    assert_eq!(bugs, ["leak in box_name"]);
 }
 
 #[test]

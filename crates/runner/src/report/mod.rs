@@ -32,7 +32,11 @@ pub fn write_reports(
         sink(Event::Warning(&printable(problem)));
     }
 
-    let bugs = count(results.findings.len() as u64, "bug");
+    let faults = results.findings.iter().filter(|it| it.is_fragment).count() as u64;
+    let mut bugs = count(results.findings.len() as u64 - faults, "bug");
+    if faults > 0 {
+        bugs += &format!(", and {} in fragments", count(faults, "fault"));
+    }
     let mut files = vec![
         (
             "report.html",

@@ -29,9 +29,8 @@ pub struct Inquiry<'p> {
     pub driver: &'p Driver<'p>,
     pub sequence: Sequence,
     pub failure: Failure,
-    /// The function and the position of each parameter that has turned out not to take null, or to be unchecked.
+    /// The function and the position of each parameter that has turned out not to take null.
     pub never_null: Vec<(usize, usize)>,
-    pub unchecked: Vec<(usize, usize)>,
     pub work: u64,
 }
 
@@ -61,7 +60,6 @@ impl<'p> Inquiry<'p> {
             sequence,
             failure,
             never_null: Vec::new(),
-            unchecked: Vec::new(),
             work: 0,
         }
     }
@@ -92,6 +90,8 @@ impl<'p> Inquiry<'p> {
         let is_whole = trial.made.len() == self.sequence.calls.len();
         if matches!(trial.outcome, Outcome::Misused) || !is_whole {
             return Blame::Caller;
+        } else if trial.has_huge_block {
+            return doubt("it needs a block that few machines would grant");
         }
         let steps: [fn(&mut Self) -> Option<Blame>; 6] = [
             |inquiry| Some(inquiry.at_first_sight(&inquiry.sequence, &inquiry.failure)),
@@ -389,19 +389,10 @@ impl<'p> Inquiry<'p> {
                 "another argument may say how large the buffer must be",
             ));
         }
-        let length = |shape| match shape {
-            Shape::Array { length, .. } => length,
-            _ => None,
-        };
-        let own = length(parameters[place.1].shape);
-        if own.is_some()
-            && parameters
-                .iter()
-                .filter(|it| length(it.shape) == own)
-                .count()
-                > 1
-        {
-            return Some(doubt("the length may be that of another buffer"));
+        if !api.is_length_plain(&api.functions[call.function], position) {
+            return Some(doubt(
+                "the length may be in another unit, or that of another buffer",
+            ));
         }
         matches!(parameters[place.1].shape, Shape::Text { .. }).then_some(())?;
         let mut plain = arguments[place.1].clone();

@@ -33,7 +33,9 @@ use lodestone_ir::Program;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::pool::{self, Sender, Session};
-use crate::{Checkpoint, Checkpoints, Error, Event, Fuzz, Observer, Options, Status, Totals};
+use crate::{
+    Checkpoint, Checkpoints, Error, Event, Fuzz, Observer, Options, Status, Tests, Totals,
+};
 use driver::Driver;
 use worker::Worker;
 
@@ -73,7 +75,7 @@ pub struct Searched {
     pub edges: (u64, u64),
     /// Where sequences could not be followed.
     pub gaps: Vec<Gap>,
-    /// The functions and positions of the numbers that the library has been seen to use unchecked.
+    /// The functions and positions of the numbers that doubtful faults have needed.
     pub unchecked_numbers: FxHashSet<(usize, usize)>,
 }
 
@@ -147,6 +149,7 @@ pub fn search_interface(
     let mut results = std::mem::take(&mut *shared.results());
     let stop = session.monitor.stop_reason().unwrap_or(Stop::Exhausted);
     let time_left = match (stop, options.resources.max_time) {
+        _ if options.policy.tests == Tests::None => Duration::ZERO,
         (Stop::Interrupted, _) => Duration::from_secs(1),
         (_, Some(limit)) => limit.saturating_sub(started.elapsed()),
         (_, None) => Duration::MAX,

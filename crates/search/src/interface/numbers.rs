@@ -37,6 +37,16 @@ impl Inquiry<'_> {
                 {
                     Some("has extreme elements")
                 }
+                Shape::Array { element, .. } => Number::of(&api.types, element)
+                    .filter(|it| it.is_integer() && it.bits > 16)
+                    .and_then(|number| {
+                        let mut usual = argument.clone();
+                        (usual.bytes.chunks_mut(api.stride(shape)))
+                            .for_each(|it| number.write(number.read(it) & GREATEST_USUAL, it));
+                        self.recurs_in(&sequence.with(api, place, usual))
+                            .is_none()
+                            .then_some("has extreme elements")
+                    }),
                 Shape::Number(number) if number.kind == NumberKind::Float => {
                     let is_usual =
                         (0.0..=GREATEST_USUAL as f64).contains(&f64::from_bits(argument.number));
@@ -61,7 +71,6 @@ impl Inquiry<'_> {
                 _ => None,
             };
             if let Some(what) = what {
-                self.unchecked.push((function, place.1));
                 let function = &api.functions[function].name;
                 return Some(Blame::Doubtful(format!(
                     "`{}` of {function} {what}",

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use lodestone_cases::BugKind;
-use lodestone_interface::{Argument, Call, Function, Sequence, Shape};
+use lodestone_interface::{Action, Argument, Call, Function, Sequence, Shape};
 
 use super::blame::{Blame, Inquiry, doubt, is_wild};
 use super::numbers::is_of_arithmetic;
@@ -29,6 +29,11 @@ impl Inquiry<'_> {
                 last.name
             )));
         }
+        if self.reuses_a_view() {
+            return Some(doubt(
+                "what one call has filled in may only borrow from the object that it came from",
+            ));
+        }
         let (call, name) = calls
             .iter()
             .find_map(|call| Some((call, self.part_of_first(call)?)))?;
@@ -36,6 +41,31 @@ impl Inquiry<'_> {
         Some(Blame::Doubtful(format!(
             "`{name}` of {function} may have to be a part of its first object"
         )))
+    }
+
+    /// Whether a struct that has no initialiser, and that a call was given beside an object, later goes to another
+    /// function with that object, or to one that frees.
+    fn reuses_a_view(&self) -> bool {
+        let (api, calls) = (self.driver.api, &self.sequence.calls);
+        let slots = |call: &Call| Vec::from_iter(call.objects(api).map(|it| it.1));
+        let declared = calls
+            .iter()
+            .filter(|it| matches!(api.functions[it.function].action, Action::Declare { .. }));
+        let mut views = declared
+            .flat_map(|it| it.products(api))
+            .filter(|it| !api.classes[it.1.class].has_initialiser);
+        views.any(|(view, _)| {
+            let mut uses = calls.iter().filter(|it| {
+                api.functions[it.function].action == Action::Call && slots(it).contains(&view)
+            });
+            uses.find(|it| slots(it)[0] != view).is_some_and(|first| {
+                uses.any(|later| {
+                    later.function != first.function
+                        && (slots(later).contains(&slots(first)[0])
+                            || api.functions[later.function].may_clean_up())
+                })
+            })
+        })
     }
 
     /// A parameter that the function does not take over, though other functions take such objects over.
@@ -70,18 +100,21 @@ impl Inquiry<'_> {
         );
         let is_refusal = matches!(bug.kind, BugKind::Assertion | BugKind::Abort);
         let last = &api.functions[sequence.calls[self.failure.call].function];
-        let (_, object) = last.objects().next()?;
+        let class = |function: &Function| function.objects().next().map(|it| it.1.class);
         let is_step_left_out = |(index, other): (usize, &Function)| {
+            let is_global = class(other).is_none() && other.products().next().is_none();
             other.prepares()
-                && other
-                    .objects()
-                    .next()
-                    .is_some_and(|it| it.1.class == object.class)
+                && (is_global
+                    || (class(other).is_some()
+                        && class(other) == class(last)
+                        && !other.is_initialiser))
                 && sequence.calls.iter().all(|call| call.function != index)
         };
+        let has_state = class(last).is_some() || api.public().any(is_step_left_out);
         let may_lack_a_step = matches!(bug.kind, BugKind::NullDereference | BugKind::Uninitialised)
             && api.public().any(is_step_left_out);
-        (is_refusal || may_lack_a_step || is_of_arithmetic(bug.kind)).then_some(())?;
+        (has_state && (is_refusal || may_lack_a_step || is_of_arithmetic(bug.kind)))
+            .then_some(())?;
         let own = self.driver.edges_of(&bug.place.function);
         let mut missing = trial::run(self.driver, &sequence, Purpose::Search).edges;
         missing.retain(|edge| own.contains(edge));

@@ -92,6 +92,7 @@ impl Completer<'_> {
         let is_clean = trial.failures.iter().all(|it| is_harmless(it.bug.kind));
         (matches!(trial.outcome, Outcome::Passed)
             && is_clean
+            && !trial.has_huge_block
             && trial.made.len() == sequence.calls.len())
         .then_some(trial)
     }
@@ -134,6 +135,7 @@ impl Completer<'_> {
             sequence,
             observations,
             subject,
+            leaves_blocks: trial.blocks > 0,
         };
         test.observations
             .iter()

@@ -24,6 +24,7 @@ use crate::fuel::Fuel;
 /// Enough for a recursion to use up the stack.
 const INSTRUCTIONS: u64 = 6_000_000;
 const BLOCKS_FOR_A_HANG: u64 = 10_000;
+const LARGEST_BLOCK: u64 = 256 << 20;
 
 /// In about nanoseconds.
 const WORK_PER_TRIAL: u64 = 30_000;
@@ -83,6 +84,8 @@ pub struct Trial {
     pub objects: Vec<(u8, bool)>,
     /// How many heap blocks are left that are not the caller's.
     pub blocks: usize,
+    /// Whether it has allocated a block that not every machine would grant.
+    pub has_huge_block: bool,
     pub work: u64,
 }
 
@@ -173,6 +176,7 @@ pub fn run<'p>(driver: &'p Driver<'p>, sequence: &Sequence, purpose: Purpose) ->
             edges: Vec::new(),
             objects: Vec::new(),
             blocks: 0,
+            has_huge_block: false,
             work: WORK_PER_TRIAL,
         },
         passed: None,
@@ -393,6 +397,11 @@ impl<'a, 'p> Run<'a, 'p> {
     }
 
     fn take_stock(&mut self, state: &State) {
+        let (memory, is_huge) = (&state.memory, |size: Option<u64>| {
+            size > Some(LARGEST_BLOCK)
+        });
+        self.trial.has_huge_block = memory.freed_block(|it| is_huge(it.size)).is_some();
+        memory.for_each_object(|it| self.trial.has_huge_block |= is_huge(it.size().bits()));
         let roots = || (self.held.iter().map(|it| it.1)).chain(self.driver.globals.iter().copied());
         for &(slot, block) in self.held.iter().filter(|it| !self.stale.contains(&it.1)) {
             // Its parts may point back to it.

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use lodestone_cases::{BugKind, Stop};
-use lodestone_interface::Sequence;
+use lodestone_interface::{Sequence, Shape};
 
 use super::Finding;
 use super::blame::{Blame, Inquiry};
@@ -50,7 +50,16 @@ impl Worker<'_> {
             doubt: None,
         };
         let mut results = shared.results();
-        results.unchecked_numbers.extend(inquiry.unchecked);
+        if matches!(blame, Blame::Doubtful(_)) {
+            let numbers = finding
+                .sequence
+                .arguments(shared.driver.api)
+                .filter(|it| matches!(it.1, Shape::Number(_)));
+            let last = inquiry.failure.call;
+            let numbers = numbers.filter(|it| it.0.0 == last || it.2.number > 0);
+            (results.unchecked_numbers)
+                .extend(numbers.map(|it| (finding.sequence.calls[it.0.0].function, it.0.1)));
+        }
         match blame {
             Blame::Caller => return false,
             Blame::Doubtful(reason) => {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::convert::Infallible;
 
 use lodestone_fuzzer::Candidate;
-use lodestone_interface::{Mutator, Sequence};
+use lodestone_interface::{Class, Mutator, Sequence};
 
 use super::fuzzed::Fuzzed;
 use super::trial::{self, Outcome, Purpose, Trial};
@@ -27,6 +27,9 @@ const LEAST_WORK_OF_FLIP: u64 = 3_000_000;
 
 /// Without the fuzzer, how many mutants one turn has.
 const MUTANTS_PER_TURN: usize = 16;
+
+/// Of the objects of one sequence.
+const MOST_DESTROYED: usize = 3;
 
 pub struct Worker<'p> {
     pub shared: &'p Shared<'p>,
@@ -132,7 +135,7 @@ impl<'p> Worker<'p> {
         (trial, is_settled)
     }
 
-    pub fn keep_if_new(&self, sequence: &Sequence, trial: Trial) {
+    pub fn keep_if_new(&mut self, sequence: &Sequence, trial: Trial) {
         let is_new = trial
             .edges
             .iter()
@@ -155,7 +158,26 @@ impl<'p> Worker<'p> {
         }
     }
 
-    pub fn keep(&self, sequence: Sequence, trial: Trial) {
+    /// To destroy an object seldom takes a new edge, but may show what the calls before have done to it.
+    fn try_destructors(&mut self, sequence: &Sequence) {
+        let api = self.shared.driver.api;
+        for (slot, product) in sequence
+            .open_slots(api)
+            .into_iter()
+            .filter(|it| it.1.class != Class::BLOCK)
+            .take(MOST_DESTROYED)
+        {
+            let destructors = api
+                .public()
+                .filter(|it| it.1.is_destructor && !product.is_const);
+            for longer in destructors.filter_map(|it| sequence.followed_by(api, it.0, slot)) {
+                self.try_out(&longer);
+            }
+        }
+    }
+
+    pub fn keep(&mut self, sequence: Sequence, trial: Trial) {
+        self.try_destructors(&sequence);
         let mut results = self.shared.results();
         results.taken.extend(&trial.edges);
         results.entries.push(Entry {
