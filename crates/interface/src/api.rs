@@ -152,7 +152,8 @@ impl Api {
         maker.sets_up(class)
             && rivals.any(|rival| {
                 names::families(&maker.name, &rival.name).is_some_and(|(own, other)| {
-                    names::has_word(&user.name, &other) && !names::has_word(&user.name, &own)
+                    names::is_of_family(&user.name, &other)
+                        && !names::is_of_family(&user.name, &own)
                 })
             })
     }

@@ -17,7 +17,14 @@ fn words(name: &str) -> Vec<String> {
     words.filter(|it| !it.is_empty()).map(Into::into).collect()
 }
 
-pub fn has_word(name: &str, list: &str) -> bool {
+/// Also as the start of a longer word, as `write` is in `writecopy`.
+pub fn is_of_family(name: &str, family: &str) -> bool {
+    words(name)
+        .iter()
+        .any(|word| word == family || (family.len() > 3 && word.starts_with(family)))
+}
+
+fn has_word(name: &str, list: &str) -> bool {
     (words(name).iter()).any(|word| list.split(' ').any(|listed| listed == word))
 }
 

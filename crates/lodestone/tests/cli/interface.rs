@@ -161,7 +161,10 @@ fn no_test_depends_on_how_much_memory_a_machine_has() {
         "int fits(size_t size) { if (size < 1ul << 39) return 0; void *block = malloc(size); free(block); return block ? 1 : 2; }",
         "",
     );
-    sandbox.tool("make", "-C out/unit-tests").exits(0);
+    sandbox.write("klee/klee.h", "");
+    sandbox
+        .tool("make", "-C out/unit-tests CPPFLAGS=-I../..")
+        .exits(0);
 }
 
 #[test]

@@ -93,11 +93,12 @@ impl<'p> Inquiry<'p> {
         } else if trial.has_huge_block {
             return doubt("it needs a block that few machines would grant");
         }
-        let steps: [fn(&mut Self) -> Option<Blame>; 6] = [
+        let steps: [fn(&mut Self) -> Option<Blame>; 7] = [
             |inquiry| Some(inquiry.at_first_sight(&inquiry.sequence, &inquiry.failure)),
             Self::of_uninitialised,
             Self::of_overrun,
             Self::of_numbers,
+            Self::of_modes,
             Self::of_objects,
             Self::of_order,
         ];

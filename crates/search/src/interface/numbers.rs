@@ -6,7 +6,7 @@
 use lodestone_cases::BugKind;
 use lodestone_interface::{Argument, Number, NumberKind, Shape};
 
-use super::blame::{Blame, Inquiry};
+use super::blame::{Blame, Inquiry, doubt};
 
 /// Hardly any caller passes a greater size, index or count.
 const GREATEST_USUAL: u64 = 0xFFFF;
@@ -81,6 +81,42 @@ impl Inquiry<'_> {
         None
     }
 
+    /// Whether the fault needs only that an array be short, in a call that is told what sort of data that is.
+    pub(super) fn of_modes(&mut self) -> Option<Blame> {
+        let (api, sequence) = (self.driver.api, self.sequence.clone());
+        (self.failure.bug.kind == BugKind::OutOfBounds).then_some(())?;
+        let has_mode = |call: usize| {
+            let mut own = sequence
+                .arguments(api)
+                .filter(|it| it.0.0 == call && it.2.number != 0);
+            own.any(|it| {
+                matches!(
+                    it.1,
+                    Shape::Number(Number {
+                        kind: NumberKind::Enum(_),
+                        ..
+                    })
+                )
+            })
+        };
+        let mut arrays = sequence.arguments(api).filter(|(place, shape, array)| {
+            matches!(
+                shape,
+                Shape::Array {
+                    length: Some(_),
+                    ..
+                }
+            ) && array.bytes.is_empty()
+                && has_mode(place.0)
+        });
+        let mut is_mended = |place, count: u64| {
+            self.recurs_in(&sequence.with(api, place, Argument::number(count)))
+                .is_none()
+        };
+        (arrays.any(|it| is_mended(it.0, it.2.number + 8)))
+            .then(|| doubt("another argument may say how large the buffer must be"))
+    }
+
     /// The value is the least in size that has the fault.
     fn objection(
         &mut self,
@@ -102,6 +138,7 @@ impl Inquiry<'_> {
         if is_negative || value > GREATEST_USUAL {
             // The library asks for just this one.
             let is_magic = size > 1
+                && size.abs_diff(number.greatest()) > GREATEST_USUAL.min(number.greatest() / 4)
                 && [1, -1]
                     .iter()
                     .all(|&step| recurs(value.wrapping_add_signed(step)).is_none());
