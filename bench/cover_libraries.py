@@ -44,17 +44,20 @@ LIBRARIES = {
         ("-DSTATIC_IN_RELEASE=static", *(f"-D{part}" for part in QRENCODE_VERSION)),
     ),
     "utf8proc": Library("2.8.0", "utf8proc.c"),
-    "bzip2": Library(
-        "1.0.8", "blocksort.c bzlib.c *compress.c *table.c huffman.c", is_held_out=True
-    ),
-    "libdatrie": Library("0.2.13", "datrie/*.c", ("-I{folder}",), is_held_out=True),
+    "bzip2": Library("1.0.8", "blocksort.c bzlib.c *compress.c *table.c huffman.c"),
+    "libdatrie": Library("0.2.13", "datrie/*.c", ("-I{folder}",)),
     "libgsm": Library(
         "1.0.22",
         "src/gsm_*.c src/add.c src/code.c src/decode.c src/l*.c src/[prs]*.c src/table.c",
         ("-I{folder}/inc", "-DSASR", "-DNeedFunctionPrototypes=1"),
-        is_held_out=True,
     ),
-    "libltc": Library("1.3.2", "src/*.c", is_held_out=True),
+    "libltc": Library("1.3.2", "src/*.c"),
+    "libebur128": Library(
+        "1.2.6", "ebur128/ebur128.c", ("-I{folder}/ebur128/queue",), is_held_out=True
+    ),
+    "liblzf": Library("3.6", "lzf_[cd].c", is_held_out=True),
+    "libtommath": Library("1.2.0", "bn_*.c", is_held_out=True),
+    "xxhash": Library("0.8.1", "xxhash.c", ("-DXXH_VECTOR=0",), is_held_out=True),
 }
 
 

@@ -182,6 +182,9 @@ fn a_caller_who_breaks_the_rules_finds_no_bug() {
          int nth(int index) { static const int table[4] = {1, 2, 3, 4}; return table[index]; }
          void each(void (*visit)(const char *key, long value)) { visit(\"key\", 1000); }
          size_t repeat(const char *text, unsigned char count) { return strlen(text) * count; }
+         struct input { char *next; };
+         struct input *input_new(void) { struct input *in = malloc(sizeof *in); in->next = malloc(1); return in; }
+         int input_read(struct input *in) { *in->next++ = 0; return -1; }
          static int *total;
          void totals_init(void) { static int own; total = &own; }
          int totals_read(void) { return *total; }
@@ -198,6 +201,7 @@ fn a_caller_who_breaks_the_rules_finds_no_bug() {
         [
             "abort in reader_next",
             "null-dereference in totals_read",
+            "out-of-bounds in input_read",
             "out-of-bounds in nth"
         ]
     );

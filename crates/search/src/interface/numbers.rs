@@ -47,6 +47,14 @@ impl Inquiry<'_> {
                             .is_none()
                             .then_some("has extreme elements")
                     }),
+                Shape::Number(number)
+                    if number.kind == NumberKind::Float && argument.number == 0 =>
+                {
+                    let other = sequence.with(api, place, Argument::number(1f64.to_bits()));
+                    self.recurs_in(&other)
+                        .is_none()
+                        .then_some("may have to be above 0")
+                }
                 Shape::Number(number) if number.kind == NumberKind::Float => {
                     let is_usual =
                         (0.0..=GREATEST_USUAL as f64).contains(&f64::from_bits(argument.number));

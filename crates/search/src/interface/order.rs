@@ -3,7 +3,10 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use lodestone_cases::BugKind;
-use lodestone_interface::{Action, Argument, Call, Function, Sequence, Shape};
+use lodestone_interface::{
+    Action, Argument, Call, Function, Observation, Observations, Seen, Sequence, Shape, Subject,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::blame::{Blame, Inquiry, doubt, is_wild};
 use super::numbers::is_of_arithmetic;
@@ -14,6 +17,81 @@ const MOST_WORK_ON_VARIANTS: u64 = 100_000_000;
 const MOST_CHANGED_BYTES: usize = 24;
 
 impl Inquiry<'_> {
+    /// Nearly everywhere, a negative result is an error, after which only a destructor is sure to be allowed.
+    pub(super) fn of_errors(&self, seen: &[Observations]) -> Option<Blame> {
+        let (api, calls) = (self.driver.api, &self.sequence.calls);
+        let last = &calls[self.failure.call];
+        if api.functions[last.function].may_clean_up() || self.failure.bug.kind == BugKind::Leak {
+            return None;
+        }
+        let has_failed = |(call, seen): &(&Call, &Observations)| {
+            let function = &api.functions[call.function];
+            let is_error = |it: &Observation| {
+                let is_status = match it.subject {
+                    Subject::Result => it.member.is_none(),
+                    Subject::Argument(position) => function.parameters[position]
+                        .name
+                        .to_lowercase()
+                        .contains("err"),
+                };
+                is_status
+                    && matches!(it.seen, Seen::Number(number, value) if number.is_integer() && number.is_negative(value))
+            };
+            call.objects(api).next().is_some() && seen.values.iter().any(is_error)
+        };
+        let (call, _) = calls.iter().zip(seen).find(has_failed)?;
+        Some(Blame::Doubtful(format!(
+            "the calls go on after {} has given an error",
+            api.functions[call.function].name
+        )))
+    }
+
+    /// Whether an object that was made from another is used after that one may have changed, as an iterator must not be.
+    fn outlives_a_change(&self) -> bool {
+        let (api, calls) = (self.driver.api, &self.sequence.calls);
+        let (mut sources, mut is_outdated) =
+            (FxHashMap::<u8, Vec<u8>>::default(), FxHashSet::default());
+        for call in calls {
+            let (function, objects) = (
+                &api.functions[call.function],
+                Vec::from_iter(call.objects(api)),
+            );
+            if !function.is_destructor && objects.iter().any(|it| is_outdated.contains(&it.1)) {
+                return true;
+            }
+            let shapes = objects.iter().filter_map(|&(position, slot)| {
+                match function.parameters[position].shape {
+                    Shape::Object(object) => Some((slot, object)),
+                    _ => None,
+                }
+            });
+            for (changed, _) in shapes
+                .clone()
+                .filter(|it| !it.1.is_const && function.product.is_none())
+            {
+                is_outdated.extend(
+                    sources
+                        .iter()
+                        .filter(|it| it.1.contains(&changed))
+                        .map(|it| *it.0),
+                );
+            }
+            for (slot, product) in call.products(api) {
+                let inherited = objects
+                    .iter()
+                    .flat_map(|it| sources.get(&it.1))
+                    .flatten()
+                    .copied();
+                let own = shapes
+                    .clone()
+                    .filter(|it| it.1.class != product.class)
+                    .map(|it| it.0);
+                sources.insert(slot, inherited.chain(own).collect());
+            }
+        }
+        false
+    }
+
     pub(super) fn of_objects(&mut self) -> Option<Blame> {
         let (api, calls) = (self.driver.api, &self.sequence.calls);
         if (0..calls.len()).any(|index| self.sequence.mixes_families(api, index)) {
@@ -29,7 +107,11 @@ impl Inquiry<'_> {
                 last.name
             )));
         }
-        if self.reuses_a_view() {
+        if self.outlives_a_change() {
+            return Some(doubt(
+                "an object is used after the one that it was made from has changed",
+            ));
+        } else if self.reuses_a_view() {
             return Some(doubt(
                 "what one call has filled in may only borrow from the object that it came from",
             ));

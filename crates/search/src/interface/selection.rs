@@ -23,6 +23,7 @@ fn is_harmless(kind: BugKind) -> bool {
     matches!(
         kind,
         BugKind::InvalidArgument
+            | BugKind::Shift
             | BugKind::PointerOverflow
             | BugKind::Misaligned
             | BugKind::CallType
@@ -52,6 +53,7 @@ pub fn choose<'p>(
     let mut longest = entries.clone();
     longest.sort_by_key(|it| (!it.bugs.is_empty(), Reverse(it.edges.len())));
     let (mut tests, mut chosen, mut all) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
+    let mut written = FxHashSet::default();
     for (entries, is_first) in [(entries, true), (longest, false)] {
         let mut taken = FxHashSet::default();
         for entry in entries.into_iter().take_while(|_| started.elapsed() < time) {
@@ -70,7 +72,7 @@ pub fn choose<'p>(
                 // The edges of the calls that were added get tests of their own too.
                 taken.extend(entry.edges.iter().copied());
                 all.extend(edges);
-                tests.push(test);
+                tests.extend(written.insert(test.sequence.clone()).then_some(test));
             }
         }
     }

@@ -410,10 +410,9 @@ impl<'a, 'p> Run<'a, 'p> {
             let is_callers = self.heap.has(block) && !self.heap.is_held(block, others);
             self.trial.objects.push((slot, is_callers));
         }
-        self.trial.blocks = self
-            .heap
-            .len()
-            .saturating_sub(self.driver.number(state, "lodestone_block_count"));
+        self.trial.blocks = self.heap.len().saturating_sub(
+            self.driver.number(state, "lodestone_block_count") + self.driver.globals.len(),
+        );
     }
 
     /// Says whether the fault is in the library.
