@@ -59,11 +59,14 @@ def unit_tests(name: str, results: Path, mutants: int) -> list[str]:
         passes = [suite.passes("CC=gcc"), suite.passes(f"CC={CLANG}"), suite.passes_after_edits()]
         lines = suite.lines()
         runs = [is_run for own in lines.values() for is_run in own.values()]
+        row = [f"{count:,}", *("pass" if it else "FAIL" for it in passes)]
+        # A library may have all its code in a header.
+        if not (runs and passes[0]):
+            return [*row, "", ""]
         return [
-            f"{count:,}",
-            *("pass" if it else "FAIL" for it in passes),
+            *row,
             f"{sum(runs) / len(runs):.1%}",
-            f"{suite.caught(lines, mutants)} of {mutants}" if passes[0] else "",
+            f"{suite.caught(lines, mutants)} of {mutants}",
         ]
 
 

@@ -99,7 +99,7 @@ pub fn is_other_than_length(name: &str) -> bool {
 pub fn prepares(function: &str) -> bool {
     has_word(
         function,
-        "set attach bind connect start begin open load use setup prepare",
+        "set attach bind connect start begin open load use setup prepare reset configure seed",
     )
 }
 

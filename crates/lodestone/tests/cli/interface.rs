@@ -185,6 +185,11 @@ fn a_caller_who_breaks_the_rules_finds_no_bug() {
          struct input { char *next; };
          struct input *input_new(void) { struct input *in = malloc(sizeof *in); in->next = malloc(1); return in; }
          int input_read(struct input *in) { *in->next++ = 0; return -1; }
+         struct sum { int value; };
+         struct sum *sum_new(int size) { return size > 0 ? malloc(sizeof(struct sum)) : 0; }
+         void sum_reset(struct sum *s) { s->value = 0; }
+         int sum_is_zero(struct sum *s) { if (s->value) return 0; return 1; }
+         void sum_destroy(struct sum **s) { (*s)->value = 0; free(*s); *s = 0; }
          static int *total;
          void totals_init(void) { static int own; total = &own; }
          int totals_read(void) { return *total; }
@@ -202,7 +207,8 @@ fn a_caller_who_breaks_the_rules_finds_no_bug() {
             "abort in reader_next",
             "null-dereference in totals_read",
             "out-of-bounds in input_read",
-            "out-of-bounds in nth"
+            "out-of-bounds in nth",
+            "uninitialised in sum_is_zero"
         ]
     );
     sandbox
@@ -214,6 +220,8 @@ fn a_caller_who_breaks_the_rules_finds_no_bug() {
 fn bugs_that_need_data_an_order_or_a_magic_number_are_found() {
     let (bugs, _) = bugs_of(
         "int tag(const char *data, size_t size) { return size >= 2 && data[0] == '<' && data[1] == '!' ? data[2] : 0; }
+         static char at(const char *p) { return *p; }
+         int far(const char *data, size_t size) { return size ? at(data + 200) : 0; }
          struct cache { char *last; };
          struct cache *cache_new(void) { return calloc(1, sizeof(struct cache)); }
          void cache_put(struct cache *c, const char *text) { c->last = strdup(text); }
@@ -230,6 +238,7 @@ fn bugs_that_need_data_an_order_or_a_magic_number_are_found() {
             "division-by-zero in link_share",
             "division-by-zero in ratio",
             "double-free in cache_flush",
+            "out-of-bounds in at",
             "out-of-bounds in tag"
         ]
     );

@@ -86,6 +86,7 @@ impl<'p> Inquiry<'p> {
             return Blame::Caller;
         }
         self.shrink();
+        self.grow_overrun_array();
         let trial = trial::run(self.driver, &self.sequence, Purpose::Observe);
         let is_whole = trial.made.len() == self.sequence.calls.len();
         if matches!(trial.outcome, Outcome::Misused) || !is_whole {
@@ -202,6 +203,25 @@ impl<'p> Inquiry<'p> {
         }
     }
 
+    /// AddressSanitizer misses an access that lands far behind a short array, so the array should end at the access.
+    fn grow_overrun_array(&mut self) -> Option<()> {
+        let (api, overrun) = (self.driver.api, self.failure.overrun?);
+        let place = (overrun.call, overrun.position?);
+        let (_, shape, array) = self.sequence.arguments(api).find(|it| it.0 == place)?;
+        let number = overrun.offset? / api.stride(shape) as u64;
+        (matches!(shape, Shape::Array { .. }) && number > array.number).then_some(())?;
+        let grown = self.sequence.with(
+            api,
+            place,
+            Argument {
+                number,
+                ..array.clone()
+            },
+        );
+        (self.failure, self.sequence) = (self.recurs_in(&grown)?, grown);
+        Some(())
+    }
+
     /// Whether nothing told the library where the block ends that it has left.
     fn is_callers_overrun(&self, sequence: &Sequence, failure: &Failure) -> bool {
         let (api, Some(overrun)) = (self.driver.api, failure.overrun) else {
@@ -215,7 +235,7 @@ impl<'p> Inquiry<'p> {
         {
             _ if failure.bug.kind == BugKind::ReadOnlyWrite => false,
             Some((Shape::Text { .. }, text)) => {
-                !overrun.is_before && (overrun.is_write || text.number > 0)
+                overrun.offset.is_some() && (overrun.is_write || text.number > 0)
             }
             Some((shape, _)) => !shape.has_known_end(),
             // The caller has to make room behind a struct that ends in an array of no real length.
@@ -375,7 +395,7 @@ impl<'p> Inquiry<'p> {
     fn of_overrun(&mut self) -> Option<Blame> {
         let (api, overrun) = (
             self.driver.api,
-            self.failure.overrun.filter(|it| !it.is_before)?,
+            self.failure.overrun.filter(|it| it.offset.is_some())?,
         );
         let Some(position) = overrun.position else {
             return Some(doubt("the pointer may have to point to an array"));

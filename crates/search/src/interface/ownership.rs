@@ -22,6 +22,8 @@ pub enum Misuse {
     /// It gives the library memory to free that is not from `malloc`, in the program that we would write.
     HasItsMemoryFreed,
     DestroysWhatIsHeld,
+    /// It gives a destructor the address of a null pointer.
+    DestroysNothing,
     GivesAwayWhatIsHeld,
     /// It passes an object together with one that refers to a part of it, and the call frees that part.
     FreesWhatIsShared,
@@ -148,7 +150,7 @@ impl Change<'_> {
         Ok(stale)
     }
 
-    /// Whether the call has freed a part of `other` that this still points to, or has moved one to `first`.
+    /// Whether the call has freed all parts of `other`, or one that this still points to, or has moved one to `first`.
     fn consumes(&self, first: Passed, other: Passed) -> Result<bool, Misuse> {
         let (firsts, others) = (
             self.before.reach([first.block]),
@@ -168,7 +170,11 @@ impl Change<'_> {
         }
         let is_gone =
             |it: &Origin| !self.after.has(*it) || (now.contains(it) && !firsts.contains(it));
-        Ok(!now.contains(&other.block) && parts.iter().any(is_gone))
+        let is_emptied = others.len() > 1
+            && others
+                .iter()
+                .all(|it| *it == other.block || (self.before.has(*it) && !self.after.has(*it)));
+        Ok(!now.contains(&other.block) && (is_emptied || parts.iter().any(is_gone)))
     }
 
     fn takes(&self, holder: Passed, taken: Passed) -> bool {

@@ -68,7 +68,8 @@ pub struct Overrun {
     pub call: usize,
     pub position: Option<usize>,
     pub is_write: bool,
-    pub is_before: bool,
+    /// `None` if the access is before the block.
+    pub offset: Option<u64>,
 }
 
 pub struct Trial {
@@ -131,6 +132,8 @@ struct Run<'a, 'p> {
     /// The caller's objects, by slot.
     held: Vec<(u8, Origin)>,
     stale: FxHashSet<Origin>,
+    /// Those on which a call has failed, and which may now only be destroyed.
+    failed: FxHashSet<Origin>,
     /// The caller's own blocks, with the call and the position that each was made for.
     own: FxHashMap<Origin, (usize, Option<usize>)>,
     watcher: Option<Watcher>,
@@ -183,6 +186,7 @@ pub fn run<'p>(driver: &'p Driver<'p>, sequence: &Sequence, purpose: Purpose) ->
         heap: Heap::default(),
         held: Vec::new(),
         stale: FxHashSet::default(),
+        failed: FxHashSet::default(),
         own: FxHashMap::default(),
         watcher: (purpose != Purpose::Search).then(Watcher::default),
     };
@@ -309,11 +313,17 @@ impl<'a, 'p> Run<'a, 'p> {
             ) {
                 self.own.insert(pointer.origin(), (index, Some(position)));
             }
-            if let Some(block) = object
+            let is_destroyed = matches!(parameter.shape, Shape::Output(_))
+                && driver.api.functions[call.function].may_clean_up();
+            if is_destroyed && object.is_some_and(|it| it.bits() == Some(0)) {
+                return Err(Misuse::DestroysNothing);
+            } else if let Some(block) = object
                 .map(|it| it.origin())
                 .filter(|it| it.segment().is_some())
             {
-                if self.stale.contains(&block) {
+                let has_failed = self.failed.contains(&block)
+                    && !driver.api.functions[call.function].may_clean_up();
+                if self.stale.contains(&block) || has_failed {
                     return Err(Misuse::UsesStaleObject);
                 } else if passed.iter().any(|it| it.block == block) {
                     return Err(Misuse::PassesOneObjectTwice);
@@ -356,8 +366,13 @@ impl<'a, 'p> Run<'a, 'p> {
             .skip(1)
             .filter(|it| !it.1.is_const && driver.api.classes[it.1.class].has_initialiser);
         let outputs = outputs.map(|it| driver.pointer(state, it.0).origin());
-        self.stale
-            .extend(outputs.filter(|block| self.own.contains_key(block) && is_zero(state, *block)));
+        for block in outputs.filter(|block| self.own.contains_key(block) && is_zero(state, *block))
+        {
+            self.stale.insert(block);
+            let had_parts = self.heap.reach([block]).len() > 1;
+            self.failed
+                .extend(passed.first().filter(|_| !had_parts).map(|it| it.block));
+        }
         if let Some((_, destroyed)) = call
             .objects(driver.api)
             .next()
@@ -464,7 +479,8 @@ impl<'a, 'p> Run<'a, 'p> {
             call,
             position,
             is_write: access.kind != AccessKind::Read,
-            is_before: access.pointer.bits()? < state.memory.get(access.pointer.origin())?.address,
+            offset: (access.pointer.bits()?)
+                .checked_sub(state.memory.get(access.pointer.origin())?.address),
         })
     }
 }
