@@ -81,7 +81,7 @@ static void *lodestone_text(int position, int is_const) {
 }
 
 static void *lodestone_texts(int position) {
-  void **texts = lodestone_allocate(LODESTONE_ARGUMENT.number * sizeof *texts);
+  void **texts = (void **)lodestone_allocate(LODESTONE_ARGUMENT.number * sizeof *texts);
   for (size_t i = 0, start = 0; i < LODESTONE_ARGUMENT.number; i++) {
     size_t length = lodestone_length(LODESTONE_ARGUMENT.bytes + start, LODESTONE_ARGUMENT.size - start);
     texts[i] = lodestone_copy(LODESTONE_ARGUMENT.bytes + start, length, length + 1, 1);
@@ -98,7 +98,7 @@ static void *lodestone_object(int position) {
 }
 
 static void *lodestone_output(int position) {
-  void **cell = lodestone_allocate(sizeof *cell);
+  void **cell = (void **)lodestone_allocate(sizeof *cell);
   *cell = lodestone_slots[LODESTONE_ARGUMENT.number & 255] ? lodestone_object(position) : NULL;
   return (void *)cell;
 }

@@ -114,6 +114,9 @@ pub(crate) fn closing_lines(summary: &Summary, paths: &MarkerPaths, folder: &Pat
             .as_ref()
             .map(|it| crate::interface::closing_lines(it, folder)),
     );
+    if from(ReachedFrom::Interface).any(|bug| bug.standing.is_new()) {
+        text += "The library's manual may forbid a bug's calls, so check them against it.\n";
+    }
     text.extend(crate::faults::count_line(summary, folder));
     text.extend(crate::summary::unchecked_lines(summary).map(|line| line + "\n"));
     let missing = format!(
