@@ -94,15 +94,13 @@ impl<'p> Inquiry<'p> {
         } else if trial.has_huge_block {
             return doubt("it needs a block that few machines would grant");
         }
-        if let Some(blame) = self.of_errors(&trial.observations) {
-            return blame;
-        }
-        let steps: [fn(&mut Self) -> Option<Blame>; 7] = [
+        let steps: [fn(&mut Self) -> Option<Blame>; 8] = [
             |inquiry| Some(inquiry.at_first_sight(&inquiry.sequence, &inquiry.failure)),
             Self::of_uninitialised,
             Self::of_overrun,
             Self::of_numbers,
             Self::of_modes,
+            Self::of_errors,
             Self::of_objects,
             Self::of_order,
         ];

@@ -18,12 +18,16 @@ const MOST_CHANGED_BYTES: usize = 24;
 
 impl Inquiry<'_> {
     /// Nearly everywhere, a negative result is an error, after which only a destructor is sure to be allowed.
-    pub(super) fn of_errors(&self, seen: &[Observations]) -> Option<Blame> {
+    pub(super) fn of_errors(&mut self) -> Option<Blame> {
         let (api, calls) = (self.driver.api, &self.sequence.calls);
         let last = &calls[self.failure.call];
         if api.functions[last.function].may_clean_up() || self.failure.bug.kind == BugKind::Leak {
             return None;
         }
+        // The call that faults gives no result, but its earlier repeats do.
+        let mut earlier = self.sequence.clone();
+        earlier.calls[self.failure.call].repeats = last.repeats.saturating_sub(1);
+        let seen = trial::run(self.driver, &earlier, Purpose::Observe).observations;
         let has_failed = |(call, seen): &(&Call, &Observations)| {
             let function = &api.functions[call.function];
             let is_error = |it: &Observation| {
@@ -39,7 +43,7 @@ impl Inquiry<'_> {
             };
             call.objects(api).next().is_some() && seen.values.iter().any(is_error)
         };
-        let (call, _) = calls.iter().zip(seen).find(has_failed)?;
+        let (call, _) = calls.iter().zip(&seen).find(has_failed)?;
         Some(Blame::Doubtful(format!(
             "the calls go on after {} has given an error",
             api.functions[call.function].name
