@@ -1,4 +1,4 @@
-//! Embeds the C runtime's sources, and fingerprints the code whose output is cached.
+//! Embeds the runtime's sources, and fingerprints the code whose output is cached.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ fn main() -> io::Result<()> {
     for path in files_under(&runtime)? {
         if path
             .extension()
-            .is_some_and(|e| e == "c" || e == "h" || e == "inc")
+            .is_some_and(|e| e == "c" || e == "h" || e == "inc" || e == "rs" || e == "sh")
         {
             let name = path.strip_prefix(&runtime).expect("it was found there");
             writeln!(table, "({name:?}, include_bytes!({path:?})),").expect("a string grows");

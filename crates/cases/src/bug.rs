@@ -36,10 +36,13 @@ pub enum BugKind {
     InvalidArgument,
     InvalidBool,
     CallType,
+    MismatchedFree,
+    UncaughtException,
+    Panic,
 }
 
 impl BugKind {
-    pub const ALL: [Self; 29] = [
+    pub const ALL: [Self; 32] = [
         Self::OutOfBounds,
         Self::NullDereference,
         Self::UseAfterFree,
@@ -69,6 +72,9 @@ impl BugKind {
         Self::InvalidArgument,
         Self::InvalidBool,
         Self::CallType,
+        Self::MismatchedFree,
+        Self::UncaughtException,
+        Self::Panic,
     ];
 
     /// The name in `summary.json` and in messages.
@@ -103,6 +109,9 @@ impl BugKind {
             Self::InvalidArgument => "invalid-argument",
             Self::InvalidBool => "invalid-bool",
             Self::CallType => "call-type",
+            Self::MismatchedFree => "mismatched-free",
+            Self::UncaughtException => "uncaught-exception",
+            Self::Panic => "panic",
         }
     }
 

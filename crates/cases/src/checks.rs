@@ -18,9 +18,9 @@ const fn bit(kind: BugKind) -> u64 {
 }
 
 impl Checks {
-    /// The kinds up to `User`, after which no path can go on.
+    /// The kinds after which no path can go on: those up to `User`, and the ways in which C++ and Rust abort.
     pub const BASIC: Checks = Checks {
-        kinds: 2 * bit(BugKind::User) - 1,
+        kinds: (2 * bit(BugKind::User) - 1) | bit(BugKind::UncaughtException) | bit(BugKind::Panic),
         sanitize: false,
         absolute_value: false,
     };

@@ -104,7 +104,7 @@ impl UnknownFunction {
             Type::Int(_) | Type::Pointer => Scalar::Integer(result.bits(&program.target)),
         };
         UnknownFunction {
-            name: function.name.clone(),
+            name: function.symbol.clone(),
             results: function.results.iter().map(scalar).collect(),
         }
     }

@@ -5,14 +5,23 @@ use lodestone_ir::{Constant, FunctionId, Operand, Operation, Owner, Program, Sym
 
 /// For each function whose address is taken, by whom. The user counts before the library.
 pub(crate) fn address_takers(program: &Program) -> SecondaryMap<FunctionId, Option<Owner>> {
-    let mut takers = SecondaryMap::new();
+    let mut takers = SecondaryMap::<_, Option<Owner>>::new();
     let mut take = |symbol: Symbol, owner: Owner| match symbol {
-        Symbol::Function(id) if takers[id] != Some(Owner::User) => takers[id] = Some(owner),
+        Symbol::Function(id) if takers[id].is_none_or(|it| it == Owner::Runtime) => {
+            takers[id] = Some(owner)
+        }
         _ => {}
     };
     for global in program.globals.values() {
         let relocations = global.initialiser.iter().flat_map(|it| &it.relocations);
-        relocations.for_each(|relocation| take(relocation.symbol, global.owner));
+        // Whoever has an object can call through its virtual table.
+        let is_virtual_table = global.symbol.starts_with("_ZTV");
+        let owner = if is_virtual_table {
+            Owner::User
+        } else {
+            global.owner
+        };
+        relocations.for_each(|relocation| take(relocation.symbol, owner));
     }
     for function in program.functions.values() {
         let mut visit = |operand: &Operand| {

@@ -1,6 +1,6 @@
 //! Which outcomes of the user's branches were taken, and which of them have a test.
 //!
-//! An edge is the entry of a function or one outcome of a branch. A path remembers the edges that had
+//! An edge is the entry of a function, one outcome of a branch or the landing of an exception. A path remembers the edges that had
 //! no test when it took them. They count as tested only once a test is written, so a path that an
 //! assumption later excludes takes no coverage with it.
 
@@ -107,10 +107,7 @@ impl EdgeSets {
 pub struct Trail(Option<Arc<Vec<u64>>>);
 
 fn outcomes(terminator: &Terminator) -> impl Iterator<Item = BlockId> {
-    terminator
-        .edges()
-        .filter(move |_| !matches!(terminator, Terminator::Jump(_)))
-        .map(|edge| edge.target)
+    terminator.outcomes().map(|edge| edge.target)
 }
 
 impl Edges {
@@ -300,6 +297,9 @@ impl Edges {
                     edge = edge.next();
                     entered.extend(self.is_taken(edge).then_some(target));
                 }
+                if block.terminator.fall_through().is_some() {
+                    continue;
+                }
                 let taken = entered.len() - before;
                 coverage.branches += u64::from(all > 0);
                 coverage.branches_full += u64::from(all > 0 && taken == all);
@@ -309,7 +309,7 @@ impl Edges {
             while let Some(id) = entered.pop() {
                 if !std::mem::replace(&mut seen[id], true) {
                     coverage.instructions_covered += u64::from(body.blocks[id].original_length);
-                    if let Terminator::Jump(edge) = &body.blocks[id].terminator {
+                    if let Some(edge) = body.blocks[id].terminator.fall_through() {
                         entered.push(edge.target);
                     }
                 }

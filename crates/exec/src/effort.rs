@@ -50,7 +50,7 @@ pub(crate) type Place = (Site, Site);
 pub(crate) fn place(state: &State, site: Site) -> Place {
     match state.frame().code.owner {
         Owner::User => (site, site),
-        Owner::Runtime => (site, state.user_site()),
+        Owner::Standard | Owner::Runtime => (site, state.user_site()),
     }
 }
 

@@ -8,6 +8,7 @@ use lodestone_ir::{FunctionId, OverflowOp, Rule};
 use smallvec::{SmallVec, smallvec};
 
 use crate::code::Site;
+use crate::memory::Allocator;
 use crate::value::{Origin, Segment, Value};
 use crate::{Access, AccessKind, State};
 
@@ -19,6 +20,13 @@ pub enum Fault {
     Protected(BugKind, Access),
     /// A copy of this many bytes, from the second pointer to the first.
     Overlap([Value; 3]),
+    /// The block is freed by another allocator than its own, or with this size, which it does not have.
+    MismatchedFree {
+        block: Origin,
+        allocating: Allocator,
+        freeing: Allocator,
+        stated_size: Option<Value>,
+    },
     /// With the check's operands and their widths.
     Rule(BugKind, Rule, Vec<(Value, u32)>),
     /// A call of this function finds no room.
@@ -39,7 +47,7 @@ pub enum Fault {
         message: String,
         label: String,
     },
-    /// One that the C library found. Each `%` in the text stands for the next of the numbers.
+    /// One that the C library found. Each `%` in the text stands for the next of the numbers, while they last.
     Library {
         kind: BugKind,
         text: String,
@@ -77,6 +85,7 @@ impl Fault {
             Fault::Plain(kind, _) | Fault::Memory(kind, _) | Fault::Library { kind, .. } => *kind,
             Fault::Protected(kind, _) | Fault::Rule(kind, ..) => *kind,
             Fault::Overlap(_) => BugKind::Overlap,
+            Fault::MismatchedFree { .. } => BugKind::MismatchedFree,
             Fault::StackOverflow(_) => BugKind::StackOverflow,
             Fault::Hang(_) => BugKind::Hang,
             Fault::Shift { .. } => BugKind::Shift,

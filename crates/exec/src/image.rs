@@ -13,7 +13,9 @@ use crate::address_taken::address_takers;
 use crate::builtins::{self, Builtin};
 use crate::code::{self, Code, Slot};
 use crate::coverage::Edges;
-use crate::memory::{Allocation, Arena, Contents, Fixed, Layout, MAX_OBJECT_SIZE, Memory, Source};
+use crate::memory::{
+    Allocation, Allocator, Arena, Contents, Fixed, Layout, MAX_OBJECT_SIZE, Memory, Source,
+};
 use crate::target::{self, TargetPoints};
 use crate::value::{Origin, Segment, Value, mask};
 use crate::{Checks, Error};
@@ -32,6 +34,7 @@ pub struct Image<'p> {
     global_addresses: PrimaryMap<GlobalId, (u64, Origin)>,
     code: PrimaryMap<FunctionId, OnceLock<Option<Code>>>,
     builtins: PrimaryMap<FunctionId, Option<Builtin>>,
+    allocators: PrimaryMap<FunctionId, Option<Allocator>>,
     /// The stack variables of all functions are numbered in one sequence.
     first_variables: PrimaryMap<FunctionId, u32>,
     address_takers: OnceLock<SecondaryMap<FunctionId, Option<Owner>>>,
@@ -80,10 +83,11 @@ impl<'p> Image<'p> {
                     function
                         .body
                         .is_none()
-                        .then(|| builtins::find(&function.name))
+                        .then(|| builtins::find(&function.symbol))
                         .flatten()
                 })
                 .collect(),
+            allocators: (program.functions.values().map(builtins::allocator_of)).collect(),
             first_variables: program
                 .functions
                 .values()
@@ -254,6 +258,10 @@ impl<'p> Image<'p> {
 
     pub(crate) fn builtin(&self, function: FunctionId) -> Option<Builtin> {
         self.builtins[function]
+    }
+
+    pub(crate) fn allocator(&self, function: FunctionId) -> Option<Allocator> {
+        self.allocators[function]
     }
 
     pub(crate) fn first_variable(&self, function: FunctionId) -> u32 {

@@ -51,7 +51,7 @@ impl Image<'_> {
     ) -> Place {
         let mut place = Place {
             function: function.to_owned(),
-            library: owner == Owner::Runtime,
+            library: owner != Owner::User,
             ..Place::default()
         };
         if let Some(location) = location {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use crate::builtins;
 
-/// The names, in order, of the undefined functions that code or data reachable from the start names.
+/// The symbols, in order, of the undefined functions that code or data reachable from the start names.
 pub fn unknown_functions(program: &Program) -> Vec<String> {
     let roots = [program.start, program.entry]
         .into_iter()
@@ -35,8 +35,8 @@ pub fn unknown_functions(program: &Program) -> Vec<String> {
                             }
                         })
                     }),
-                    None if builtins::find(&function.name).is_none() => {
-                        unknown.push(function.name.clone())
+                    None if builtins::find(&function.symbol).is_none() => {
+                        unknown.push(function.symbol.clone())
                     }
                     None => {}
                 }

@@ -1,6 +1,6 @@
-//! Links the user's unit with the runtime and musl into a program.
+//! Links the user's unit with the runtime, musl and libstdc++ into a program.
 //!
-//! A name means the first of: the user's definition, the runtime's, the engine's built-in, musl's.
+//! A name means the first of: the user's definition, the runtime's, the engine's built-in, an archive's.
 //! But, as in glibc, the libraries call their own functions even if the user has taken the name.
 //! All of the user's definitions are kept; of the libraries, only what those reach.
 
@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::error::{Error, Result};
 use crate::input::architecture;
 use crate::load::decode;
+use crate::runtime::Archive;
 use crate::unit::{Contents, Definition, Kind, Linkage, Unit, item_of};
 
 const START: &str = "__lodestone_start";
@@ -25,13 +26,12 @@ const MUSL_PREFIX: &str = "__musl_";
 
 const USER: usize = 0;
 const RUNTIME: usize = 1;
-const MUSL: usize = 2;
 
 pub struct Libraries<'a, 'f> {
     pub runtime: Unit<'a>,
     pub builtins: &'a [String],
-    /// Called at most once, and only if a name is left over.
-    pub musl: &'f dyn Fn() -> Result<Option<Unit<'a>>>,
+    /// Called at most once for each, and only if a name is left over that it may have.
+    pub open: &'f dyn Fn(Archive) -> Result<Option<Unit<'a>>>,
 }
 
 /// The functions that the user's code calls and does not define, by the names that it uses.
@@ -53,7 +53,9 @@ struct Linker<'a, 'f> {
     builtins: FxHashSet<&'a str>,
     /// The names for which the runtime has an adapter to musl.
     adapted: FxHashSet<&'a str>,
-    open_musl: Option<&'f dyn Fn() -> Result<Option<Unit<'a>>>>,
+    open: &'f dyn Fn(Archive) -> Result<Option<Unit<'a>>>,
+    /// For each that was asked for, its index among the units if it is there.
+    archives: FxHashMap<Archive, Option<usize>>,
     resolved: FxHashMap<Place, Address>,
     placed: FxHashMap<Place, Symbol>,
     /// For each name that nothing defines, the declaration that stands for it.
@@ -64,6 +66,20 @@ struct Linker<'a, 'f> {
     files: FxHashMap<(usize, FileId), FileId>,
     distinct_files: FxHashMap<SourceFile, FileId>,
     sources: SourceMap,
+}
+
+/// Whether only libstdc++ could have this symbol.
+pub fn is_of_cxx(name: &str) -> bool {
+    let is_rusts = name.len() > 20 && name.as_bytes()[name.len() - 20..].starts_with(b"17h");
+    let starts = ["_Z", "__cxa_", "__gxx_", "__dynamic_cast", "__once_proxy"];
+    starts.iter().any(|start| name.starts_with(start)) && !is_rusts
+}
+
+/// A program's own `operator new` and `operator delete` serve the library too.
+fn is_replaceable(name: &str) -> bool {
+    ["_Znw", "_Zna", "_Zdl", "_Zda"]
+        .iter()
+        .any(|start| name.starts_with(start))
 }
 
 pub fn link<'a>(
@@ -79,7 +95,8 @@ pub fn link<'a>(
         adapted: names
             .filter_map(|name| name.strip_prefix(MUSL_PREFIX))
             .collect(),
-        open_musl: Some(libraries.musl),
+        open: libraries.open,
+        archives: FxHashMap::default(),
         resolved: FxHashMap::default(),
         placed: FxHashMap::default(),
         undefined: FxHashMap::default(),
@@ -119,8 +136,21 @@ impl<'a> Linker<'a, '_> {
             START
         };
         let start = self.named_function(RUNTIME, start)?;
-        let constructors = self.listed([RUNTIME, USER], |unit| &unit.constructors)?;
-        let destructors = self.listed([USER, RUNTIME], |unit| &unit.destructors)?;
+        // Its constructors come before the user's, so it has to be known by now whether it is needed.
+        for item in 0..self.units[USER].items.len() {
+            if is_of_cxx(self.units[USER].items[item].name) {
+                self.resolve(Place { unit: USER, item })?;
+            }
+        }
+        let mut units = Vec::from_iter(
+            [RUNTIME]
+                .into_iter()
+                .chain(self.unit_of(Archive::Libstdcxx)),
+        );
+        units.push(USER);
+        let constructors = self.listed(&units, |unit| &unit.constructors)?;
+        units.reverse();
+        let destructors = self.listed(&units, |unit| &unit.destructors)?;
 
         let (mut functions, mut globals) = (PrimaryMap::new(), PrimaryMap::new());
         while let Some(&place) =
@@ -192,11 +222,11 @@ impl<'a> Linker<'a, '_> {
 
     fn listed(
         &mut self,
-        units: [usize; 2],
+        units: &[usize],
         list: impl for<'u> Fn(&'u Unit<'a>) -> &'u Vec<usize>,
     ) -> Result<Vec<FunctionId>> {
         let mut functions = Vec::new();
-        for unit in units {
+        for &unit in units {
             for item in list(&self.units[unit]).clone() {
                 functions.extend(self.function(Place { unit, item })?);
             }
@@ -233,9 +263,10 @@ impl<'a> Linker<'a, '_> {
     fn definition(&mut self, reference: Place) -> Result<Option<Place>> {
         let item = self.units[reference.unit].items[reference.item];
         let name = item.name;
-        if reference.unit != USER && !self.builtins.contains(name) {
+        if reference.unit != USER && !self.builtins.contains(name) && !is_replaceable(name) {
             // Musl calls its own functions with its own types, so it must not get their adapters.
-            let adapted = reference.unit == MUSL && self.adapted.contains(name);
+            let adapted =
+                Some(reference.unit) == self.unit_of(Archive::Musl) && self.adapted.contains(name);
             let in_runtime = self.exported(RUNTIME, name).filter(|_| !adapted);
             let own = in_runtime.or(self.exported(reference.unit, name));
             if own.is_some_and(|place| self.units[place.unit].is_function(place.item)) {
@@ -247,13 +278,28 @@ impl<'a> Linker<'a, '_> {
         if found.is_some() || weak || self.builtins.contains(name) {
             return Ok(found);
         }
-        if let Some(open) = self.open_musl.take()
-            && let Some(musl) = open()?
-            && architecture(&musl.target.triple) == architecture(&self.units[USER].target.triple)
-        {
-            self.add_unit(musl);
+        let archive = if is_of_cxx(name) {
+            Archive::Libstdcxx
+        } else {
+            Archive::Musl
+        };
+        if !self.archives.contains_key(&archive) {
+            let fits = |unit: &Unit| {
+                architecture(&unit.target.triple) == architecture(&self.units[USER].target.triple)
+            };
+            let unit = (self.open)(archive)?.filter(fits);
+            self.archives
+                .insert(archive, unit.is_some().then_some(self.units.len()));
+            unit.into_iter().for_each(|unit| self.add_unit(unit));
         }
-        Ok(self.exported(MUSL, name.strip_prefix(MUSL_PREFIX).unwrap_or(name)))
+        let name = name.strip_prefix(MUSL_PREFIX).unwrap_or(name);
+        Ok(self
+            .unit_of(archive)
+            .and_then(|unit| self.exported(unit, name)))
+    }
+
+    fn unit_of(&self, archive: Archive) -> Option<usize> {
+        *self.archives.get(&archive)?
     }
 
     fn exported(&self, unit: usize, name: &str) -> Option<Place> {

@@ -11,11 +11,13 @@ use crate::input::combine::{Recipe, combine};
 use crate::input::compile::EVERYTHING;
 use crate::input::{self, Object};
 use crate::isolate::with_llvm;
+use crate::language::is_rust;
 use crate::link::{FUZZ_ENTRY, Imports, Libraries, link};
-use crate::parameters::{add_caller, caller_of};
+use crate::llvm::Value;
+use crate::parameters::{CALLER, add_caller, caller_of};
 use crate::toolchain::Toolchain;
 use crate::unit::Unit;
-use crate::{lower, runtime};
+use crate::{lower, runtime, standard};
 
 /// Changes with the code that makes units, and so with their format.
 pub(crate) const LOWERING_HASH: &str = env!("LOWERING_HASH");
@@ -26,8 +28,12 @@ pub struct Request {
     pub include_dirs: Vec<PathBuf>,
     /// `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
-    /// Further arguments for compiling C, such as `-m32` or `-O2`.
+    /// Further arguments for compiling C and C++, such as `-m32` or `-O2`.
     pub clang_args: Vec<String>,
+    /// The binary of a `Cargo.toml` that is meant, if it has several.
+    pub bin: Option<String>,
+    /// Further arguments for cargo, such as `--features=x`.
+    pub cargo_args: Vec<String>,
     /// The function to start from, if not `main`.
     pub entry: Option<String>,
     /// With this, the entry's parameters become inputs, and arrays among them have up to so many elements.
@@ -88,6 +94,7 @@ pub fn load_announcing(
         parameter_length: (request.parameter_length)
             .filter(|_| ![FUZZ_ENTRY, "main"].contains(&entry)),
         sanitize: request.sanitize,
+        is_users: true,
     };
     let key = [
         LOWERING_HASH.as_bytes(),
@@ -132,12 +139,12 @@ pub fn load_announcing(
     let entry = if has(&caller) { &caller } else { entry };
     let target = user.target.clone();
     let runtime = runtime::runtime_unit(toolchain, &target, announce)?;
-    let musl = std::cell::OnceCell::new();
+    let archives = [(); 2].map(|()| std::cell::OnceCell::new());
     let libraries = Libraries {
         runtime: decode(&runtime)?,
         builtins: &request.builtins,
-        musl: &|| match runtime::musl_unit(toolchain, &target, announce)? {
-            Some(unit) => decode(musl.get_or_init(|| unit)).map(Some),
+        open: &|archive| match runtime::archive_unit(toolchain, archive, &target, announce)? {
+            Some(unit) => decode(archives[archive as usize].get_or_init(|| unit)).map(Some),
             None => Ok(None),
         },
     };
@@ -190,13 +197,22 @@ pub(crate) fn lower_objects(
         };
         let bitcode = match owner {
             Owner::User => module.to_bitcode(),
-            Owner::Runtime => Vec::new(),
+            Owner::Standard | Owner::Runtime => Vec::new(),
         };
-        let defined = || module.functions().filter(|it| !it.is_declaration());
+        // The evidence is for the rules of C, which are not those of Rust or of a standard library.
+        let has_rules =
+            |&it: &Value| !it.is_declaration() && !standard::has_function(it) && !is_rust(it);
+        let is_callers = |it: &Value| it.name().starts_with(CALLER);
+        let defined = || {
+            module
+                .functions()
+                .filter(|it| has_rules(it) && !is_callers(it))
+        };
         let mut parts = objects.iter().flat_map(|object| &object.parts);
+        let is_empty = defined().next().is_none();
         let evidence = Evidence {
-            has_hints: parts.all(|part| part.checked.is_some()),
-            has_debug_information: defined().any(|it| it.subprogram().is_some()),
+            has_hints: is_empty || parts.all(|part| part.checked.is_some()),
+            has_debug_information: is_empty || defined().any(|it| it.subprogram().is_some()),
             is_unoptimised: !defined().any(lower::is_optimised),
         };
         let (unit, warnings) = lower::lower(module, owner, recipe.sanitize)?;

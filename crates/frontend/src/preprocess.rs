@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Result};
 use crate::input::compile::{DIALECT, QUIET};
 use crate::input::files;
+use crate::language::Language;
 use crate::load::Request;
 use crate::runtime::include_dir;
 use crate::toolchain::Toolchain;
@@ -18,10 +19,12 @@ pub struct Source {
 /// The C files among the inputs and in their compilation databases.
 pub fn c_sources(request: &Request) -> Result<Vec<Source>> {
     let files = files(request, &mut Vec::new())?.into_iter();
-    let sources = files.filter(|file| file.is_c()).map(|file| Source {
-        options: options_of(&file.request),
-        path: file.path,
-    });
+    let sources = files
+        .filter(|file| file.language() == Some(Language::C))
+        .map(|file| Source {
+            options: options_of(&file.request),
+            path: file.path,
+        });
     Ok(sources.collect())
 }
 

@@ -1,4 +1,5 @@
-//! The libraries behind the user's program: our C runtime, whose sources are embedded, and musl.
+//! The libraries behind the user's program: our C runtime, whose sources are embedded, musl and
+//! libstdc++.
 
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ use crate::load::{LOWERING_HASH, lower_objects};
 use crate::toolchain::Toolchain;
 
 const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/runtime_files.rs"));
-const RUNTIME_HASH: &str = env!("RUNTIME_HASH");
+pub const RUNTIME_HASH: &str = env!("RUNTIME_HASH");
 
 const FLAGS: &[&str] = &[
     "-c",
@@ -39,18 +40,38 @@ pub fn include_dir() -> Result<PathBuf> {
     unpack("include/").map(|folder| folder.join("include"))
 }
 
-/// Where musl is expected for programs of an architecture, such as `x86_64`.
-pub fn musl_archive(architecture: &str) -> Option<PathBuf> {
-    let named = env::var_os("LODESTONE_MUSL").filter(|path| !path.is_empty());
-    let cached = || {
-        Some(
-            cache::root()?
-                .join("musl")
-                .join(architecture)
-                .join("libc.a"),
-        )
-    };
-    named.map(PathBuf::from).or_else(cached)
+/// A library that a script builds from its own source, as an archive of bitcode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Archive {
+    Musl,
+    Libstdcxx,
+}
+
+impl Archive {
+    pub fn name(self) -> &'static str {
+        match self {
+            Archive::Musl => "musl",
+            Archive::Libstdcxx => "libstdc++",
+        }
+    }
+
+    /// Where it is expected for programs of an architecture, such as `x86_64`.
+    pub fn path(self, architecture: &str) -> Option<PathBuf> {
+        let (variable, file) = match self {
+            Archive::Musl => ("LODESTONE_MUSL", "libc.a"),
+            Archive::Libstdcxx => ("LODESTONE_LIBSTDCXX", "libstdc++.a"),
+        };
+        let named = env::var_os(variable).filter(|path| !path.is_empty());
+        let cached = || {
+            Some(
+                cache::root()?
+                    .join(self.name())
+                    .join(architecture)
+                    .join(file),
+            )
+        };
+        named.map(PathBuf::from).or_else(cached)
+    }
 }
 
 /// The folder that holds the C runtime's `src`, `headers` and `include`.
@@ -58,7 +79,7 @@ pub fn runtime_dir() -> Result<PathBuf> {
     unpack("")
 }
 
-fn unpack(prefix: &str) -> Result<PathBuf> {
+pub fn unpack(prefix: &str) -> Result<PathBuf> {
     unpack_files(FILES, prefix)
 }
 
@@ -185,20 +206,28 @@ fn compile_runtime(toolchain: &Toolchain, target: &Target) -> Result<Vec<Object>
     units.par_iter().map(compile_unit).collect()
 }
 
-/// The encoded unit of all of musl, if it has been built.
-pub fn musl_unit(
+/// The encoded unit of a whole archive. A program can do without musl, whose functions are then unknown.
+pub fn archive_unit(
     toolchain: &Toolchain,
+    archive: Archive,
     target: &Target,
     announce: &dyn Fn(&str),
 ) -> Result<Option<Vec<u8>>> {
-    let archive = musl_archive(input::architecture(&target.triple));
-    let Some(archive) = archive.filter(|path| path.exists()) else {
-        return Ok(None);
+    let architecture = input::architecture(&target.triple);
+    let path = match archive.path(architecture).filter(|path| path.exists()) {
+        Some(path) => path,
+        None if archive == Archive::Libstdcxx && architecture == env::consts::ARCH => {
+            return Err(Error::Toolchain(
+                "the program needs the C++ library, which is not installed. Build it once, with \
+                 `scripts/install-libstdc++` in Lodestone's source"
+                    .into(),
+            ));
+        }
+        None => return Ok(None),
     };
-    let stamp = cache::stamp(&archive);
-    let announce = || announce("musl");
+    let (stamp, announce) = (cache::stamp(&path), || announce(archive.name()));
     let unit = library_unit(toolchain, &[LOWERING_HASH, &stamp], announce, |toolchain| {
-        let objects = input::read_binary(&archive, &mut Vec::new())?;
+        let objects = input::read_binary(&path, &mut Vec::new())?;
         Ok(lower_objects(toolchain, &objects, Recipe::default(), Owner::Runtime)?.unit)
     });
     unit.map(Some)

@@ -11,10 +11,17 @@ use crate::budget::Budget;
 use crate::error::{Error, Result};
 use crate::input::bitcode;
 use crate::isolate::contents;
+use crate::rust;
 
 const OLDEST: u32 = 14;
 const HOW_TO_INSTALL: &str = "Install one (on Debian or Ubuntu: `sudo apt-get install clang-19`), \
                               or name one with --clang or LODESTONE_CLANG";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Llvm {
+    pub library: PathBuf,
+    pub version: u32,
+}
 
 #[derive(Clone, Debug)]
 pub struct Toolchain {
@@ -22,6 +29,8 @@ pub struct Toolchain {
     version: u32,
     /// Clang's own headers and libraries: `PREFIX/lib/clang/VERSION`.
     resources: PathBuf,
+    /// A newer libLLVM than clang's, for bitcode that needs it.
+    other_llvm: Option<Llvm>,
     /// Of every child that is started for it.
     budget: Budget,
 }
@@ -69,26 +78,43 @@ impl Toolchain {
         &self.resources
     }
 
-    /// This toolchain if it can read the bitcode, else a newer one that is installed.
+    /// This toolchain if it can read the bitcode, else one with a newer clang or with the LLVM of Rust.
     pub fn for_bitcode(&self, bitcode: &[u8]) -> Result<Toolchain> {
         self.able_to_read("the bitcode", bitcode)
     }
 
     pub(crate) fn able_to_read(&self, name: &str, bitcode: &[u8]) -> Result<Toolchain> {
         let needed = bitcode::llvm_version(bitcode).unwrap_or(0);
-        if needed <= self.version {
+        if needed
+            <= self
+                .other_llvm
+                .as_ref()
+                .map_or(self.version, |it| it.version)
+        {
             return Ok(self.clone());
         }
         let newer = Toolchain::newest().filter(|newest| newest.version >= needed);
         let newer = newer.map(|newer| newer.within(self.budget.clone()));
-        newer.ok_or_else(|| {
+        let of_rust = || {
+            Some(Toolchain {
+                other_llvm: Some(rust::llvm(self, needed)?),
+                ..self.clone()
+            })
+        };
+        newer.or_else(of_rust).ok_or_else(|| {
             Error::Toolchain(format!(
                 "{name} was written by LLVM {needed}, which clang {} cannot read. Name clang \
-                 {needed} or newer with --clang or LODESTONE_CLANG, or compile it again with {}",
+                 {needed} or newer with --clang or LODESTONE_CLANG, put the rustc that made it on the PATH, or compile it \
+                 again with {}",
                 self.version,
                 self.clang.display()
             ))
         })
+    }
+
+    /// Whether clang itself can compile the bitcode that this toolchain was chosen for.
+    pub fn has_own_llvm(&self) -> bool {
+        self.other_llvm.is_none()
     }
 
     /// The path of this clang's libLLVM, after making sure that it loads.
@@ -98,6 +124,9 @@ impl Toolchain {
     }
 
     pub(crate) fn library(&self) -> Result<PathBuf> {
+        if let Some(other) = &self.other_llvm {
+            return Ok(other.library.clone());
+        }
         let version = self.version;
         let names = [
             format!("libLLVM-{version}.so"),
@@ -200,6 +229,7 @@ impl Toolchain {
                 clang,
                 version,
                 resources,
+                other_llvm: None,
                 budget: Budget::default(),
             }),
         }

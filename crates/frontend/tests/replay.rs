@@ -2,7 +2,7 @@
 
 mod support;
 
-use lodestone_frontend::{ReplayChecks, Sanitizer, instrument_for_replay};
+use lodestone_frontend::{ReplayChecks, Sanitizer, compile_for_replay};
 use support::projects;
 
 const PROGRAM: &str = r"
@@ -46,7 +46,9 @@ fn each_check_fires_for_its_bug_alone() {
         let checks = ReplayChecks::default();
         project.write(
             "a.bc",
-            instrument_for_replay(&project.toolchain, &bitcode, &checks).unwrap(),
+            compile_for_replay(&project.toolchain, &bitcode, &checks)
+                .unwrap()
+                .contents,
         );
         project.write("library.c", LIBRARY);
         project.run(&format!(
@@ -92,9 +94,9 @@ fn memory_sanitizer_sees_variables_unfilled() {
         ..ReplayChecks::default()
     };
     let instrumented =
-        instrument_for_replay(&project.toolchain, &project.load("a.c").bitcode, &checks);
+        compile_for_replay(&project.toolchain, &project.load("a.c").bitcode, &checks);
     project
-        .write("a.bc", instrumented.unwrap())
+        .write("a.bc", instrumented.unwrap().contents)
         .write("library.c", LIBRARY);
     project
         .run("clang -fsanitize=memory a.bc library.c -o a")

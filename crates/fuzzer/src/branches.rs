@@ -31,10 +31,7 @@ impl Branch {
 
 /// How many counted edges leave the block.
 pub fn outcomes(block: &Block) -> u32 {
-    match block.terminator {
-        Terminator::Jump(_) => 0,
-        _ => block.terminator.edges().count() as u32,
-    }
+    block.terminator.outcomes().count() as u32
 }
 
 /// The position in the block of the comparison of integers that its branch depends on.

@@ -16,6 +16,7 @@ pub const MOST_WATCHED: usize = 128;
 pub const MOST_STRINGS: usize = 128;
 pub const LONGEST_STRING: usize = 32;
 pub const MOST_CHECKSUMS: usize = 16;
+pub const MOST_LEVELS: usize = 1 << 16;
 
 #[repr(C)]
 pub struct Exchange {
@@ -53,6 +54,12 @@ pub struct Registers {
     pub is_tracing: u64,
     /// The results of a call after its first word, and the operands of rare arithmetic.
     pub words: [u64; 64],
+    /// How many calls with a landing are under way, which is the level of the innermost.
+    pub level: u64,
+    /// The level that an exception is on its way to, or zero.
+    pub unwinds_to: u64,
+    /// The address of the unwinder's table for each level.
+    pub tables: [u32; MOST_LEVELS],
 }
 
 #[repr(C)]

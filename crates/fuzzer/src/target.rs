@@ -3,6 +3,7 @@
 use lodestone_exec::{Image, Maths, World};
 
 use crate::branches::{self, Branch};
+use crate::child::jumps::LAND;
 use crate::code::Code;
 use crate::exchange::{CHECK_COUNTERS, MOST_COUNTERS};
 use crate::layout::{HEAP, UNCOMPILED};
@@ -18,6 +19,8 @@ pub struct Target<'p> {
     pub(crate) maths: Vec<Option<Maths>>,
     /// The address of `errno`.
     pub(crate) errno: Option<u64>,
+    /// Whether anything in the program can throw.
+    pub(crate) unwinds: bool,
     pub(crate) edge_count: usize,
     /// The most bytes that one run may allocate.
     pub(crate) heap_size: u64,
@@ -52,6 +55,7 @@ impl<'p> Target<'p> {
                 .collect(),
             errno: errno.map(|(id, _)| statics.address(lodestone_ir::Symbol::Global(id))),
             statics,
+            unwinds: program.functions.values().any(|it| it.symbol == LAND),
             edge_count,
             heap_size,
             corpus_size: heap_size / 2,

@@ -81,6 +81,15 @@ pub enum Terminator {
         address: Operand,
         edges: Vec<Edge>,
     },
+    /// Goes on to `normal` if the block's last call returns. If an exception leaves that call, the C
+    /// runtime's unwinder reads `table`, and either passes over the frame or has it take `landing`.
+    Invoke {
+        table: Operand,
+        normal: Edge,
+        landing: Edge,
+        /// Whether the source has a handler there, and not only destructors to run.
+        catches: bool,
+    },
     /// One operand for each of the function's results.
     Return(Vec<Operand>),
     Unreachable,
@@ -93,12 +102,28 @@ impl Terminator {
             Terminator::Branch {
                 then, otherwise, ..
             } => (std::slice::from_ref(then), Some(otherwise)),
+            Terminator::Invoke {
+                normal, landing, ..
+            } => (std::slice::from_ref(normal), Some(landing)),
             Terminator::Switch { edges, .. } | Terminator::IndirectJump { edges, .. } => {
                 (edges, None)
             }
             Terminator::Return(_) | Terminator::Unreachable => (&[], None),
         };
         first.iter().chain(rest)
+    }
+
+    /// The edge that is taken as a matter of course, if there is one.
+    pub fn fall_through(&self) -> Option<&Edge> {
+        match self {
+            Terminator::Jump(edge) | Terminator::Invoke { normal: edge, .. } => Some(edge),
+            _ => None,
+        }
+    }
+
+    /// The other edges, which are those that coverage counts.
+    pub fn outcomes(&self) -> impl Iterator<Item = &Edge> {
+        self.edges().skip(self.fall_through().is_some().into())
     }
 
     /// What the terminator itself reads, without the moves on its edges.
@@ -108,6 +133,7 @@ impl Terminator {
                 condition: operand, ..
             }
             | Terminator::Switch { value: operand, .. }
+            | Terminator::Invoke { table: operand, .. }
             | Terminator::IndirectJump {
                 address: operand, ..
             } => std::slice::from_ref(operand),

@@ -18,7 +18,8 @@ pub struct SourceTypes(pub PrimaryMap<TypeId, SourceType>);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SourceType {
-    /// A keyword such as `unsigned int`, a tag or a typedef's name. Empty if there is none.
+    /// A keyword such as `unsigned int`, a tag or a typedef's name. Empty if there is none. That of a
+    /// reference begins with `&`.
     pub name: String,
     /// In bytes. Zero for a function, and for whatever is incomplete.
     pub size: u64,

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BlockId, Check, FloatFormat, LocationId, Reg, Symbol, Type};
+use crate::{Check, FloatFormat, LocationId, Reg, Symbol, Type};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Instruction {
@@ -317,9 +317,6 @@ pub struct Call {
     /// Which of the compiler's calls in the block this is, counted from zero and without calls to
     /// intrinsics. `None` for a call that lowering made.
     pub site: Option<u32>,
-    /// Where an exception that leaves the callee lands. Nothing throws in C, so it is not among the
-    /// block's edges.
-    pub unwind: Option<BlockId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

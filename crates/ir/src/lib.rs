@@ -1,4 +1,4 @@
-//! Lodestone's intermediate representation: a whole, linked C program as immutable data.
+//! Lodestone's intermediate representation: a whole, linked program as immutable data.
 //!
 //! It is a register machine over scalars. Aggregates and vectors are already split into their
 //! elements, and every size and offset is already a number. It is not in SSA form: a local variable

@@ -1,8 +1,11 @@
 //! Markers, and the paths between them: what `cover` tries to cover.
 //!
-//! Markers stand at function entries and exits, loop heads, labels, after calls, and wherever too
+//! Markers stand at function entries and exits, loop heads, labels, handlers, after calls, and wherever too
 //! many or too long paths would otherwise go on. So a marker path is acyclic and inside one function,
 //! every trace is a sequence of them, and there are only a few for each edge of the program.
+//!
+//! An exception abandons the path that each frame is on. Code that only runs destructors on its way has
+//! no paths, since the source does not show it.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use serde::{Deserialize, Serialize};
@@ -45,20 +48,39 @@ pub type MarkerPath = Vec<Point>;
 impl Block {
     /// The `Call::site` of each call that can return.
     pub fn returning_calls(&self) -> Vec<u32> {
-        let mut sites: Vec<u32> = (self.instructions.iter())
+        let mut sites: Vec<Option<u32>> = (self.instructions.iter())
             .filter_map(|instruction| match &instruction.operation {
-                Operation::Call(call) => call.site,
+                Operation::Call(call) => Some(call.site),
                 _ => None,
             })
             .collect();
         if matches!(self.terminator, Terminator::Unreachable) {
             sites.pop();
         }
-        sites
+        sites.into_iter().flatten().collect()
+    }
+
+    /// The block at which an exception from its last call is caught.
+    fn handler(&self) -> Option<BlockId> {
+        match &self.terminator {
+            Terminator::Invoke {
+                landing, catches, ..
+            } => catches.then_some(landing.target),
+            _ => None,
+        }
+    }
+
+    /// Where marker paths go on or begin anew.
+    fn successors(&self) -> std::vec::IntoIter<BlockId> {
+        let targets = self.exits().into_iter().map(|edge| edge.target);
+        Vec::from_iter(targets.chain(self.handler())).into_iter()
     }
 
     /// One edge for each block that can come next. Clang branches on a constant for `c ? 1 : 0`.
     fn exits(&self) -> Vec<&Edge> {
+        if let Some(edge) = self.terminator.fall_through() {
+            return vec![edge];
+        }
         if let Terminator::Branch {
             condition: Operand::Constant(Constant::Bits(holds)),
             then,
@@ -191,6 +213,9 @@ impl Body {
             let is_dead_end = matches!(block.terminator, Terminator::Unreachable)
                 && block.returning_calls().is_empty();
             marked[id] |= id.index() == 0 || block.labelled || is_dead_end;
+            if let Some(handler) = block.handler() {
+                marked[handler] = true;
+            }
             for edge in block.exits() {
                 marked[edge.target] |= passed[edge.target];
                 entrances[edge.target].push(edge);
@@ -244,13 +269,11 @@ impl Body {
         let entry = BlockId::new(0);
         let mut seen = SecondaryMap::<BlockId, bool>::new();
         let mut order = Vec::new();
-        let mut stack = vec![(entry, self.blocks[entry].exits().into_iter())];
-        while let Some((block, edges)) = stack.last_mut() {
-            match edges.next() {
-                Some(edge) if std::mem::replace(&mut seen[edge.target], true) => {}
-                Some(edge) => {
-                    stack.push((edge.target, self.blocks[edge.target].exits().into_iter()))
-                }
+        let mut stack = vec![(entry, self.blocks[entry].successors())];
+        while let Some((block, successors)) = stack.last_mut() {
+            match successors.next() {
+                Some(next) if std::mem::replace(&mut seen[next], true) => {}
+                Some(next) => stack.push((next, self.blocks[next].successors())),
                 None => {
                     order.push(*block);
                     stack.pop();

@@ -196,9 +196,7 @@ impl Printer<'_> {
             Fence(order) => format!("fence {order:?}"),
             CopyMemory { .. } => "copy_memory".to_owned(),
             FillMemory { .. } => "fill_memory".to_owned(),
-            Call(call) => {
-                (call.unwind).map_or("call".to_owned(), |pad| format!("call (unwinds to {pad})"))
-            }
+            Call(_) => "call".to_owned(),
             StackSave { .. } => "stack_save".to_owned(),
             StackRestore { .. } => "stack_restore".to_owned(),
             VaStart { .. } => "va_start".to_owned(),
@@ -225,6 +223,7 @@ impl Printer<'_> {
             Terminator::Jump(_) | Terminator::IndirectJump { .. } => ("jump", &[][..]),
             Terminator::Branch { .. } => ("branch", &[][..]),
             Terminator::Switch { cases, .. } => ("switch", &cases[..]),
+            Terminator::Invoke { .. } => ("invoke", &[][..]),
             Terminator::Return(_) => ("return", &[][..]),
             Terminator::Unreachable => ("unreachable", &[][..]),
         };

@@ -34,12 +34,15 @@ pub struct Program {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Owner {
     User,
+    /// The part of C++'s or Rust's standard library that is compiled into the user's code.
+    Standard,
+    /// What a native program would find in the system's libraries.
     Runtime,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Function {
-    /// The name in the source. Static functions of different files may share one.
+    /// The name in the source, with its namespaces. Overloads and static functions may share one.
     pub name: String,
     /// The name in the linked module, which no other function of its owner has.
     pub symbol: String,

@@ -85,6 +85,7 @@ impl Terminator {
                 condition: only, ..
             }
             | Terminator::Switch { value: only, .. }
+            | Terminator::Invoke { table: only, .. }
             | Terminator::IndirectJump { address: only, .. } => visit(only),
             Terminator::Return(values) => values.iter_mut().for_each(&mut visit),
             Terminator::Jump(_) | Terminator::Unreachable => {}
@@ -99,6 +100,9 @@ impl Terminator {
             Terminator::Branch {
                 then, otherwise, ..
             } => (std::slice::from_mut(then), Some(otherwise)),
+            Terminator::Invoke {
+                normal, landing, ..
+            } => (std::slice::from_mut(normal), Some(landing)),
             Terminator::Switch { edges, .. } | Terminator::IndirectJump { edges, .. } => {
                 (edges, None)
             }

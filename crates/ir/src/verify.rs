@@ -233,7 +233,7 @@ impl Verifier<'_> {
         let expected = match terminator {
             Terminator::Jump(_) | Terminator::Unreachable => Vec::new(),
             Terminator::Branch { .. } => vec![BOOL],
-            Terminator::IndirectJump { .. } => vec![Type::Pointer],
+            Terminator::IndirectJump { .. } | Terminator::Invoke { .. } => vec![Type::Pointer],
             Terminator::Return(_) => self.function.results.clone(),
             Terminator::Switch {
                 width,

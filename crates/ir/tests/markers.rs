@@ -31,7 +31,6 @@ fn block(calls: u32, terminator: Terminator) -> Block {
             arguments: Vec::new(),
             results: Vec::new(),
             site: Some(site),
-            unwind: None,
             is_variadic: false,
         })),
         location: None,

@@ -10,6 +10,7 @@
 #endif
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -340,6 +341,29 @@ WEAK int LLVMFuzzerInitialize(int *argc, char ***argv);
 WEAK fuzz_target LLVMFuzzerTestOneInput;
 
 static int is_in_harness;
+
+static void report_panic(int signal_number) {
+  report("fault: panic");
+  _exit(1);
+}
+
+/* These four serve Lodestone's Rust crate. A panic that nothing catches ends in abort. */
+WEAK _Bool __lodestone_begin_panic(void) {
+  signal(SIGABRT, report_panic);
+  return is_in_harness;
+}
+
+WEAK void __lodestone_end_in_panic(const char *message, size_t length) {
+  dprintf(STDERR_FILENO, "panicked: %.*s\n", (int)length, message);
+  report_panic(SIGABRT);
+}
+
+WEAK int __lodestone_output_wanted(void) { return 1; }
+WEAK void __lodestone_rely_on_hash_order(void) {}
+
+/* Only AddressSanitizer has it. */
+WEAK void __sanitizer_annotate_contiguous_container(const void *start, const void *end, const void *old_end,
+                                                    const void *new_end) {}
 
 #ifdef LODESTONE_FORBIDS_EXIT
 static void notice_exit(void) {

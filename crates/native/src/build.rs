@@ -10,7 +10,7 @@ use std::process::Command;
 
 use lodestone_cases::{BugKind, Ending, Failures, Folder, Harness, Manifest, Record};
 pub use lodestone_frontend::Sanitizer;
-use lodestone_frontend::{Budget, ReplayChecks, Toolchain};
+use lodestone_frontend::{Budget, Compiled, ReplayChecks, Toolchain};
 
 use crate::error::{Error, Result, cannot};
 use crate::{LIBRARY, Settings, sandbox, stubs};
@@ -20,6 +20,7 @@ pub const HARNESS: &str = concat!(
     include_str!("../c/server.c"),
     include_str!("../c/failures.c"),
     include_str!("../c/wrappers.c"),
+    include_str!("../c/cxx.c"),
     include_str!("../c/outside.c"),
     include_str!("../c/newer_glibc.c")
 );
@@ -148,6 +149,17 @@ pub fn wrapped_for_inputs(manifest: &Manifest) -> impl Iterator<Item = &'static 
         .chain(RANDOM.split(' ').filter(|_| outside.symbolic_random))
 }
 
+pub fn link_options(program: &Compiled) -> &'static [&'static str] {
+    match program.needs_cxx_library {
+        true => &[
+            "-lstdc++",
+            "-fsanitize-link-c++-runtime",
+            "-Wl,--wrap=_Znwm,--wrap=_Znam",
+        ],
+        false => &[],
+    }
+}
+
 pub fn wrapper(name: &str) -> String {
     format!("__lodestone_wrap_{name}")
 }
@@ -202,19 +214,18 @@ impl<'a> Build<'a> {
     }
 
     fn executable(&self, bitcode: &[u8]) -> Result<PathBuf> {
-        self.compile(bitcode)?;
-        self.link(&OBJECTS.map(String::from))
+        let libraries = self.compile(bitcode)?;
+        self.link(&OBJECTS.map(String::from), libraries)
     }
 
-    /// Makes the `OBJECTS`.
-    pub fn compile(&self, bitcode: &[u8]) -> Result<()> {
+    /// Makes the `OBJECTS`, and gives the options that they are to be linked with.
+    pub fn compile(&self, bitcode: &[u8]) -> Result<&'static [&'static str]> {
         let checks = ReplayChecks {
             sanitizer: self.sanitizer,
             ..checks(self.manifest)
         };
-        let instrumented =
-            lodestone_frontend::instrument_for_replay(self.toolchain, bitcode, &checks)?;
-        self.write("program.bc", &instrumented)?;
+        let program = lodestone_frontend::compile_for_replay(self.toolchain, bitcode, &checks)?;
+        self.write(&program.file_name("program"), &program.contents)?;
         self.write(
             "harness.c",
             [LIBRARY, HARNESS, &stubs::source(self.manifest)]
@@ -223,7 +234,9 @@ impl<'a> Build<'a> {
         )?;
 
         let is_fuzzer = self.manifest.harness == Harness::LibFuzzer;
-        self.run(&mut self.compiler(&["program.bc"]))?;
+        if !program.is_object {
+            self.run(&mut self.compiler(&["program.bc"]))?;
+        }
         let object = self.read("program.o")?;
         let mut compiler = self.compiler(&["harness.c"]);
         compiler.args(has_exact_width(&object).then_some("-DLODESTONE_EXACT_WIDTHS"));
@@ -242,7 +255,8 @@ impl<'a> Build<'a> {
             Command::new("objcopy")
                 .args(self.renamings())
                 .arg("program.o"),
-        )
+        )?;
+        Ok(link_options(&program))
     }
 
     pub fn compiler(&self, arguments: &[&str]) -> Command {
@@ -279,10 +293,14 @@ impl<'a> Build<'a> {
     }
 
     /// The program may refer to symbols that nothing defines, in code that no test reaches.
-    pub fn link(&self, objects: &[String]) -> Result<PathBuf> {
+    pub fn link(&self, objects: &[String], options: &[&str]) -> Result<PathBuf> {
         let executable = self.place.join("program");
         let mut link = self.clang();
-        link.args(objects).args(["-no-pie", "-lm", "-o", "program"]);
+        link.args(objects)
+            .args(options)
+            .args(["-no-pie", "-lm", "-o", "program"]);
+        // The names in its messages are used below.
+        link.arg("-Wl,--no-demangle");
         let Err(log) = self.attempt(&mut link)? else {
             return Ok(executable);
         };

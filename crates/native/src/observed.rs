@@ -64,11 +64,15 @@ impl Observed {
     pub fn confirms(&self, ending: &Ending) -> bool {
         match ending {
             Ending::Exit(status) => *self == Observed::Exit((*status).into()),
-            // A check of `_FORTIFY_SOURCE` aborts.
+            // A check of `_FORTIFY_SOURCE` or of libstdc++ aborts.
             Ending::Bug(bug)
                 if *self == Observed::Signal(SIGABRT)
-                    && (bug.stack.iter())
-                        .any(|frame| frame.library && frame.function.ends_with("_chk")) =>
+                    && (bug.stack.iter()).any(|frame| {
+                        frame.library
+                            && ["_chk", "__glibcxx_assert_fail"]
+                                .iter()
+                                .any(|it| frame.function.ends_with(it))
+                    }) =>
             {
                 true
             }
@@ -101,6 +105,7 @@ impl Observed {
                 | "dynamic-stack-buffer-overflow"
                 | "global-buffer-overflow"
                 | "use-after-poison"
+                | "container-overflow"
                 | "unknown-crash" => &[OutOfBounds],
                 // A copy from just below a null pointer wraps around.
                 "negative-size-param" => &[OutOfBounds, NullDereference],
@@ -111,6 +116,7 @@ impl Observed {
                 name if name.ends_with("-param-overlap") => &[Overlap],
                 "double-free" => &[DoubleFree],
                 "bad-free" => &[InvalidFree],
+                "alloc-dealloc-mismatch" | "new-delete-type-mismatch" => &[MismatchedFree],
                 "leak" => &[Leak],
                 // A check that the user compiled in with -fsanitize.
                 "undefined-behavior" => &[

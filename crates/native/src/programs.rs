@@ -21,9 +21,11 @@ pub struct Programs<'a> {
     subject: Subject<'a>,
     manifest: Manifest,
     headers: String,
-    /// The contents of the `OBJECTS`.
-    objects: std::cell::RefCell<BTreeMap<Sanitizer, [Vec<u8>; 2]>>,
+    objects: std::cell::RefCell<BTreeMap<Sanitizer, Objects>>,
 }
+
+/// The contents of the `OBJECTS`, and the options to link them with.
+type Objects = ([Vec<u8>; 2], &'static [&'static str]);
 
 impl<'a> Programs<'a> {
     pub fn new(folder: &'a Folder, settings: &'a Settings) -> Result<Self> {
@@ -78,14 +80,14 @@ impl<'a> Programs<'a> {
             scratch,
         )?;
         let mut cache = self.objects.borrow_mut();
-        if let Some(objects) = cache.get(&sanitizer) {
+        if let Some((objects, _)) = cache.get(&sanitizer) {
             (OBJECTS.iter().zip(objects))
                 .try_for_each(|(name, object)| build.write(name, object))?;
         } else {
-            build.compile(&self.folder.program()?)?;
+            let options = build.compile(&self.folder.program()?)?;
             cache.insert(
                 sanitizer,
-                [build.read(OBJECTS[0])?, build.read(OBJECTS[1])?],
+                ([build.read(OBJECTS[0])?, build.read(OBJECTS[1])?], options),
             );
         }
         // The folder has all that it includes, as that was during the run.
@@ -123,7 +125,10 @@ impl<'a> Programs<'a> {
         Ok(Builds::Servers(
             [(
                 sanitizer,
-                build.link(&Vec::from_iter(inputs.map(String::from)))?,
+                build.link(
+                    &Vec::from_iter(inputs.map(String::from)),
+                    cache[&sanitizer].1,
+                )?,
             )]
             .into(),
         ))

@@ -150,7 +150,7 @@ impl<'p> Tally<'p> {
                 }
             }
             let terminator = start + block.instructions.len();
-            let outcomes: Vec<_> = (block.terminator.edges())
+            let outcomes: Vec<_> = (block.terminator.outcomes())
                 .map(|edge| Outcome {
                     line: first_line(self.program, &body.blocks[edge.target]),
                     hits: *self.edges.get(&(terminator, edge.target)).unwrap_or(&0),

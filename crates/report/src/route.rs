@@ -6,9 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 use lodestone_cases::Place;
-use lodestone_ir::{
-    Block, BlockId, Departure, FunctionId, LocationId, Program, Stretch, Terminator,
-};
+use lodestone_ir::{Block, BlockId, Departure, FunctionId, LocationId, Program, Stretch};
 
 use crate::coverage::{first_line, locations};
 use crate::sources::compiled_path;
@@ -106,7 +104,11 @@ impl<'p> RouteBuilder<'p> {
             self.enter(function);
             self.calls.push((depth, self.events.len()));
         }
-        let is_jump = matches!(self.block(function, block).terminator, Terminator::Jump(_));
+        let is_jump = self
+            .block(function, block)
+            .terminator
+            .fall_through()
+            .is_some();
         match stretch.departure {
             Departure::Call => self.callers.push(*stretch),
             Departure::Jump(target) if !is_jump => self.branch(

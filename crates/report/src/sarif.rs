@@ -216,6 +216,12 @@ fn rule(kind: BugKind) -> Value {
         BugKind::InvalidArgument => (628, "A value that the function's declaration rules out"),
         BugKind::InvalidBool => (758, "A _Bool that is neither 0 nor 1"),
         BugKind::CallType => (686, "A call through a pointer of another type"),
+        BugKind::MismatchedFree => (
+            762,
+            "A heap object is not freed in the way that it was allocated",
+        ),
+        BugKind::UncaughtException => (248, "An exception is not caught"),
+        BugKind::Panic => (248, "A Rust program panics"),
     };
     json!({
         "id": kind.name(),

@@ -212,6 +212,7 @@ fn run_stretch<'p>(
     Ok(match departure {
         Departure::Jump(_) => 0,
         _ if state.thread.frames.len() > depth => 0,
-        _ => code.positions[pc as usize - 1].index + 1,
+        // An exception lands past the block's last instruction.
+        _ => (code.positions[pc as usize - 1].index + 1).min(code.positions[pc as usize].index),
     })
 }

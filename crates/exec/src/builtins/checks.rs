@@ -5,6 +5,7 @@ use lodestone_ir::Predicate;
 
 use super::{Arguments, Reply, Table};
 use crate::interpret::{Access, Offset};
+use crate::memory::Allocator;
 use crate::value::Value;
 use crate::{Fault, Halt, Machine, State, Step};
 
@@ -19,6 +20,10 @@ pub const TABLE: Table = &[
     ("__lodestone_check_initialised", check_initialised),
     ("__lodestone_protect", protect),
     ("__lodestone_lend", lend),
+    (
+        "__sanitizer_annotate_contiguous_container",
+        annotate_container,
+    ),
     (
         "__lodestone_exit_from_harness",
         |machine, _, _| match machine.image.checks.has(BugKind::Exit) {
@@ -115,6 +120,28 @@ fn protect<'p>(
     let range = offset(address)..offset(address + length);
     object.protect(range, is_readable, is_writable);
     Ok(Reply::number(1))
+}
+
+/// A `std::vector` says where its block begins and ends, and where its elements did and now do end.
+fn annotate_container<'p>(
+    machine: &mut Machine<'p>,
+    state: &mut State<'p>,
+    arguments: &Arguments,
+) -> Step<Reply> {
+    let checks = machine.image.checks;
+    if !checks.sanitize || !checks.has(BugKind::OutOfBounds) {
+        return Ok(Reply::NOTHING);
+    }
+    let [start, end] = [0, 3].map(|index| arguments.word(machine, index));
+    let origin = machine.choose_origin(state, start)?.origin();
+    // Of a symbolic size only the greatest counts, which can miss a bug but invents none.
+    let end = machine.bounds(state, end).1;
+    // The block of another allocator may hold more than this container.
+    let block = state.memory.get_mut(origin);
+    if let Some(block) = block.filter(|block| block.allocator != Allocator::Malloc) {
+        block.use_only(end.saturating_sub(block.address).min(block.capacity.into()) as u32);
+    }
+    Ok(Reply::NOTHING)
 }
 
 /// Makes a fuzzer's input read-only.

@@ -175,7 +175,7 @@ impl<'p> Machine<'p> {
         block: Option<Allocation>,
     ) -> Step<Option<Allocation>> {
         // A state that begins in the user's code has no inputs with which a test could say so.
-        let has_inputs = || state.thread.frames[0].code.owner == Owner::Runtime;
+        let has_inputs = || state.thread.frames[0].code.owner != Owner::User;
         if self.world.malloc_may_fail && has_inputs() && self.is_for_the_user(state) {
             return Ok(if self.decide_by_input(state, "malloc fails")? {
                 None
@@ -211,6 +211,12 @@ impl<'p> Machine<'p> {
             .as_ref()
             .is_some_and(|block| block.symbolic_size.is_some());
         let pointer = block.and_then(|block| state.memory.allocate(source, block));
+        if let Some(pointer) = pointer
+            && let (allocator, Some(_)) = self.calling_allocator(state)
+            && let Some(object) = state.memory.get_mut(pointer.origin())
+        {
+            object.allocator = allocator;
+        }
         if pointer.is_none() && is_symbolic {
             // Natively it would take only its real size.
             return Err(self.lose(
@@ -257,6 +263,7 @@ impl<'p> Machine<'p> {
             is_start,
             &Fault::memory(BugKind::InvalidFree, access),
         )?;
+        self.check_allocator(state, origin)?;
         Ok(Some(origin))
     }
 }

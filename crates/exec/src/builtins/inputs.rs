@@ -129,7 +129,10 @@ impl<'p> Machine<'p> {
         if capacity == 0 {
             return;
         }
-        let name = format!("result of {}", self.image.program.functions[function].name);
+        let name = format!(
+            "result of {}",
+            self.image.program.functions[function].symbol
+        );
         let array = self.next_input(state, &name, capacity);
         self.add_input(
             state,

@@ -3,6 +3,7 @@
 //! They are what C cannot say: allocation, symbolic inputs, leaving a path. To add one, write it in
 //! the module for its topic and name it in that module's table.
 
+mod allocators;
 mod checks;
 mod diagnostics;
 mod errno;
@@ -19,6 +20,7 @@ use lodestone_cases::GapReason;
 use lodestone_ir::FunctionId;
 use smallvec::SmallVec;
 
+pub(crate) use allocators::allocator_of;
 pub use maths::{Maths, MathsOperation, maths_error};
 
 use crate::UnknownFunctions;
@@ -97,6 +99,8 @@ pub struct Reply(Value, u32);
 
 impl Reply {
     const NOTHING: Reply = Reply::number(0);
+    /// The state no longer stands at a call.
+    const JUMPED: Reply = Reply(Value::ZERO, 0);
 
     const fn number(number: u64) -> Reply {
         Reply(Value::concrete(number), 64)
@@ -128,6 +132,9 @@ impl<'p> Machine<'p> {
                 return Ok(());
             }
         };
+        if width == Reply::JUMPED.1 {
+            return Ok(());
+        }
         // After `longjmp`, the call that returns is another one.
         if let Some(&(slot, result_width)) = state.frame().pending_call().results.first() {
             let result = value.resize(&mut self.terms, width, result_width);

@@ -37,7 +37,7 @@ fn get_value<'p>(
 ) -> Step<Reply> {
     let value = arguments.get(machine, 0, arguments.raw(0).1.min(64));
     let what = match state.frame().code.owner {
-        Owner::User => "klee_get_value",
+        Owner::User | Owner::Standard => "klee_get_value",
         Owner::Runtime => "a floating-point number that is formatted as text",
     };
     let bits = machine.pin(state, value, what)?;

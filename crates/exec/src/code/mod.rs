@@ -8,7 +8,9 @@ mod op;
 mod slots;
 
 pub(crate) use decode::decode;
-pub use op::{Allocate, Call, Callee, Check, Float, Literal, Op, Slot, Src, Switch, Typed};
+pub use op::{
+    Allocate, Call, Callee, Check, Float, Landing, Literal, Op, Slot, Src, Switch, Typed,
+};
 
 use cranelift_entity::SecondaryMap;
 use lodestone_ir::{BlockId, Body, ByValue, FunctionId, Liveness, LocationId, Owner, Reg};

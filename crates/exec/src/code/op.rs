@@ -230,6 +230,16 @@ pub struct Call {
     pub result_is_used: bool,
     /// The arguments that must be initialised.
     pub needed_values: Box<[Src]>,
+    pub landing: Option<Landing>,
+}
+
+/// Where a frame goes on if an exception leaves its call.
+#[derive(Clone, Copy, Debug)]
+pub struct Landing {
+    /// What the unwinder decides by.
+    pub table: Src,
+    pub target: u32,
+    pub edge: EdgeId,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -15,7 +15,7 @@ impl<'p> Machine<'p> {
         let (image, bits, caller) = (self.image, self.pointer_bits, state.frame().code.owner);
         let (layout, count) = (image.layout(), image.program.functions.len());
         let is_target = |function| match image.address_taker(function) {
-            Some(taker) => taker == Owner::User || caller == Owner::Runtime,
+            Some(taker) => taker != Owner::Runtime || caller != Owner::User,
             None => false,
         };
         // The start-up code and a fragment get their pointers from the engine.

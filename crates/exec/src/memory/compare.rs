@@ -17,7 +17,8 @@ impl Memory<'_> {
                     let is_resizable = matches!(a.source, Source::Malloc(_))
                         && a.excess == 0
                         && a.protections.is_none();
-                    (a.origin, a.address, a.source) == (b.origin, b.address, b.source)
+                    (a.origin, a.address, a.source, a.allocator)
+                        == (b.origin, b.address, b.source, b.allocator)
                         && (is_resizable || a.has_size_of(b))
                         && (a.excess, &a.protections) == (b.excess, &b.protections)
                         && a.contents.blank == b.contents.blank

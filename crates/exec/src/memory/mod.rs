@@ -16,7 +16,7 @@ pub use arena::Arena;
 pub use contents::Contents;
 pub use indexed::{Index, MAX_SPLIT_BYTES};
 pub use layout::{Layout, NULL_PAGE};
-pub use object::{Guard, MAX_OBJECT_SIZE, Object, Source};
+pub use object::{Allocator, Guard, MAX_OBJECT_SIZE, Object, Source};
 
 use lodestone_solver::{Roots, Term};
 
@@ -101,6 +101,7 @@ impl Allocation {
             excess: self.capacity.saturating_sub(MAX_OBJECT_SIZE),
             alignment: self.align.max(arena::LEAST_ALIGN).ilog2() as u8,
             guard: Guard::None,
+            allocator: Allocator::Malloc,
             protections: None,
             symbolic_size: self.symbolic_size,
             source,

@@ -24,12 +24,21 @@ pub struct Object {
     /// The logarithm of the alignment that it would have at any address.
     pub alignment: u8,
     pub guard: Guard,
+    /// Of a heap block.
+    pub allocator: Allocator,
     /// The ranges that cannot be written.
     pub protections: Option<Arc<Vec<Protection>>>,
     /// The pointer-wide size, when it is symbolic.
     pub symbolic_size: Option<Term>,
     pub source: Source,
     pub contents: Contents,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Allocator {
+    Malloc,
+    New,
+    NewArray,
 }
 
 /// What keeps an access from an object's own bytes, from the weakest up.
@@ -120,6 +129,12 @@ impl Object {
         self.protections = (!all.is_empty()).then(|| Arc::new(all));
     }
 
+    /// Forbids the spare capacity of a container that has this block, and allows the rest.
+    pub fn use_only(&mut self, length: u32) {
+        self.protect(0..self.capacity, true, true);
+        self.protect(length..self.capacity, false, false);
+    }
+
     pub fn map_terms(&self, map: &mut dyn FnMut(Term) -> Term) -> Object {
         Object {
             symbolic_size: self.symbolic_size.map(&mut *map),
@@ -144,6 +159,7 @@ mod tests {
             excess: 0,
             alignment: 0,
             guard: Guard::None,
+            allocator: Allocator::Malloc,
             protections: None,
             symbolic_size,
             source: Source::Stack,

@@ -13,10 +13,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use lodestone_ir::Point;
 use rustc_hash::FxHashMap;
 
-use crate::error::{Error, Result};
-use crate::isolate::with_llvm;
+use crate::error::Result;
 use crate::llvm::{Builder, Context, Module, Opcode, Ty, Value};
-use crate::replay::{ReplayChecks, STARTS_INSIDE, add_checks};
+use crate::replay::{
+    Compiled, ReplayChecks, STARTS_INSIDE, Sanitizer, add_checks, rewrite_for_native,
+};
+use crate::standard;
 use crate::toolchain::Toolchain;
 
 /// A harness finds the program's variable `NAME`, and the start of its function `NAME`, under this
@@ -57,20 +59,15 @@ pub enum Role {
     Refused = 2,
 }
 
-/// The result is for `toolchain.for_bitcode(bitcode)` to compile with `-fsanitize=address`.
+/// The result is for AddressSanitizer.
 pub fn instrument_for_cases(
     toolchain: &Toolchain,
     bitcode: &[u8],
     plan: &Bodies,
-) -> Result<Vec<u8>> {
-    let instrumented = with_llvm(&toolchain.for_bitcode(bitcode)?, |context| {
-        let module = context.parse("the program", bitcode)?;
-        rewrite(module, plan)?;
-        let broken = |cause| Error::Internal(format!("the code for the cases is broken: {cause}"));
-        module.verify().map_err(broken)?;
-        Ok(serde_bytes::ByteBuf::from(module.to_bitcode()))
-    });
-    instrumented.map(serde_bytes::ByteBuf::into_vec)
+) -> Result<Compiled> {
+    rewrite_for_native(toolchain, bitcode, Sanitizer::Address, |module| {
+        rewrite(module, plan)
+    })
 }
 
 /// What cases refer to by number, noted before any instruction is added.
@@ -102,7 +99,7 @@ fn rewrite(module: Module, plan: &Bodies) -> Result<()> {
         .filter(|function| !function.name().starts_with("llvm."))
         .collect();
     let originals: Vec<Original> = (functions.iter())
-        .filter(|function| !function.is_declaration())
+        .filter(|&&function| !function.is_declaration() && !standard::has_function(function))
         .map(|&function| Original::new(function))
         .collect();
     symbols::expose_variables(module, plan);

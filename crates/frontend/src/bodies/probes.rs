@@ -12,8 +12,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Original, Rewriter};
 use crate::error::{Error, Result};
-use crate::input::library::start;
-use crate::llvm::{Block, Linkage, Opcode};
+use crate::input::library::{demote, start};
+use crate::llvm::{Block, Linkage, Opcode, Value};
 
 fn rows(paths: &[(u32, Vec<Point>)]) -> BTreeMap<Point, Vec<u32>> {
     let splitter = Splitter::new(paths.iter().map(|(number, points)| (*number, &points[..])));
@@ -68,7 +68,9 @@ impl Rewriter {
             let place = blocks.get(index).and_then(|&block| match point {
                 Point::Enter(_) => Some(start(block)),
                 Point::AfterCall(_, site) => {
-                    original.sites[index].get(site as usize)?.next_instruction()
+                    let &call = original.sites[index].get(site as usize)?;
+                    call.next_instruction()
+                        .or_else(|| Some(self.split_normal_edge(call)))
                 }
                 Point::Return(_) => Some(block.terminator()).filter(|t| t.opcode() == Opcode::Ret),
             });
@@ -85,6 +87,20 @@ impl Rewriter {
         self.move_before(start(entry));
         builder.store(self.int.zero(), cursor);
         Ok(())
+    }
+
+    /// Gives an instruction that runs when an `invoke` has returned, and only then.
+    fn split_normal_edge(&self, invoke: Value) -> Value {
+        let (function, next) = (invoke.block().function(), invoke.successor(0));
+        // A phi would go on naming the old block.
+        if next.first().opcode() == Opcode::Phi {
+            demote(self.builder, function);
+        }
+        let between = self.context.append_block(function);
+        invoke.set_successor(0, between);
+        self.builder.move_to_end(between);
+        self.builder.set_location(invoke.location());
+        self.builder.jump_to(next)
     }
 
     pub(super) fn add_steps(&self, table: &[u32]) {

@@ -55,17 +55,14 @@ impl Router {
 
     pub fn route_calls(&mut self, rewriter: &mut Rewriter, original: &Original) {
         let (builder, pointer) = (rewriter.builder, rewriter.pointer);
-        let mut calls = original.sites.concat();
         for instruction in original.function.instructions() {
             let opcode = instruction.opcode();
             if matches!(opcode, Opcode::Call | Opcode::CallBr) && is_opaque_assembly(instruction) {
                 rewriter.move_before(instruction);
                 rewriter.call("assembly", None, &[]);
-            } else if opcode == Opcode::Invoke {
-                calls.push(instruction);
             }
         }
-        for call in calls {
+        for call in original.sites.concat() {
             let (callee, thunk) = (call.callee(), self.thunk(rewriter, call));
             let position = self.positions.get(&callee.without_casts());
             rewriter.move_before(call);

@@ -4,7 +4,7 @@ use lodestone_ir::Predicate;
 
 use super::{HARNESS_PREFIX, Original, Rewriter};
 use crate::input::library::demote;
-use crate::llvm::{Block, Linkage, Opcode, Ty, TypeKind, Value};
+use crate::llvm::{Block, Linkage, Ty, TypeKind, Value};
 
 /// The position of a struct that is passed in memory, and the variable that holds its address.
 type Uncopied = (usize, Value);
@@ -91,10 +91,7 @@ impl Rewriter {
         let chosen = self.call("resume", Some(self.int), &[]);
         let switch = builder.switch(chosen, blocks[0], blocks.len() as u32);
         for (number, &block) in blocks.iter().enumerate().skip(1) {
-            if !block
-                .instructions()
-                .any(|i| i.opcode() == Opcode::LandingPad)
-            {
+            if block.landing_pad().is_none() {
                 switch.add_case(self.number(number), block);
             }
         }

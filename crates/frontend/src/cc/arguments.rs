@@ -1,10 +1,12 @@
-//! Understands as much of a compiler's command line as `cc` needs: which files are C, where the
+//! Understands as much of a compiler's command line as `cc` needs: which files are sources, where the
 //! output goes, and which options shape the meaning of the code.
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+
+use crate::language::Language;
 
 /// Our only option of our own.
 const KEEP_OPTIMISATION: &str = "--keep-optimisation";
@@ -48,7 +50,7 @@ pub struct Invocation {
     pub analysis: Vec<OsString>,
     /// The options that choose the machine, for building support code.
     pub machine: Vec<OsString>,
-    pub sources: Vec<PathBuf>,
+    pub sources: Vec<(PathBuf, Language)>,
     pub product: Product,
     /// The last `-O` option, unless that is `-O0`.
     pub optimisation: Option<OsString>,
@@ -64,7 +66,8 @@ fn listed(list: &str, word: &str) -> bool {
 }
 
 impl Invocation {
-    pub fn parse(arguments: &[OsString]) -> Invocation {
+    /// `driver` is the language of the command. A C++ compiler takes C files for C++.
+    pub fn parse(arguments: &[OsString], driver: Language) -> Invocation {
         let mut this = Invocation::default();
         let mut language = OsString::from("none");
         let mut words = expand(arguments, MOST_NESTED).into_iter();
@@ -81,7 +84,9 @@ impl Invocation {
                 }
                 // Its objects are not ELF, so they would have no place for our section.
                 _ if text.starts_with("-flto") => continue,
-                _ if text == "-" || !text.starts_with('-') => this.add_input(&word, &language),
+                _ if text == "-" || !text.starts_with('-') => {
+                    this.add_input(&word, &language, driver)
+                }
                 _ if listed(NO_OBJECT, &text) => this.product = Product::Other,
                 "-c" if this.product == Product::Linked => this.product = Product::Objects,
                 "-c" | "-v" | "-w" | "-p" | "-pg" => {}
@@ -106,14 +111,19 @@ impl Invocation {
         this
     }
 
-    fn add_input(&mut self, name: &OsStr, language: &OsStr) {
+    fn add_input(&mut self, name: &OsStr, language: &OsStr, driver: Language) {
         let path = Path::new(name);
-        let is_c = match language.to_str() {
-            Some("none") => path.extension().is_some_and(|e| e == "c" || e == "i"),
-            other => matches!(other, Some("c" | "cpp-output")),
+        let language = match (language.to_str(), Language::of(path)) {
+            (Some("none"), Some(Language::C)) => Some(driver),
+            (Some("none"), Some(Language::Cxx)) | (Some("c++" | "c++-cpp-output"), _) => {
+                Some(Language::Cxx)
+            }
+            (Some("c" | "cpp-output"), _) => Some(Language::C),
+            _ => None,
         };
         self.has_inputs = true;
-        self.sources.extend(is_c.then(|| path.to_owned()));
+        self.sources
+            .extend(language.map(|it| (path.to_owned(), it)));
     }
 
     /// The file that the machine code of a source ends up in.
@@ -171,7 +181,10 @@ mod tests {
     use super::*;
 
     fn parse(line: &str) -> Invocation {
-        Invocation::parse(&line.split(' ').map(OsString::from).collect::<Vec<_>>())
+        Invocation::parse(
+            &line.split(' ').map(OsString::from).collect::<Vec<_>>(),
+            Language::C,
+        )
     }
 
     #[test]
@@ -184,7 +197,7 @@ mod tests {
             invocation.analysis,
             ["-include", "b.c", "-DX", "-funsigned-char"]
         );
-        assert_eq!(invocation.sources, [Path::new("dir/a.c")]);
+        assert_eq!(invocation.sources, [("dir/a.c".into(), Language::C)]);
         assert_eq!(invocation.optimisation, Some("-Os".into()));
         assert_eq!(
             invocation.output_of(Path::new("dir/a.c")),
@@ -194,8 +207,13 @@ mod tests {
 
     #[test]
     fn the_language_decides_what_is_c() {
-        let invocation = parse("a.S -x c b.txt - -xnone c.o d.c -x assembler e.c");
-        assert_eq!(invocation.sources, ["b.txt", "-", "d.c"].map(Path::new));
+        let invocation = parse("a.S -x c b.txt - -xnone c.o d.c f.cpp -x assembler e.c");
+        let (c, cxx) = (Language::C, Language::Cxx);
+        assert_eq!(
+            invocation.sources,
+            [("b.txt", c), ("-", c), ("d.c", c), ("f.cpp", cxx)]
+                .map(|(name, it)| (name.into(), it))
+        );
     }
 
     #[test]

@@ -1,11 +1,11 @@
-//! `lodestone cc`: clang, with the bitcode of each C file kept in what it builds.
+//! `lodestone cc` and `lodestone c++`: clang, with the bitcode of each source kept in what it builds.
 //!
 //! The native compiler gets the user's own command line, so its output, diagnostics and side files
 //! are what the build expects. A second compiler makes the bitcode meanwhile.
 
 mod arguments;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -17,6 +17,7 @@ use tempfile::NamedTempFile;
 
 use crate::error::{Error, Result};
 use crate::input::{Part, compile, section};
+use crate::language::Language;
 use crate::runtime::include_dir;
 use crate::toolchain::Toolchain;
 use arguments::{Invocation, Product};
@@ -43,6 +44,7 @@ const AS_IF_UNOPTIMISED: [&str; 2] = ["-U__OPTIMIZE__", "-D__NO_INLINE__"];
 
 struct Compiler<'a> {
     toolchain: &'a Toolchain,
+    driver: Language,
     invocation: Invocation,
     headers: PathBuf,
     /// A copy of standard input, when that is a source, for both compilers to read.
@@ -51,8 +53,13 @@ struct Compiler<'a> {
 
 /// Runs the command line and gives clang's status. `klee_library` is C that defines the functions of
 /// `<klee/klee.h>`. It is linked into programs that need them.
-pub fn cc(toolchain: &Toolchain, arguments: &[OsString], klee_library: &str) -> Result<ExitStatus> {
-    let mut invocation = Invocation::parse(arguments);
+pub fn cc(
+    toolchain: &Toolchain,
+    driver: Language,
+    arguments: &[OsString],
+    klee_library: &str,
+) -> Result<ExitStatus> {
+    let mut invocation = Invocation::parse(arguments, driver);
     if invocation.product == Product::Other
         || invocation.product == Product::Linked && invocation.strips
     {
@@ -61,11 +68,12 @@ pub fn cc(toolchain: &Toolchain, arguments: &[OsString], klee_library: &str) -> 
     let reads_input = invocation
         .sources
         .iter()
-        .any(|source| source == Path::new("-"));
+        .any(|(source, _)| source == Path::new("-"));
     let input = reads_input.then(copy_input).transpose();
     let input = input.map_err(Error::cannot("copy", Path::new("standard input")))?;
     let compiler = Compiler {
         toolchain,
+        driver,
         invocation,
         headers: include_dir()?,
         input,
@@ -74,7 +82,11 @@ pub fn cc(toolchain: &Toolchain, arguments: &[OsString], klee_library: &str) -> 
     let sources = &compiler.invocation.sources;
     let (status, parts) = thread::scope(|scope| {
         let parts = scope.spawn(|| {
-            Vec::from_par_iter(sources.par_iter().map(|source| compiler.bitcode(source)))
+            Vec::from_par_iter(
+                sources
+                    .par_iter()
+                    .map(|(source, language)| compiler.bitcode(source, *language)),
+            )
         });
         (
             compiler.native(klee_library),
@@ -83,7 +95,7 @@ pub fn cc(toolchain: &Toolchain, arguments: &[OsString], klee_library: &str) -> 
     });
     let status = status?;
     if status.success() {
-        for (source, part) in sources.iter().zip(parts) {
+        for ((source, _), part) in sources.iter().zip(parts) {
             let output = compiler.invocation.output_of(source);
             // Left behind without its bitcode, the file would look up to date to `make`.
             part.and_then(|part| embed(&output, &part))
@@ -116,6 +128,7 @@ fn embed(output: &Path, part: &Part) -> Result<()> {
 impl Compiler<'_> {
     fn command(&self, arguments: &[OsString]) -> Result<Command> {
         let mut command = self.toolchain.command();
+        command.args((self.driver == Language::Cxx).then_some("--driver-mode=g++"));
         if self.invocation.has_inputs {
             command
                 .arg("--start-no-unused-arguments")
@@ -183,24 +196,28 @@ impl Compiler<'_> {
         Ok(folder)
     }
 
-    fn bitcode(&self, source: &Path) -> Result<Part> {
+    fn bitcode(&self, source: &Path, language: Language) -> Result<Part> {
+        let with = |level: &[&str]| self.bitcode_with(source, language, level);
         match &self.invocation.optimisation {
-            None => self.bitcode_with(source, &["-O0"]),
-            Some(level) if self.invocation.keep_optimisation => self.bitcode_with(source, &[level]),
-            // Some code refuses to compile without `__OPTIMIZE__`.
-            Some(_) => self
-                .bitcode_with(
-                    source,
-                    &[&WITH_INLINE_BODIES[..], &AS_IF_UNOPTIMISED].concat(),
-                )
-                .or_else(|_| self.bitcode_with(source, &WITH_INLINE_BODIES)),
+            Some(level) if self.invocation.keep_optimisation => with(&[&level.to_string_lossy()]),
+            // C++ has the bodies of its inline functions at every level.
+            Some(_) if language == Language::C => {
+                // Some code refuses to compile without `__OPTIMIZE__`.
+                with(&[&WITH_INLINE_BODIES[..], &AS_IF_UNOPTIMISED].concat())
+                    .or_else(|_| with(&WITH_INLINE_BODIES))
+            }
+            _ => with(&["-O0"]),
         }
     }
 
-    fn bitcode_with(&self, source: &Path, level: &[impl AsRef<OsStr> + Sync]) -> Result<Part> {
+    fn bitcode_with(&self, source: &Path, language: Language, level: &[&str]) -> Result<Part> {
         compile::to_part(self.toolchain, source, || {
             let mut command = self.command(&self.invocation.analysis)?;
-            command.args(level).args(["-U_FORTIFY_SOURCE", "-x", "c"]);
+            command.args(level).arg("-U_FORTIFY_SOURCE");
+            match language {
+                Language::Cxx => command.args(compile::CXX_CHECKS).args(["-x", "c++"]),
+                _ => command.args(["-x", "c"]),
+            };
             Ok(command)
         })
     }

@@ -2,13 +2,15 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Object, architecture, error_function, folded, library, unevaluated};
+use super::{Object, architecture, entry, error_function, folded, library, unevaluated};
 use crate::error::{Error, Result};
 use crate::isolate::blame;
+use crate::language::{is_called, source_name};
 use crate::link::FUZZ_ENTRY;
 use crate::llvm::{Context, Linkage, Module};
 use crate::lower::mark_unoptimised;
 use crate::rules::hints;
+use crate::standard;
 
 struct Parsed<'a> {
     object: &'a Object,
@@ -43,12 +45,18 @@ pub struct Recipe<'a> {
     /// See `Request::parameter_length`.
     pub parameter_length: Option<u32>,
     pub sanitize: bool,
+    /// Whether it is the user's code, and not a library of ours.
+    pub is_users: bool,
 }
 
 pub fn combine(context: Context, objects: &[Object], recipe: Recipe) -> Result<Module> {
     let module = link_objects(context, objects, recipe)?;
-    if recipe.entry.is_some() {
+    if let Some(name) = recipe.entry {
         error_function::replace_if_empty(module);
+        entry::rename(module, name)?;
+    }
+    if recipe.is_users {
+        standard::prepare(module, false)?;
     }
     if recipe.optimise {
         library::optimise(module)?;
@@ -105,7 +113,7 @@ fn link_objects(context: Context, objects: &[Object], recipe: Recipe) -> Result<
 }
 
 /// Links by halves, as each step costs time in proportion to both of its modules.
-fn link(modules: &[Module]) -> Option<Module> {
+pub fn link(modules: &[Module]) -> Option<Module> {
     if modules.len() < 2 {
         return modules.first().copied();
     }
@@ -150,6 +158,15 @@ fn choose<'a>(parsed: Vec<Parsed<'a>>, entry: &str) -> Result<Vec<Parsed<'a>>> {
     let mut taken: Vec<bool> = parsed.iter().map(|p| !p.object.optional).collect();
     let mut unread: Vec<usize> = (0..parsed.len()).filter(|&index| taken[index]).collect();
     let mut wanted = std::collections::VecDeque::from([entry.to_owned()]);
+    if !providers.contains_key(entry) && entry != "main" {
+        let mut named = Vec::from_iter(
+            providers
+                .keys()
+                .filter(|it| is_called(&source_name(it), entry)),
+        );
+        named.sort();
+        wanted.extend(named.into_iter().cloned());
+    }
     let has_main = || {
         parsed
             .iter()
@@ -174,8 +191,9 @@ fn choose<'a>(parsed: Vec<Parsed<'a>>, entry: &str) -> Result<Vec<Parsed<'a>>> {
         if let Some(&index) = providers.get(&name).filter(|_| !present.contains(&name)) {
             if let Some(files) = candidates.get(&name).filter(|files| files.len() > 1) {
                 return Err(Error::Input(format!(
-                    "several listed files define `{name}`. Add the one that you mean as another \
+                    "several listed files define `{}`. Add the one that you mean as another \
                      input:\n  {}",
+                    source_name(&name),
                     files.join("\n  ")
                 )));
             }
@@ -222,7 +240,8 @@ fn check_duplicates(parsed: &[Parsed]) -> Result<()> {
             if let Some(earlier) = definers.insert(name.clone(), (object, module)) {
                 let (first, second) = (describe(earlier), describe((object, module)));
                 return Err(Error::Input(format!(
-                    "`{name}` is defined twice, in {first} and in {second}"
+                    "`{}` is defined twice, in {first} and in {second}",
+                    source_name(&name)
                 )));
             }
         }

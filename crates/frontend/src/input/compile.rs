@@ -1,10 +1,11 @@
-//! Compiles one C file to bitcode whose branches and bugs are where the source has them.
+//! Compiles one C or C++ file to bitcode whose branches and bugs are where the source has them.
 
 use std::path::Path;
 use std::process::Command;
 
 use super::Part;
 use crate::error::{Error, Result};
+use crate::language::Language;
 use crate::load::Request;
 use crate::rules::hints;
 use crate::runtime::{include_dir, runtime_dir};
@@ -22,6 +23,18 @@ const OLD_DIALECT: [&str; 2] = ["-std=gnu89", "-D__STRICT_ANSI__"];
 
 /// C23, by the name that every clang knows.
 const NEW_DIALECT: [&str; 1] = ["-std=gnu2x"];
+
+/// What GCC 11 and clang 16 take by default, and then the dialects for what that refuses.
+const CXX_DIALECTS: [&str; 3] = ["-std=gnu++17", "-std=gnu++2b", "-std=gnu++98"];
+
+/// These have libstdc++ check the use of its containers, and `delete` state the size that it expects. None
+/// changes a layout.
+pub const CXX_CHECKS: [&str; 4] = [
+    "-D_GLIBCXX_ASSERTIONS",
+    "-D_GLIBCXX_SANITIZE_VECTOR",
+    "-D_GLIBCXX_SANITIZE_STD_ALLOCATOR",
+    "-fsized-deallocation",
+];
 
 /// Compiles the static functions that nothing calls, too.
 pub const EVERYTHING: &str = "-femit-all-decls";
@@ -75,13 +88,16 @@ fn compile(
         Some(b'-' | b'@')
     );
     let path = Path::new(if misleading { "." } else { "" }).join(path);
+    if Language::of(&path) == Some(Language::Cxx) {
+        return compile_cxx(toolchain, request, &path);
+    }
     let in_dialect = |dialect: &[&str]| {
         let attempt = |extra: Option<&str>| {
             with_options(
                 toolchain,
                 request,
                 &path,
-                &[dialect, extra.as_slice()].concat(),
+                &[&DIALECT, dialect, extra.as_slice()].concat(),
             )
         };
         match request.library {
@@ -94,8 +110,7 @@ fn compile(
         }
     };
     in_dialect(&[]).or_else(|error| {
-        let is_chosen = (request.clang_args.iter()).any(|a| a.starts_with("-std=") || a == "-ansi");
-        if is_chosen || !matches!(error, Error::Input(_)) {
+        if chooses_dialect(request, Language::C) || !matches!(error, Error::Input(_)) {
             return Err(error);
         }
         match in_dialect(&NEW_DIALECT) {
@@ -114,6 +129,63 @@ fn compile(
     })
 }
 
+fn compile_cxx(toolchain: &Toolchain, request: &Request, path: &Path) -> Result<Part> {
+    let attempt = |dialect| {
+        with_options(
+            toolchain,
+            request,
+            path,
+            &[&CXX_CHECKS[..], &[dialect]].concat(),
+        )
+    };
+    let first = attempt(CXX_DIALECTS[0]);
+    let Err(Error::Input(cause)) = &first else {
+        return first;
+    };
+    if cause.contains("file not found") {
+        let mut probe = toolchain.command();
+        probe.args([
+            "-fsyntax-only",
+            "-x",
+            "c++",
+            "-include",
+            "cstddef",
+            "/dev/null",
+        ]);
+        return match toolchain
+            .run(&mut probe, "looking for the C++ library")?
+            .status
+            .success()
+        {
+            true => first,
+            false => Err(Error::Toolchain(format!(
+                "{} finds no headers of the C++ library. Install them (on Debian or Ubuntu: `sudo apt-get install g++`)",
+                toolchain.clang().display()
+            ))),
+        };
+    } else if chooses_dialect(request, Language::Cxx) {
+        return first;
+    }
+    let mut others = CXX_DIALECTS[1..].iter().map(|dialect| attempt(dialect));
+    others
+        .find(|it| !matches!(it, Err(Error::Input(_))))
+        .unwrap_or(first)
+}
+
+/// The language whose dialect an option chooses.
+fn dialect_of(option: &str) -> Option<Language> {
+    let dialect = option.strip_prefix("-std=")?;
+    Some(if dialect.contains("++") {
+        Language::Cxx
+    } else {
+        Language::C
+    })
+}
+
+fn chooses_dialect(request: &Request, language: Language) -> bool {
+    (request.clang_args.iter()).any(|it| dialect_of(it) == Some(language) || it == "-ansi")
+}
+
 fn with_options(
     toolchain: &Toolchain,
     request: &Request,
@@ -122,13 +194,15 @@ fn with_options(
 ) -> Result<Part> {
     to_part(toolchain, path, || {
         let mut command = toolchain.command();
-        command.arg("-O0").args(DIALECT).args(options);
+        command.arg("-O0").args(options);
         for folder in &request.include_dirs {
             command.arg("-I").arg(folder);
         }
         command.arg("-isystem").arg(include_dir()?);
         command.args(request.defines.iter().map(|define| format!("-D{define}")));
-        command.args(&request.clang_args);
+        // One program may have files in both languages.
+        let applies = |it: &&String| dialect_of(it).is_none_or(|it| Some(it) == Language::of(path));
+        command.args(request.clang_args.iter().filter(applies));
         Ok(command)
     })
 }

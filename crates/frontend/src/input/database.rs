@@ -1,4 +1,4 @@
-//! Reads `compile_commands.json`: a project's C files, and the options that each one needs.
+//! Reads `compile_commands.json`: a project's C and C++ files, and the options that each one needs.
 //!
 //! The file is only read. None of its commands is run.
 
@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::options::{Options, translate};
 use crate::error::{Error, Result};
+use crate::language::Language;
 
 #[derive(Deserialize)]
 struct Command {
@@ -30,7 +31,7 @@ pub fn is_database(path: &Path) -> bool {
         .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
 }
 
-/// One entry for each C file. Of several commands for one file, the first counts.
+/// One entry for each C or C++ file. Of several commands for one file, the first counts.
 pub fn read(path: &Path, bytes: &[u8], warnings: &mut Vec<String>) -> Result<Vec<Entry>> {
     let name = path.display();
     let refuse =
@@ -44,7 +45,7 @@ pub fn read(path: &Path, bytes: &[u8], warnings: &mut Vec<String>) -> Result<Vec
         let directory = path.with_file_name("").join(&command.directory);
         let file = directory.join(&command.file);
         let file = file.canonicalize().unwrap_or(file);
-        if file.extension().is_none_or(|extension| extension != "c") {
+        if !matches!(Language::of(&file), Some(Language::C | Language::Cxx)) {
             others.insert(file);
             continue;
         }
@@ -60,11 +61,11 @@ pub fn read(path: &Path, bytes: &[u8], warnings: &mut Vec<String>) -> Result<Vec
         }
     }
     if entries.is_empty() {
-        return Err(Error::Input(format!("{name} lists no C file")));
+        return Err(Error::Input(format!("{name} lists no C or C++ file")));
     }
     if let Some(first) = others.first() {
         warnings.push(format!(
-            "{name} lists files that are not C, which are left out: {} in all, such as {}",
+            "{name} lists files that are neither C nor C++, which are left out: {} in all, such as {}",
             others.len(),
             first.display()
         ));
@@ -88,7 +89,7 @@ pub fn read(path: &Path, bytes: &[u8], warnings: &mut Vec<String>) -> Result<Vec
     Ok(entries)
 }
 
-/// The entry of the file, or else that of its nearest neighbour.
+/// The entry of the file, or else that of its nearest neighbour in the same language.
 pub fn nearest<'a>(entries: &'a [Entry], file: &Path) -> Option<&'a Entry> {
     let shared = |entry: &&Entry| {
         entry
@@ -98,5 +99,12 @@ pub fn nearest<'a>(entries: &'a [Entry], file: &Path) -> Option<&'a Entry> {
             .take_while(|(a, b)| a == b)
             .count()
     };
-    entries.iter().rev().max_by_key(shared)
+    let alike = entries
+        .iter()
+        .filter(|it| Language::of(&it.file) == Language::of(file));
+    // A harness in C++ needs the folders and macros of a library in C, though not its dialect.
+    alike
+        .rev()
+        .max_by_key(shared)
+        .or_else(|| entries.iter().rev().max_by_key(shared))
 }

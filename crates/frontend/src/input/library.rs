@@ -1,8 +1,10 @@
 //! Prepares a module for starts in any function, and at any block.
 
 use crate::error::Result;
+use crate::language::Language;
 use crate::llvm::{Block, Builder, Module, Opcode, Value};
 use crate::lower::{DEMOTED, is_optimised};
+use crate::standard;
 
 /// Begins the names of the variables that keep static functions alive.
 const PIN: &str = "lodestone.pin.";
@@ -12,10 +14,13 @@ const PIN: &str = "lodestone.pin.";
 pub fn pin_statics(module: Module, pins: &mut usize) -> Result<()> {
     let in_header = |function: Value| {
         let file = function.subprogram().and_then(|scope| scope.file());
-        file.is_some_and(|file| !file.path().0.ends_with(".c"))
+        file.is_some_and(|file| Language::of(file.path().0.as_ref()).is_none())
     };
     for function in module.functions() {
-        if function.linkage().is_local() && !in_header(function) {
+        if function.linkage().is_local()
+            && !in_header(function)
+            && !standard::has_function(function)
+        {
             *pins += 1;
             let pin = module.add_variable(function.ty(), &format!("{PIN}{pins}"));
             pin.set_initialiser(function);
@@ -40,7 +45,8 @@ pub fn optimise(module: Module) -> Result<()> {
 pub fn demote_optimised(module: Module) {
     let builder = module.context().builder();
     for function in module.functions() {
-        if !function.is_declaration() && is_optimised(function) {
+        if !function.is_declaration() && is_optimised(function) && !standard::has_function(function)
+        {
             demote(builder, function);
             function.add_mark(DEMOTED);
         }

@@ -4,6 +4,7 @@ pub mod bitcode;
 pub mod combine;
 pub mod compile;
 mod database;
+mod entry;
 mod error_function;
 mod folded;
 pub mod library;
@@ -21,11 +22,13 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::language::Language;
 use crate::load::Request;
+use crate::rust;
 use crate::toolchain::Toolchain;
 
 /// What a linker takes or leaves as a whole.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Object {
     pub name: String,
     pub parts: Vec<Part>,
@@ -87,8 +90,12 @@ pub struct File {
 }
 
 impl File {
-    pub fn is_c(&self) -> bool {
-        (self.path.extension()).is_some_and(|extension| extension == "c" || extension == "i")
+    pub fn language(&self) -> Option<Language> {
+        let is_manifest = self
+            .path
+            .file_name()
+            .is_some_and(|name| name == "Cargo.toml");
+        Language::of(&self.path).or(is_manifest.then_some(Language::Rust))
     }
 }
 
@@ -137,10 +144,19 @@ pub fn read_all(
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Object>> {
     let jobs = files(request, warnings)?;
+    rust::check_request(request, &jobs)?;
     let read = |file: &File| -> Result<_> {
         let (path, listed, mut warnings) = (&file.path, file.is_listed, Vec::new());
-        if !file.is_c() {
-            return Ok((read_binary(path, &mut warnings)?, warnings));
+        match file.language() {
+            None => return Ok((read_binary(path, &mut warnings)?, warnings)),
+            Some(Language::Rust) => {
+                read_file(path)?;
+                return Ok((
+                    rust::build(toolchain, &file.request, path, &mut warnings)?,
+                    warnings,
+                ));
+            }
+            Some(Language::C | Language::Cxx) => {}
         }
         let (request, own_headers) = (&file.request, file.own_headers.as_deref());
         let compiled = read_file(path).and_then(|_| {
@@ -185,7 +201,7 @@ fn read_file(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Reads any input but C.
+/// Reads any input but source.
 pub fn read_binary(path: &Path, warnings: &mut Vec<String>) -> Result<Vec<Object>> {
     let bytes = read_file(path)?;
     let name = path.display().to_string();
@@ -207,8 +223,8 @@ pub fn read_binary(path: &Path, warnings: &mut Vec<String>) -> Result<Vec<Object
         }
         (None, _) => {
             return Err(Error::Input(format!(
-                "{name} is not a kind of input that Lodestone reads: C source (.c), LLVM code \
-                 (.ll, .bc), an archive, compile_commands.json, or what `lodestone cc` built"
+                "{name} is not a kind of input that Lodestone reads: source (.c, .cc, .cpp, .cxx, .rs), \
+                 LLVM code (.ll, .bc), an archive, compile_commands.json, Cargo.toml, or what `lodestone cc` built"
             )));
         }
     };
@@ -242,6 +258,10 @@ fn read_archive(path: &Path, bytes: &[u8], warnings: &mut Vec<String>) -> Result
     for member in ArchiveFile::parse(bytes).map_err(damaged)?.members() {
         let member = member.map_err(damaged)?;
         let file = OsStr::from_bytes(member.name());
+        // A Rust library describes itself in this.
+        if member.name().starts_with(b"lib.rmeta") {
+            continue;
+        }
         let name = format!("{archive}({})", file.display());
         let parts = if member.is_thin() {
             parts_of(&name, &read_file(&path.with_file_name("").join(file))?)?

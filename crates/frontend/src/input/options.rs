@@ -15,7 +15,10 @@ const KEPT: &str = "-ansi -trigraphs -undef -pthread -nostdinc -nostdlibinc -m32
     -mno-avx* -maes -mpclmul -mpopcnt -mbmi* -mlzcnt -msha -mms-bitfields -malign-double -mlong-double-* \
     -fsigned-char -funsigned-char -fno-signed-char -fno-unsigned-char -fshort-enums -fno-short-enums \
     -fshort-wchar -fno-short-wchar -fpack-struct* -fwrapv -fno-wrapv -fms-extensions -fgnu89-inline \
-    -fno-gnu89-inline -fno-builtin* -fbuiltin -ffreestanding -fhosted -fdollars-in-identifiers -fno-asm -fasm";
+    -fno-gnu89-inline -fno-builtin* -fbuiltin -ffreestanding -fhosted -fdollars-in-identifiers -fno-asm -fasm \
+    -fno-exceptions -fno-rtti -frtti -fchar8_t -fno-char8_t -fsized-deallocation -fno-sized-deallocation \
+    -faligned-new -fno-elide-constructors -fno-operator-names -fno-access-control -ftemplate-depth* \
+    -fconstexpr-depth*";
 
 /// They concern speed, diagnostics, side files, hardening or linking.
 const HARMLESS: &str = "-c -S -E -w -v -s -p -pg -pipe -O* -g* -W* -M* -o* -x* -l* -L* -B* -Q* -pedantic* \
@@ -31,7 +34,8 @@ const HARMLESS: &str = "-c -S -E -w -v -s -p -pg -pipe -O* -g* -W* -M* -o* -x* -
     -funwind-tables -fstrict-aliasing -fstrict-overflow -ftrapv -fdelete-null-pointer-checks -finline* \
     -funroll* -ftree-* -fipa-* -falign-* -fvectorize -fslp-vectorize -foptimize-sibling-calls \
     -fjump-tables -fident -fmerge-* -freorder-* -fdefer-pop -fuse-ld* -frecord-* -fpch-* -fvar-tracking* \
-    -fpermissive -fmath-errno -ffp-contract=off -ftls-model* -fzero-call-used-regs* -fconserve-stack";
+    -fpermissive -fthreadsafe-statics -fuse-cxa-atexit -fcoroutines -fconcepts -fmodules-ts \
+    -fmath-errno -ffp-contract=off -ftls-model* -fzero-call-used-regs* -fconserve-stack";
 
 /// Their value is the next word, and neither matters.
 const HARMLESS_WITH_VALUE: &str = "-o -x -MF -MT -MQ -MJ -L -l -B -T -u -z -Xlinker -Xassembler --param -include-pch --serialize-diagnostics";
@@ -102,8 +106,11 @@ pub fn translate(words: &[String], directory: &Path) -> Result<Options, String> 
                 .kept
                 .extend(words.next().map(|target| format!("--target={target}")));
         } else if let Some(dialect) = word.strip_prefix("-std=").or(word.strip_prefix("--std=")) {
-            // Every clang knows C23 by its earlier name.
-            let dialect = dialect.replace("iso9899:2024", "c23").replace("23", "2x");
+            // Every clang knows C23 and C++23 by their earlier names.
+            let dialect = dialect
+                .replace("iso9899:2024", "c23")
+                .replace("++23", "++2b")
+                .replace("23", "2x");
             options.kept.push(format!("-std={dialect}"));
         } else if word == "-fno-strict-overflow" {
             options.kept.push("-fwrapv".into());
@@ -119,7 +126,8 @@ pub fn translate(words: &[String], directory: &Path) -> Result<Options, String> 
 /// The target in a cross compiler's name, such as `arm-none-eabi-gcc-12`.
 fn target_of(compiler: &Path) -> Option<&str> {
     let name = compiler.file_name()?.to_str()?;
-    let (target, _) = (["-gcc", "-clang", "-cc"].iter()).find_map(|tool| name.split_once(tool))?;
+    let (target, _) = (["-gcc", "-g++", "-clang", "-cc", "-c++"].iter())
+        .find_map(|tool| name.split_once(tool))?;
     // Wrappers such as `musl-gcc` and `afl-clang-fast` have no triple.
     let is_triple = target
         .split('-')

@@ -4,7 +4,7 @@
 //! objects that were linked into it. The section is a series of frames: `MAGIC`, a version byte, a
 //! little-endian 64-bit length, and that many bytes of a `Part` in postcard's encoding.
 
-use object::{CompressionFormat, Object, ObjectSection};
+use object::{CompressionFormat, Object, ObjectKind, ObjectSection};
 
 use super::Part;
 
@@ -12,6 +12,8 @@ use super::Part;
 const NAME: &str = ".debug.lodestone";
 /// In what the first release built.
 const FIRST_NAME: &str = ".lodestone";
+/// Where rustc and `-fembed-bitcode` put plain bitcode.
+const EMBEDDED: &str = ".llvmbc";
 const MAGIC: &[u8] = b"LODESTN";
 const VERSION: u8 = 1;
 
@@ -22,7 +24,8 @@ pub fn is_elf(bytes: &[u8]) -> bool {
 pub fn extract(elf: &[u8]) -> Result<Vec<Part>, String> {
     let damaged = |cause: object::Error| format!("it is cut off or damaged ({cause})");
     let mut parts = Vec::new();
-    for section in object::File::parse(elf).map_err(damaged)?.sections() {
+    let file = object::File::parse(elf).map_err(damaged)?;
+    for section in file.sections() {
         if matches!(section.name(), Ok(NAME | FIRST_NAME)) {
             if section.compressed_file_range().map_err(damaged)?.format != CompressionFormat::None {
                 let advice = "Undo that with `objcopy --decompress-debug-sections`";
@@ -33,6 +36,13 @@ pub fn extract(elf: &[u8]) -> Result<Vec<Part>, String> {
                 parts.push(next_frame(&mut rest)?);
             }
         }
+    }
+    // A linker joins these with nothing to tell them apart, so only an object's is of use.
+    let embedded = file
+        .section_by_name(EMBEDDED)
+        .filter(|_| file.kind() == ObjectKind::Relocatable);
+    if let Some(section) = embedded.filter(|_| parts.is_empty()) {
+        parts.push(Part::plain(section.data().map_err(damaged)?.into()));
     }
     Ok(parts)
 }

@@ -210,6 +210,10 @@ impl Metadata {
         outer.map(Value::as_metadata)
     }
 
+    pub fn is_function(self) -> bool {
+        self.kind() == 17
+    }
+
     /// Whether a scope is a block of the source.
     pub fn is_block(self) -> bool {
         self.kind() == 18

@@ -12,6 +12,7 @@ mod builder;
 mod construct;
 mod debug;
 mod description;
+mod machine;
 mod module;
 mod rewrite;
 mod types;

@@ -22,7 +22,7 @@ methods!(Module {
     fn first_variable() -> Option<Value> = LLVMGetFirstGlobal;
     fn first_alias() -> Option<Value> = LLVMGetFirstGlobalAlias;
     fn first_ifunc() -> Option<Value> = LLVMGetFirstGlobalIFunc;
-    fn triple_raw() -> *const c_char = LLVMGetTarget;
+    pub(super) fn triple_raw() -> *const c_char = LLVMGetTarget;
     fn source_name_raw(length: *mut usize) -> *const c_char = LLVMGetSourceFileName;
     fn verify_raw(action: u32, message: *mut *const c_char) -> i32 = LLVMVerifyModule;
     fn link_raw(other: Module) -> i32 = LLVMLinkModules2;
@@ -98,8 +98,12 @@ impl Module {
 
     /// Runs a pipeline, written as for `opt -passes`.
     pub fn run_passes(self, passes: &CStr) -> Result<()> {
+        self.run_passes_for(passes, std::ptr::null_mut())
+    }
+
+    pub(super) fn run_passes_for(self, passes: &CStr, machine: *mut c_void) -> Result<()> {
         let options = call!(LLVMCreatePassBuilderOptions() -> *mut c_void);
-        let error = self.run_passes_raw(passes.as_ptr(), std::ptr::null_mut(), options);
+        let error = self.run_passes_raw(passes.as_ptr(), machine, options);
         if error.is_null() {
             return Ok(());
         }
@@ -149,7 +153,12 @@ impl Module {
     }
 
     pub fn to_bitcode(self) -> Vec<u8> {
-        let buffer = self.write_raw();
-        binding::bytes(buffer.start(), buffer.size())
+        self.write_raw().contents()
+    }
+}
+
+impl Buffer {
+    pub(super) fn contents(self) -> Vec<u8> {
+        binding::bytes(self.start(), self.size())
     }
 }

@@ -126,9 +126,12 @@ impl Ty {
         }
     }
 
-    /// Whether clang made it for a `struct`, and not for a union or the layout of one initialiser.
+    /// Whether clang made it for a `struct` or a `class`, and not for a union or the layout of one initialiser.
     pub fn is_source_struct(self) -> bool {
-        self.kind() == TypeKind::Struct && text(self.struct_name_raw()).starts_with("struct.")
+        self.kind() == TypeKind::Struct
+            && ["struct.", "class."]
+                .iter()
+                .any(|it| text(self.struct_name_raw()).starts_with(it))
     }
 
     pub fn pointer(self) -> Ty {

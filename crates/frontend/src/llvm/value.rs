@@ -91,6 +91,10 @@ methods!(Value {
     /// The type of the function or the variable, not of its address.
     pub fn value_type() -> Ty = LLVMGlobalGetValueType;
     pub fn initialiser() -> Option<Value> = LLVMGetInitializer;
+    pub fn personality() -> Value = LLVMGetPersonalityFn;
+    fn section_raw() -> *const c_char = LLVMGetSection;
+    fn set_comdat_raw(comdat: usize) = LLVMSetComdat;
+    pub fn set_successor(index: u32, block: Block) = LLVMSetSuccessor;
     pub fn aliasee() -> Value = LLVMAliasGetAliasee;
     pub fn delete_function() = LLVMDeleteFunction;
     pub fn set_initialiser(contents: Value) = LLVMSetInitializer;
@@ -166,6 +170,7 @@ questions!(Value, i32 {
     pub fn is_read_only = LLVMIsGlobalConstant;
     pub fn is_atomic = LLVMGetOrdering;
     pub fn is_thread_local = LLVMIsThreadLocal;
+    pub fn is_cleanup = LLVMIsCleanup;
     pub fn is_volatile = LLVMGetVolatile;
     pub fn has_insignificant_address = LLVMGetUnnamedAddress;
     fn is_string = LLVMIsConstantString;
@@ -203,6 +208,11 @@ impl Block {
         self.first_instruction().expect("a block is never empty")
     }
 
+    pub fn landing_pad(self) -> Option<Value> {
+        let first = self.instructions().find(|it| it.opcode() != Opcode::Phi);
+        first.filter(|it| it.opcode() == Opcode::LandingPad)
+    }
+
     pub fn instructions(self) -> impl Iterator<Item = Value> {
         successors(self.first_instruction(), |value| value.next_instruction())
     }
@@ -229,9 +239,24 @@ impl Value {
             && self.block().function().entry_block() == self.block()
     }
 
+    /// With or without a landing.
+    pub fn is_call(self) -> bool {
+        matches!(self.opcode(), Opcode::Call | Opcode::Invoke)
+    }
+
+    /// Of a symbol. Empty for the usual one.
+    pub fn section(self) -> String {
+        text(self.section_raw())
+    }
+
+    /// Keeps a linker from replacing the symbol with a namesake.
+    pub fn leave_comdat(self) {
+        self.set_comdat_raw(0);
+    }
+
     /// Whether it is a call that `Call::site` counts: one to neither an intrinsic nor assembly.
     pub fn is_call_site(self) -> bool {
-        self.opcode() == Opcode::Call
+        self.is_call()
             && !self.callee().is_assembly()
             && !self.called_name().is_some_and(|n| n.starts_with("llvm."))
     }
@@ -294,7 +319,7 @@ impl Value {
 
     /// The name of the function that this calls directly, if it is a call.
     pub fn called_name(self) -> Option<String> {
-        let callee = (self.opcode() == Opcode::Call).then(|| self.callee().without_casts())?;
+        let callee = self.is_call().then(|| self.callee().without_casts())?;
         callee.is_function().then(|| callee.name())
     }
 
@@ -391,7 +416,10 @@ impl Value {
     }
 
     pub fn remove_attribute(self, name: &str) {
-        self.remove_attribute_raw(FUNCTION_INDEX, attribute_kind(name));
+        // Older versions lack some.
+        if let kind @ 1.. = attribute_kind(name) {
+            self.remove_attribute_raw(FUNCTION_INDEX, kind);
+        }
     }
 
     /// Marks are attributes of functions that mean nothing to LLVM.

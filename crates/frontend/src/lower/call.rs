@@ -1,14 +1,14 @@
 //! Lowers calls, inline assembly and `va_arg`.
 
 use lodestone_ir::{
-    Argument, BinaryOp, BlockId, Call, Constant, FloatFormat, Operand, Operation, Predicate, Type,
-    UnaryOp, VaList,
+    Argument, BinaryOp, Call, Constant, FloatFormat, Operand, Operation, Predicate, Type, UnaryOp,
+    VaList,
 };
 
 use super::emit::{Emitter, Scalar};
 use super::function::FunctionLowerer;
 use super::{Lowering, unsupported};
-use crate::llvm::{Opcode, TypeKind, Value};
+use crate::llvm::{TypeKind, Value};
 use crate::unit::symbol_of;
 
 impl Emitter {
@@ -18,7 +18,6 @@ impl Emitter {
         arguments: Vec<Argument>,
         results: &[Type],
         site: Option<u32>,
-        unwind: Option<BlockId>,
         is_variadic: bool,
     ) -> Vec<Scalar> {
         let results: Vec<_> = results.iter().map(|&ty| self.register(ty)).collect();
@@ -29,7 +28,6 @@ impl Emitter {
             results,
             is_variadic,
             site,
-            unwind,
         })));
         scalars
     }
@@ -133,13 +131,11 @@ impl FunctionLowerer<'_> {
             }));
         }
         let (callee, results) = (self.scalar(callee)?, self.module.scalar_types(call.ty())?);
-        let unwind = (call.opcode() == Opcode::Invoke).then(|| self.blocks[&call.successor(1)]);
         Ok(self.emit.call(
             callee.operand,
             arguments,
             &results,
             self.site,
-            unwind,
             call.called_type().is_variadic(),
         ))
     }
@@ -162,10 +158,19 @@ impl FunctionLowerer<'_> {
             Type::Float(FloatFormat::Extended | FloatFormat::Quad) => "l",
             _ => return unsupported(format!("`{name}` at half precision")),
         };
-        let symbol = symbol_of(
-            self.module
-                .library_function(format!("{name}{suffix}"), &[result]),
-        );
+        Ok(self
+            .call_runtime(&format!("{name}{suffix}"), arguments, &[result])
+            .remove(0))
+    }
+
+    /// Calls a function of the C runtime for which the source has no call.
+    pub fn call_runtime(
+        &mut self,
+        name: &str,
+        arguments: &[Scalar],
+        results: &[Type],
+    ) -> Vec<Scalar> {
+        let symbol = symbol_of(self.module.library_function(name, results));
         let callee = Operand::Constant(Constant::Address { symbol, offset: 0 });
         let pass = |s: &Scalar| Argument {
             value: s.operand(),
@@ -173,17 +178,13 @@ impl FunctionLowerer<'_> {
             by_value: None,
             needs_value: false,
         };
-        Ok(self
-            .emit
-            .call(
-                callee,
-                arguments.iter().map(pass).collect(),
-                &[result],
-                None,
-                None,
-                false,
-            )
-            .remove(0))
+        (self.emit).call(
+            callee,
+            arguments.iter().map(pass).collect(),
+            results,
+            None,
+            false,
+        )
     }
 
     /// Empty assembly only hides values from the optimiser: an output is the input tied to it.

@@ -32,18 +32,20 @@ impl FunctionLowerer<'_> {
                 address: self.scalar(instruction.operand(0))?.operand,
                 edges: self.distinct_edges(instruction)?.0,
             },
-            // Nothing in C throws, and the only assembly that gets this far is empty.
-            Opcode::Invoke | Opcode::CallBr => {
+            Opcode::Invoke => self.invoke(instruction)?,
+            Opcode::Resume => self.resume(instruction)?,
+            // The only assembly that gets this far is empty.
+            Opcode::CallBr => {
                 let result = self.call(instruction)?;
                 self.define(instruction, result);
                 Terminator::Jump(self.edge(from, instruction.successor(0))?)
             }
             Opcode::Unreachable => Terminator::Unreachable,
-            _ => return unsupported("exception handling"),
+            _ => return unsupported("exception handling in the style of Windows"),
         })
     }
 
-    fn edge(&mut self, from: Block, to: Block) -> Lowering<Edge> {
+    pub fn edge(&mut self, from: Block, to: Block) -> Lowering<Edge> {
         let mut moves = Vec::new();
         for phi in to.instructions().take_while(|i| i.opcode() == Opcode::Phi) {
             let index = (0..phi.operand_count()).find(|&index| phi.incoming_block(index) == from);

@@ -54,6 +54,8 @@ impl Emitter {
                 let one = self.float(from_bit, &[&self.number(1, BOOL)], result);
                 self.float(FloatOp::Mul, &[a, &one], result)
             }
+            ("fptosi.sat", []) => self.saturate(a, result, true),
+            ("fptoui.sat", []) => self.saturate(a, result, false),
             ("fma", _) => self.float(FloatOp::FusedMulAdd, arguments, result),
             // LLVM may fuse these or not. On baseline x86 it does not.
             ("fmuladd", [b, c]) => {
@@ -77,6 +79,58 @@ impl Emitter {
             ("is.fpclass", [classes]) => self.is_in_classes(a, classes.known()?)?,
             _ => return None,
         })
+    }
+
+    /// Converts as Rust's `as` does: to the nearest end of the range, and a NaN to zero.
+    fn saturate(&mut self, value: &Scalar, result: Type, signed: bool) -> Scalar {
+        let (end, width) = (
+            bit(self.width(result) - u32::from(signed)),
+            self.width(result) + 2,
+        );
+        let least = if signed { -end.clone() } else { BigInt::ZERO };
+        let mut converted = self.float(FloatOp::ToInt { signed }, &[value], result);
+        let cases = [
+            (
+                least.clone(),
+                FloatPredicate {
+                    less: true,
+                    equal: true,
+                    ..NEVER
+                },
+                least,
+            ),
+            (
+                end.clone(),
+                FloatPredicate {
+                    greater: true,
+                    equal: true,
+                    ..NEVER
+                },
+                end - 1,
+            ),
+            (
+                BigInt::ZERO,
+                FloatPredicate {
+                    unordered: true,
+                    ..NEVER
+                },
+                BigInt::ZERO,
+            ),
+        ];
+        for (bound, predicate, limit) in cases {
+            // A power of two is exact as a float, or else infinite. Twice its half needs no wider integer.
+            let half = self.number(bound / 2, Type::Int(width.min(128)));
+            let signed = signed || width < 128;
+            let from_integer = FloatOp::FromInt {
+                signed,
+                width: width.min(128),
+            };
+            let half = self.float(from_integer, &[&half], value.ty);
+            let bound = self.float(FloatOp::Add, &[&half, &half], value.ty);
+            let applies = self.float(FloatOp::Compare(predicate), &[value, &bound], BOOL);
+            converted = self.select(&applies, &self.number(limit, result), &converted);
+        }
+        converted
     }
 
     pub fn negate(&mut self, value: &Scalar) -> Scalar {

@@ -14,9 +14,11 @@ use super::coalesce::coalesce;
 use super::emit::{Emitter, Scalar};
 use super::locations::Locations;
 use super::promote::promotable;
+use super::unwinding::CaughtTypes;
 use super::{Lowering, ModuleLowerer, Unsupported, is_optimised, unsupported};
 use crate::llvm::{self, Description, Layout, Metadata, Opcode, Value};
 use crate::rules::Requirements;
+use crate::standard;
 
 pub struct FunctionLowerer<'a> {
     pub module: &'a mut ModuleLowerer,
@@ -31,6 +33,9 @@ pub struct FunctionLowerer<'a> {
     pub optimised: bool,
     /// Present if checks are to be added.
     pub requirements: Option<Requirements>,
+    pub caught_types: CaughtTypes,
+    /// Whether code that is inlined from a standard library counts as its caller's line.
+    hides_library: bool,
     values: FxHashMap<Value, Vec<Scalar>>,
     locations: &'a mut Locations,
 }
@@ -40,6 +45,7 @@ pub fn lower_body(
     locations: &mut Locations,
     function: Value,
     location: Option<LocationId>,
+    owner: Owner,
 ) -> Body {
     let (optimised, layout) = (is_optimised(function), module.layout);
     let mut lowerer = FunctionLowerer {
@@ -56,6 +62,8 @@ pub fn lower_body(
         declared: FxHashMap::default(),
         site: None,
         optimised,
+        caught_types: CaughtTypes::default(),
+        hides_library: owner == Owner::User,
         values: FxHashMap::default(),
         locations,
     };
@@ -71,9 +79,10 @@ pub fn lower_body(
         .blocks()
         .map(|block| lowerer.block(block))
         .collect();
-    let variables = match lowerer.module.owner {
+    let variables = match owner {
         Owner::User => lowerer.slots(function),
-        Owner::Runtime => Vec::new(),
+        Owner::Standard if function.has_attribute("optnone") => lowerer.slots(function),
+        Owner::Standard | Owner::Runtime => Vec::new(),
     };
     let mut body = Body {
         parameters,
@@ -168,8 +177,12 @@ impl FunctionLowerer<'_> {
     }
 
     fn locate(&mut self, location: Option<Metadata>) -> Option<LocationId> {
+        let is_standard = |it: &Metadata| it.scope().file().is_some_and(standard::has_file);
+        let mut calls = std::iter::successors(location, |it| it.inlined_at());
+        let own =
+            calls.find(|it| !self.hides_library || it.inlined_at().is_none() || !is_standard(it));
         self.locations
-            .of(self.module.context, &mut self.module.files, location?)
+            .of(self.module.context, &mut self.module.files, own?)
     }
 
     fn block(&mut self, block: llvm::Block) -> Block {

@@ -98,7 +98,7 @@ impl FunctionLowerer<'_> {
                 Ok(emit.select(lane[0], lane[1], lane[2]))
             }),
             ICmp => self.compare(instruction),
-            LandingPad => unsupported("exception handling"),
+            LandingPad => Ok(self.landing_pad()),
             _ => self.arithmetic(instruction),
         }
     }

@@ -84,6 +84,7 @@ impl FunctionLowerer<'_> {
         let number = match name {
             "is.constant" => Some(call.operand(0).is_int().into()),
             "objectsize" => Some(object_size(self.module.layout, call)),
+            "eh.typeid.for" => Some(self.type_number(call.operand(0)).into()),
             "invariant.start" | "returnaddress" => Some(0),
             "flt.rounds" | "get.rounding" | "allow.runtime.check" | "allow.ubsan.check" => Some(1),
             _ => None,

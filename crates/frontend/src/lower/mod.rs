@@ -22,6 +22,7 @@ mod promote;
 mod shape;
 mod source_types;
 mod undefined;
+mod unwinding;
 mod vector;
 
 use cranelift_entity::PrimaryMap;
@@ -30,9 +31,11 @@ use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result};
 use crate::input::architecture;
+use crate::language::source_name;
 use crate::llvm::{self, Context, Layout, Metadata, Module, Value};
 use crate::load::encode;
 use crate::parameters::CALLER;
+use crate::standard;
 use crate::unit::{Contents, Definition, Item, Kind, Linkage, Unit, item_of};
 pub use call::is_opaque_assembly;
 use locations::{Files, Locations};
@@ -50,6 +53,8 @@ fn unsupported<T>(what: impl Into<String>) -> Lowering<T> {
     Err(Unsupported(what.into()))
 }
 
+type NewItem = (String, Kind, Linkage, Option<Definition>);
+
 struct ModuleLowerer {
     context: Context,
     layout: Layout,
@@ -59,8 +64,12 @@ struct ModuleLowerer {
     sanitize: bool,
     /// The index of each of the module's symbols among the unit's items.
     indices: FxHashMap<Value, usize>,
-    /// The C functions that intrinsics turned into. As items, they follow the module's symbols.
-    library_calls: Vec<(String, Vec<Type>)>,
+    /// The items that lowering has made. They follow the module's symbols.
+    added: Vec<NewItem>,
+    /// Among those, the functions of the C runtime and the unwinder's tables.
+    library_calls: FxHashMap<String, usize>,
+    tables: FxHashMap<unwinding::Table, usize>,
+    standard_variables: standard::Variables,
     files: Files,
     types: TypeReader,
     warnings: Vec<String>,
@@ -78,7 +87,10 @@ pub fn lower(module: Module, owner: Owner, sanitize: bool) -> Result<(Vec<u8>, V
         owner,
         sanitize,
         indices: symbols.iter().copied().zip(0..).collect(),
-        library_calls: Vec::new(),
+        added: Vec::new(),
+        library_calls: FxHashMap::default(),
+        tables: FxHashMap::default(),
+        standard_variables: standard::Variables::default(),
         files: Files::default(),
         types: TypeReader::new(module.context(), module.layout().pointer_size().into()),
         warnings: Vec::new(),
@@ -88,16 +100,13 @@ pub fn lower(module: Module, owner: Owner, sanitize: bool) -> Result<(Vec<u8>, V
         let (kind, definition) = lowerer.item(symbol);
         items.push((symbol.name(), kind, linkage(symbol), definition));
     }
-    for (name, results) in std::mem::take(&mut lowerer.library_calls) {
-        let definition = lowerer.bodiless(name.clone(), results);
-        items.push((name, Kind::Function, Linkage::Imported, Some(definition)));
-    }
-
+    items.append(&mut lowerer.added);
     let list = |name: &str| match lists.iter().find(|list| list.name() == name) {
         Some(&list) => lowerer.by_priority(list),
         None => Vec::new(),
     };
-    let constructors = list("llvm.global_ctors");
+    let mut constructors = lowerer.in_init_array(module);
+    constructors.extend(list("llvm.global_ctors"));
     let destructors = list("llvm.global_dtors").into_iter().rev().collect();
     let (types, renumber) = lowerer.types.finish();
     let encoded: Vec<Vec<u8>> = (items.iter_mut())
@@ -208,8 +217,8 @@ impl ModuleLowerer {
         }
     }
 
-    fn source_type(&mut self, described: Option<Metadata>) -> Option<TypeId> {
-        let described = described.filter(|_| self.owner == Owner::User)?;
+    fn source_type(&mut self, described: Option<Metadata>, owner: Owner) -> Option<TypeId> {
+        let described = described.filter(|_| owner == Owner::User)?;
         self.types.type_of(&described.describe(self.context))
     }
 
@@ -222,24 +231,23 @@ impl ModuleLowerer {
                 subprogram.subprogram_line(),
             )
         });
-        let mut name = function.name();
-        let body = (!function.is_declaration()).then(|| {
-            // Linkers and optimisers tell copies apart by suffixes, which C names cannot have.
-            name.truncate(name.find('.').filter(|&dot| dot > 0).unwrap_or(name.len()));
-            function::lower_body(self, &mut locations, function, location)
-        });
+        let symbol = function.name();
+        let owner = match self.owner {
+            _ if symbol.starts_with(CALLER) => Owner::Runtime,
+            Owner::User if standard::has_function(function) => Owner::Standard,
+            owner => owner,
+        };
+        let body = (!function.is_declaration())
+            .then(|| function::lower_body(self, &mut locations, function, location, owner));
         let results = self
             .scalar_types(function.value_type().return_type())
             .unwrap_or_default();
         let function = Function {
-            name,
-            symbol: function.name(),
+            name: source_name(&symbol),
+            symbol,
             exported: !function.linkage().is_local(),
-            ty: self.source_type(function.subprogram()),
-            owner: match function.name().starts_with(CALLER) {
-                true => Owner::Runtime,
-                false => self.owner,
-            },
+            ty: self.source_type(function.subprogram(), owner),
+            owner,
             location,
             results,
             body,
@@ -256,6 +264,7 @@ impl ModuleLowerer {
         let name = match described.and_then(|d| d.variable_name(self.context)) {
             Some(name) => name,
             None if variable.linkage() == llvm::Linkage::PRIVATE => String::new(),
+            None if variable.name().starts_with("_Z") => source_name(&variable.name()),
             None => variable.name(),
         };
         let ty = variable.value_type();
@@ -275,12 +284,16 @@ impl ModuleLowerer {
             };
             initialiser.map_err(warn).ok()
         });
+        let owner = match self.owner {
+            Owner::User if self.standard_variables.has(variable) => Owner::Standard,
+            owner => owner,
+        };
         let global = Global {
             name,
             symbol: variable.name(),
             exported: !variable.linkage().is_local(),
-            ty: self.source_type(described),
-            owner: self.owner,
+            ty: self.source_type(described, owner),
+            owner,
             location: described.and_then(|d| {
                 locations.line(&mut self.files, d.variable_file(), d.variable_line())
             }),
@@ -313,13 +326,41 @@ impl ModuleLowerer {
         functions.into_iter().map(|(_, item)| item).collect()
     }
 
+    /// The functions whose addresses the program puts in that section, as Rust's library does.
+    fn in_init_array(&self, module: Module) -> Vec<usize> {
+        let mut entries = Vec::from_iter(
+            module
+                .variables()
+                .filter(|it| it.section().starts_with(".init_array")),
+        );
+        // A suffix is a priority, and comes before none.
+        entries.sort_by_key(|it| (it.section() == ".init_array", it.section()));
+        let contents = entries
+            .into_iter()
+            .filter_map(|it| self.initialiser(it.initialiser()?).ok());
+        contents
+            .flat_map(|it| it.relocations)
+            .map(|it| item_of(it.symbol))
+            .collect()
+    }
+
+    fn add_item(&mut self, item: NewItem) -> usize {
+        self.added.push(item);
+        self.indices.len() + self.added.len() - 1
+    }
+
     /// The item for a function of the C library.
-    fn library_function(&mut self, name: String, results: &[Type]) -> usize {
-        let known = self.library_calls.iter().position(|call| call.0 == name);
-        let position = known.unwrap_or_else(|| {
-            self.library_calls.push((name, results.to_vec()));
-            self.library_calls.len() - 1
-        });
-        self.indices.len() + position
+    fn library_function(&mut self, name: &str, results: &[Type]) -> usize {
+        self.library_calls.get(name).copied().unwrap_or_else(|| {
+            let definition = self.bodiless(name.into(), results.into());
+            let item = self.add_item((
+                name.into(),
+                Kind::Function,
+                Linkage::Imported,
+                Some(definition),
+            ));
+            self.library_calls.insert(name.into(), item);
+            item
+        })
     }
 }

@@ -63,7 +63,10 @@ impl TypeReader {
         let list = described.node("elements");
         (list.into_iter())
             .flat_map(|list| list.elements(self.context))
-            .filter_map(|element| Some(element?.describe(self.context)))
+            .flatten()
+            // A class lists its methods too.
+            .filter(|element| !element.is_function())
+            .map(|element| element.describe(self.context))
             .collect()
     }
 
@@ -78,9 +81,15 @@ impl TypeReader {
                 self.types[id].size = self.pointer_size;
                 TypeKind::Pointer(self.type_of(described))
             }
+            (_, Some("DW_TAG_reference_type" | "DW_TAG_rvalue_reference_type")) => {
+                (self.types[id].size, self.types[id].name) = (self.pointer_size, "&".into());
+                TypeKind::Pointer(self.type_of(described))
+            }
             (_, Some("DW_TAG_typedef")) => TypeKind::Typedef(self.type_of(described)),
             (_, Some("DW_TAG_const_type")) => TypeKind::Const(self.type_of(described)),
-            (_, Some("DW_TAG_structure_type")) => TypeKind::Struct(self.members(described)),
+            (_, Some("DW_TAG_structure_type" | "DW_TAG_class_type")) => {
+                TypeKind::Struct(self.members(described))
+            }
             (_, Some("DW_TAG_union_type")) => TypeKind::Union(self.members(described)),
             (_, Some("DW_TAG_array_type")) => self.array(id, described),
             (_, Some("DW_TAG_enumeration_type")) => TypeKind::Enum {
@@ -130,7 +139,14 @@ impl TypeReader {
 
     fn members(&mut self, described: &Description) -> Vec<Member> {
         (self.elements(described).iter())
-            .filter(|member| member.field("tag") == Some("DW_TAG_member"))
+            // A base class is like an anonymous member.
+            .filter(|member| {
+                matches!(
+                    member.field("tag"),
+                    Some("DW_TAG_member" | "DW_TAG_inheritance")
+                )
+            })
+            .filter(|member| !member.has_flag("StaticMember") && !member.has_flag("Virtual"))
             .map(|member| Member {
                 name: member.name(),
                 ty: self.type_of(member),

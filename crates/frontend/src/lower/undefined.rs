@@ -9,7 +9,9 @@ use lodestone_ir::{Checks, Trap};
 use super::function::FunctionLowerer;
 use super::promote::private_scalars;
 use super::{Lowering, unsupported};
+use crate::language::is_rust;
 use crate::llvm::{Module, Opcode, TypeKind, Value};
+use crate::standard;
 
 /// How many operations a result is followed through.
 const DEPTH: u32 = 6;
@@ -17,9 +19,10 @@ const DEPTH: u32 = 6;
 /// Marks an optimised function whose values we moved to stack slots, as if it were unoptimised.
 pub const DEMOTED: &str = "lodestone-demoted";
 
-/// Errs towards yes, which loses checks but invents no bug.
+/// Errs towards yes, which loses checks but invents no bug. Rust counts too: it has none of C's rules, and
+/// its compiler adds the checks for its own.
 pub fn is_optimised(function: Value) -> bool {
-    if function.has_mark(DEMOTED) {
+    if function.has_mark(DEMOTED) || standard::has_function(function) || is_rust(function) {
         return true;
     }
     if function.has_attribute("optnone") || private_scalars(function).next().is_some() {
@@ -48,9 +51,11 @@ pub fn mark_unoptimised(module: Module) {
         return;
     }
     let conflicting = ["alwaysinline", "minsize", "optsize", "optdebug"];
-    for function in
-        defined().filter(|&f| is_optimised(f) && !conflicting.iter().any(|a| f.has_attribute(a)))
-    {
+    for function in defined().filter(|&f| {
+        is_optimised(f)
+            && !standard::has_function(f)
+            && !conflicting.iter().any(|a| f.has_attribute(a))
+    }) {
         function.add_attribute("noinline");
         function.add_attribute("optnone");
     }

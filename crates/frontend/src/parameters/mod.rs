@@ -2,12 +2,15 @@
 //!
 //! That caller is part of the program's bitcode, so a native replay runs the very same code.
 
+mod rust;
 mod values;
 
 use lodestone_ir::{SourceTypes, TypeId, TypeKind};
+use rustc_hash::FxHashSet;
 
 use crate::error::{Error, Result};
-use crate::llvm::{self, Module, Opcode, Value};
+use crate::language::is_rust;
+use crate::llvm::{self, Context, Description, Module, Opcode, Value};
 use crate::lower::TypeReader;
 pub use values::largest_parameter;
 use values::{Field, Maker};
@@ -31,7 +34,9 @@ pub fn add_caller(module: Module, entry: &str, longest: u32) -> Result<Vec<Strin
     let described = function
         .subprogram()
         .map(|it| it.describe(module.context()));
-    let mut ty = described.and_then(|described| reader.type_of(&described));
+    let mut ty = described
+        .as_ref()
+        .and_then(|described| reader.type_of(described));
     let (types, renumber) = reader.finish();
     renumber(&mut ty);
     let refuse = |cause: String| {
@@ -55,8 +60,15 @@ pub fn add_caller(module: Module, entry: &str, longest: u32) -> Result<Vec<Strin
             .get(1)
             .is_some_and(|&second| is_pointer(second) && !is_pointer(registers[0])),
     };
-    if function.parameters().next().is_none() || is_like_main {
+    // What a Rust function leaves in the register of a result is no exit status.
+    if !is_rust(function) && (function.parameters().next().is_none() || is_like_main) {
         return Ok(Vec::new());
+    } else if let Some(class) =
+        described.and_then(|it| constructed_parameter(module.context(), &it))
+    {
+        return Err(refuse(format!(
+            "it needs a `{class}`, which only a constructor can make"
+        )));
     } else if function.value_type().is_variadic() {
         return Err(refuse("it takes a variable number of them".into()));
     }
@@ -69,6 +81,13 @@ pub fn add_caller(module: Module, entry: &str, longest: u32) -> Result<Vec<Strin
     let mut arguments =
         Vec::from_iter(result.map(|(ty, pointer)| maker.room_for_result(ty, pointer.ty())));
     match fields {
+        _ if is_rust(function) => {
+            let parameters =
+                named_parameters(module, function, signature.map_or(&[], |it| &it.parameters));
+            arguments.extend(
+                rust::arguments(&mut maker, &types, parameters, &registers).map_err(refuse)?,
+            );
+        }
         Some(fields) => {
             let (fields, registers): (Vec<_>, Vec<_>) = fields.map_err(refuse)?.into_iter().unzip();
             let homes = maker.parameters(&fields).map_err(refuse)?;
@@ -115,12 +134,10 @@ fn fields<'r>(
     parameters: &[Option<TypeId>],
     mut registers: &'r [Value],
 ) -> Result<Vec<(Field, &'r [Value])>, String> {
-    let (layout, names) = (module.layout(), names(module, function));
+    let layout = module.layout();
     let word = u64::from(layout.pointer_size());
     let mut fields = Vec::new();
-    for (position, &ty) in (1..).zip(parameters) {
-        let name = (names.iter().find(|(at, _)| *at == position))
-            .map_or(format!("parameter{position}"), |(_, name)| name.clone());
+    for (name, ty) in named_parameters(module, function, parameters) {
         let size = types.resolve(ty).map_or(0, |ty| types[ty].size);
         let (mut count, mut passed) = (0, 0);
         while passed < size {
@@ -156,6 +173,48 @@ fn fields<'r>(
         [] => Ok(fields),
         _ => Err("its calling convention is not known".into()),
     }
+}
+
+fn named_parameters(
+    module: Module,
+    function: Value,
+    types: &[Option<TypeId>],
+) -> Vec<(String, Option<TypeId>)> {
+    let names = names(module, function);
+    let name = |position| {
+        let found = names.iter().find(|(at, _)| *at == position);
+        found.map_or(format!("parameter{position}"), |(_, name)| name.clone())
+    };
+    (1..)
+        .zip(types)
+        .map(|(position, &ty)| (name(position), ty))
+        .collect()
+}
+
+/// The name of a C++ class with a constructor, if a function's parameters lead to one.
+fn constructed_parameter(context: Context, function: &Description) -> Option<String> {
+    let list = |it: &Description, name| {
+        it.node(name)
+            .map_or(Vec::new(), |list| list.elements(context))
+    };
+    let signature = function.node("type")?.describe(context);
+    let mut waiting = Vec::from_iter(list(&signature, "types").into_iter().skip(1).flatten());
+    let mut seen = FxHashSet::default();
+    while let Some(node) = waiting.pop() {
+        if !node.is_function() && seen.insert(node) {
+            let described = node.describe(context);
+            if described.has_flag("NonTrivial") {
+                return Some(described.name());
+            }
+            waiting.extend(
+                list(&described, "elements")
+                    .into_iter()
+                    .flatten()
+                    .chain(described.node("baseType")),
+            );
+        }
+    }
+    None
 }
 
 /// The positions of the parameters that have a name, counted from one.

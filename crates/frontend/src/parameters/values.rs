@@ -159,8 +159,12 @@ impl<'t> Maker<'t> {
                 self.complete_value(&format!("{}.", field.name), field.ty, home)?;
                 continue;
             };
+            let is_reference = self
+                .resolve(field.ty)
+                .is_some_and(|ty| ty.name.starts_with('&'));
             let length = self
                 .length_of(fields, index)
+                .filter(|_| !is_reference)
                 .map(|length| (&fields[length], homes[length]));
             let repeats = self.types.resolve(pointee).map_or(0, |pointee| {
                 self.chain.iter().filter(|&&outer| outer == pointee).count()
@@ -168,7 +172,9 @@ impl<'t> Maker<'t> {
             let null = self.bytes().zero();
             let made = match repeats {
                 DEEPEST.. => Ok(None),
-                _ => self.object(&field.name, pointee, length).map(Some),
+                _ => self
+                    .object(&field.name, pointee, length, is_reference)
+                    .map(Some),
             };
             let (object, mut what) = match made {
                 Ok(Some(made)) => made,
@@ -204,7 +210,7 @@ impl<'t> Maker<'t> {
             if self.chain.len() <= 1 {
                 self.descriptions.push(format!("{}: {what}", field.name));
             }
-            if are_parameters && !field.is_unused && length.is_none() {
+            if are_parameters && !field.is_unused && length.is_none() && !is_reference {
                 let guess = self.text(&format!("`{}`, taken to be {what}", field.name));
                 self.library("__lodestone_guess", None, &[guess]);
             }
@@ -272,6 +278,7 @@ impl<'t> Maker<'t> {
         name: &str,
         pointee: Option<TypeId>,
         length: Option<(&Field, Value)>,
+        is_reference: bool,
     ) -> Made<(Value, String)> {
         let shown = self.types.declare(pointee, "");
         let element = match self.resolve(pointee) {
@@ -312,6 +319,14 @@ impl<'t> Maker<'t> {
             );
             self.array(name, pointee, count, most.max(1))
                 .map(|array| (array, what))
+        } else if is_reference && !is_record {
+            let object = self.input(name, self.word.constant(size), 0);
+            (self.complete(
+                &[member_field(format!("{name}[0]"), pointee)],
+                &[object],
+                false,
+            ))
+            .map(|()| (object, format!("one {shown}")))
         } else if element.is_some_and(|ty| ty.name == "char") && shown.starts_with("const ") {
             let home = self.input(&format!("{name}_length"), self.word.constant(4), 0);
             let length = self.load(home, 0, self.module.context().int_type(32));
@@ -457,7 +472,7 @@ impl<'t> Maker<'t> {
         self.library("__lodestone_restrict", None, &[condition]);
     }
 
-    fn library(&self, name: &str, result: Option<Ty>, arguments: &[Value]) -> Value {
+    pub fn library(&self, name: &str, result: Option<Ty>, arguments: &[Value]) -> Value {
         let declared = self
             .module
             .function(&CString::new(name).unwrap_or_default());

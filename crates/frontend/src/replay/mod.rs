@@ -11,9 +11,11 @@ use std::ffi::CString;
 
 use lodestone_ir::Predicate;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::isolate::with_llvm;
+use crate::link::is_of_cxx;
 use crate::llvm::{Builder, Context, Layout, Linkage, Module, Opcode, Ty, TypeKind, Value};
 use crate::lower::{checks, is_optimised, object_size};
 use crate::rules::{Requirements, base_of};
@@ -121,20 +123,61 @@ no:
 }
 "#;
 
-/// The result is for `toolchain.for_bitcode(bitcode)` to compile with the matching `-fsanitize`.
-pub fn instrument_for_replay(
+#[derive(Serialize, Deserialize)]
+pub struct Compiled {
+    #[serde(with = "serde_bytes")]
+    pub contents: Vec<u8>,
+    /// It is bitcode, for clang to compile with the matching `-fsanitize`, unless that cannot read it.
+    pub is_object: bool,
+    pub needs_cxx_library: bool,
+}
+
+impl Compiled {
+    pub fn file_name(&self, stem: &str) -> String {
+        format!("{stem}.{}", if self.is_object { "o" } else { "bc" })
+    }
+}
+
+/// `toolchain` is one that can read the bitcode.
+pub fn compile_for_replay(
     toolchain: &Toolchain,
     bitcode: &[u8],
     wanted: &ReplayChecks,
-) -> Result<Vec<u8>> {
-    let instrumented = with_llvm(&toolchain.for_bitcode(bitcode)?, |context| {
+) -> Result<Compiled> {
+    rewrite_for_native(toolchain, bitcode, wanted.sanitizer, |module| {
+        add_checks(module, wanted)
+    })
+}
+
+pub(crate) fn rewrite_for_native(
+    toolchain: &Toolchain,
+    bitcode: &[u8],
+    sanitizer: Sanitizer,
+    rewrite: impl FnOnce(Module) -> Result<()>,
+) -> Result<Compiled> {
+    let toolchain = toolchain.for_bitcode(bitcode)?;
+    let is_object = !toolchain.has_own_llvm();
+    with_llvm(&toolchain, |context| {
         let module = context.parse("the program", bitcode)?;
-        add_checks(module, wanted)?;
+        // glibc has those for `exit`.
+        let is_from_cxx = |name: String| is_of_cxx(&name) && !name.contains("atexit");
+        let needs_cxx_library = module
+            .symbols()
+            .any(|it| it.is_declaration() && is_from_cxx(it.name()));
+        rewrite(module)?;
         let broken = |cause| Error::Internal(format!("the code for the replay is broken: {cause}"));
         module.verify().map_err(broken)?;
-        Ok(serde_bytes::ByteBuf::from(module.to_bitcode()))
-    });
-    instrumented.map(serde_bytes::ByteBuf::into_vec)
+        let contents = match sanitizer {
+            _ if !is_object => module.to_bitcode(),
+            Sanitizer::Address | Sanitizer::None => module.to_object(c"default<O0>,asan")?,
+            Sanitizer::Memory => module.to_object(c"default<O0>,msan<eager-checks>")?,
+        };
+        Ok(Compiled {
+            contents,
+            is_object,
+            needs_cxx_library,
+        })
+    })
 }
 
 pub(crate) fn add_checks(module: Module, wanted: &ReplayChecks) -> Result<()> {
@@ -318,7 +361,7 @@ impl<'a> Instrumenter<'a> {
             Opcode::Unreachable => {
                 self.fault_if(self.context.int_type(1).all_ones(), "unreachable")
             }
-            Opcode::Call => {
+            Opcode::Call | Opcode::Invoke => {
                 let name = instruction.called_name().unwrap_or_default();
                 self.check_call_type(instruction);
                 let wanted = self.looks_for("signed-overflow") || self.wanted.absolute_value;

@@ -178,7 +178,7 @@ impl Instrumenter<'_> {
             let is_taken = |function: Value| {
                 function
                     .users()
-                    .any(|user| user.opcode() != Opcode::Call || user.callee() != function)
+                    .any(|user| !user.is_call() || user.callee() != function)
             };
             let others: Vec<Value> = (self.module.functions())
                 .filter(|it| !it.is_declaration() && it.value_type() != ty && is_taken(*it))

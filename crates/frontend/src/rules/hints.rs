@@ -1,6 +1,6 @@
 //! What only the source says: which shifts are signed, which arguments must not be null, and so on.
 //!
-//! Each C file is compiled a second time, with some of clang's own checks. Those split blocks, so that
+//! Each C or C++ file is compiled a second time, with some of clang's own checks. Those split blocks, so that
 //! code is not the one to run. But its other instructions are the same, in the same order. So each check is
 //! noted as a *hint* on the twin of the instruction that it guards, and is stored with the bitcode.
 
@@ -15,7 +15,7 @@ use crate::lower::is_optimised;
 /// are told apart by making one of them trap.
 pub const CHECKS: [&str; 4] = [
     "-fsanitize=undefined",
-    "-fno-sanitize=alignment,array-bounds,bool,builtin,enum,function,null,object-size,pointer-overflow,unreachable",
+    "-fno-sanitize=alignment,array-bounds,bool,builtin,enum,function,null,object-size,pointer-overflow,return,unreachable,vptr",
     "-fsanitize-trap=integer-divide-by-zero,shift-base",
     "-gline-tables-only",
 ];

@@ -189,7 +189,10 @@ impl Listing {
             |number: usize| self.scopes[number].map(|it| self.chains[it].contains(&block));
         let may_access = |number: usize| {
             let opcode = self.instructions[number].opcode();
-            let is_access = matches!(opcode, Opcode::Load | Opcode::Store | Opcode::Call);
+            let is_access = matches!(
+                opcode,
+                Opcode::Load | Opcode::Store | Opcode::Call | Opcode::Invoke
+            );
             is_user(number) || (is_access && is_inside(number) == Some(true))
         };
         let start = *self.numbers.get(&start)?;

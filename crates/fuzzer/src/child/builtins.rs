@@ -22,6 +22,7 @@ fn builtin(name: &str) -> Option<*const ()> {
         "memcpy" | "memmove" => memory::memmove as _,
         "memset" => memory::memset as _,
         "__lodestone_protect" => memory::protect as _,
+        "__sanitizer_annotate_contiguous_container" => memory::annotate_container as _,
         "klee_check_memory_access" => check_access as _,
         "__lodestone_accessible" => accessible as _,
         "__lodestone_lend" => lend as _,
@@ -34,6 +35,9 @@ fn builtin(name: &str) -> Option<*const ()> {
         "klee_assume" => inputs::assume as _,
 
         "longjmp" | "_longjmp" | "siglongjmp" | "__longjmp_chk" => jumps::long_jump as _,
+        "__lodestone_landing_below" => jumps::landing_below as _,
+        "__lodestone_landing_table" => jumps::landing_table as _,
+        jumps::LAND => jumps::land as _,
         "_exit" | "_Exit" => exit as _,
         "klee_silent_exit" => exclude as _,
         "abort" | "klee_abort" | "__assert_fail" | "klee_assert_fail" | "klee_report_error"

@@ -175,7 +175,7 @@ pub extern "C" fn invent_result() -> u64 {
         stop(Stop::Unsupported);
     } else if size > 0 {
         give(&mut bytes[..size as usize], || {
-            [b"result of ", function.name.as_bytes()]
+            [b"result of ", function.symbol.as_bytes()]
         });
     }
     u64::from_le_bytes(bytes)

@@ -1,8 +1,10 @@
-//! `setjmp` and `longjmp`. A `jmp_buf` holds only a number, so that the program cannot forge a jump.
+//! `setjmp`, `longjmp` and the unwinder's built-ins. A `jmp_buf` holds only a number, so that the program cannot forge a jump.
 
 use super::context::{self, Context};
 use super::{child, exchange, memory, stop};
-use crate::exchange::Stop;
+use crate::exchange::{MOST_LEVELS, Stop};
+
+pub const LAND: &str = "__lodestone_land";
 
 const MOST_POINTS: usize = 1024;
 
@@ -12,6 +14,7 @@ struct Point {
     key: (u64, u64),
     token: u32,
     stack: u64,
+    level: u64,
     context: Context,
 }
 
@@ -56,7 +59,7 @@ pub extern "C" fn prepare(buffer: u64, site: u64, frame: u64) -> *mut Context {
         (jumps.count, jumps.made) = (index + 1, jumps.made + 1);
         (point.key, point.token) = ((frame, site), jumps.made);
     }
-    point.stack = exchange().registers.stack;
+    (point.stack, point.level) = (exchange().registers.stack, exchange().registers.level);
     memory::writable(buffer, 4).copy_from_slice(&point.token.to_le_bytes());
     &raw mut point.context
 }
@@ -69,6 +72,20 @@ pub extern "C" fn long_jump(buffer: u64, value: u64) {
         stop(Stop::Fault)
     };
     memory::pop(point.stack);
+    exchange().registers.level = point.level;
     // SAFETY: if the frame has returned after all, the program has a bug, and only this child can suffer.
     unsafe { context::restore(&point.context, (value as u32).max(1).into()) }
+}
+
+pub extern "C" fn landing_below(level: u64) -> u64 {
+    level.saturating_sub(1).min(exchange().registers.level)
+}
+
+pub extern "C" fn landing_table(level: u64) -> u64 {
+    exchange().registers.tables[level as usize % MOST_LEVELS].into()
+}
+
+/// The compiled code then returns from each function, until it is at that level.
+pub extern "C" fn land(level: u64) {
+    exchange().registers.unwinds_to = level;
 }

@@ -288,3 +288,9 @@ pub extern "C" fn protect(start: u64, length: u64, is_readable: u64, is_writable
     mark(start, length, allowed as u64);
     1
 }
+
+/// A container's elements ended at `old`, and now end at `new`.
+pub extern "C" fn annotate_container(_start: u64, _end: u64, old: u64, new: u64) {
+    let is_allowed = u64::from(new > old);
+    protect(old.min(new), old.abs_diff(new), is_allowed, is_allowed);
+}

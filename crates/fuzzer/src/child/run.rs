@@ -33,6 +33,7 @@ pub fn execute(run: &mut Run, mode: Mode) {
     let registers = &mut exchange().registers;
     (registers.fuel, registers.site, registers.is_tracing) =
         (fuel, 0, (mode != Mode::Plain).into());
+    (registers.level, registers.unwinds_to) = (0, 0);
     if mode != Mode::Plain {
         let trace = &mut exchange().trace;
         trace.inputs.clear();

@@ -22,7 +22,7 @@ const NO_REGISTERS_LEFT: u64 = 176 << 32 | 48;
 /// With the one that is returned in a register.
 const MOST_RESULT_WORDS: usize = 64;
 
-fn direct_callee(call: &Call) -> Option<FunctionId> {
+pub fn direct_callee(call: &Call) -> Option<FunctionId> {
     match call.callee {
         Operand::Constant(Constant::Address {
             symbol: Symbol::Function(id),
@@ -215,9 +215,10 @@ impl Function<'_> {
 
     /// For the built-ins that are too frequent for a call, or that depend on their caller.
     fn inline_builtin(&mut self, callee: &ir::Function, words: &[Value]) -> Option<Value> {
-        let caller = self.target.image.program.functions[self.id].name.as_str();
+        let caller = &self.target.image.program.functions[self.id];
         let may_fail = self.target.world.malloc_may_fail
-            && (self.is_users || ["strdup", "strndup"].contains(&caller));
+            && (caller.owner != ir::Owner::Runtime
+                || ["strdup", "strndup"].contains(&caller.name.as_str()));
         match (callee.name.as_str(), words) {
             ("__lodestone_select", &[condition, then, otherwise]) => {
                 Some(self.builder.ins().select(condition, then, otherwise))
@@ -256,7 +257,11 @@ impl Function<'_> {
             .any(|part| name.contains(part));
         let types = Vec::from_iter(call.arguments.iter().map(|it| it.ty));
         let length = match types[..] {
-            _ if !(self.is_users && compares) => return,
+            _ if !compares
+                || self.target.image.program.functions[self.id].owner == ir::Owner::Runtime =>
+            {
+                return;
+            }
             [Type::Pointer, Type::Pointer, Type::Int(..=64)] => words[2],
             [Type::Pointer, Type::Pointer] => self.word(u64::MAX),
             _ => return,

@@ -36,19 +36,24 @@ impl Function<'_> {
             self.rooms.clear();
             self.emit_instructions(block, edge);
             let outcomes = self.emit_terminator(block, edge);
-            for (way, outcome) in block.terminator.edges().zip(0..) {
-                if let Some(&block) = outcomes.get(outcome) {
-                    self.builder.seal_block(block);
-                    self.builder.switch_to_block(block);
-                    self.count(edge + outcome as u32);
-                }
+            let follow = |this: &mut Self, way: &Edge| {
                 if way.target <= id {
-                    self.take_fuel(ends[id.index() + 1] - ends[way.target.index()]);
+                    this.take_fuel(ends[id.index() + 1] - ends[way.target.index()]);
                 }
-                self.follow(way);
+                this.follow(way);
+            };
+            if let Some(way) = block.terminator.fall_through() {
+                follow(self, way);
+            }
+            for ((way, block), edge) in block.terminator.outcomes().zip(outcomes).zip(edge..) {
+                self.builder.seal_block(block);
+                self.builder.switch_to_block(block);
+                self.count(edge);
+                follow(self, way);
             }
             edge += branches::outcomes(block);
         }
+        self.emit_unwinding_exit();
     }
 
     fn block(&mut self, id: BlockId) -> clif::Block {
@@ -57,6 +62,8 @@ impl Function<'_> {
 
     fn emit_instructions(&mut self, block: &Block, first_edge: u32) {
         let comparison = branches::comparison(self.body, block);
+        let last_call =
+            (block.instructions.iter()).rposition(|it| matches!(it.operation, Operation::Call(_)));
         for (position, instruction) in block.instructions.iter().enumerate() {
             if let Operation::Compare {
                 width, lhs, rhs, ..
@@ -65,16 +72,24 @@ impl Function<'_> {
             {
                 self.note_operands(first_edge, &[lhs, rhs], *width);
             }
-            self.emit_operation(&instruction.operation);
+            match (&instruction.operation, &block.terminator) {
+                (Operation::Call(call), Terminator::Invoke { table, .. })
+                    if last_call == Some(position) =>
+                {
+                    self.invoke(call, table)
+                }
+                (operation, _) => self.emit_operation(operation),
+            }
         }
     }
 
-    /// Gives an empty block for each edge, unless there is just a jump.
+    /// Gives an empty block for each outcome.
     fn emit_terminator(&mut self, block: &Block, first_edge: u32) -> Vec<clif::Block> {
         let outcomes =
             Vec::from_iter((0..branches::outcomes(block)).map(|_| self.builder.create_block()));
         match &block.terminator {
             Terminator::Jump(_) => {}
+            Terminator::Invoke { .. } => self.end_invoke(outcomes[0]),
             Terminator::Branch { condition, .. } => {
                 let condition = self.read(condition, 1);
                 (self.builder.ins()).brif(condition, outcomes[0], &[], outcomes[1], &[]);

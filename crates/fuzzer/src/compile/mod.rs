@@ -13,6 +13,7 @@ mod floats;
 mod frame;
 mod integers;
 mod memory;
+mod unwinding;
 mod values;
 
 use cranelift_codegen::Context;
@@ -104,6 +105,7 @@ impl Compiler {
             blocks: SecondaryMap::new(),
             signatures: FxHashMap::default(),
             frame: Frame::default(),
+            unwinding_exit: None,
             sites: 0,
         };
         function.emit_body();
@@ -138,6 +140,8 @@ struct Function<'a> {
     /// By their number of words.
     signatures: FxHashMap<usize, clif::SigRef>,
     frame: Frame,
+    /// The block that returns on an exception's behalf.
+    unwinding_exit: Option<clif::Block>,
     /// How many places have taken a number.
     sites: u64,
 }
@@ -232,7 +236,7 @@ impl Function<'_> {
                 may_overlap,
             } => self.copy_memory(to, from, length, *may_overlap),
             FillMemory { to, byte, length } => self.fill_memory(to, byte, length),
-            Call(call) => self.call(call),
+            Call(call) => self.call_and_pass_on(call),
             StackSave { dst } => self.save_stack(*dst),
             StackRestore { mark } => self.restore_stack(mark),
             VaStart { list } => self.start_arguments(list),

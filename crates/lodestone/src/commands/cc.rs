@@ -1,9 +1,9 @@
-//! `lodestone cc`: a C compiler whose objects and executables are also inputs.
+//! `lodestone cc` and `lodestone c++`: compilers whose objects and executables are also inputs.
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use lodestone_frontend::Toolchain;
+use lodestone_frontend::{Language, Toolchain};
 use lodestone_native::LIBRARY;
 
 use crate::failure::{Failure, Result};
@@ -19,8 +19,8 @@ pub struct Arguments {
     words: Vec<OsString>,
 }
 
-pub fn execute(Arguments { words }: Arguments) -> Result<ExitCode> {
-    let status = lodestone_frontend::cc(&Toolchain::find(None)?, &words, LIBRARY)?;
+pub fn execute(Arguments { words }: Arguments, driver: Language) -> Result<ExitCode> {
+    let status = lodestone_frontend::cc(&Toolchain::find(None)?, driver, &words, LIBRARY)?;
     let code = status.code().and_then(|code| u8::try_from(code).ok());
     code.map(ExitCode::from)
         .ok_or_else(|| Failure::internal(format!("clang stopped with {status}")))

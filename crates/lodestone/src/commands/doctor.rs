@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use lodestone_device::binary::Cpu;
-use lodestone_frontend::{Toolchain, include_dir, musl_archive};
+use lodestone_frontend::{Archive, Toolchain, describe_rust, include_dir};
 
 use crate::console;
 use crate::failure::{Failure, Result};
@@ -34,6 +34,10 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
     if let Ok(toolchain) = &toolchain {
         usable &= report("libLLVM", located(toolchain.loadable_library()));
         report("AddressSanitizer", address_sanitizer(toolchain));
+        report(
+            "rustc",
+            describe_rust(toolchain).map_err(|error| error.to_string()),
+        );
         report("lld", located(lodestone_device::linker(toolchain)));
     }
     let sandbox = lodestone_native::sandbox_availability()
@@ -46,15 +50,25 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         "z3",
         located(lodestone_runner::z3().map(|(path, _)| path).ok_or(no_z3)),
     );
-    let no_musl = "rarer C functions, such as regcomp, are unknown. Run `scripts/install-musl` in Lodestone's sources";
-    report(
-        "musl",
-        located(
-            musl_archive(ARCH)
-                .filter(|path| path.is_file())
-                .ok_or(no_musl),
+    for (archive, need) in [
+        (
+            Archive::Musl,
+            "rarer C functions, such as regcomp, are unknown",
         ),
-    );
+        (Archive::Libstdcxx, "C++ programs need it"),
+    ] {
+        let name = archive.name();
+        let advice = format!("{need}. Run `scripts/install-{name}` in Lodestone's sources");
+        report(
+            name,
+            located(
+                archive
+                    .path(ARCH)
+                    .filter(|path| path.is_file())
+                    .ok_or(advice),
+            ),
+        );
+    }
     report("RV32IM libgcc", located(lodestone_device::libgcc()));
     report(
         "QEMU for ARM",

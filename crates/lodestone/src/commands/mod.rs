@@ -19,10 +19,11 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
+use lodestone_frontend::Language;
 
 use crate::failure::Result;
 
-/// A symbolic executor for C that finds bugs and writes tests.
+/// A symbolic executor for C, C++ and Rust that finds bugs and writes tests.
 #[derive(Parser)]
 #[command(name = "lodestone", version)]
 pub enum Command {
@@ -51,6 +52,9 @@ pub enum Command {
     Klee(klee::Arguments),
     /// Compile C into objects and executables that are also inputs: make CC="lodestone cc"
     Cc(cc::Arguments),
+    /// The same for C++: make CXX="lodestone c++"
+    #[command(name = "c++")]
+    Cxx(cc::Arguments),
     /// Say which tools were found, and how to get the missing ones
     Doctor(doctor::Arguments),
     /// Print the script that completes commands and options in a shell
@@ -75,7 +79,8 @@ pub fn execute() -> Result<ExitCode> {
 impl Command {
     pub fn execute(self) -> Result<ExitCode> {
         match self {
-            Command::Cc(arguments) => cc::execute(arguments),
+            Command::Cc(arguments) => cc::execute(arguments, Language::C),
+            Command::Cxx(arguments) => cc::execute(arguments, Language::Cxx),
             Command::Completions(arguments) => packaging::completions(arguments),
             Command::Man(arguments) => packaging::man(arguments),
             Command::Cover(arguments) => cover::execute(*arguments),

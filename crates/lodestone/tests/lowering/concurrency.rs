@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use lodestone_frontend::{Request, Toolchain, load};
-use lodestone_ir::{AccessMode, MemoryOrder, Operation};
+use lodestone_ir::{AccessMode, Block, MemoryOrder, Operation, Terminator};
 
 use crate::Scratch;
 
@@ -36,13 +36,13 @@ fn atomics_thread_locals_and_unwind_edges_are_kept() {
         let thread_locals = program.globals.values().filter(|it| it.thread_local);
         assert_eq!(Vec::from_iter(thread_locals.map(|it| &it.name)), ["own"]);
 
-        let (mut modes, mut fences, mut landings) = (Vec::new(), Vec::new(), 0);
+        let (mut modes, mut fences) = (Vec::new(), Vec::new());
         let blocks = program.user_body(program.entry).unwrap().blocks.values();
-        for instruction in blocks.flat_map(|block| &block.instructions) {
+        for instruction in blocks.clone().flat_map(|block| &block.instructions) {
             match &instruction.operation {
                 Operation::Load { mode, .. } | Operation::Store { mode, .. } => modes.push(*mode),
                 Operation::Fence(order) => fences.push(*order),
-                Operation::Call(call) => landings += usize::from(call.unwind.is_some()),
+
                 _ => {}
             }
         }
@@ -56,6 +56,7 @@ fn atomics_thread_locals_and_unwind_edges_are_kept() {
         ];
         assert_eq!(modes, expected, "{clang}");
         assert_eq!(fences, [MemoryOrder::Acquire], "{clang}");
-        assert!(landings > 0, "{clang}");
+        let lands = |block: &Block| matches!(block.terminator, Terminator::Invoke { .. });
+        assert!(blocks.clone().any(lands), "{clang}");
     }
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use crate::scaffold::HARNESS_H;
 use lodestone_cases::{Folder, Start};
+use lodestone_frontend::Compiled;
 
 use super::{RUNTIME, Subject};
 use crate::build::check_target;
@@ -29,6 +30,7 @@ pub fn harness_files(path: &Path, tools: &Tools) -> Result<Vec<(String, Vec<u8>)
         return Ok(Vec::new());
     }
     let subject = Subject::load(&folder, tools)?;
+    let bodies = subject.bodies(&markers, &cases, false)?;
     let mut scaffold = subject.scaffold();
     let mut files = BTreeMap::<String, String>::new();
     for (number, (name, case)) in (1..).zip(&cases) {
@@ -41,7 +43,7 @@ pub fn harness_files(path: &Path, tools: &Tools) -> Result<Vec<(String, Vec<u8>)
                 .take(200)
                 .collect();
             let file = files.entry(format!("test_{stem}.c"));
-            let source = file.or_insert_with_key(|file| opening(&subject, file));
+            let source = file.or_insert_with_key(|file| opening(&subject, &bodies, file));
             *source += &format!(
                 "\n{}",
                 subject.source_of(&mut scaffold, number, name, case)?
@@ -62,24 +64,29 @@ pub fn harness_files(path: &Path, tools: &Tools) -> Result<Vec<(String, Vec<u8>)
     files.insert("runtime.c".into(), runtime.concat());
     files.insert("harness.h".into(), HARNESS_H.into());
     files.insert("program.h".into(), scaffold.header());
-    let bodies = subject.bodies(&markers, &cases, false)?;
 
     let sources = files
         .into_iter()
         .map(|(name, text)| (name, text.into_bytes()));
-    let all = sources.chain([("bodies.bc".into(), bodies)]);
+    let all = sources.chain([(bodies.file_name("bodies"), bodies.contents)]);
     Ok(all
         .map(|(name, contents)| (format!("{HARNESS_FOLDER}/{name}"), contents))
         .collect())
 }
 
-fn opening(subject: &Subject, file: &str) -> String {
+fn opening(subject: &Subject, bodies: &Compiled, file: &str) -> String {
     let is_narrow = subject.program().target.pointer_bits == 32;
     format!(
         "/* Replay cases from `lodestone cover`. To run them:\n \
-         *   clang-{}{} -g -fsanitize=address {file} runtime.c bodies.bc -lm -o test && ./test\n \
+         *   clang-{}{} -g -fsanitize=address {file} runtime.c {}{} -lm -o test && ./test\n \
          */\n#include \"program.h\"\n",
         subject.toolchain.version(),
         if is_narrow { " -m32" } else { "" },
+        bodies.file_name("bodies"),
+        if bodies.needs_cxx_library {
+            " -lstdc++"
+        } else {
+            ""
+        },
     )
 }

@@ -83,10 +83,9 @@ fn build_server(
         scratch,
     )?;
     let mut scaffold = subject.scaffold();
-    let mut commands = vec![
-        build.compiler(&["bodies.bc"]),
-        build.compiler(&["runtime.c"]),
-    ];
+    let bodies = subject.bodies(markers, cases, true)?;
+    let mut commands = Vec::from_iter((!bodies.is_object).then(|| build.compiler(&["bodies.bc"])));
+    commands.push(build.compiler(&["runtime.c"]));
     let mut objects = vec!["runtime.o".to_owned(), "bodies.o".to_owned()];
     for (batch, cases) in cases.chunks(BATCH).enumerate() {
         let mut source = String::from("#include \"program.h\"\n");
@@ -109,13 +108,17 @@ fn build_server(
     build.write("runtime.c", runtime.concat().as_bytes())?;
     build.write("harness.h", HARNESS_H.as_bytes())?;
     build.write("program.h", scaffold.header().as_bytes())?;
-    build.write("bodies.bc", &subject.bodies(markers, cases, true)?)?;
+    build.write(&bodies.file_name("bodies"), &bodies.contents)?;
 
     let queue = std::sync::Mutex::new(commands.into_iter());
     let next = || queue.lock().expect("a panic ends the process").next();
     let work = || std::iter::from_fn(next).try_for_each(|mut command| build.run(&mut command));
     in_parallel(settings.jobs.get(), work)?;
     Ok(Builds::Servers(
-        [(Sanitizer::Address, build.link(&objects)?)].into(),
+        [(
+            Sanitizer::Address,
+            build.link(&objects, build::link_options(&bodies))?,
+        )]
+        .into(),
     ))
 }

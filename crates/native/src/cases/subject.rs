@@ -7,7 +7,7 @@ use lodestone_cases::{
     Case, Error, Failures, Folder, Manifest, Markers, Start, UnknownFunction, end_of, is_ending,
     is_exit, is_pure,
 };
-use lodestone_frontend::{Bodies, LibraryFunction, Loaded, Request, Role, Toolchain};
+use lodestone_frontend::{Bodies, Compiled, LibraryFunction, Loaded, Request, Role, Toolchain};
 use lodestone_ir::Owner;
 
 use crate::error::Result;
@@ -85,7 +85,7 @@ impl<'a> Subject<'a> {
         markers: &Markers,
         cases: &[(String, Case)],
         is_served: bool,
-    ) -> Result<Vec<u8>> {
+    ) -> Result<Compiled> {
         let mut manifest = self.manifest();
         manifest.look_for(manifest.looked_for_in_cases());
         let mut plan = Bodies {

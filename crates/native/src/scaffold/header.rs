@@ -77,7 +77,7 @@ impl Scaffold<'_> {
             None => format!("char {name}[]"),
         };
         let binding = match global.owner {
-            Owner::User => "PROGRAM",
+            Owner::User | Owner::Standard => "PROGRAM",
             Owner::Runtime => "LIBRARY",
         };
         let declaration = format!(

@@ -2,7 +2,7 @@
 
 use lodestone_cases::{Bug, BugKind, Guess, ObjectKind, ObjectReport};
 use lodestone_exec::code::Site;
-use lodestone_exec::memory::{Object, Source};
+use lodestone_exec::memory::{Allocator, Object, Source};
 use lodestone_exec::value::{Origin, Segment, Value, sign_extend};
 use lodestone_exec::{Access, AccessKind, Fault, Machine, State};
 use lodestone_ir::{Folded, Operation, OverflowOp, Rule};
@@ -57,7 +57,7 @@ impl Example<'_, '_> {
                 message.clone()
             }
             Fault::Library { text, numbers, .. } => {
-                let mut parts = text.split('%');
+                let mut parts = text.splitn(numbers.len() + 1, '%');
                 let mut message = parts.next().unwrap_or_default().to_owned();
                 for (part, &number) in parts.zip(numbers) {
                     message += &self.evaluate(number).bits().unwrap_or_default().to_string();
@@ -99,14 +99,39 @@ impl Example<'_, '_> {
             }
             &Fault::Protected(kind, access) => {
                 bug.object = self.object_report(access.pointer.origin());
-                let allowed = match kind {
-                    BugKind::ReadOnlyWrite => "may only be read",
-                    _ => "may not be accessed",
+                let object = self.state.memory.get(access.pointer.origin());
+                let why = match (kind, object.map(|object| object.allocator)) {
+                    (BugKind::ReadOnlyWrite, _) => "which may only be read there",
+                    (_, Some(Allocator::New)) => {
+                        "in a container's capacity but past its last element"
+                    }
+                    _ => "which may not be accessed there",
                 };
                 format!(
-                    "{}, which {allowed} there",
+                    "{}, {why}",
                     self.describe_access(BugKind::OutOfBounds, access)
                 )
+            }
+            &Fault::MismatchedFree {
+                block,
+                allocating,
+                freeing,
+                stated_size,
+            } => {
+                bug.object = self.object_report(block);
+                let size = bug.object.as_ref().and_then(|object| object.size);
+                match stated_size {
+                    Some(stated) => format!(
+                        "an object of {} is deleted as one of {}",
+                        bytes(size.unwrap_or_default()),
+                        bytes(self.unsigned(stated))
+                    ),
+                    None => format!(
+                        "a block from `{}` is given to `{}`",
+                        allocator_names(allocating)[0],
+                        allocator_names(freeing)[1]
+                    ),
+                }
             }
             &Fault::Overlap([to, from, length]) => {
                 bug.object = self.object_report(to.origin());
@@ -332,6 +357,15 @@ impl Example<'_, '_> {
             }
         }
         Some(report)
+    }
+}
+
+/// What the source calls to allocate, and to free.
+fn allocator_names(allocator: Allocator) -> [&'static str; 2] {
+    match allocator {
+        Allocator::Malloc => ["malloc", "free"],
+        Allocator::New => ["new", "delete"],
+        Allocator::NewArray => ["new[]", "delete[]"],
     }
 }
 

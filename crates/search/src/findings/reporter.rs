@@ -388,8 +388,32 @@ impl<'p> Reporter<'p> {
         ending: cases::Ending,
     ) {
         machine.spend(WORK_PER_TEST);
-        let draft = self.draft(machine, state, model, ending);
+        let mut draft = self.draft(machine, state, model, ending);
+        if !state.is_concrete() {
+            draft = self.with_own_message(machine, draft);
+        }
         self.send_test(draft, self.path_number(state));
+    }
+
+    /// A program formats the message of a panic or an exception only on given inputs, since a symbolic one
+    /// would fork at every digit.
+    fn with_own_message(&self, machine: &mut Machine<'p>, draft: Draft) -> Draft {
+        let kind = draft.test.ending.bug().map(|bug| bug.kind);
+        if !matches!(kind, Some(BugKind::Panic | BugKind::UncaughtException)) {
+            return draft;
+        }
+        let mut concrete = self.session.concrete_machine();
+        let mut run = ConcreteRun::new(&concrete, draft).expect("the program has started before");
+        let ending = run.advance(&mut concrete, INSTRUCTIONS_PAST_A_GAP);
+        machine.spend(concrete.work());
+        if let (Some(Ending::Fault(fault)), cases::Ending::Bug(bug)) =
+            (ending, &mut run.draft.test.ending)
+            && let Fault::Library { kind, text, .. } = *fault
+            && kind == bug.kind
+        {
+            bug.message = text;
+        }
+        run.draft
     }
 
     /// See `Footprint::path`. A merged state has none, since its tests depend on what others have covered.

@@ -60,7 +60,7 @@ impl<'p> Analysis<'p> {
             by_function: FxHashMap::default(),
         };
         // The user's symbols come last, and so win over the library's private ones.
-        for owner in [Owner::Runtime, Owner::User] {
+        for owner in [Owner::Runtime, Owner::Standard, Owner::User] {
             let functions = program.functions.iter().filter(|(_, f)| f.owner == owner);
             (analysis.functions).extend(functions.map(|(id, function)| (&*function.symbol, id)));
         }

@@ -216,7 +216,7 @@ impl<'p> Explorer<'_, 'p> {
     fn is_users(&self, object: &Object) -> bool {
         let globals = &self.shared.analysis.program.globals;
         object.symbolic_size.is_none()
-            && !matches!(object.source, Source::Global(id) if globals[id].owner == ir::Owner::Runtime)
+            && !matches!(object.source, Source::Global(id) if globals[id].owner != ir::Owner::User)
     }
 
     /// Only those that the fragment can look at are worth a region.

@@ -3,7 +3,7 @@
 use lodestone_ir::{Edge, Operand, Owner, Symbol, Terminator};
 
 use super::Decoder;
-use crate::code::{Op, Slot, Src, Switch};
+use crate::code::{Landing, Op, Slot, Src, Switch};
 use crate::coverage::EdgeId;
 
 impl Decoder<'_> {
@@ -13,13 +13,19 @@ impl Decoder<'_> {
         let labels: Vec<u32> = edges
             .iter()
             .map(|edge| match terminator {
-                Terminator::Jump(_) => edge.target.as_u32(),
+                Terminator::Jump(_) | Terminator::Invoke { .. } => edge.target.as_u32(),
                 _ if edge.moves.is_empty() => edge.target.as_u32(),
                 _ => self.new_label(),
             })
             .collect();
         let op = match terminator {
             Terminator::Jump(edge) => return self.take(edge, cost),
+            Terminator::Invoke {
+                table,
+                normal,
+                landing,
+                ..
+            } => return self.invoke(table, normal, landing, cost),
             Terminator::Branch { condition, .. } => {
                 let edge = self.edge();
                 self.edge();
@@ -86,6 +92,22 @@ impl Decoder<'_> {
         }
     }
 
+    /// A call that returns costs no more than any other, since only the unwinder leads to `landing`.
+    fn invoke(&mut self, table: &Operand, normal: &Edge, landing: &Edge, cost: u32) {
+        let call = self.ops.iter().rposition(|op| matches!(op, Op::Call(_)));
+        let call = call.filter(|&call| self.positions[call].block == self.position.block);
+        self.take(normal, cost);
+        let found = Landing {
+            table: self.word(table),
+            target: self.ops.len() as u32,
+            edge: self.edge(),
+        };
+        if let Some(Op::Call(call)) = call.map(|call| &mut self.ops[call]) {
+            call.landing = Some(found);
+        }
+        self.take(landing, cost);
+    }
+
     fn switch(
         &mut self,
         value: &Operand,
@@ -111,7 +133,7 @@ impl Decoder<'_> {
     }
 
     fn edge(&mut self) -> EdgeId {
-        if self.image.program.functions[self.function].owner == Owner::Runtime {
+        if self.image.program.functions[self.function].owner != Owner::User {
             return EdgeId::UNCOUNTED;
         }
         let edge = self.next_edge;

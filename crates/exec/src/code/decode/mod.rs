@@ -76,7 +76,7 @@ pub fn decode(image: &Image, function: FunctionId, body: &Body) -> Code {
         // Calls keep the stack aligned so.
         stack_bytes: match owner {
             Owner::User => body.stack_bytes.min(1 << 31).next_multiple_of(16) as u32,
-            Owner::Runtime => 0,
+            Owner::Standard | Owner::Runtime => 0,
         },
         parameters: body
             .parameters
@@ -479,6 +479,7 @@ impl Decoder<'_> {
                 .map(|&reg| (self.slots[reg], self.width(reg)))
                 .collect(),
             result_is_used: call.results.iter().any(|&reg| self.is_read[reg]),
+            landing: None,
         }
     }
 

@@ -94,6 +94,17 @@ pub struct JobOptions {
         help_heading = "Compiling"
     )]
     clang_arg: Vec<String>,
+    /// The binary or fuzz target of a Cargo.toml that has several
+    #[arg(long, value_name = "NAME", help_heading = "Compiling")]
+    bin: Option<String>,
+    /// Pass ARG to cargo, such as --features=serde
+    #[arg(
+        long,
+        value_name = "ARG",
+        allow_hyphen_values = true,
+        help_heading = "Compiling"
+    )]
+    cargo_arg: Vec<String>,
 
     /// Start in this function, whose parameters are inputs [default: main]
     #[arg(long, value_name = "FUNCTION", help_heading = "The program's world")]
@@ -242,6 +253,7 @@ impl JobOptions {
         request.defines.extend(self.defines);
         (request.clang_args).extend(self.machine.map(|bits| format!("-m{bits}")));
         request.clang_args.extend(self.clang_arg);
+        (request.bin, request.cargo_args) = (self.bin, self.cargo_arg);
         set(&mut request.entry, self.entry_point.map(Some));
         set(&mut job.clang, self.clang.map(Some));
         set(

@@ -1,0 +1,49 @@
+/* Where libstdc++ would print a message and abort, and the names under which it calls glibc. */
+#include <outside.h>
+#include <stdlib.h>
+#include <string.h>
+
+void *__cxa_current_exception_type(void);
+
+/* Tells libstdc++ that it needs no atomic operations. */
+char __libc_single_threaded = 1;
+
+/* The words of the default handler of std::terminate, which scripts/install-libstdc++ sends here. */
+static char explanation[1024];
+
+_Noreturn void __lodestone_terminate(void) {
+  if (!__cxa_current_exception_type())
+    __lodestone_fault("abort", "the program called std::terminate");
+  __lodestone_fault("uncaught-exception", *explanation ? explanation : "an exception is not caught");
+}
+
+static void explain(const char *text) {
+  strncat(explanation, text, sizeof explanation - 1 - strlen(explanation));
+}
+
+int __lodestone_explain_termination(const char *text, void *stream) {
+  /* The text of a symbolic exception would fork. */
+  if (!__lodestone_runs_a_test())
+    __lodestone_terminate();
+  static int part;
+  /* The handler's pieces: its opening, the type, a quote, a label, what() and the end of the line. */
+  static const char *const ours[] = {"an exception of type `", NULL, "` is not caught", ": ", NULL, ""};
+  if (part < COUNT(ours))
+    explain(ours[part] ? ours[part] : text);
+  part++;
+  return 0;
+}
+
+/* std::__glibcxx_assert_fail, which the headers call when a container or a smart pointer is misused. */
+_Noreturn void _ZSt21__glibcxx_assert_failPKciS0_S0_(const char *file, int line, const char *function,
+                                                     const char *condition) {
+  const char *kind = "assertion";
+  if (strstr(condition, "size") || strstr(condition, "empty") || strstr(condition, "_M_len") || strstr(condition, "_Nm"))
+    kind = "out-of-bounds";
+  else if (strstr(file, "_ptr"))
+    kind = "null-dereference";
+  explain("the C++ library requires `");
+  explain(condition);
+  explain("`");
+  __lodestone_fault(kind, explanation);
+}
