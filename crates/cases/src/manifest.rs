@@ -95,6 +95,9 @@ pub struct UnknownFunction {
     pub name: String,
     /// What it returns in registers.
     pub results: Vec<Scalar>,
+    /// Whether only the library of C++ or Rust names it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_remote: bool,
 }
 
 impl UnknownFunction {
@@ -106,6 +109,7 @@ impl UnknownFunction {
         UnknownFunction {
             name: function.symbol.clone(),
             results: function.results.iter().map(scalar).collect(),
+            is_remote: false,
         }
     }
 }

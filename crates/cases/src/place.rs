@@ -18,6 +18,11 @@ pub struct Place {
 }
 
 impl Place {
+    /// Whether it is in the library of C++ or Rust, whose names C could not have.
+    pub fn is_in_standard_library(&self) -> bool {
+        self.library && self.function.contains([':', '<', ' '])
+    }
+
     /// A call stack, innermost first, without the C library's frames below the user's outermost one.
     pub fn without_start_up(stack: &[Place]) -> &[Place] {
         let outermost = stack.iter().rposition(|frame| !frame.library);

@@ -289,15 +289,21 @@ impl Edges {
                 .keys()
                 .take(self.is_taken(edge).into())
                 .collect();
-            for block in body.blocks.values() {
-                coverage.instructions += u64::from(block.original_length);
+            // The source does not show what only runs destructors for an exception.
+            let mut is_cleanup: SecondaryMap<BlockId, bool> = SecondaryMap::new();
+            body.reachable(true).for_each(|id| is_cleanup[id] = true);
+            body.reachable(false).for_each(|id| is_cleanup[id] = false);
+            let length =
+                |id| u64::from(body.blocks[id].original_length) * u64::from(!is_cleanup[id]);
+            for (id, block) in &body.blocks {
+                coverage.instructions += length(id);
                 let (mut all, before) = (0, entered.len());
                 for target in outcomes(&block.terminator) {
                     all += 1;
                     edge = edge.next();
                     entered.extend(self.is_taken(edge).then_some(target));
                 }
-                if block.terminator.fall_through().is_some() {
+                if block.terminator.fall_through().is_some() || is_cleanup[id] {
                     continue;
                 }
                 let taken = entered.len() - before;
@@ -308,7 +314,7 @@ impl Edges {
             let mut seen: SecondaryMap<BlockId, bool> = SecondaryMap::new();
             while let Some(id) = entered.pop() {
                 if !std::mem::replace(&mut seen[id], true) {
-                    coverage.instructions_covered += u64::from(body.blocks[id].original_length);
+                    coverage.instructions_covered += length(id);
                     if let Some(edge) = body.blocks[id].terminator.fall_through() {
                         entered.push(edge.target);
                     }

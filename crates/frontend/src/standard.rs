@@ -55,10 +55,16 @@ pub fn has_function(function: Value) -> bool {
 
 /// Whether a function that has no mark yet is the library's. All of a Rust user's have debug information.
 pub fn recognises(function: Value, is_from_rustc: bool) -> bool {
-    let (file, symbol) = (
-        function.subprogram().and_then(Metadata::file),
-        function.name(),
-    );
+    let symbol = function.name();
+    let scope = match symbol.starts_with("__cxx_global_var_init") {
+        // It is the user's if its variable is.
+        true => function
+            .instructions()
+            .find_map(Value::location)
+            .map(Metadata::scope),
+        false => function.subprogram(),
+    };
+    let file = scope.and_then(Metadata::file);
     let is_made_up = SYMBOLS[5..].iter().any(|start| symbol.starts_with(start));
     is_made_up
         || file.map_or_else(

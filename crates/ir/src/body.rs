@@ -1,6 +1,6 @@
 //! The body of a function: its registers and its control-flow graph.
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use serde::{Deserialize, Serialize};
 
 use crate::{ByValue, Instruction, LocationId, Operand, Type, Variable};
@@ -93,6 +93,27 @@ pub enum Terminator {
     /// One operand for each of the function's results.
     Return(Vec<Operand>),
     Unreachable,
+}
+
+impl Body {
+    /// The blocks that the entry reaches, in order. Without `cleanups`, those are left out that only run
+    /// destructors while an exception passes.
+    pub fn reachable(&self, cleanups: bool) -> impl Iterator<Item = BlockId> {
+        let mut seen = SecondaryMap::<BlockId, bool>::new();
+        let mut waiting = vec![BlockId::from_u32(0)];
+        while let Some(block) = waiting.pop() {
+            match &self.blocks[block].terminator {
+                _ if std::mem::replace(&mut seen[block], true) => {}
+                Terminator::Invoke {
+                    normal,
+                    catches: false,
+                    ..
+                } if !cleanups => waiting.push(normal.target),
+                terminator => waiting.extend(terminator.edges().map(|edge| edge.target)),
+            }
+        }
+        self.blocks.keys().filter(move |&block| seen[block])
+    }
 }
 
 impl Terminator {

@@ -13,7 +13,8 @@ pub fn symbol(index: usize) -> String {
 
 pub fn source(manifest: &Manifest) -> String {
     let mut out = String::new();
-    for (index, UnknownFunction { name, results }) in manifest.unknown_functions.iter().enumerate()
+    for (index, UnknownFunction { name, results, .. }) in
+        manifest.unknown_functions.iter().enumerate()
     {
         let symbol = symbol(index);
         let name: String = name.bytes().map(|byte| format!("\\{byte:03o}")).collect();

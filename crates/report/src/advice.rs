@@ -289,7 +289,7 @@ pub fn parameter_lines(manifest: &Manifest) -> String {
 
 /// For the start of a run, if its program can call a function that nothing defines.
 pub fn unknown_functions_warning(manifest: &Manifest) -> Option<String> {
-    let functions = manifest.unknown_functions.iter();
+    let functions = manifest.unknown_functions.iter().filter(|it| !it.is_remote);
     let names = Vec::from_iter(functions.map(|function| printable(&function.name)));
     let effect = match manifest.unconstrained_results {
         true => "A call to one changes no memory and returns any value.",

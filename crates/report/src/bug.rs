@@ -172,10 +172,19 @@ pub(crate) fn object_phrase(object: &ObjectReport) -> String {
 }
 
 fn stack_lines(stack: &[Place]) -> Vec<String> {
-    let mut lines: Vec<_> = Place::without_start_up(stack)
-        .iter()
-        .map(place_phrase)
-        .collect();
+    let mut lines = Vec::new();
+    for frames in Place::without_start_up(stack).chunk_by(|a, b| a.library && b.library) {
+        // Of the many layers of C++'s or Rust's library, only the one that the program called says much.
+        let is_layered = frames.iter().any(Place::is_in_standard_library);
+        let shown = if is_layered {
+            &frames[frames.len() - 1..]
+        } else {
+            frames
+        };
+        // The source's `throw` and `panic!` are no calls.
+        let is_hidden = |it: &Place| is_layered && (it.function.starts_with("__") || it.function.contains("::panicking::"));
+        lines.extend(shown.iter().filter(|it| !is_hidden(it)).map(place_phrase));
+    }
     let depth = lines.len();
     if depth > 2 * FRAMES + 1 {
         lines.splice(

@@ -138,7 +138,7 @@ impl<'p> Tally<'p> {
             file.lines.insert(location.line, entry);
             (file.functions).insert((location.line, function.name.clone()), entry.hits);
         }
-        for block_id in reachable(body) {
+        for block_id in body.reachable(false) {
             let (block, start) = (&body.blocks[block_id], self.start(id, block_id));
             for (location, count) in locations(block).zip(&self.counts[start..]) {
                 if let Some(location) = location.map(|at| &sources.locations[at]) {
@@ -165,23 +165,6 @@ impl<'p> Tally<'p> {
         }
         files
     }
-}
-
-/// In the order of the blocks.
-fn reachable(body: &Body) -> impl Iterator<Item = BlockId> {
-    let mut seen = vec![false; body.blocks.len()];
-    let mut waiting = vec![BlockId::from_u32(0)];
-    while let Some(block) = waiting.pop() {
-        if !std::mem::replace(&mut seen[block.as_u32() as usize], true) {
-            waiting.extend(
-                body.blocks[block]
-                    .terminator
-                    .edges()
-                    .map(|edge| edge.target),
-            );
-        }
-    }
-    (body.blocks.keys()).filter(move |block| seen[block.as_u32() as usize])
 }
 
 impl Count {

@@ -42,7 +42,9 @@ pub fn count(number: u64, noun: &str) -> String {
 /// `parse at input.c:12:5`, or as much of it as is known.
 pub fn place_phrase(place: &Place) -> String {
     let mut out = place.function.clone();
-    if place.library {
+    if place.is_in_standard_library() {
+        out.push_str(" in the standard library");
+    } else if place.library {
         out.push_str(" in the C library");
     } else if !place.file.is_empty() {
         let _ = write!(out, " at {}", place.file);

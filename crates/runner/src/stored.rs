@@ -3,8 +3,6 @@
 //! The checks, and the part of the world that a native replay has to recreate, are in `run.json` and
 //! `files/`. The rest is in `options.json`. Nothing is in both.
 
-use std::collections::HashSet;
-
 use lodestone_cases::{Check, Folder, Manifest, Text, UnknownFunction};
 use lodestone_frontend::Request;
 use lodestone_ir::Program;
@@ -102,13 +100,15 @@ fn bytes(text: &Text) -> Vec<u8> {
 }
 
 fn unknown_functions(program: &Program) -> Vec<UnknownFunction> {
-    let names: HashSet<_> = lodestone_search::unknown_functions(program)
-        .into_iter()
-        .collect();
-    let mut functions: Vec<_> = (program.functions.values())
-        .filter(|function| function.body.is_none() && names.contains(&function.name))
-        .map(|function| UnknownFunction::new(program, function))
-        .collect();
+    let describe = |(id, is_remote)| UnknownFunction {
+        is_remote,
+        ..UnknownFunction::new(program, &program.functions[id])
+    };
+    let mut functions = Vec::from_iter(
+        lodestone_search::unknown_functions(program)
+            .into_iter()
+            .map(describe),
+    );
     functions.sort_by(|a, b| a.name.cmp(&b.name));
     functions.dedup_by(|a, b| a.name == b.name);
     functions

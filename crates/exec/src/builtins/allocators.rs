@@ -17,7 +17,7 @@ const SIZED_DELETES: [&str; 2] = ["_ZdlPvm", "_ZdlPvj"];
 pub fn allocator_of(function: &Function) -> Option<Allocator> {
     match function
         .symbol
-        .get(..4)
+        .get(..5)
         .filter(|_| function.owner == Owner::Runtime)?
     {
         "_Znwm" | "_Znwj" | "_ZdlP" => Some(Allocator::New),

@@ -36,7 +36,7 @@ fn panic(message: impl FnOnce() -> String) {
     // SAFETY: the pointer and the length are those of a live string.
     unsafe {
         if __lodestone_begin_panic() {
-            let message = message();
+            let message = Vec::from_iter(message().lines().map(str::trim)).join("; ");
             __lodestone_end_in_panic(message.as_ptr(), message.len());
         }
     }

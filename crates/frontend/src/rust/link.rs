@@ -99,12 +99,19 @@ pub fn link(
                 .partition(|it| it.name.ends_with(".rcgu.o)"));
             let reader = toolchain.able_to_read(&name, roots.first().map_or(&[], |it| it))?;
             let code = with_llvm(&reader, |context| {
-                let others = crates.iter().flat_map(|it| &it.parts).map(|it| &it.code);
-                let modules = roots
+                let mut modules = roots
                     .iter()
-                    .chain(others)
-                    .map(|code| context.parse(&name, code));
-                let module = join(&modules.collect::<Result<Vec<_>>>()?, roots.len(), entry)?;
+                    .map(|code| context.parse(&name, code))
+                    .collect::<Result<Vec<_>>>()?;
+                for other in &crates {
+                    let module = context.parse(&other.name, &other.parts[0].code)?;
+                    // Nine tenths of the library's bitcode describe it, and no report shows its lines.
+                    if other.name.contains("/lib/rustlib/") {
+                        module.strip_descriptions();
+                    }
+                    modules.push(module);
+                }
+                let module = join(&modules, roots.len(), entry)?;
                 Ok(serde_bytes::ByteBuf::from(module.to_bitcode()))
             })?;
             objects.insert(

@@ -61,10 +61,13 @@ int toascii(int c) { return c & 0x7f; }
 /* Wide characters beyond ASCII are in no class and have no case. */
 
 int iswctype(unsigned c, unsigned long class) { return ((classes[128 + (c & 0x7f)] & class) != 0) & (c < 0x80); }
+ALIAS(__iswctype_l, iswctype);
 
 unsigned towlower(unsigned c) { return to_lower(c); }
+ALIAS(__towlower_l, towlower);
 
 unsigned towupper(unsigned c) { return to_upper(c); }
+ALIAS(__towupper_l, towupper);
 
 #define FOR_EACH_CLASS(f)                                                                         \
   f(alnum, ALNUM) f(alpha, ALPHA) f(blank, BLANK) f(cntrl, CNTRL) f(digit, DIGIT) f(graph, GRAPH) \
@@ -85,5 +88,6 @@ unsigned long wctype(const char *wanted) {
   FOR_EACH_CLASS(RETURN_IF_NAMED)
   return 0;
 }
+ALIAS(__wctype_l, wctype);
 
 int wcwidth(wchar_t c) { return choose(between(c, ' ', '~'), 1, choose(c == 0, 0, -1)); }

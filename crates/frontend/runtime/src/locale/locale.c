@@ -42,10 +42,13 @@ locale_t newlocale(int categories, const char *name, locale_t base) {
   }
   return is_c_locale(name) ? &__lodestone_c_locale : NULL;
 }
+ALIAS(__newlocale, newlocale);
 
 locale_t duplocale(locale_t locale) { return &__lodestone_c_locale; }
+ALIAS(__duplocale, duplocale);
 
 void freelocale(locale_t locale) {}
+ALIAS(__freelocale, freelocale);
 
 locale_t uselocale(locale_t locale) {
   static bool has_own;
@@ -54,6 +57,7 @@ locale_t uselocale(locale_t locale) {
     has_own = locale != GLOBAL_LOCALE;
   return previous;
 }
+ALIAS(__uselocale, uselocale);
 
 const void *localeconv(void) {
   static const struct {
@@ -94,6 +98,7 @@ char *nl_langinfo(int item) {
   }
 }
 ALIAS(nl_langinfo_l, nl_langinfo);
+ALIAS(__nl_langinfo_l, nl_langinfo);
 
 int rpmatch(const char *answer) { return choose((*answer | 0x20) == 'y', 1, choose((*answer | 0x20) == 'n', 0, -1)); }
 

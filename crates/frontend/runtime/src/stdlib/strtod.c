@@ -244,6 +244,7 @@ float strtof(const char *text, char **end) {
   return result;
 }
 ALIAS(strtof_l, strtof);
+ALIAS(__strtof_l, strtof);
 
 double strtod(const char *text, char **end) {
   struct literal literal = parse(text, end);
@@ -254,6 +255,7 @@ double strtod(const char *text, char **end) {
   return result;
 }
 ALIAS(strtod_l, strtod);
+ALIAS(__strtod_l, strtod);
 
 long double strtold(const char *text, char **end) {
   require_x87();

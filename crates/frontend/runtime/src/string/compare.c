@@ -25,6 +25,7 @@ int strcmp(const char *left, const char *right) {
   }
 }
 ALIAS(strcoll, strcmp);
+ALIAS(__strcoll_l, strcmp);
 
 int strncmp(const char *left, const char *right, size_t limit) {
   for (size_t i = 0; i < limit; i++) {

@@ -84,6 +84,7 @@ size_t strxfrm(char *to, const char *from, size_t size) {
   memcpy(to, from, least(length + 1, size));
   return length;
 }
+ALIAS(__strxfrm_l, strxfrm);
 
 /* Each of these two calls malloc itself, since the fuzzer knows by the caller which allocations may fail. */
 char *strndup(const char *text, size_t limit) {

@@ -1,4 +1,4 @@
-/* Where libstdc++ would print a message and abort, and the names under which it calls glibc. */
+/* Where libstdc++ would print a message and abort, and the rest of what it wants from glibc. */
 #include <outside.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +7,12 @@ void *__cxa_current_exception_type(void);
 
 /* Tells libstdc++ that it needs no atomic operations. */
 char __libc_single_threaded = 1;
+
+size_t strftime(char *text, size_t size, const char *format, const void *time);
+
+size_t __strftime_l(char *text, size_t size, const char *format, const void *time) {
+  return strftime(text, size, format, time);
+}
 
 /* The words of the default handler of std::terminate, which scripts/install-libstdc++ sends here. */
 static char explanation[1024];

@@ -52,6 +52,46 @@ int pthread_mutex_unlock(pthread_mutex_t *mutex) {
   return 0;
 }
 
+/* Nobody else can hold a lock, or wait. */
+static int succeed(void) { return 0; }
+ALIAS(pthread_cond_init, succeed);
+ALIAS(pthread_cond_signal, succeed);
+ALIAS(pthread_cond_broadcast, succeed);
+ALIAS(pthread_cond_destroy, succeed);
+ALIAS(pthread_rwlock_destroy, succeed);
+
+/* The number of readers, or -1 for a writer. */
+typedef int pthread_rwlock_t;
+
+int pthread_rwlock_init(pthread_rwlock_t *lock, const void *attributes) { return *lock = 0; }
+
+int pthread_rwlock_tryrdlock(pthread_rwlock_t *lock) {
+  if (*lock < 0)
+    return EBUSY;
+  ++*lock;
+  return 0;
+}
+
+int pthread_rwlock_trywrlock(pthread_rwlock_t *lock) {
+  if (*lock != 0)
+    return EBUSY;
+  *lock = -1;
+  return 0;
+}
+
+int pthread_rwlock_rdlock(pthread_rwlock_t *lock) { return pthread_rwlock_tryrdlock(lock) ? EDEADLK : 0; }
+
+int pthread_rwlock_wrlock(pthread_rwlock_t *lock) {
+  if (*lock > 0)
+    __lodestone_unsupported("waiting for ever on a lock that this thread holds");
+  return pthread_rwlock_trywrlock(lock) ? EDEADLK : 0;
+}
+
+int pthread_rwlock_unlock(pthread_rwlock_t *lock) {
+  *lock = *lock > 0 ? *lock - 1 : 0;
+  return 0;
+}
+
 int pthread_once(int *done, void (*function)(void)) {
   if (!*done) {
     *done = 1;
