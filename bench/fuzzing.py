@@ -29,6 +29,7 @@ def parse_arguments() -> argparse.Namespace:
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--half", choices=["tuning", "held-out"], help="default: both")
     choice.add_argument("--bugs", action="store_true", help="time the search for old bugs instead")
+    parser.add_argument("--cxx", action="store_true", help="the C++ libraries, not those in C")
     parser.add_argument("--start", choices=STARTS, help="default: both, or with --bugs the seed")
     parser.add_argument(
         "--tools", nargs="*", choices=TOOLS, default=TOOLS, help="none: only report"
@@ -57,7 +58,8 @@ def choose_tools(arguments: argparse.Namespace) -> list[Tool]:
 
 def choose_groups(arguments: argparse.Namespace) -> dict[str, list[Subject]]:
     work, names = arguments.work.absolute(), arguments.subjects
-    groups = {"releases": read_releases(work)} if arguments.bugs else read_halves(work)
+    listing = "cxx.toml" if arguments.cxx else "libraries.toml"
+    groups = {"releases": read_releases(work)} if arguments.bugs else read_halves(work, listing)
     return {
         group: [subject for subject in subjects if subject.name in names or not names]
         for group, subjects in groups.items()

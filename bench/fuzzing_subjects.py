@@ -46,7 +46,7 @@ def find_files(folder: Path, patterns: Sequence[str]) -> list[Path]:
 @dataclass(frozen=True)
 class Subject:
     name: str
-    harness: str
+    harness: Path
     length: int
     seed: Path
     flags: list[str]
@@ -62,8 +62,8 @@ class Subject:
     @cached_property
     def folder(self) -> Path:
         """Holds the builds and measurements. A subject that changes gets another."""
-        files = [SUBJECTS / f"{self.harness}.c", SUBJECTS / "harness.h", self.seed]
-        files += sorted((SUBJECTS / "config" / self.harness).glob("*.h"))
+        files = [self.harness, SUBJECTS / "harness.h", self.seed]
+        files += sorted((SUBJECTS / "config" / self.harness.stem).glob("*.h"))
         library = (self.library.package, self.library.version, self.library.files)
         recipe = (self.length, self.flags, library, [file.read_bytes() for file in files])
         digest = hashlib.sha256(repr(recipe).encode()).hexdigest()
@@ -82,13 +82,15 @@ class Subject:
         return program
 
     def compiler_arguments(self) -> list[str | Path]:
-        files = [SUBJECTS / f"{self.harness}.c", *find_files(self.sources, self.library.files)]
+        files = [self.harness, *find_files(self.sources, self.library.files)]
         flags = [flag.format(library=self.sources, bench=ROOT / "bench") for flag in self.flags]
         if self.dependency:
             sources = self.dependency.fetch()
             files += find_files(sources, self.dependency.files)
             flags.append(f"-I{sources}")
-        return ["-w", "-DNDEBUG", f"-I{SUBJECTS}/config/{self.harness}", *flags, *files, "-lm"]
+        flags += ["-w", "-DNDEBUG"]
+        cxx = ["-lstdc++", "-fsanitize-link-c++-runtime"] if self.harness.suffix == ".cc" else []
+        return [f"-I{SUBJECTS}/config/{self.harness.stem}", *flags, *files, *cxx, "-lm"]
 
     def count_branches(self, inputs: Path) -> int:
         """The outcomes of the library's branches that the files in a folder take."""
@@ -109,7 +111,7 @@ class Subject:
 def read_subject(name: str, table: dict[str, Any], work: Path) -> Subject:
     return Subject(
         name=name,
-        harness=table.get("harness", name),
+        harness=find_files(SUBJECTS, [table.get("harness", name) + ".c*"])[0],
         length=table["length"],
         seed=SUBJECTS / "seeds" / table["seed"],
         flags=table["flags"],
@@ -120,9 +122,9 @@ def read_subject(name: str, table: dict[str, Any], work: Path) -> Subject:
     )
 
 
-def read_halves(work: Path) -> dict[str, list[Subject]]:
+def read_halves(work: Path, listing: str) -> dict[str, list[Subject]]:
     halves: dict[str, list[Subject]] = {"tuning": [], "held-out": []}
-    for name, table in tomllib.loads((SUBJECTS / "libraries.toml").read_text()).items():
+    for name, table in tomllib.loads((SUBJECTS / listing).read_text()).items():
         halves[table["half"]].append(read_subject(name, table, work))
     return halves
 

@@ -33,7 +33,7 @@ impl Emitter {
     }
 }
 
-/// Whether assembly, with the escapes that LLVM prints, has more than blanks and comments.
+/// Whether assembly, with the escapes that LLVM prints, has more than blanks, comments and instructions that do nothing.
 fn has_instructions(template: &str) -> bool {
     let text = template.replace("\\0A", "\n").replace("\\09", " ");
     let mut rest = text.trim_start();
@@ -42,6 +42,8 @@ fn has_instructions(template: &str) -> bool {
             comment.split_once("*/").map_or("", |(_, after)| after)
         } else if ["#", "//", "@"].iter().any(|mark| rest.starts_with(mark)) {
             rest.split_once('\n').map_or("", |(_, after)| after)
+        } else if let Some(after) = rest.strip_prefix("nop").or(rest.strip_prefix("pause")) {
+            after.trim_start_matches(';')
         } else {
             return !rest.is_empty();
         }

@@ -85,6 +85,18 @@ fn enclosing(context: Context, scope: Metadata) -> impl Iterator<Item = Metadata
     std::iter::successors(Some(scope), move |scope| scope.enclosing(context))
 }
 
+/// The variable's address, and those computed from it. A loop that destroys an array has only such a one.
+fn addresses_in(variable: Value) -> FxHashSet<Value> {
+    let (mut found, mut waiting) = (FxHashSet::default(), vec![variable]);
+    while let Some(address) = waiting.pop() {
+        if found.insert(address) {
+            let derives = |it: &Value| matches!(it.opcode(), Opcode::GetElementPtr | Opcode::BitCast | Opcode::Phi);
+            waiting.extend(address.users().filter(derives));
+        }
+    }
+    found
+}
+
 /// Whether a pointer to the variable can outlast the expression that made it.
 fn escapes(address: Value, depth: u32) -> bool {
     address.users().any(|user| match user.opcode() {
@@ -121,7 +133,9 @@ impl Listing {
         for (number, instruction) in instructions.iter().enumerate() {
             starts.entry(instruction.block()).or_insert(number);
             let call = std::iter::successors(instruction.location(), |it| it.inlined_at()).last();
-            let located = call.filter(|call| call.line() > 0).map(|call| call.scope());
+            // A landing pad has the location of its function's end.
+            let has_scope = |call: &Metadata| call.line() > 0 && instruction.block().landing_pad().is_none();
+            let located = call.filter(has_scope).map(|call| call.scope());
             // The call of a variable's `cleanup` function belongs to its block, though its location does not.
             let used = instruction
                 .operands()
@@ -180,11 +194,8 @@ impl Listing {
             block,
             start,
         } = *inner;
-        let is_user = |number: usize| {
-            self.instructions[number]
-                .operands()
-                .any(|it| it == variable)
-        };
+        let addresses = addresses_in(variable);
+        let is_user = |number: usize| self.instructions[number].operands().any(|it| addresses.contains(&it));
         let is_inside =
             |number: usize| self.scopes[number].map(|it| self.chains[it].contains(&block));
         let may_access = |number: usize| {
@@ -205,8 +216,7 @@ impl Listing {
             }
         }
 
-        let users = variable
-            .users()
+        let users = (addresses.iter().flat_map(|address| address.users()))
             .filter_map(|user| self.numbers.get(&user).copied());
         let mut accesses = (start..=*self.lasts.get(&block)?)
             .filter(|&it| may_access(it))
