@@ -23,6 +23,15 @@ const MATHS: &str = "sqrt cbrt fmod remainder fma fmin fmax floor ceil trunc rou
     atan2 sinh cosh tanh asinh acosh atanh exp exp2 exp10 expm1 log log2 log10 log1p pow hypot erf \
     erfc lgamma tgamma isnan isinf finite fpclassify signbit";
 
+/// What it takes to throw and to catch in C++. These are without their leading underscores too.
+const EXCEPTIONS: &str = "cxa_allocate_exception cxa_free_exception cxa_throw cxa_rethrow cxa_begin_catch \
+    cxa_end_catch cxa_get_exception_ptr";
+
+/// The classes of `<stdexcept>`, as the symbols of their members begin.
+const EXCEPTION_CLASSES: &str = "ZNSt9exception ZNSt11logic_error ZNSt12domain_error ZNSt16invalid_argument \
+    ZNSt12length_error ZNSt12out_of_range ZNSt13runtime_error ZNSt11range_error ZNSt14overflow_error \
+    ZNSt15underflow_error";
+
 const EXITS: &str = "exit _exit _Exit quick_exit";
 const FAILURES: &str = "abort __assert_fail klee_abort klee_assert_fail klee_report_error";
 
@@ -38,10 +47,11 @@ pub fn is_pure(name: &str) -> bool {
         .find_map(|prefix| name.strip_prefix(prefix))
         .unwrap_or(name);
     let name = name.strip_suffix("_chk").unwrap_or(name);
-    [MEMORY, TEXT, NUMBERS, MATHS]
+    [MEMORY, TEXT, NUMBERS, MATHS, EXCEPTIONS]
         .iter()
         .any(|list| is_listed(list, name))
         || (name.strip_suffix(['f', 'l'])).is_some_and(|name| is_listed(MATHS, name))
+        || (EXCEPTION_CLASSES.split_ascii_whitespace()).any(|class| name.starts_with(class))
 }
 
 /// Whether the function ends the process with the status that it is given.

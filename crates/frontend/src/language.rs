@@ -64,12 +64,6 @@ pub fn source_name(symbol: &str) -> String {
     })
 }
 
-/// Whether a user who writes `wanted` may mean the function with this name. Leading namespaces are optional.
-pub fn is_called(name: &str, wanted: &str) -> bool {
-    name.strip_suffix(wanted)
-        .is_some_and(|rest| rest.is_empty() || rest.ends_with("::"))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -87,7 +81,5 @@ mod tests {
         ] {
             assert_eq!(source_name(symbol), name);
         }
-        assert!(is_called("json::Reader::parse", "Reader::parse"));
-        assert!(!is_called("json::reparse", "parse"));
     }
 }

@@ -35,7 +35,7 @@ pub use cache::{Entry as CacheEntry, root as cache_root};
 pub use cc::cc;
 pub use error::Error;
 pub use firmware::{FirmwareFunction, FirmwareModule, FirmwarePlan, prepare_firmware};
-pub use language::{Language, is_called};
+pub use language::Language;
 pub use link::FUZZ_ENTRY;
 pub use load::{Evidence, Loaded, Request, load, load_announcing, to_assembly};
 pub use parameters::{caller_of, largest_parameter};

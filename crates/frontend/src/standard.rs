@@ -96,6 +96,11 @@ pub fn prepare(module: Module, is_from_rustc: bool) -> Result<()> {
             function.remove_attribute("optnone");
             function.remove_attribute("noinline");
         }
+        // In the user's functions, its branches would count as theirs.
+        function.remove_attribute("alwaysinline");
+        if function.name().contains(lodestone_ir::OVERLAP_TEST) {
+            function.add_attribute("noinline");
+        }
     }
     for function in users {
         // What was optimised has to stay recognisable as that.

@@ -136,6 +136,12 @@ impl SourceTypes {
         }
     }
 
+    /// Whether it is a pointer that is always to one object: a reference of C++ or Rust, or `this`.
+    pub fn is_reference(&self, ty: Option<TypeId>) -> bool {
+        self.resolve(ty)
+            .is_some_and(|ty| self[ty].name.starts_with('&'))
+    }
+
     /// What a pointer type points to, with its typedefs and qualifiers.
     pub fn pointee(&self, ty: Option<TypeId>) -> Option<TypeId> {
         match self[self.resolve(ty)?].kind {

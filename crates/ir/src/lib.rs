@@ -37,7 +37,8 @@ pub use liveness::Liveness;
 pub use loops::Loop;
 pub use markers::{MarkerPath, Point};
 pub use program::{
-    Function, FunctionId, Global, GlobalId, Initialiser, Owner, Program, Relocation, Symbol,
+    Function, FunctionId, Global, GlobalId, Initialiser, OVERLAP_TEST, Owner, Program, Relocation,
+    Symbol, is_called,
 };
 pub use source::{FileId, Location, LocationId, SourceFile, SourceMap};
 pub use splitter::{Cursor, Splitter};

@@ -40,6 +40,10 @@ pub enum Owner {
     Runtime,
 }
 
+/// Is in the symbol of the function with which a `std::string` asks whether a pointer is into it. That orders the
+/// addresses of two objects, with one result wherever they lie.
+pub const OVERLAP_TEST: &str = "11_M_disjunct";
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Function {
     /// The name in the source, with its namespaces. Overloads and static functions may share one.
@@ -100,6 +104,19 @@ pub enum Symbol {
     /// The target of a computed `goto`. Its address is the function's plus one plus the block's
     /// index, so the difference of two labels is a constant.
     Label(FunctionId, BlockId),
+}
+
+impl Program {
+    /// It has none if it is a library.
+    pub fn entry_body(&self) -> Option<&Body> {
+        self.functions[self.entry].body.as_ref()
+    }
+}
+
+/// Whether a user who writes `wanted` may mean the function with this name. Leading namespaces are optional.
+pub fn is_called(name: &str, wanted: &str) -> bool {
+    name.strip_suffix(wanted)
+        .is_some_and(|rest| rest.is_empty() || rest.ends_with("::"))
 }
 
 impl Global {

@@ -17,9 +17,18 @@ static void report_termination(void) {
   usual_terminate();
 }
 
-__attribute__((constructor(103))) static void watch_termination(void) {
+/* Before the server's constructor, which may run a case itself. */
+__attribute__((constructor(100))) static void watch_termination(void) {
   if (set_terminate)
     usual_terminate = set_terminate(report_termination);
+}
+
+void precondition_fails(const char *file, int line, const char *function,
+                        const char *condition) __asm__("_ZSt21__glibcxx_assert_failPKciS0_S0_");
+
+WEAK void precondition_fails(const char *file, int line, const char *function, const char *condition) {
+  dprintf(STDERR_FILENO, "%s:%d: %s requires `%s`\n", file, line, function, condition);
+  __lodestone_replay_fault("a misuse of the C++ library");
 }
 
 /* The sanitizers' `new` ends the program where the real one throws. The linker sends the program's calls here, unless

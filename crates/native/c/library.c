@@ -364,6 +364,7 @@ WEAK void __lodestone_rely_on_hash_order(void) {}
 /* Only AddressSanitizer has it. */
 WEAK void __sanitizer_annotate_contiguous_container(const void *start, const void *end, const void *old_end,
                                                     const void *new_end) {}
+WEAK void __lodestone_ignore_container(void) {}
 
 #ifdef LODESTONE_FORBIDS_EXIT
 static void notice_exit(void) {

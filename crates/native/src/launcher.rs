@@ -33,7 +33,7 @@ use crate::timeout::ends_within;
 /// These make the sanitizer's memory behave like the engine's.
 pub const SANITIZER_OPTIONS: &str = "malloc_fill_byte=171:max_malloc_fill_size=1073741824:\
     allocator_may_return_null=1:detect_stack_use_after_return=1:\
-    detect_odr_violation=0:print_legend=0";
+    detect_odr_violation=0:print_legend=0:alloc_dealloc_mismatch=0:new_delete_type_mismatch=0";
 
 /// The size of a test's stack, if the hard limit allows it.
 ///
@@ -58,6 +58,8 @@ pub struct Launcher<'a> {
     manifest: &'a Manifest,
     settings: &'a Settings,
     account: Account,
+    /// Whether a mismatched free ends a test. It never ends a case.
+    checks_allocators: bool,
     servers: BTreeMap<Sanitizer, Server>,
     sandbox: Option<Sandbox>,
     /// All that the sandbox lets a process change. It holds the folder of the test that is running.
@@ -101,6 +103,7 @@ impl<'a> Launcher<'a> {
             manifest,
             settings,
             account,
+            checks_allocators: manifest.looked_for().has(BugKind::MismatchedFree),
             servers: BTreeMap::new(),
             sandbox,
             area,
@@ -132,6 +135,7 @@ impl<'a> Launcher<'a> {
 
     /// Runs the case that has this number in the build.
     pub fn run_case(&mut self, number: usize, place: &TestFolder, scene: &Scene) -> Result<Answer> {
+        self.checks_allocators = false;
         self.run_served(Sanitizer::Address, number, None, place, scene)
     }
 
@@ -237,8 +241,10 @@ impl<'a> Launcher<'a> {
         path: &Path,
         more_options: &str,
     ) -> io::Result<Command> {
+        let mismatch = u8::from(self.checks_allocators);
         let options = format!(
-            "{SANITIZER_OPTIONS}:detect_leaks={}:symbolize={}{more_options}",
+            "{SANITIZER_OPTIONS}:detect_leaks={}:symbolize={}:alloc_dealloc_mismatch={mismatch}:\
+             new_delete_type_mismatch={mismatch}{more_options}",
             u8::from(self.manifest.checks.contains(&Check::Leak)),
             u8::from(self.settings.output.is_some()),
         );

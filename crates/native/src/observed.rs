@@ -64,15 +64,11 @@ impl Observed {
     pub fn confirms(&self, ending: &Ending) -> bool {
         match ending {
             Ending::Exit(status) => *self == Observed::Exit((*status).into()),
-            // A check of `_FORTIFY_SOURCE` or of libstdc++ aborts.
+            // A check of `_FORTIFY_SOURCE` aborts.
             Ending::Bug(bug)
                 if *self == Observed::Signal(SIGABRT)
-                    && (bug.stack.iter()).any(|frame| {
-                        frame.library
-                            && ["_chk", "__glibcxx_assert_fail"]
-                                .iter()
-                                .any(|it| frame.function.ends_with(it))
-                    }) =>
+                    && (bug.stack.iter())
+                        .any(|frame| frame.library && frame.function.ends_with("_chk")) =>
             {
                 true
             }
@@ -84,6 +80,9 @@ impl Observed {
     pub fn is_symptom_of(&self, kind: BugKind) -> bool {
         use BugKind::*;
         let causes: &[BugKind] = match self {
+            Observed::Fault(name) if name == "a misuse of the C++ library" => {
+                &[OutOfBounds, NullDereference, Assertion]
+            }
             Observed::Fault(name) => return name == kind.name(),
             Observed::TimedOut => &[Hang],
             Observed::Signal(SIGSEGV | SIGBUS) => &[

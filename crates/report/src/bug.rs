@@ -182,7 +182,9 @@ fn stack_lines(stack: &[Place]) -> Vec<String> {
             frames
         };
         // The source's `throw` and `panic!` are no calls.
-        let is_hidden = |it: &Place| is_layered && (it.function.starts_with("__") || it.function.contains("::panicking::"));
+        let is_hidden = |it: &Place| {
+            is_layered && (it.function.starts_with("__") || it.function.contains("::panicking::"))
+        };
         lines.extend(shown.iter().filter(|it| !is_hidden(it)).map(place_phrase));
     }
     let depth = lines.len();

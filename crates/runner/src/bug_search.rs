@@ -30,7 +30,7 @@ impl Context {
         is_entry
             && has_more_checks
             && cover.functions.is_empty()
-            && self.program.user_body(self.program.entry).is_some()
+            && self.program.entry_body().is_some()
     }
 
     /// The part of a time limit that is kept for `search_for_bugs`.

@@ -33,7 +33,7 @@ const SYMBOLIC_INPUT: [&str; 2] = ["--sym-stdin", "16"];
 
 /// Gives `main` symbolic arguments and standard input, unless the user has given it arguments.
 pub fn default_to_symbolic_inputs(program: &Program, options: &mut Options) {
-    if let Some(main) = program.user_body(program.entry)
+    if let Some(main) = program.entry_body()
         && options.world.arguments.len() <= 1
     {
         let arguments = SYMBOLIC_ARGUMENTS

@@ -253,7 +253,7 @@ impl Job {
         };
         cover.check(program)?;
         default_to_symbolic_inputs(program, &mut self.options);
-        let has_main = program.user_body(program.entry).is_some();
+        let has_main = program.entry_body().is_some();
         if has_main && !self.harness.corpus.is_empty() {
             return Err(Error::input(
                 "--corpus is for a library, and this program has a `main`. Pass its tests as --seed-dir",

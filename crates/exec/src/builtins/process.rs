@@ -51,6 +51,10 @@ pub const TABLE: Table = &[
             &machine.image.program.destructors,
         )
     }),
+    ("__lodestone_save_constructed", |_, _, _| Ok(Reply::NOTHING)),
+    ("__lodestone_restore_constructed", |_, _, _| {
+        Ok(Reply::number(0))
+    }),
     ("__lodestone_max_length", |machine, _, _| {
         Ok(Reply::number(machine.world.max_length.into()))
     }),

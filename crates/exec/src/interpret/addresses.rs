@@ -1,7 +1,7 @@
 //! Notices where a program relies on the addresses of its objects, of which only one set is explored.
 
 use lodestone_cases::{GapReason, Topic};
-use lodestone_ir::{BinaryOp, Owner, Predicate};
+use lodestone_ir::{BinaryOp, OVERLAP_TEST, Owner, Predicate};
 
 use crate::value::{Value, mask};
 use crate::{Machine, State, Step};
@@ -24,9 +24,11 @@ pub(super) fn orders_objects(predicate: Predicate, lhs: Value, rhs: Value) -> bo
 
 impl<'p> Machine<'p> {
     fn notices_addresses(&self, state: &State<'p>) -> bool {
+        let function = &self.image.program.functions[state.frame().code.function];
         self.image.checks.sanitize
             && self.world.outside.watches(Topic::Addresses)
-            && state.frame().code.owner == Owner::User
+            && function.owner != Owner::Runtime
+            && !(function.owner == Owner::Standard && function.symbol.contains(OVERLAP_TEST))
     }
 
     #[inline]

@@ -13,6 +13,9 @@ uint32_t __lodestone_max_length(void);
 /* Null past the last one. */
 void *__lodestone_constructor(unsigned index);
 void *__lodestone_destructor(unsigned index);
+/* With these the fuzzer runs the constructors only once. The second says whether memory is now as they left it. */
+void __lodestone_save_constructed(void);
+int __lodestone_restore_constructed(void);
 
 /* Ends the path as a gap. */
 _Noreturn void __lodestone_unsupported(const char *what);

@@ -37,6 +37,7 @@ fn panic(message: impl FnOnce() -> String) {
     unsafe {
         if __lodestone_begin_panic() {
             let message = Vec::from_iter(message().lines().map(str::trim)).join("; ");
+            let message = message.replace('\0', "\\0");
             __lodestone_end_in_panic(message.as_ptr(), message.len());
         }
     }
@@ -64,6 +65,11 @@ fn __lodestone_rust_print_panic(info: &PanicHookInfo) {
     if unsafe { __lodestone_output_wanted() } != 0 {
         eprintln!("{info}");
     }
+}
+
+#[no_mangle]
+fn __lodestone_rust_is_apart() -> bool {
+    true
 }
 
 #[no_mangle]

@@ -1,11 +1,12 @@
 //! Chooses objects as a linker would, and links their code into one LLVM module.
 
+use lodestone_ir::is_called;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Object, architecture, entry, error_function, folded, library, unevaluated};
 use crate::error::{Error, Result};
 use crate::isolate::blame;
-use crate::language::{is_called, source_name};
+use crate::language::source_name;
 use crate::link::FUZZ_ENTRY;
 use crate::llvm::{Context, Linkage, Module};
 use crate::lower::mark_unoptimised;

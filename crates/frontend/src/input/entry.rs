@@ -1,7 +1,9 @@
 //! Finds the C++ or Rust function that a user names as the entry point.
 
+use lodestone_ir::is_called;
+
 use crate::error::{Error, Result};
-use crate::language::{is_called, source_name};
+use crate::language::source_name;
 use crate::llvm::{Linkage, Module, Value};
 use crate::standard;
 
@@ -11,7 +13,9 @@ pub fn rename(module: Module, entry: &str) -> Result<()> {
     if own.is_some_and(|function| !function.is_declaration()) {
         return Ok(());
     }
-    let is_users = |&it: &Value| !it.is_declaration() && !standard::recognises(it, false);
+    let is_users = |&it: &Value| {
+        !it.is_declaration() && !standard::has_function(it) && !standard::recognises(it, false)
+    };
     let named = module
         .functions()
         .filter(is_users)

@@ -78,6 +78,9 @@ impl TypeReader {
             ("DIBasicType", _) => self.basic(id, described),
             ("DISubroutineType", _) => TypeKind::Function(self.signature(described)),
             (_, Some("DW_TAG_pointer_type")) => {
+                if described.has_flag("ObjectPointer") {
+                    self.types[id].name = "&".into();
+                }
                 self.types[id].size = self.pointer_size;
                 TypeKind::Pointer(self.type_of(described))
             }

@@ -23,7 +23,7 @@ pub fn arguments(
             may_be_null: false,
         };
         let shown = types.resolve(ty).map_or("", |ty| &types[ty].name);
-        let is_reference = shown.starts_with('&');
+        let is_reference = types.is_reference(ty);
         match types.kind(ty) {
             Some(TypeKind::Bool | TypeKind::Integer { .. } | TypeKind::Float) => {
                 fields.push((

@@ -159,9 +159,7 @@ impl<'t> Maker<'t> {
                 self.complete_value(&format!("{}.", field.name), field.ty, home)?;
                 continue;
             };
-            let is_reference = self
-                .resolve(field.ty)
-                .is_some_and(|ty| ty.name.starts_with('&'));
+            let is_reference = self.types.is_reference(field.ty);
             let length = self
                 .length_of(fields, index)
                 .filter(|_| !is_reference)

@@ -194,6 +194,11 @@ pub(crate) fn add_checks(module: Module, wanted: &ReplayChecks) -> Result<()> {
     for variable in module.variables().filter(|v| v.linkage().is_replaceable()) {
         variable.set_linkage(Linkage::EXTERNAL);
     }
+    let annotate = module.function(c"__sanitizer_annotate_contiguous_container");
+    if !wanted.sanitize || !instrumenter.looks_for("out-of-bounds") {
+        // The run did not keep the program out of a container's spare capacity.
+        annotate.inspect(|function| function.set_name("__lodestone_ignore_container"));
+    }
     if !wanted.sanitize {
         instrumenter
             .helper(c"__lodestone_replay_expect")

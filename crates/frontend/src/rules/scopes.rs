@@ -90,7 +90,12 @@ fn addresses_in(variable: Value) -> FxHashSet<Value> {
     let (mut found, mut waiting) = (FxHashSet::default(), vec![variable]);
     while let Some(address) = waiting.pop() {
         if found.insert(address) {
-            let derives = |it: &Value| matches!(it.opcode(), Opcode::GetElementPtr | Opcode::BitCast | Opcode::Phi);
+            let derives = |it: &Value| {
+                matches!(
+                    it.opcode(),
+                    Opcode::GetElementPtr | Opcode::BitCast | Opcode::Phi
+                )
+            };
             waiting.extend(address.users().filter(derives));
         }
     }
@@ -134,7 +139,8 @@ impl Listing {
             starts.entry(instruction.block()).or_insert(number);
             let call = std::iter::successors(instruction.location(), |it| it.inlined_at()).last();
             // A landing pad has the location of its function's end.
-            let has_scope = |call: &Metadata| call.line() > 0 && instruction.block().landing_pad().is_none();
+            let has_scope =
+                |call: &Metadata| call.line() > 0 && instruction.block().landing_pad().is_none();
             let located = call.filter(has_scope).map(|call| call.scope());
             // The call of a variable's `cleanup` function belongs to its block, though its location does not.
             let used = instruction
@@ -195,7 +201,11 @@ impl Listing {
             start,
         } = *inner;
         let addresses = addresses_in(variable);
-        let is_user = |number: usize| self.instructions[number].operands().any(|it| addresses.contains(&it));
+        let is_user = |number: usize| {
+            self.instructions[number]
+                .operands()
+                .any(|it| addresses.contains(&it))
+        };
         let is_inside =
             |number: usize| self.scopes[number].map(|it| self.chains[it].contains(&block));
         let may_access = |number: usize| {

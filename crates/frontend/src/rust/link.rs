@@ -5,6 +5,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use lodestone_ir::is_called;
 use rustc_hash::FxHashSet;
 
 use super::{inputs, shims};
@@ -12,7 +13,7 @@ use crate::cache::{Entry, stamp};
 use crate::error::{Error, Result};
 use crate::input::{Object, Part, combine, read_binary};
 use crate::isolate::with_llvm;
-use crate::language::{is_called, source_name};
+use crate::language::source_name;
 use crate::llvm::{Linkage, Module};
 use crate::load::{LOWERING_HASH, Request, decode, encode};
 use crate::standard;

@@ -36,6 +36,10 @@ fn change_of(function: Value) -> Option<Change> {
         name if name.ends_with("::hashmap_random_keys") => ReturnZero,
         // No feature of the processor is found, so a crate takes its portable code.
         name if name.ends_with("::detect::cache::detect_and_initialize") => ReturnZero,
+        // It compares the addresses of two objects. A copy that overlaps is found when it is made.
+        "core::ub_checks::maybe_is_nonoverlapping::runtime" => {
+            Replace(c"__lodestone_rust_is_apart")
+        }
         _ if shows_hash_order(&name) => Precede(c"__lodestone_rust_hash_order"),
         _ => return None,
     })

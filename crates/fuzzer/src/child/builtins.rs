@@ -5,7 +5,7 @@ use lodestone_cases::BugKind;
 use lodestone_exec::{Maths, UnknownFunctions, World};
 use lodestone_ir::{FunctionId, Symbol};
 
-use super::{arithmetic, child, exchange, inputs, jumps, memory, stop};
+use super::{arithmetic, child, exchange, inputs, jumps, memory, snapshot, stop};
 use crate::exchange::Stop;
 use crate::layout::READABLE;
 
@@ -55,6 +55,8 @@ fn builtin(name: &str) -> Option<*const ()> {
         "__lodestone_entry" => entry as _,
         "__lodestone_constructor" => constructor as _,
         "__lodestone_destructor" => destructor as _,
+        "__lodestone_save_constructed" => snapshot::save as _,
+        "__lodestone_restore_constructed" => snapshot::restore as _,
         "__lodestone_max_length" => max_length as _,
         "__lodestone_host_file" => host_file as _,
         "__lodestone_outside" => outside as _,

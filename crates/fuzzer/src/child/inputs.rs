@@ -14,6 +14,8 @@ pub struct Stream {
     pub unread: std::ops::Range<usize>,
     /// Whether it holds all the inputs of a test, and so also those that would not come from it.
     pub is_test: bool,
+    /// Whether the program has asked for an input.
+    pub is_begun: bool,
     /// What the C library has said of the next input.
     pub expected: Option<Expected>,
 }
@@ -61,6 +63,7 @@ fn trace(name: [&[u8]; 2], bytes: &[u8], source: Source) {
 fn give<'n>(into: &mut [u8], name: impl FnOnce() -> [&'n [u8]; 2]) {
     spend(WORK_PER_INPUT);
     let (stream, mut source) = (&mut child().stream, Source::Stream);
+    stream.is_begun = true;
     match stream.expected.take() {
         None => take(into),
         Some(Expected::Range(least, count)) => {
@@ -125,6 +128,7 @@ pub extern "C" fn make_symbolic(address: u64, size: u64, name: u64) {
 
 pub extern "C" fn record(address: u64, size: u64, name: u64) {
     let stream = &mut child().stream;
+    stream.is_begun = true;
     if stream.is_test {
         stream.unread.start += stream.unread.len().min(size as usize);
     }

@@ -16,9 +16,9 @@ const BYTES_PER_NANOSECOND: u64 = 16;
 const NO_MEMORY: u32 = 12;
 
 pub struct Heap {
-    top: u64,
+    pub(super) top: u64,
     end: u64,
-    blocks: u64,
+    pub(super) blocks: u64,
     /// Whether the next allocation fails.
     pub is_refusing: bool,
 }
@@ -34,8 +34,8 @@ impl Heap {
     }
 }
 
-/// The range must lie in the first GiB, where it either is mapped or faults.
-fn raw(address: u64, length: u64) -> &'static mut [u8] {
+/// The range must be the program's, where it either is mapped or faults, or else the snapshot's.
+pub(super) fn raw(address: u64, length: u64) -> &'static mut [u8] {
     // SAFETY: nothing of ours lies in the program's objects, and no caller keeps a slice while it takes another.
     unsafe { std::slice::from_raw_parts_mut(address as *mut u8, length as usize) }
 }

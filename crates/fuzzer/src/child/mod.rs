@@ -14,6 +14,7 @@ pub mod memory;
 mod orders;
 mod run;
 mod setup;
+mod snapshot;
 pub mod strings;
 
 use std::os::fd::RawFd;
@@ -38,6 +39,7 @@ struct Child {
     heap: memory::Heap,
     stream: inputs::Stream,
     jumps: jumps::Jumps,
+    snapshot: snapshot::Snapshot,
 }
 
 /// It is only ever set in a child, which has one thread.
@@ -76,6 +78,7 @@ pub unsafe fn serve(
         heap: memory::Heap::new(target.heap_size),
         stream: inputs::Stream::default(),
         jumps: jumps::Jumps::new(),
+        snapshot: snapshot::Snapshot::default(),
     };
     // SAFETY: there is no other thread.
     unsafe { CHILD = &raw mut state };

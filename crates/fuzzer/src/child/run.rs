@@ -43,6 +43,7 @@ pub fn execute(run: &mut Run, mode: Mode) {
     child().stream = Stream {
         unread: run.bytes(),
         is_test: mode == Mode::Test,
+        is_begun: false,
         expected: None,
     };
     child().jumps.clear();

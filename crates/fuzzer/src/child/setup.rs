@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{ask, child, exchange, memory, stop};
+use super::{ask, child, exchange, memory, snapshot, stop};
 use crate::exchange::{NO_MEMORY, NO_SANDBOX, Stop};
 use crate::layout::*;
 use crate::mapping::SharedMemory;
@@ -98,6 +98,9 @@ fn lay_out(exchange: &SharedMemory) -> Option<()> {
         allow(range, READ_WRITE)?;
     }
     memory::place_statics(&target.statics);
+    let room = map(0, snapshot::CAPACITY, 0)?;
+    allow(room..room + snapshot::CAPACITY, READ_WRITE)?;
+    child().snapshot.room = room;
     // Its lowest page stays a guard.
     let stack = map(0, NATIVE_STACK, 0)?;
     child().native_stack = stack + NATIVE_STACK;

@@ -57,6 +57,7 @@ pub fn harness_files(path: &Path, tools: &Tools) -> Result<Vec<(String, Vec<u8>)
         LIBRARY,
         include_str!("../../c/progress.c"),
         include_str!("../../c/wrappers.c"),
+        include_str!("../../c/cxx.c"),
         RUNTIME,
         include_str!("../../c/standalone.c"),
         &stubs::source(&subject.manifest()),

@@ -77,7 +77,7 @@ impl Context {
         let builds = files::Builds::new(
             interface,
             folder.path(),
-            self.program.user_body(self.program.entry).is_some(),
+            self.program.entry_body().is_some(),
         );
         let mut recorder = Recorder {
             context: self,

@@ -57,6 +57,15 @@ pub fn find(
     program: &Program,
     wishes: Wishes,
 ) -> Result<Found> {
+    let is_mangled = |(id, _)| {
+        program.functions[id].symbol.starts_with("_Z")
+            || program.functions[id].symbol.starts_with("_R")
+    };
+    if wishes.headers.is_empty() && program.user_bodies().any(is_mangled) {
+        return Err(Error::input(
+            "the library is not all C. If it has an interface in C, name its headers",
+        ));
+    }
     let compiled = Vec::from_iter(
         program
             .sources

@@ -73,7 +73,16 @@ impl<'a> KleeError<'a> {
                 let label = bug.label.as_deref().filter(|label| is_safe_suffix(label));
                 (&*bug.message, label.unwrap_or("report_error.err"))
             }
-            BugKind::UncaughtException => (&*bug.message, "uncaught_exception.err"),
+            // These are the words of libc++, which KLEE runs.
+            BugKind::UncaughtException => (
+                &*(bug.message.replacen(
+                    "an exception of type `",
+                    "terminating with uncaught exception of type ",
+                    1,
+                ))
+                .replacen("` is not caught", "", 1),
+                "uncaught_exception.err",
+            ),
             BugKind::Panic => (&*bug.message, "abort.err"),
             // KLEE has none of the others, and so they are not looked for.
             _ => (&*bug.message, "ptr.err"),

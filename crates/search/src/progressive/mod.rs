@@ -170,13 +170,15 @@ impl CoverOptions {
     }
 }
 
-/// A name stands for every static function that has it.
+/// A name stands for every overload and static function that has it.
 fn named(program: &Program, names: &[String]) -> Result<Vec<FunctionId>, Error> {
     let mut found = Vec::new();
     for name in names {
         let before = found.len();
         let defined = program.user_bodies().map(|(id, _)| id);
-        found.extend(defined.filter(|&id| program.functions[id].name == *name));
+        found.extend(
+            defined.filter(|&id| lodestone_ir::is_called(&program.functions[id].name, name)),
+        );
         if found.len() == before {
             return Err(Error::NoSuchFunction(name.clone()));
         }

@@ -54,9 +54,12 @@ impl<'p> Explorer<'_, 'p> {
     /// Leaves a walk on which the pointer is null, once for each place.
     fn try_null(&mut self, walk: &Walk<'p>, word: Word) -> Step {
         let (site, region) = (walk.state.user_site(), &self.regions[word.region]);
+        let types = &self.shared.analysis.program.types;
+        let is_reference = !region.is_pointee && types.is_reference(region.ty);
         // A stub's null is mostly one that the real callee never gives. The compiler's own
         // parameters, which have no name, are never null, and nor are those of `main`.
         if self.origin.reports_bugs()
+            && !is_reference
             && !region.is_from_stub
             && self.origin.function != self.shared.analysis.program.entry
             && !region.name.is_empty()

@@ -256,8 +256,14 @@ impl<'p> TaskRun<'p> {
             order.extend(targets.filter(|&target| !std::mem::replace(&mut seen[target], true)));
             next += 1;
         }
-        let starts = order[1..]
-            .iter()
+        // Natively, only an exception leads to a landing pad.
+        let pads = Vec::from_iter(body.blocks.values().filter_map(
+            |block| match &block.terminator {
+                lodestone_ir::Terminator::Invoke { landing, .. } => Some(landing.target),
+                _ => None,
+            },
+        ));
+        let starts = (order[1..].iter().filter(|block| !pads.contains(block)))
             .map(|&block| (block, std::mem::take(&mut paths_of[block])));
         starts.filter(|(_, paths)| !paths.is_empty()).collect()
     }

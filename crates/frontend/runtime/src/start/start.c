@@ -35,9 +35,12 @@ static void prepare(int *argc, char ***argv, char **envp) {
     __lodestone_vary(OF_ENVIRONMENT, "the environment, taken to hold only what --env sets", end, sizeof *end);
   }
 
-  entry_point *constructor;
-  for (unsigned i = 0; (constructor = (entry_point *)__lodestone_constructor(i)); i++)
+  entry_point *constructor = (entry_point *)__lodestone_constructor(0);
+  if (!constructor || __lodestone_restore_constructed())
+    return;
+  for (unsigned i = 1; constructor; constructor = (entry_point *)__lodestone_constructor(i++))
     constructor(*argc, *argv, envp);
+  __lodestone_save_constructed();
 }
 
 void __lodestone_start(int argc, char **argv, char **envp) {
