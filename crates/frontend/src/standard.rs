@@ -22,16 +22,12 @@ const FOLDERS: [&str; 4] = [
     "/include/fuzzer/",
 ];
 
-/// For code without debug information. The others are made by clang.
-const SYMBOLS: [&str; 7] = [
-    "_ZSt",
-    "_ZNSt",
-    "_ZNKSt",
-    "_ZN9__gnu_cxx",
-    "_ZNK9__gnu_cxx",
-    "__clang_call_terminate",
-    "_GLOBAL__sub_I_",
-];
+/// How the symbols begin, for code without debug information.
+const MANGLED: [&str; 5] = ["_ZSt", "_ZNSt", "_ZNKSt", "_ZN9__gnu_cxx", "_ZNK9__gnu_cxx"];
+/// Clang makes these.
+const MADE_UP: [&str; 2] = ["__clang_call_terminate", "_GLOBAL__sub_I_"];
+/// And this, for a variable that may be the library's.
+const INITIALISER: &str = "__cxx_global_var_init";
 
 /// None of these moves a load or a store out of its place, or reasons from undefined behaviour across calls.
 const PASSES: &std::ffi::CStr =
@@ -53,24 +49,22 @@ pub fn has_function(function: Value) -> bool {
     function.has_mark(MARK)
 }
 
+pub fn has_location(location: Metadata) -> bool {
+    location.scope().file().is_some_and(has_file)
+}
+
 /// Whether a function that has no mark yet is the library's. All of a Rust user's have debug information.
 pub fn recognises(function: Value, is_from_rustc: bool) -> bool {
     let symbol = function.name();
-    let scope = match symbol.starts_with("__cxx_global_var_init") {
-        // It is the user's if its variable is.
-        true => function
-            .instructions()
-            .find_map(Value::location)
-            .map(Metadata::scope),
-        false => function.subprogram(),
+    let is_among = |starts: &[&str]| starts.iter().any(|start| symbol.starts_with(start));
+    let Some(file) = function.subprogram().and_then(Metadata::file) else {
+        return is_from_rustc || is_among(&MANGLED) || is_among(&MADE_UP);
     };
-    let file = scope.and_then(Metadata::file);
-    let is_made_up = SYMBOLS[5..].iter().any(|start| symbol.starts_with(start));
-    is_made_up
-        || file.map_or_else(
-            || is_from_rustc || SYMBOLS.iter().any(|it| symbol.starts_with(it)),
-            has_file,
-        )
+    // A library's macro may define a function around the user's code, as `fuzz_target!` does.
+    let mut own_lines = (function.instructions().filter_map(Value::location))
+        .filter(|it| it.inlined_at().is_none() && it.line() > 0);
+    is_among(&MADE_UP)
+        || ((has_file(file) || is_among(&[INITIALISER])) && own_lines.all(has_location))
 }
 
 /// Marks and optimises the library's functions. Doing so again changes nothing.

@@ -72,6 +72,10 @@ impl<'p> Machine<'p> {
         lhs: Value,
         rhs: Value,
     ) -> bool {
+        // A standard library is optimised, and so may pass a pointer on in pieces.
+        if state.frame().code.owner == Owner::Standard && op != BinaryOp::URem {
+            return false;
+        }
         let Some(object) = state.memory.get(lhs.origin()) else {
             return lhs.origin().choice().is_some()
                 && takes_apart(op)

@@ -34,7 +34,7 @@ pub struct FunctionLowerer<'a> {
     /// Present if checks are to be added.
     pub requirements: Option<Requirements>,
     pub caught_types: CaughtTypes,
-    /// Whether code that is inlined from a standard library counts as its caller's line.
+    /// Whether code from a standard library's inline functions and macros counts as the user's line around it.
     hides_library: bool,
     values: FxHashMap<Value, Vec<Scalar>>,
     locations: &'a mut Locations,
@@ -177,10 +177,8 @@ impl FunctionLowerer<'_> {
     }
 
     fn locate(&mut self, location: Option<Metadata>) -> Option<LocationId> {
-        let is_standard = |it: &Metadata| it.scope().file().is_some_and(standard::has_file);
         let mut calls = std::iter::successors(location, |it| it.inlined_at());
-        let own =
-            calls.find(|it| !self.hides_library || it.inlined_at().is_none() || !is_standard(it));
+        let own = calls.find(|&it| !self.hides_library || !standard::has_location(it));
         self.locations
             .of(self.module.context, &mut self.module.files, own?)
     }

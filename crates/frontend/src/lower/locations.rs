@@ -23,7 +23,14 @@ pub struct Locations {
 impl Files {
     fn id(&mut self, file: Metadata) -> FileId {
         *self.known.entry(file).or_insert_with(|| {
-            let (name, directory) = file.path();
+            let (mut name, mut directory) = file.path();
+            // Every crate that cargo fetches has a `src/lib.rs`.
+            if directory.contains("/registry/src/")
+                && !name.starts_with('/')
+                && let Some((registry, package)) = directory.rsplit_once('/')
+            {
+                (name, directory) = (format!("{package}/{name}"), registry.into());
+            }
             self.table.push(SourceFile { name, directory })
         })
     }

@@ -224,19 +224,27 @@ impl ModuleLowerer {
 
     fn function(&mut self, function: Value) -> Definition {
         let mut locations = Locations::default();
-        let location = function.subprogram().and_then(|subprogram| {
-            locations.line(
-                &mut self.files,
-                subprogram.file(),
-                subprogram.subprogram_line(),
-            )
-        });
         let symbol = function.name();
         let owner = match self.owner {
             _ if symbol.starts_with(CALLER) => Owner::Runtime,
             Owner::User if standard::has_function(function) => Owner::Standard,
             owner => owner,
         };
+        let own = function
+            .subprogram()
+            .map(|it| (it.file(), it.subprogram_line()));
+        let is_hidden = |file: Metadata| owner == Owner::User && standard::has_file(file);
+        let first_of_user = || {
+            let found = function
+                .instructions()
+                .filter_map(Value::location)
+                .find(|&it| !standard::has_location(it));
+            found.map(|it| (it.scope().file(), it.line()))
+        };
+        let start = own
+            .filter(|it| !it.0.is_some_and(is_hidden))
+            .or_else(first_of_user);
+        let location = start.and_then(|(file, line)| locations.line(&mut self.files, file, line));
         let body = (!function.is_declaration())
             .then(|| function::lower_body(self, &mut locations, function, location, owner));
         let results = self
