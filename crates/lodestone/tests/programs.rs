@@ -152,6 +152,16 @@ fn merging_changes_no_finding() {
 }
 
 #[test]
+fn cxx_programs_end_as_they_do_natively() {
+    check_folder("cxx", &["quantified", "standard --max-states=1"]);
+}
+
+#[test]
+fn rust_programs_end_as_they_do_natively() {
+    check_folder("rust", &["auto"]);
+}
+
+#[test]
 fn eviction_changes_no_finding() {
     check_folder("pass", &["none --max-states=1"]);
     check_folder("fail", &["none --max-states=1"]);

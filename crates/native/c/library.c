@@ -349,7 +349,7 @@ static void report_panic(int signal_number) {
 
 /* These four serve Lodestone's Rust crate. A panic that nothing catches ends in abort. */
 WEAK _Bool __lodestone_begin_panic(void) {
-  signal(SIGABRT, report_panic);
+  sigaction(SIGABRT, &(struct sigaction){.sa_handler = report_panic}, NULL);
   return is_in_harness;
 }
 

@@ -12,7 +12,7 @@ use std::ops::{Bound, Range, RangeInclusive};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::time::Duration;
 
-pub use lodestone_macros::{Arbitrary, proof, solver, unwind};
+pub use lodestone_macros::{proof, solver, unwind, Arbitrary};
 
 extern "C" {
     fn klee_make_symbolic(address: *mut c_void, size: usize, name: *const c_char);

@@ -8,7 +8,9 @@ fn code(text: &str) -> TokenStream {
 
 /// The tokens that follow the first of these keywords.
 fn after<'a>(item: &'a [TokenTree], keywords: &[&str]) -> Option<&'a [TokenTree]> {
-    let position = item.iter().position(|token| keywords.contains(&&*token.to_string()))?;
+    let position = item
+        .iter()
+        .position(|token| keywords.contains(&&*token.to_string()))?;
     Some(&item[position + 1..])
 }
 
@@ -23,7 +25,10 @@ pub fn proof(_: TokenStream, item: TokenStream) -> TokenStream {
             let symbol = format!(r#"concat!("__lodestone_proof.", module_path!(), "::{name}")"#);
             format!("#[inline(never)] #[unsafe(export_name = {symbol})]")
         }
-        _ => r#"compile_error!("a proof must be a function with no parameters that is not async");"#.into(),
+        _ => {
+            r#"compile_error!("a proof must be a function with no parameters that is not async");"#
+                .into()
+        }
     });
     result.extend(item);
     result
@@ -46,11 +51,15 @@ pub fn solver(_: TokenStream, item: TokenStream) -> TokenStream {
 pub fn arbitrary(item: TokenStream) -> TokenStream {
     let tokens = Vec::from_iter(item);
     let (name, value) = match (after(&tokens, &["struct"]), after(&tokens, &["enum"])) {
-        (Some([name, body, ..]), _) if body.to_string() != "<" => (name, format!("Self {}", any_fields(body))),
+        (Some([name, body, ..]), _) if body.to_string() != "<" => {
+            (name, format!("Self {}", any_fields(body)))
+        }
         (_, Some([name, TokenTree::Group(variants)])) => (name, any_variant(variants)),
         _ => return code(r#"compile_error!("implement `Arbitrary` for this type by hand");"#),
     };
-    code(&format!("impl lodestone::Arbitrary for {name} {{ fn any() -> Self {{ {value} }} }}"))
+    code(&format!(
+        "impl lodestone::Arbitrary for {name} {{ fn any() -> Self {{ {value} }} }}"
+    ))
 }
 
 /// The fields or the variants in a group, without their attributes.
@@ -59,7 +68,9 @@ fn entries(group: &Group) -> Vec<Vec<TokenTree>> {
     let mut tokens = group.stream().into_iter();
     while let Some(token) = tokens.next() {
         let entry = all.last_mut().expect("it starts with one");
-        let in_discriminant = entry.get(1).is_some_and(|it: &TokenTree| it.to_string() == "=");
+        let in_discriminant = entry
+            .get(1)
+            .is_some_and(|it: &TokenTree| it.to_string() == "=");
         match &*token.to_string() {
             "#" => _ = tokens.next(),
             "," if depth == 0 => all.push(Vec::new()),
@@ -83,14 +94,25 @@ fn any_fields(body: &TokenTree) -> String {
         };
         format!("{name}: lodestone::Arbitrary::any(),")
     };
-    format!("{{ {} }}", String::from_iter(entries(group).iter().enumerate().map(field)))
+    format!(
+        "{{ {} }}",
+        String::from_iter(entries(group).iter().enumerate().map(field))
+    )
 }
 
 fn any_variant(group: &Group) -> String {
     let variants = entries(group);
     let arm = |(position, variant): (usize, &Vec<TokenTree>)| {
-        let pattern = if position + 1 == variants.len() { "_".into() } else { position.to_string() };
-        format!("{pattern} => Self::{} {},", variant[0], variant.get(1).map(any_fields).unwrap_or_default())
+        let pattern = if position + 1 == variants.len() {
+            "_".into()
+        } else {
+            position.to_string()
+        };
+        format!(
+            "{pattern} => Self::{} {},",
+            variant[0],
+            variant.get(1).map(any_fields).unwrap_or_default()
+        )
     };
     let arms = String::from_iter(variants.iter().enumerate().map(arm));
     format!("match <u32 as lodestone::Arbitrary>::any() {{ {arms} }}")

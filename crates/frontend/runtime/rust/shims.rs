@@ -5,7 +5,7 @@ use std::io::Write;
 use std::panic::{PanicHookInfo, RefUnwindSafe};
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{NAME, assume};
+use super::{assume, NAME};
 
 extern "C" {
     fn klee_range(low: c_int, high: c_int, name: *const c_char) -> c_int;

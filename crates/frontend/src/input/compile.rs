@@ -144,6 +144,12 @@ fn compile_cxx(toolchain: &Toolchain, request: &Request, path: &Path) -> Result<
     };
     if cause.contains("file not found") {
         let mut probe = toolchain.command();
+        probe.args(
+            request
+                .clang_args
+                .iter()
+                .filter(|it| dialect_of(it).is_none()),
+        );
         probe.args([
             "-fsyntax-only",
             "-x",

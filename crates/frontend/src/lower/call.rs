@@ -80,6 +80,19 @@ fn is_byte_swap(template: &str, constraints: &str, call: Value) -> bool {
     )
 }
 
+/// For assembly that only moves its first operand, a register, to its second, which is in memory.
+fn is_store(template: &str, constraints: &str, call: Value) -> bool {
+    let operands = Vec::from_iter(constraints.split(',').filter(|part| !part.starts_with('~')));
+    let suffix = || match call.operand(0).ty() {
+        ty if ty.kind() == TypeKind::Integer => "bwlq"
+            .chars()
+            .nth(ty.int_width().ilog2().checked_sub(3)? as usize),
+        _ => None,
+    };
+    operands == ["r", "*m"]
+        && suffix().is_some_and(|it| template.replace(' ', "") == format!("mov{it}$0,$1"))
+}
+
 /// The template and the constraints.
 fn assembly_text(call: Value) -> (String, String) {
     // It prints as: TYPE asm FLAGS "TEMPLATE", "CONSTRAINTS"
@@ -92,7 +105,9 @@ fn assembly_text(call: Value) -> (String, String) {
 pub fn is_opaque_assembly(call: Value) -> bool {
     call.callee().is_assembly() && {
         let (template, constraints) = assembly_text(call);
-        has_instructions(&template) && !is_byte_swap(&template, &constraints, call)
+        has_instructions(&template)
+            && !is_byte_swap(&template, &constraints, call)
+            && !is_store(&template, &constraints, call)
     }
 }
 
@@ -195,6 +210,11 @@ impl FunctionLowerer<'_> {
         if is_byte_swap(template, constraints, call) {
             let value = self.scalar(call.operand(0))?;
             return Ok(vec![self.emit.unary(UnaryOp::SwapBytes, &value)]);
+        }
+        if is_store(template, constraints, call) {
+            let (value, place) = (self.scalar(call.operand(0))?, self.scalar(call.operand(1))?);
+            self.emit.store(&place, &value);
+            return Ok(Vec::new());
         }
         if has_instructions(template) {
             return unsupported("inline assembly");

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use lodestone_runner::Job;
 
-/// A C program: its files, how to compile them, and its arguments.
+/// A program: its files, how to compile them, and its arguments.
 ///
 /// ```
 /// let program = lodestone::Program::new(["parser.c", "main.c"])
@@ -22,7 +22,7 @@ pub struct Program {
 }
 
 impl Program {
-    /// An input is C, LLVM code, an archive, `compile_commands.json` or what `lodestone cc` built.
+    /// An input is C, C++, Rust, LLVM code, an archive, `compile_commands.json`, `Cargo.toml` or what `lodestone cc` built.
     pub fn new(inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         Program {
             inputs: inputs
