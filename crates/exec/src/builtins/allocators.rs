@@ -30,8 +30,11 @@ impl<'p> Machine<'p> {
     /// The allocator that the running call belongs to. For an operator, also the index of the outermost frame.
     pub(super) fn calling_allocator(&self, state: &State<'p>) -> (Allocator, Option<usize>) {
         let frames = state.thread.frames.iter().enumerate().rev();
-        // The aligned operators reach `malloc` through the C library.
-        let library = frames.take_while(|(_, frame)| frame.code.owner == Owner::Runtime);
+        // The aligned operators reach `malloc` through the C library. A failing one also allocates its exception.
+        let library = frames.take_while(|(_, frame)| {
+            let symbol = &self.image.program.functions[frame.code.function].symbol;
+            frame.code.owner == Owner::Runtime && !symbol.starts_with("__cxa_")
+        });
         let operators = library.filter_map(|(index, frame)| {
             Some((self.image.allocator(frame.code.function)?, Some(index)))
         });

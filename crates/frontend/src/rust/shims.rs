@@ -18,16 +18,17 @@ enum Change {
 fn change_of(function: Value) -> Option<Change> {
     use Change::*;
     let name = source_name(&function.name());
-    let described = || {
-        function
-            .subprogram()?
-            .function_name(function.ty().context())
+    // Only the newer scheme of symbols has the generic arguments, and only your crates have debug information.
+    let takes_text = || {
+        let described =
+            (function.subprogram()).and_then(|it| it.function_name(function.ty().context()));
+        described.as_ref().unwrap_or(&name).ends_with("<&str>")
     };
     Some(match name.split("::<").next()? {
         "std::rt::lang_start_internal" => Replace(c"__lodestone_rust_start"),
         "std::panicking::default_hook" => Replace(c"__lodestone_rust_print_panic"),
         "rust_begin_unwind" | "__rustc::rust_begin_unwind" => Precede(c"__lodestone_rust_panic"),
-        "std::panicking::begin_panic" if described()? == "begin_panic<&str>" => {
+        "std::panicking::begin_panic" if takes_text() => {
             Precede(c"__lodestone_rust_panic_with_text")
         }
         "std::panicking::begin_panic" | "std::panic::resume_unwind" => {

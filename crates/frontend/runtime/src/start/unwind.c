@@ -30,7 +30,7 @@ struct exception *__lodestone_exception(void) {
 int __lodestone_selector(void) { return selector; }
 
 static int ask(size_t level, int actions, struct exception *exception, struct context *context) {
-  *context = (struct context){__lodestone_landing_table(level)};
+  *context = (struct context){.table = __lodestone_landing_table(level)};
   return context->table->personality(1, actions, exception->language, exception, context);
 }
 

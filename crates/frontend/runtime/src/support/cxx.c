@@ -31,7 +31,7 @@ int __lodestone_explain_termination(const char *text, void *stream) {
   /* The text of a symbolic exception would fork. */
   if (!__lodestone_runs_a_test())
     __lodestone_terminate();
-  static int part;
+  static size_t part;
   /* The handler's pieces: its opening, the type, a quote, a label, what() and the end of the line. */
   static const char *const ours[] = {"an exception of type `", NULL, "` is not caught", ": ", NULL, ""};
   if (part < COUNT(ours))
