@@ -56,6 +56,7 @@ pub struct Evidence {
     pub has_hints: bool,
     pub has_debug_information: bool,
     pub is_unoptimised: bool,
+    pub is_all_c: bool,
 }
 
 #[derive(Debug)]
@@ -130,8 +131,12 @@ pub fn load_announcing(
                 return Ok(loaded);
             }
         }
+        let remedy = match request.inputs.iter().any(|it| it.ends_with("Cargo.toml")) {
+            true => "Name the binary that defines it with --bin",
+            false => "Add the file that defines it",
+        };
         return Err(Error::Input(format!(
-            "the program has no function `{entry}`. Add the file that defines it, or start from \
+            "the program has no function `{entry}`. {remedy}, or start from \
              another function with --entry-point"
         )));
     }
@@ -214,6 +219,7 @@ pub(crate) fn lower_objects(
             has_hints: is_empty || parts.all(|part| part.checked.is_some()),
             has_debug_information: is_empty || defined().any(|it| it.subprogram().is_some()),
             is_unoptimised: !defined().any(lower::is_optimised),
+            is_all_c: !(module.functions()).any(|it| is_rust(it) || it.name().starts_with("_Z")),
         };
         let (unit, warnings) = lower::lower(module, owner, recipe.sanitize)?;
         Ok(Lowered {

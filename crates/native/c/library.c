@@ -342,20 +342,22 @@ WEAK fuzz_target LLVMFuzzerTestOneInput;
 
 static int is_in_harness;
 
-static void report_panic(int signal_number) {
-  report("fault: panic");
+/* It may be the panic's own, or come after the panic was caught. */
+static void report_abort(int signal_number) {
+  report("fault: an abort after a panic");
   _exit(1);
 }
 
 /* These four serve Lodestone's Rust crate. A panic that nothing catches ends in abort. */
 WEAK _Bool __lodestone_begin_panic(void) {
-  sigaction(SIGABRT, &(struct sigaction){.sa_handler = report_panic}, NULL);
+  sigaction(SIGABRT, &(struct sigaction){.sa_handler = report_abort}, NULL);
   return is_in_harness;
 }
 
 WEAK void __lodestone_end_in_panic(const char *message, size_t length) {
   dprintf(STDERR_FILENO, "panicked: %.*s\n", (int)length, message);
-  report_panic(SIGABRT);
+  report("fault: panic");
+  _exit(1);
 }
 
 WEAK int __lodestone_output_wanted(void) { return 1; }

@@ -83,6 +83,7 @@ impl Observed {
             Observed::Fault(name) if name == "a misuse of the C++ library" => {
                 &[OutOfBounds, NullDereference, Assertion]
             }
+            Observed::Fault(name) if name == "an abort after a panic" => &[Panic, Abort],
             Observed::Fault(name) => return name == kind.name(),
             Observed::TimedOut => &[Hang],
             Observed::Signal(SIGSEGV | SIGBUS) => &[

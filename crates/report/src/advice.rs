@@ -219,6 +219,9 @@ fn remedy(gap: &Gap) -> Option<String> {
         GapReason::PinnedValue => format!(
             "To explore more than one value in {function}, choose among concrete ones in the harness."
         ),
+        GapReason::Assumption if says("RandomState") => {
+            "Use a BTreeMap or a hasher without keys, or accept the assumption with --assume random.".into()
+        }
         GapReason::Assumption => match Topic::of_detail(&gap.detail) {
             Some(topic) => topic_remedy(topic),
             None => format!("Mend what {function} relies on, which C leaves open."),

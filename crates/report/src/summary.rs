@@ -114,7 +114,7 @@ pub(crate) fn unchecked_lines(summary: &Summary) -> impl Iterator<Item = String>
         let names = Vec::from_iter(kinds.iter().map(|kind| kind.name()));
         (!names.is_empty()).then(|| format!("{head}: {}.", names.join(", ")))
     };
-    let partly = "Only partly looked for, since some code came as bitcode or optimised";
+    let partly = "Only partly looked for, since some code is not unoptimised C from source";
     [
         line("Not looked for", &summary.unchecked),
         line(partly, &summary.partly_checked),

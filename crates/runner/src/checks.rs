@@ -62,6 +62,8 @@ impl CheckChoices {
 fn is_fully_seen(kind: BugKind, evidence: Evidence) -> bool {
     use BugKind::*;
     match kind {
+        // Temporaries have no scope that we can see, and a standard library's templates are optimised.
+        UseAfterScope | SignedOverflow if !evidence.is_all_c => false,
         Shift | SignedOverflow | ArrayLength | InvalidArgument => {
             evidence.has_hints && evidence.is_unoptimised
         }

@@ -1,7 +1,7 @@
 //! The checks that the C library makes on the program's behalf.
 
 use lodestone_cases::BugKind;
-use lodestone_ir::Predicate;
+use lodestone_ir::{BinaryOp, Predicate};
 
 use super::{Arguments, Reply, Table};
 use crate::interpret::{Access, Offset};
@@ -134,12 +134,12 @@ fn annotate_container<'p>(
     }
     let [start, end] = [0, 3].map(|index| arguments.word(machine, index));
     let origin = machine.choose_origin(state, start)?.origin();
-    // Of a symbolic size only the greatest counts, which can miss a bug but invents none.
-    let end = machine.bounds(state, end).1;
+    let length = machine.binary(BinaryOp::Sub, machine.pointer_bits, end, start);
+    let length = state.known(length);
     // The block of another allocator may hold more than this container.
     let block = state.memory.get_mut(origin);
     if let Some(block) = block.filter(|block| block.allocator != Allocator::Malloc) {
-        block.use_only(end.saturating_sub(block.address).min(block.capacity.into()) as u32);
+        block.use_only(length);
     }
     Ok(Reply::NOTHING)
 }

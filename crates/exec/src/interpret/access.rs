@@ -269,6 +269,14 @@ impl<'p> Machine<'p> {
             let is_allowed = self.binary(BinaryOp::Or, 1, is_apart, is_empty);
             self.require(state, is_allowed, &Fault::Protected(kind, access))?;
         }
+        if let Some(last) = object.symbolic_end {
+            let is_used = self.compare(Predicate::Ule, bits, end, Value::symbolic(last));
+            self.require(
+                state,
+                is_used,
+                &Fault::Protected(BugKind::OutOfBounds, access),
+            )?;
+        }
         if object.excess > 0 {
             let is_held = self.compare(Predicate::Ule, bits, end, Value::concrete(MAX_OBJECT_SIZE));
             self.keep_only(

@@ -21,7 +21,7 @@ impl Memory<'_> {
                         == (b.origin, b.address, b.source, b.allocator)
                         && (is_resizable || a.has_size_of(b))
                         && (a.excess, &a.protections) == (b.excess, &b.protections)
-                        && a.contents.blank == b.contents.blank
+                        && (a.symbolic_end, a.contents.blank) == (b.symbolic_end, b.contents.blank)
                 })
             })
         })

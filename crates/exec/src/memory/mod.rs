@@ -104,6 +104,7 @@ impl Allocation {
             allocator: Allocator::Malloc,
             protections: None,
             symbolic_size: self.symbolic_size,
+            symbolic_end: None,
             source,
             contents: self.contents,
         }
@@ -310,6 +311,7 @@ impl<'p> Memory<'p> {
                     object
                         .symbolic_size
                         .into_iter()
+                        .chain(object.symbolic_end)
                         .for_each(|size| roots.add(size));
                     object.contents.add_terms_to(roots);
                 });

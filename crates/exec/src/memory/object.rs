@@ -30,6 +30,8 @@ pub struct Object {
     pub protections: Option<Arc<Vec<Protection>>>,
     /// The pointer-wide size, when it is symbolic.
     pub symbolic_size: Option<Term>,
+    /// Where a container's elements end in it, when that is symbolic.
+    pub symbolic_end: Option<Term>,
     pub source: Source,
     pub contents: Contents,
 }
@@ -130,14 +132,23 @@ impl Object {
     }
 
     /// Forbids the spare capacity of a container that has this block, and allows the rest.
-    pub fn use_only(&mut self, length: u32) {
+    pub fn use_only(&mut self, length: Value) {
         self.protect(0..self.capacity, true, true);
-        self.protect(length..self.capacity, false, false);
+        self.symbolic_end = length.term();
+        match length.bits() {
+            Some(length) => self.protect(
+                length.min(self.capacity.into()) as u32..self.capacity,
+                false,
+                false,
+            ),
+            None => self.guard = Guard::Pages,
+        }
     }
 
     pub fn map_terms(&self, map: &mut dyn FnMut(Term) -> Term) -> Object {
         Object {
             symbolic_size: self.symbolic_size.map(&mut *map),
+            symbolic_end: self.symbolic_end.map(&mut *map),
             contents: self.contents.map_terms(map),
             protections: self.protections.clone(),
             ..*self
@@ -162,6 +173,7 @@ mod tests {
             allocator: Allocator::Malloc,
             protections: None,
             symbolic_size,
+            symbolic_end: None,
             source: Source::Stack,
             contents: Contents::filled(0),
         }

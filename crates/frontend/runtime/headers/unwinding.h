@@ -21,5 +21,7 @@ struct landing_table {
   int (*personality)(int version, int actions, uint64_t language, struct exception *, struct context *);
   /* Whether the source has a handler there, and not only destructors. */
   bool catches;
+  /* Whether the source allows no exception there. */
+  bool terminates;
   unsigned char language_specific_data[];
 };

@@ -68,8 +68,10 @@ fn __lodestone_rust_print_panic(info: &PanicHookInfo) {
 }
 
 #[no_mangle]
-fn __lodestone_rust_is_apart() -> bool {
-    true
+fn __lodestone_rust_is_apart(one: *const (), other: *const (), size: usize, count: usize) -> bool {
+    let distance = (one as usize).wrapping_sub(other as usize);
+    let length = size.wrapping_mul(count);
+    (distance >= length) & (distance.wrapping_neg() >= length)
 }
 
 #[no_mangle]

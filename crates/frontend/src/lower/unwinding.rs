@@ -6,11 +6,12 @@
 
 use cranelift_entity::PrimaryMap;
 use lodestone_ir::{Constant, Global, Initialiser, Owner, Relocation, Symbol, Terminator, Type};
+use rustc_hash::FxHashSet;
 
 use super::emit::Scalar;
 use super::function::FunctionLowerer;
 use super::{Lowering, unsupported};
-use crate::llvm::{Block, TypeKind, Value};
+use crate::llvm::{Block, Opcode, TypeKind, Value};
 use crate::unit::{Contents, Definition, Kind, Linkage, symbol_of};
 
 /// Encodings of DWARF's.
@@ -32,6 +33,7 @@ pub struct CaughtTypes(Vec<Option<Symbol>>);
 pub struct Table {
     personality: Symbol,
     catches: bool,
+    terminates: bool,
     /// One for each clause: a type's number, the negated position of a list in `lists`, or zero to clean up.
     actions: Vec<i32>,
     /// `None` stands for every type.
@@ -43,7 +45,8 @@ pub struct Table {
 impl Table {
     fn lay_out(&self, word: usize) -> Initialiser {
         let mut bytes = vec![0; word];
-        bytes.extend([self.catches.into(), OMITTED, POINTER, 0, 0, 0, 0]);
+        bytes.extend([self.catches, self.terminates].map(u8::from));
+        bytes.extend([OMITTED, POINTER, 0, 0, 0, 0]);
         let after_distance = bytes.len();
         // One call site, which covers the first two bytes of code and lands at the second.
         bytes.extend([LEB128, 4, 0, 2, 1, (!self.actions.is_empty()).into()]);
@@ -75,16 +78,18 @@ impl Table {
 
 /// Clang has a pad catch everything where the source allows no exception.
 fn only_terminates(pad: Block) -> bool {
-    let next = pad.terminator().successor_count() == 1;
-    let next = next.then(|| pad.terminator().successor(0));
-    let mut calls = [pad]
-        .into_iter()
-        .chain(next)
-        .flat_map(Block::instructions)
-        .filter_map(Value::called_name);
-    calls
-        .next()
-        .is_some_and(|name| name == "__clang_call_terminate")
+    let (mut seen, mut waiting, mut terminates) = (FxHashSet::default(), vec![pad], false);
+    while let Some(block) = waiting.pop() {
+        let calls = Vec::from_iter(block.instructions().filter_map(Value::called_name));
+        let end = block.terminator();
+        if calls.iter().any(|name| name == "__cxa_begin_catch") || end.opcode() == Opcode::Ret {
+            return false;
+        }
+        terminates |= calls.iter().any(|name| name == "__clang_call_terminate");
+        let next = (0..end.successor_count()).map(|index| end.successor(index));
+        waiting.extend(next.filter(|&it| it.landing_pad().is_none() && seen.insert(it)));
+    }
+    terminates
 }
 
 impl FunctionLowerer<'_> {
@@ -155,7 +160,8 @@ impl FunctionLowerer<'_> {
             }
             lists.push(0);
         }
-        let catches = actions.iter().any(|&action| action > 0) && !only_terminates(pad);
+        let has_handler = actions.iter().any(|&action| action > 0);
+        let terminates = has_handler && only_terminates(pad);
         let highest = actions
             .iter()
             .chain(&lists)
@@ -164,7 +170,8 @@ impl FunctionLowerer<'_> {
         let types = self.caught_types.0[..highest as usize].to_vec();
         Ok(Table {
             personality,
-            catches,
+            catches: has_handler && !terminates,
+            terminates,
             actions,
             types,
             lists,

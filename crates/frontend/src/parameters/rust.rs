@@ -6,6 +6,9 @@ use lodestone_ir::{SourceTypes, TypeId, TypeKind};
 use super::values::{Field, Maker};
 use crate::llvm::Value;
 
+/// Are in the names of the library's numbers that cannot have every value.
+const RESTRICTED: [&str; 4] = ["NonZero", "Nanoseconds", "NotAllOnes", "NoHighBit"];
+
 /// Gives the arguments. An error says what cannot be made.
 pub fn arguments(
     maker: &mut Maker,
@@ -47,6 +50,7 @@ pub fn arguments(
                 ));
                 fields.push((field(format!("{name}_length"), length.ty), None));
             }
+            Some(TypeKind::Array { .. }) => return Err(format!("`{name}` is an array")),
             _ => return Err(format!("`{name}` is a `{shown}`")),
         }
     }
@@ -77,7 +81,7 @@ fn is_plain(types: &SourceTypes, ty: Option<TypeId>) -> bool {
             // An enum with data has no members.
             TypeKind::Struct(members) => {
                 !members.is_empty()
-                    && !ty.name.starts_with("NonZero")
+                    && !RESTRICTED.iter().any(|word| ty.name.contains(word))
                     && members.iter().all(|it| is_plain(types, it.ty))
             }
             _ => false,

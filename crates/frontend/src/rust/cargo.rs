@@ -158,9 +158,12 @@ pub fn build<'a>(
         .dependencies
         .iter()
         .any(|it| it.name == "libfuzzer-sys");
-    let own_flags = std::env::var("RUSTFLAGS").unwrap_or_default();
-    let flags = own_flags
-        .split_whitespace()
+    // Our flags would take the place of the user's, wherever those are set.
+    let own_flags = (cargo_config2::Config::load_with_cwd(folder))
+        .and_then(|config| config.rustflags(&compiler.host))
+        .map_err(|error| Error::Input(format!("cannot read Cargo's configuration: {error}")))?
+        .unwrap_or_default();
+    let flags = (own_flags.flags.iter().map(String::as_str))
         .chain(FLAGS)
         .chain(is_fuzzed.then_some("--cfg=fuzzing"));
     command.env(

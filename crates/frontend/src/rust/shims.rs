@@ -6,6 +6,7 @@
 use crate::input::library::start;
 use crate::language::{PROOF, source_name};
 use crate::llvm::{Linkage, Module, Value};
+use crate::standard;
 
 enum Change {
     /// This function of `runtime/rust/shims.rs` takes its place.
@@ -37,7 +38,7 @@ fn change_of(function: Value) -> Option<Change> {
         name if name.ends_with("::hashmap_random_keys") => ReturnZero,
         // No feature of the processor is found, so a crate takes its portable code.
         name if name.ends_with("::detect::cache::detect_and_initialize") => ReturnZero,
-        // It compares the addresses of two objects. A copy that overlaps is found when it is made.
+        // The library's own would rely on which of two objects lies first.
         "core::ub_checks::maybe_is_nonoverlapping::runtime" => {
             Replace(c"__lodestone_rust_is_apart")
         }
@@ -104,8 +105,27 @@ pub fn install(module: Module, runs_proofs: bool) {
             function.remove_attribute("nounwind");
         }
     }
+    note_keyed_hashes(module);
     if runs_proofs {
         add_main_of_proofs(module);
+    }
+}
+
+/// The user's code may also look at a hash itself.
+fn note_keyed_hashes(module: Module) {
+    let builder = module.context().builder();
+    let is_keyed = |function: &Value| {
+        let described = (function.subprogram()).and_then(|it| it.function_name(module.context()));
+        let name = source_name(&function.name()) + &described.unwrap_or_default();
+        name.contains("RandomState") && (name.contains("hash_one") || name.contains("build_hasher"))
+    };
+    let note = module.function(c"__lodestone_rust_hash_order");
+    for call in module.functions().filter(is_keyed).flat_map(Value::users) {
+        if call.is_call() && !standard::recognises(call.block().function(), true) {
+            builder.move_before(call);
+            builder.set_location(call.location());
+            builder.call(note.expect("our crate is linked in"), &[]);
+        }
     }
 }
 

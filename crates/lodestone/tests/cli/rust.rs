@@ -70,13 +70,14 @@ fn a_fuzz_target_runs_with_the_c_of_its_build_script() {
         "peek.c",
         "int peek(const char *text) {\n  return *text == 'c' ? text[1] : 0;\n}",
     );
+    sandbox.write(".cargo/config.toml", "build.rustflags = ['--cfg', 'strict']");
     sandbox.write("src/bin/other.rs", "fn main() {}");
     sandbox.write(
         "src/bin/parse.rs",
         r#"#![no_main]
         extern "C" { fn peek(text: *const u8) -> i32; }
         libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-            let _ = std::panic::catch_unwind(|| assert!(data != b"r", "even if caught"));
+            let _ = std::panic::catch_unwind(|| assert!(data != b"r" || !cfg!(strict), "even if caught"));
             if !data.is_empty() { unsafe { peek(data.as_ptr()) }; }
         });"#,
     );

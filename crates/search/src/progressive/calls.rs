@@ -18,8 +18,7 @@ use lodestone_exec::{AccessKind, Flow, Halt, Image, Machine, Step};
 pub const ANY_FUNCTION: &str = "unknown_function";
 
 /// These run under every strategy: their stubs would be nonsense, or would hide a bug.
-const ALWAYS_RUN: &str =
-    "__assert_fail __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc abort";
+const ALWAYS_RUN: &str = "__assert_fail __cxa_allocate_exception __cxa_free_exception __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc abort";
 
 /// The pure functions with these in their names are stubs all the same: they fork without end, keep
 /// state of their own, or reach into memory unseen.
@@ -88,8 +87,15 @@ pub fn route<'p>(
         }
     });
     let block = &body.blocks[frame.code.positions[frame.pc as usize].block];
-    let may_return = !matches!(block.terminator, Terminator::Unreachable)
-        || block.returning_calls().contains(&site);
+    let ends = |block: &ir::Block| matches!(block.terminator, Terminator::Unreachable);
+    let only_throws = matches!(&block.terminator, Terminator::Invoke { normal, .. }
+        if ends(&body.blocks[normal.target]) && body.blocks[normal.target].instructions.is_empty());
+    let may_return = match only_throws {
+        true => block.instructions.last().is_none_or(
+            |last| !matches!(&last.operation, Operation::Call(call) if call.site == Some(site)),
+        ),
+        false => !ends(block) || block.returning_calls().contains(&site),
+    };
     match (runs, may_return) {
         (true, _) => Route::Run,
         (false, true) => Route::Stub(callee, source),

@@ -51,6 +51,9 @@ int _Unwind_RaiseException(struct exception *exception) {
   EACH_LEVEL(level) {
     struct context context;
     int answer = ask(level, SEARCH_PHASE, exception, &context);
+    /* The program then ends at its `throw`, as C++ allows. */
+    if (answer == HANDLER_FOUND && context.table->terminates)
+      break;
     if (answer == HANDLER_FOUND) {
       exception->handler_level = level;
       _Unwind_Resume(exception);

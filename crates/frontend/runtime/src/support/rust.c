@@ -28,5 +28,5 @@ _Noreturn void __lodestone_end_in_panic(const char *message, size_t length) {
 }
 
 void __lodestone_rely_on_hash_order(void) {
-  __lodestone_assumption(OF_RANDOM, "the order of a HashMap or a HashSet, taken from fixed keys", NULL);
+  __lodestone_assumption(OF_RANDOM, "a hash of RandomState or the order of a HashMap, taken from fixed keys", NULL);
 }

@@ -17,8 +17,13 @@ public:
   void set(int index) { name[index] = 1; } //~ out-of-bounds
 };
 
-static void promise(int n) noexcept {
+static void break_promise(int n) {
   if (n == 1) throw std::logic_error("broken"); //~ uncaught-exception
+}
+
+static void promise(int n) noexcept {
+  std::string destroyed = "first";
+  break_promise(n);
 }
 
 int main() {
@@ -42,6 +47,12 @@ int main() {
   case 12: delete static_cast<Base *>(new Derived); break; //~ mismatched-free
   case 13: Packet().set(4); break;
   case 14: std::terminate(); //~ abort
+  case 17: {
+    unsigned char length;
+    lodestone_symbolic(length);
+    numbers.insert(numbers.end(), length % 4, 0);
+    return numbers.data()[3]; //~ out-of-bounds
+  }
   case 15: {
     int &first = numbers[0];
     numbers.resize(100);

@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 
 struct Guard<'a>(&'a std::cell::Cell<i32>);
 
@@ -36,6 +37,16 @@ fn main() {
             0
         }
         10 => std::process::abort(), //~ abort
+        11 => {
+            let _ = std::panic::catch_unwind(|| panic!("caught"));
+            std::process::abort() //~ abort
+        }
+        12 => {
+            let start = [0u8; 3].as_mut_ptr();
+            unsafe { std::ptr::swap_nonoverlapping(start, start.add(1), 2) }; //~ panic
+            0
+        }
+        13 => (RandomState::new().hash_one(1) & 0) as i32, //~ gap assumption
         _ => format!("{:>4}", 1.5).trim().len() as i32,
     };
     std::process::exit(status)
