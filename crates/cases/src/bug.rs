@@ -39,10 +39,12 @@ pub enum BugKind {
     MismatchedFree,
     UncaughtException,
     Panic,
+    DataRace,
+    Deadlock,
 }
 
 impl BugKind {
-    pub const ALL: [Self; 32] = [
+    pub const ALL: [Self; 34] = [
         Self::OutOfBounds,
         Self::NullDereference,
         Self::UseAfterFree,
@@ -75,6 +77,8 @@ impl BugKind {
         Self::MismatchedFree,
         Self::UncaughtException,
         Self::Panic,
+        Self::DataRace,
+        Self::Deadlock,
     ];
 
     /// The name in `summary.json` and in messages.
@@ -112,6 +116,8 @@ impl BugKind {
             Self::MismatchedFree => "mismatched-free",
             Self::UncaughtException => "uncaught-exception",
             Self::Panic => "panic",
+            Self::DataRace => "data-race",
+            Self::Deadlock => "deadlock",
         }
     }
 
@@ -150,6 +156,17 @@ pub struct Bug {
     /// What the path took for granted on its way here. If one is wrong, the bug may not happen.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub guesses: Vec<Guess>,
+    /// The other access of a race, or the other threads of a deadlock.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<Other>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Other {
+    /// What happens at the place, as in "thread 2 waits".
+    pub detail: String,
+    #[serde(flatten)]
+    pub place: Place,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

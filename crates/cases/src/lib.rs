@@ -34,7 +34,7 @@ mod target;
 mod test;
 mod writer;
 
-pub use bug::{Bug, BugIdentity, BugKind, Guess, ObjectKind, ObjectReport};
+pub use bug::{Bug, BugIdentity, BugKind, Guess, ObjectKind, ObjectReport, Other};
 pub use case::{
     Case, CaseEnding, Contents, Data, Fragment, GlobalData, Local, Object, Output, Piece, Pointer,
     Referent, Start, Strategy, StubCall, Word, end_of,
@@ -55,7 +55,7 @@ pub use ktest::KTest;
 pub use lodestone_files::Readers;
 pub use manifest::{Check, Manifest, Scalar, Text, UnknownFunction};
 pub use markers::{MarkedFunction, MarkedPath, MarkerPaths, Markers, PathStatus};
-pub use outside::{Outside, Topic};
+pub use outside::{Device, Outside, Topic};
 pub use place::Place;
 pub use profile::{Hotspot, LoopCounts, MergedLoop, Profile, SourceDigest};
 pub use pure::{is_ending, is_exit, is_listed, is_pure};

@@ -41,6 +41,11 @@ pub struct Manifest {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub partly_checked: Vec<BugKind>,
     pub malloc_may_fail: bool,
+    /// Whether the program can start a thread, and whether it can open a socket.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_threads: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_sockets: bool,
     /// The functions that the program can reach and that nothing defines.
     pub unknown_functions: Vec<UnknownFunction>,
     /// Whether a call to one of them returned a new input, rather than ending its path.

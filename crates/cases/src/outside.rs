@@ -18,6 +18,61 @@ pub struct Outside {
     pub unset_variables: Vec<Text>,
     /// Whether the program can go through `environ` itself.
     pub lists_environment: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub devices: Vec<Device>,
+    /// The symbols of the interrupt handlers.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub interrupts: Vec<String>,
+}
+
+/// Memory of which each read is a new input.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Device {
+    Range {
+        address: u64,
+        size: u64,
+    },
+    /// A global variable, by its symbol.
+    Variable(String),
+}
+
+impl Device {
+    pub fn holds(&self, at: u64) -> bool {
+        matches!(*self, Device::Range { address, size } if at.wrapping_sub(address) < size)
+    }
+}
+
+/// As `--device-memory` takes it.
+impl std::str::FromStr for Device {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let number = |word: &str| {
+            let digits = word.trim().to_lowercase().replace('_', "");
+            match digits.strip_prefix("0x") {
+                Some(digits) => u64::from_str_radix(digits, 16).ok(),
+                None => digits.parse().ok(),
+            }
+        };
+        let text = text.trim();
+        if text.starts_with(|c: char| c.is_alphabetic() || c == '_') {
+            return Ok(Device::Variable(text.into()));
+        }
+        let parts = text
+            .split_once(':')
+            .and_then(|(address, size)| number(address).zip(number(size)));
+        match parts {
+            Some((_, 0)) => Err("the size is zero".into()),
+            Some((address, size)) if address.checked_add(size).is_some() => {
+                Ok(Device::Range { address, size })
+            }
+            Some(_) => Err("it reaches past the last address".into()),
+            None => Err(
+                "the form is ADDRESS:SIZE, as in 0x40011000:8, or the name of a variable".into(),
+            ),
+        }
+    }
 }
 
 impl Outside {
@@ -52,10 +107,12 @@ pub enum Topic {
     Signals,
     UnknownFunctions,
     Addresses,
+    Network,
+    Orderings,
 }
 
 impl Topic {
-    pub const ALL: [Topic; 9] = [
+    pub const ALL: [Topic; 11] = [
         Topic::Clock,
         Topic::Random,
         Topic::Environment,
@@ -65,6 +122,8 @@ impl Topic {
         Topic::Signals,
         Topic::UnknownFunctions,
         Topic::Addresses,
+        Topic::Network,
+        Topic::Orderings,
     ];
 
     /// As `--assume` takes it.
@@ -79,6 +138,8 @@ impl Topic {
             Topic::Signals => "signals",
             Topic::UnknownFunctions => "unknown-functions",
             Topic::Addresses => "addresses",
+            Topic::Network => "network",
+            Topic::Orderings => "orderings",
         }
     }
 

@@ -79,6 +79,8 @@ pub struct Quotes {
     pub fault: Option<Quote>,
     pub allocated: Option<Quote>,
     pub freed: Option<Quote>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<Option<Quote>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -18,7 +18,9 @@ pub struct SymbolicArguments {
     pub(crate) stdin: bool,
     pub(crate) stdout: bool,
     /// Whether each size is only a bound, with the length in an input of its own.
-    pub(crate) lengths: bool,
+    pub lengths: bool,
+    /// How many bytes each connection or datagram brings, if any come.
+    pub socket: Option<u32>,
     /// How many calls may fail on one path.
     pub(crate) max_failures: u32,
 }
@@ -34,11 +36,12 @@ pub(crate) enum Word {
 }
 
 /// Each option's form.
-const FORMS: [&str; 9] = [
+const FORMS: [&str; 10] = [
     "sym-arg LENGTH",
     "sym-args MIN MAX LENGTH",
     "sym-files COUNT SIZE",
     "sym-stdin SIZE",
+    "sym-socket SIZE",
     "sym-stdout",
     "sym-lengths",
     "max-fail COUNT",
@@ -126,6 +129,9 @@ impl SymbolicArguments {
                     parsed.files = count;
                 }
                 b"sym-stdin" => parsed.stdin = numbers(&mut rest, "--sym-stdin SIZE")? != [0],
+                b"sym-socket" => {
+                    parsed.socket = Some(numbers::<1>(&mut rest, "--sym-socket SIZE")?[0])
+                }
                 b"sym-lengths" => parsed.lengths = true,
                 b"sym-stdout" => parsed.stdout = true,
                 b"max-fail" => [parsed.max_failures] = numbers(&mut rest, "--max-fail COUNT")?,

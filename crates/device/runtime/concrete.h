@@ -16,6 +16,11 @@ static inline uint64_t __lodestone_rely_on(uint64_t value) { return value; }
 static inline int __lodestone_is_declared_unset(const char *name) { return 0; }
 static inline uint64_t __lodestone_executed(void) { return 0; }
 static inline int __lodestone_runs_a_test(void) { return 1; }
+static inline int __lodestone_rounding(int mode) { return 0; }
+static inline int __lodestone_is_threaded(void) { return 0; }
+static inline int __lodestone_is_called_by_program(void) { return 0; }
+static inline void __lodestone_acquire(const void *object) {}
+static inline void __lodestone_expect_order(const void *object, int writes, const char *what) {}
 
 #define __lodestone_select concrete_select
 #define __lodestone_enumerate(value) ((uint64_t)(value))

@@ -23,7 +23,7 @@ const MOST_GUESSES: usize = 16;
 /// An assumed input that nothing has relied on yet.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct OpenAssumption {
-    ordinal: u32,
+    pub(crate) ordinal: u32,
     length: u32,
     topic: Topic,
 }

@@ -50,6 +50,8 @@ pub enum Pause {
     CloseMerge,
     /// The program has called `__lodestone_pause`, so that its memory can be looked at.
     Requested,
+    /// It has come to an operation at which another thread could go on, or it could repeat itself.
+    Choice,
 }
 
 impl Ending {

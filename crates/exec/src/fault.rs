@@ -9,6 +9,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::code::Site;
 use crate::memory::Allocator;
+use crate::threads::{Party, Race};
 use crate::value::{Origin, Segment, Value};
 use crate::{Access, AccessKind, State};
 
@@ -33,6 +34,9 @@ pub enum Fault {
     StackOverflow(FunctionId),
     /// The loop that ends at this operation has come back to a state that it had before.
     Hang(Site),
+    Race(Box<Race>),
+    /// The running thread waits for ever, and so do these.
+    Deadlock(Vec<Party>),
     Shift {
         amount: Value,
         width: u32,
@@ -88,6 +92,8 @@ impl Fault {
             Fault::MismatchedFree { .. } => BugKind::MismatchedFree,
             Fault::StackOverflow(_) => BugKind::StackOverflow,
             Fault::Hang(_) => BugKind::Hang,
+            Fault::Race(_) => BugKind::DataRace,
+            Fault::Deadlock(_) => BugKind::Deadlock,
             Fault::Shift { .. } => BugKind::Shift,
             Fault::SignedOverflow { .. } => BugKind::SignedOverflow,
             Fault::User { .. } => BugKind::User,

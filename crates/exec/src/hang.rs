@@ -40,7 +40,9 @@ impl<'p> Machine<'p> {
         if self.image.checks.has(BugKind::Hang) {
             let (counts, profile) = (self.counts, self.take_profile());
             let journal = std::mem::take(&mut self.journal);
+            self.is_looking_ahead = true;
             found.hang = self.run_ahead(Box::new(state.clone()), blocks, &mut found);
+            self.is_looking_ahead = false;
             found.events.append(&mut self.output.events);
             found
                 .events
@@ -66,7 +68,10 @@ impl<'p> Machine<'p> {
         };
         // The snapshot, and the last block in the layout that its frame has entered since.
         let mut earlier: Option<(Box<State<'p>>, Frame<'p>)> = None;
-        let (mut has_all_inputs, mut blocks_left, mut window) = (true, 0u64, 1u64);
+        // Threads take turns here, and another schedule may end.
+        let has_one_schedule = state.is_concrete() || !has_others(&state);
+        let (mut has_all_inputs, mut blocks_left, mut window) = (has_one_schedule, 0u64, 1u64);
+        let start = operations(&state);
         for _ in 0..blocks {
             let mut turn = self.run(&mut *state, limits, &mut NoHooks);
             self.own_work += WORK_PER_BLOCK;
@@ -83,7 +88,10 @@ impl<'p> Machine<'p> {
             }
             blocks_left = blocks_left.saturating_sub(1);
             match &mut earlier {
-                Some((snapshot, _)) if depth > snapshot.thread.frames.len() && blocks_left > 0 => {}
+                Some((snapshot, _))
+                    if (depth > snapshot.thread.frames.len()
+                        || state.running_thread() != snapshot.running_thread())
+                        && blocks_left > 0 => {}
                 Some((snapshot, last))
                     if depth == snapshot.thread.frames.len()
                         && frame.code.function == last.code.function
@@ -93,6 +101,19 @@ impl<'p> Machine<'p> {
                     let Some(is_same) = self.sameness(snapshot, &state) else {
                         continue;
                     };
+                    let has_handlers = state
+                        .concurrency
+                        .as_ref()
+                        .is_some_and(|it| it.has_handlers());
+                    if has_others(&state) && operations(snapshot) == operations(&state) {
+                        let detail = "a loop without a volatile or atomic access, which only another thread or a handler could end";
+                        let gap = Ending::Gap(self.gap(&state, GapReason::Unsupported, detail));
+                        return (start == operations(&state) && is_same.bits().is_some())
+                            .then_some((state, gap));
+                    } else if has_handlers {
+                        // Firmware is not meant to end.
+                        return None;
+                    }
                     let fault = Fault::Hang(loop_end(&state, last));
                     let repeats = self.judge(&state, is_same, &fault);
                     found.has_hang |= repeats.is_some();
@@ -158,6 +179,9 @@ impl<'p> Machine<'p> {
         if pairs.iter().any(|(old, new)| {
             old.bits().is_some() && new.bits().is_some() && old.bits() != new.bits()
         }) || earlier.thread.frames != later.thread.frames
+            || (earlier.concurrency.as_ref().zip(later.concurrency.as_ref()))
+                .is_some_and(|(a, b)| !a.has_threads_of(b))
+            || earlier.thread.rounding != later.thread.rounding
             || earlier.thread.registers[..base] != later.thread.registers[..base]
             || earlier.history().jump_points != history.jump_points
             || !earlier.memory.has_objects_of(&later.memory)
@@ -186,6 +210,14 @@ impl<'p> Machine<'p> {
         }
         Some(is_same).filter(|&is_same| is_same != Value::ZERO)
     }
+}
+
+fn has_others(state: &State) -> bool {
+    state.concurrency.as_ref().is_some_and(|it| it.has_others())
+}
+
+fn operations(state: &State) -> u64 {
+    state.concurrency.as_ref().map_or(0, |it| it.operations())
 }
 
 /// The last instruction of a loop's last block, at whose start `last` stands.

@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use lodestone_cases::Target;
 use lodestone_ir::{
-    Body, Function, FunctionId, GlobalId, Instruction, Operation, Owner, Program, Symbol,
+    AccessMode, Body, Function, FunctionId, GlobalId, Instruction, MemoryOrder, Operation, Owner,
+    Program, Symbol,
 };
 
 use crate::Frame;
@@ -29,6 +30,13 @@ pub struct Image<'p> {
     pub target: TargetPoints,
     /// The address of the first thread's, if anything in the program uses it.
     pub errno: Option<Value>,
+    /// Empty unless the program can start a thread.
+    pub(crate) thread_locals: Vec<GlobalId>,
+    /// The position of `errno` among those.
+    pub(crate) errno_index: Option<usize>,
+    pub(crate) tries_locks: bool,
+    pub starts_threads: bool,
+    has_weak_atomics: OnceLock<bool>,
     fixed: Fixed,
     globals: Arena,
     global_addresses: PrimaryMap<GlobalId, (u64, Origin)>,
@@ -46,10 +54,13 @@ pub struct LiveSlot<'p> {
     pub name: Option<&'p str>,
 }
 
-fn variables(function: &Function) -> impl Iterator<Item = &Instruction> {
+fn instructions(function: &Function) -> impl Iterator<Item = &Instruction> {
     let blocks = function.body.iter().flat_map(|body| body.blocks.values());
-    blocks
-        .flat_map(|block| &block.instructions)
+    blocks.flat_map(|block| &block.instructions)
+}
+
+fn variables(function: &Function) -> impl Iterator<Item = &Instruction> {
+    instructions(function)
         .filter(|instruction| matches!(instruction.operation, Operation::Allocate { .. }))
 }
 
@@ -57,6 +68,12 @@ impl<'p> Image<'p> {
     pub fn new(program: &'p Program, checks: Checks) -> Result<Self, Error> {
         let layout = Layout::new(program.target.pointer_bits);
         let mut variable_count = 0;
+        let has = |symbols: &[&str]| {
+            program
+                .functions
+                .values()
+                .any(|it| symbols.contains(&&*it.symbol))
+        };
         let mut image = Image {
             program,
             checks,
@@ -64,6 +81,11 @@ impl<'p> Image<'p> {
             has_probes: false,
             target: TargetPoints::new(),
             errno: None,
+            thread_locals: Vec::new(),
+            errno_index: None,
+            tries_locks: has(&builtins::TRIES_OF_LOCKS),
+            starts_threads: has(&[builtins::SPAWN]),
+            has_weak_atomics: OnceLock::new(),
             address_takers: OnceLock::new(),
             globals: Arena::new(&layout.globals),
             fixed: Fixed {
@@ -100,9 +122,15 @@ impl<'p> Image<'p> {
         };
         image.place_globals()?;
         image.initialise_globals();
-        image.errno = (program.globals.iter())
-            .find(|(_, global)| global.name == "__lodestone_errno")
-            .map(|(id, _)| image.address(Symbol::Global(id), 0));
+        let errno =
+            (program.globals.keys()).find(|&id| program.globals[id].name == "__lodestone_errno");
+        image.errno = errno.map(|id| image.address(Symbol::Global(id), 0));
+        if image.starts_threads {
+            // The device's C library has the same source, and no thread-local storage.
+            let is_local = |&id: &GlobalId| program.globals[id].thread_local || Some(id) == errno;
+            image.thread_locals = program.globals.keys().filter(is_local).collect();
+            image.errno_index = image.thread_locals.iter().position(|&id| Some(id) == errno);
+        }
         Ok(image)
     }
 
@@ -139,7 +167,7 @@ impl<'p> Image<'p> {
                 )
             };
             let address = (global.size <= MAX_OBJECT_SIZE)
-                .then(|| arena.reserve(extent, global.size, global.align.max(1).into()))
+                .then(|| arena.reserve(extent, None, global.size, global.align.max(1).into()))
                 .flatten()
                 .filter(|_| arena.is_ordered())
                 .ok_or_else(|| Error::GlobalTooLarge {
@@ -179,6 +207,20 @@ impl<'p> Image<'p> {
             }
             .define(object);
         }
+    }
+
+    /// Whether the program has an atomic operation that is not sequentially consistent.
+    pub(crate) fn has_weak_atomics(&self) -> bool {
+        *self.has_weak_atomics.get_or_init(|| {
+            let functions = self.program.functions.values().filter(|it| it.owner != Owner::Runtime);
+            functions.flat_map(instructions).any(|it| match it.operation {
+                Operation::Load { mode, .. } | Operation::Store { mode, .. } => matches!(
+                    mode,
+                    AccessMode::Atomic(order) | AccessMode::Update(order) if order != MemoryOrder::SequentiallyConsistent
+                ),
+                _ => false,
+            })
+        })
     }
 
     pub fn layout(&self) -> &Layout {

@@ -30,6 +30,7 @@ mod signals;
 pub mod state;
 mod target;
 mod thread;
+pub mod threads;
 mod unknown;
 pub mod value;
 mod world;

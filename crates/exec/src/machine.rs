@@ -8,7 +8,7 @@ use lodestone_solver::{Path, Solver, Term, Terms};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::code::Site;
+use crate::code::{Site, Slot};
 use crate::decisions::Journal;
 use crate::effort::FirstTries;
 use crate::value::Value;
@@ -53,6 +53,9 @@ pub struct Machine<'p> {
     pub(crate) recovered: FxHashSet<(BugKind, Site)>,
     /// Where it has told of a gap that each path has anew.
     pub(crate) assumed: FxHashSet<Site>,
+    pub(crate) live_slots: FxHashMap<Site, Rc<[Slot]>>,
+    /// While it looks for a hang, threads take turns and no schedule forks.
+    pub(crate) is_looking_ahead: bool,
 }
 
 /// What Linux gives a program's first thread.
@@ -119,6 +122,8 @@ impl<'p> Machine<'p> {
             uninitialised_words: FxHashMap::default(),
             recovered: FxHashSet::default(),
             assumed: FxHashSet::default(),
+            live_slots: FxHashMap::default(),
+            is_looking_ahead: false,
         }
     }
 

@@ -41,6 +41,8 @@ pub(crate) enum Entry {
     Knowing(Term, u64),
     /// It runs the operation again, only to fail its recoverable check.
     Failing,
+    /// It chooses among the threads other than this one.
+    PassOver(u8),
 }
 
 impl Pending {
@@ -58,9 +60,11 @@ impl Pending {
             condition: self.condition.map(&mut *map),
             entry: match self.entry {
                 Entry::Knowing(term, bits) => Entry::Knowing(map(term), bits),
-                entry @ (Entry::Jump { .. } | Entry::Way(_) | Entry::Again | Entry::Failing) => {
-                    entry
-                }
+                entry @ (Entry::Jump { .. }
+                | Entry::Way(_)
+                | Entry::Again
+                | Entry::Failing
+                | Entry::PassOver(_)) => entry,
             },
         }
     }
@@ -172,6 +176,7 @@ impl<'p> Machine<'p> {
             Entry::Way(index) => self.enter_way(state, index),
             Entry::Again => {}
             Entry::Knowing(term, bits) => state.remember(term, bits),
+            Entry::PassOver(thread) => state.pass_over(thread.into()),
             Entry::Failing => state.history_mut().is_only_failing = true,
         }
     }

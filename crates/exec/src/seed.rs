@@ -90,6 +90,23 @@ impl State<'_> {
         Some((reader.peek(name, length), own.map(|it| it.1).collect()))
     }
 
+    /// Passes over the next input of just this name, and gives its bytes in a concrete run.
+    pub(crate) fn take_named(&mut self, name: &str) -> Option<Vec<u8>> {
+        let history = self.history_mut();
+        let take = |reader: &mut SeedReader| {
+            let input = reader.inputs[reader.matching(name)?].clone();
+            (input.name == name).then(|| {
+                reader.advance(name);
+                input.bytes
+            })
+        };
+        history
+            .seeds
+            .iter_mut()
+            .for_each(|seed| _ = take(&mut seed.reader));
+        history.given.as_mut().and_then(take)
+    }
+
     /// Notes that the program has made an input of this name.
     pub(crate) fn advance_seeds(&mut self, name: &str) {
         let history = self.history_mut();

@@ -12,6 +12,7 @@ use crate::coverage::{EdgeId, Trail};
 use crate::decisions::Decisions;
 use crate::memory::{Allocation, Memory};
 use crate::seed::{Seed, SeedReader};
+use crate::threads::Concurrency;
 use crate::value::Value;
 use crate::{Frame, Pending, Thread};
 
@@ -22,8 +23,8 @@ const SETTLED_KEPT: usize = 8;
 pub struct State<'p> {
     /// The one that runs.
     pub thread: Thread<'p>,
-    /// Those that do not. No built-in starts a thread yet.
-    pub other_threads: Vec<Thread<'p>>,
+    /// The other threads, and all that orders them.
+    pub concurrency: Option<Box<Concurrency<'p>>>,
     pub memory: Memory<'p>,
     pub path: Path,
     pub trail: Trail,
@@ -130,6 +131,15 @@ pub struct JumpPoint {
     pub registers: Vec<Value>,
 }
 
+impl JumpPoint {
+    pub(crate) fn map_terms(&self, map: &mut dyn FnMut(Term) -> Term) -> JumpPoint {
+        JumpPoint {
+            registers: self.registers.iter().map(|it| it.map_terms(map)).collect(),
+            ..*self
+        }
+    }
+}
+
 /// Replaces the terms of a state: with themselves to list them, or with another store's.
 pub trait TermMap {
     fn term(&mut self, term: Term) -> Term;
@@ -171,7 +181,7 @@ impl<'p> State<'p> {
     pub fn new(thread: Thread<'p>, memory: Memory<'p>) -> Self {
         State {
             thread,
-            other_threads: Vec::new(),
+            concurrency: None,
             memory,
             path: Path::default(),
             trail: Trail::default(),
@@ -192,7 +202,8 @@ impl<'p> State<'p> {
     }
 
     pub fn threads(&self) -> impl Iterator<Item = &Thread<'p>> {
-        std::iter::once(&self.thread).chain(&self.other_threads)
+        let others = self.concurrency.iter().flat_map(|it| it.suspended());
+        std::iter::once(&self.thread).chain(others.map(|(_, thread)| thread))
     }
 
     /// The operation that it stands at.
@@ -311,12 +322,7 @@ impl<'p> State<'p> {
 
     /// The innermost operation in the user's code, or else the current one.
     pub fn user_site(&self) -> Site {
-        let user_frame = self
-            .thread
-            .frames
-            .iter()
-            .rfind(|frame| frame.code.owner == lodestone_ir::Owner::User);
-        user_frame.unwrap_or(self.frame()).site()
+        self.thread.user_site()
     }
 
     /// Every field is named here and in `History::map_terms`, so that a new one cannot escape.
@@ -325,11 +331,7 @@ impl<'p> State<'p> {
         let map = &mut |term| map.term(term);
         State {
             thread: self.thread.map_terms(map),
-            other_threads: (self
-                .other_threads
-                .iter()
-                .map(|thread| thread.map_terms(map)))
-            .collect(),
+            concurrency: (self.concurrency.as_ref()).map(|it| Box::new(it.map_terms(map))),
             memory,
             path,
             trail: self.trail.detached(),
@@ -347,14 +349,11 @@ impl<'p> State<'p> {
 
 impl History {
     fn map_terms(&self, map: &mut dyn FnMut(Term) -> Term) -> History {
-        let (mut inputs, mut jump_points) = (self.inputs.clone(), self.jump_points.clone());
+        let mut inputs = self.inputs.clone();
         for input in &mut inputs {
             if let InputBytes::Symbolic { size, .. } = &mut input.bytes {
                 *size = size.map_terms(map);
             }
-        }
-        for value in (jump_points.iter_mut()).flat_map(|point| &mut point.registers) {
-            *value = value.map_terms(map);
         }
         History {
             inputs,
@@ -365,7 +364,11 @@ impl History {
                 .iter()
                 .map(|&(edge, term)| (edge, map(term))))
             .collect(),
-            jump_points,
+            jump_points: self
+                .jump_points
+                .iter()
+                .map(|it| it.map_terms(map))
+                .collect(),
             jump_points_made: self.jump_points_made,
             // A seed's model has values and no constraints, and so no terms.
             seeds: self.seeds.clone(),

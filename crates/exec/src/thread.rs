@@ -1,5 +1,6 @@
-//! One thread of the program under test: its calls, its part of the stack, and its `errno`.
+//! One thread of the program under test: its calls, its part of the stack, its `errno` and how it rounds.
 
+use lodestone_ir::Rounding;
 use lodestone_solver::Term;
 
 use crate::code::{Code, Site};
@@ -15,6 +16,7 @@ pub struct Thread<'p> {
     pub stack: Stack,
     /// Its address, if anything in the program uses it.
     pub errno: Option<Value>,
+    pub rounding: Rounding,
 }
 
 #[derive(Clone, Copy)]
@@ -61,7 +63,20 @@ impl<'p> Thread<'p> {
             registers: vec![Value::ZERO; code.frame_size as usize],
             stack: Stack::default(),
             errno,
+            rounding: Rounding::NearestEven,
         }
+    }
+
+    /// The innermost operation in the user's code, or else the current one.
+    pub fn user_site(&self) -> Site {
+        let user_frame = self
+            .frames
+            .iter()
+            .rfind(|frame| frame.code.owner == lodestone_ir::Owner::User);
+        user_frame
+            .or(self.frames.last())
+            .expect("a thread has a frame")
+            .site()
     }
 
     pub(crate) fn map_terms(&self, map: &mut dyn FnMut(Term) -> Term) -> Self {
@@ -69,6 +84,7 @@ impl<'p> Thread<'p> {
             frames: self.frames.clone(),
             registers: (self.registers.iter().map(|value| value.map_terms(map))).collect(),
             stack: self.stack,
+            rounding: self.rounding,
             errno: self.errno.map(|address| address.map_terms(map)),
         }
     }

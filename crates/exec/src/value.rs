@@ -127,6 +127,10 @@ impl Value {
         Value::from_term(terms, chosen).with_origin(origin)
     }
 
+    pub(crate) fn to_words(self) -> [u64; 2] {
+        [self.bits, self.tag]
+    }
+
     pub fn map_terms(self, map: &mut dyn FnMut(Term) -> Term) -> Value {
         let value = self.term().map_or(self, |term| Value::symbolic(map(term)));
         value.with_origin(self.origin().map_terms(map))
@@ -176,7 +180,7 @@ pub enum Segment {
 const KEY_SHIFT: u32 = 4;
 const OBJECT: u64 = 0b1000;
 const CHOICE: u64 = 0b0010;
-const POSITION_BITS: u32 = 20;
+const POSITION_BITS: u32 = 22;
 const VARIABLE_BITS: u32 = 18;
 
 impl Origin {
@@ -184,7 +188,7 @@ impl Origin {
     pub const NONE: Origin = Origin(0);
     /// The null pointer plus a symbolic offset, which is in no object wherever it lands.
     pub const NULL: Origin = Origin(0b0100);
-    pub const MAX_STACK_OBJECTS: u32 = 1 << POSITION_BITS;
+    pub const STACK_POSITIONS: u32 = 1 << POSITION_BITS;
     const UNKNOWN_VARIABLE: u32 = (1 << VARIABLE_BITS) - 1;
 
     pub fn object(segment: Segment, key: u64) -> Origin {

@@ -33,6 +33,9 @@ pub struct World {
     pub strict_assumptions: bool,
     /// Whether anybody reads what the program prints. If not, the C runtime need not format it.
     pub forward_output: bool,
+    /// If not, starting one is a gap.
+    #[serde(skip)]
+    pub starts_threads: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -69,6 +72,7 @@ impl Default for World {
             max_stack_frames: 200_000,
             strict_assumptions: false,
             forward_output: false,
+            starts_threads: true,
         }
     }
 }

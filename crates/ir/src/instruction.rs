@@ -287,6 +287,8 @@ pub enum Rounding {
     Down,
     Up,
     TowardZero,
+    /// As `fesetround` has chosen. Arithmetic and conversions to floats round so too.
+    Current,
 }
 
 /// Two floats stand in exactly one of four relations. A predicate says for which ones it holds.

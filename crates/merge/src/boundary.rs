@@ -70,7 +70,7 @@ impl<'p> Boundary<'p> {
     }
 
     pub fn whereabouts(&self, state: &MergeState<'p>) -> Whereabouts {
-        if state.pending.is_some() {
+        if state.pending.is_some() || state.concurrency.is_some() {
             return Whereabouts::Astray;
         }
         let Boundary::Area {

@@ -43,7 +43,9 @@ pub enum Chooser {
 pub fn are_compatible(a: &MergeState, b: &MergeState) -> bool {
     let (ours, theirs, base) = (a.history(), b.history(), a.frame().base as usize);
     a.thread.frames == b.thread.frames
-        && a.other_threads == b.other_threads
+        && a.concurrency.is_none()
+        && b.concurrency.is_none()
+        && a.thread.rounding == b.thread.rounding
         && a.thread.stack == b.thread.stack
         && a.thread.registers[..base] == b.thread.registers[..base]
         && (std::ptr::eq(ours, theirs) || ours.is_compatible(theirs))

@@ -118,6 +118,7 @@ impl<'p> Merger<'p> {
         let ending = self.take_turn(machine, &mut state, limits, sink, spawned);
         if let Some(Ending::Paused(Pause::OpenMerge)) = ending
             && self.settings.mode != Merge::None
+            && state.concurrency.is_none()
         {
             self.open_by_hand(machine, &mut state);
         }
@@ -257,7 +258,10 @@ impl<'p> Hooks<'p> for Merger<'p> {
 
     #[inline]
     fn before_fork(&mut self, machine: &mut Machine<'p>, state: &mut MergeState<'p>) -> Step<Flow> {
-        if !self.settings.merges_loops() || state.history().forking_is_off {
+        if !self.settings.merges_loops()
+            || state.history().forking_is_off
+            || state.concurrency.is_some()
+        {
             return Ok(Flow::Execute);
         }
         let ways = (self.settings.options.branches).then(|| self.join_short_branch(machine, state));

@@ -10,15 +10,15 @@ static int call_fails(int function, int error) {
 }
 
 WEAK ssize_t __lodestone_wrap_read(int descriptor, void *buffer, size_t size) {
-  return call_fails(READ, EIO) ? -1 : read(descriptor, buffer, size);
+  return call_fails(READ, EIO) ? -1 : read_descriptor(descriptor, buffer, size);
 }
 
 WEAK ssize_t __lodestone_wrap_write(int descriptor, const void *buffer, size_t size) {
-  return call_fails(WRITE, EIO) ? -1 : write(descriptor, buffer, size);
+  return call_fails(WRITE, EIO) ? -1 : write_descriptor(descriptor, buffer, size);
 }
 
 WEAK int __lodestone_wrap_close(int descriptor) {
-  return call_fails(CLOSE, EIO) ? -1 : close(descriptor);
+  return call_fails(CLOSE, EIO) ? -1 : close_descriptor(descriptor);
 }
 
 WEAK int __lodestone_wrap_ftruncate(int descriptor, off_t size) {

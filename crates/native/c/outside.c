@@ -49,12 +49,21 @@ WEAK int __lodestone_wrap_timespec_get(struct timespec *now, int base) {
   return base == TIME_UTC && __lodestone_wrap_clock_gettime(CLOCK_REALTIME, now) == 0;
 }
 
-/* The readings have the sleeps in them. */
-WEAK unsigned __lodestone_wrap_sleep(unsigned seconds) { return 0; }
-WEAK int __lodestone_wrap_usleep(unsigned microseconds) { return 0; }
-
+/* The readings have the sleeps in them, and a schedule has the order that they bring about. */
 WEAK int __lodestone_wrap_nanosleep(const struct timespec *duration, struct timespec *remaining) {
+  __lodestone_replay_operation();
   return nanosleep(&(struct timespec){duration->tv_sec < 0 ? -1 : 0, duration->tv_nsec}, remaining);
+}
+
+WEAK int __lodestone_wrap_thrd_sleep(const struct timespec *duration, struct timespec *remaining) {
+  return __lodestone_wrap_nanosleep(duration, remaining);
+}
+
+WEAK int __lodestone_wrap_usleep(unsigned microseconds) { return __lodestone_wrap_nanosleep(&(struct timespec){0, 0}, NULL); }
+WEAK unsigned __lodestone_wrap_sleep(unsigned seconds) { return (unsigned)__lodestone_wrap_usleep(0); }
+
+WEAK int __lodestone_wrap_clock_nanosleep(clockid_t which, int flags, const struct timespec *time, struct timespec *remaining) {
+  return __lodestone_wrap_usleep(0);
 }
 
 WEAK void __lodestone_wrap_arc4random_buf(void *buffer, size_t size) { klee_make_symbolic(buffer, size, "random"); }

@@ -28,6 +28,8 @@ static struct request {
 static char *strings;
 static char **arguments;
 static const char *bug_kind;
+/* Of the pipe that the tests print to. */
+static ino_t output_inode;
 
 /* A test goes on after such a bug, as its path did, unless that is its own. Line 0 is any line. */
 void __lodestone_replay_recover(const char *kind, int line) {
@@ -45,7 +47,20 @@ int __lodestone_entry_point(int argc, char **argv, char **envp);
  * threads, and we have none. */
 WEAK pid_t _Fork(void);
 
-static int receive(void *buffer, size_t size) {
+#ifdef LODESTONE_CONCURRENCY
+/* schedule.c and sockets.c have these. */
+int __lodestone_replay_operation(void);
+static ssize_t read_descriptor(int descriptor, void *buffer, size_t size);
+static ssize_t write_descriptor(int descriptor, const void *buffer, size_t size);
+static int close_descriptor(int descriptor);
+#else
+static int __lodestone_replay_operation(void) { return 0; }
+#define read_descriptor read
+#define write_descriptor write
+#define close_descriptor close
+#endif
+
+static int read_request(void *buffer, size_t size) {
   for (size_t done = 0; done < size;) {
     ssize_t count = read(STDIN_FILENO, (char *)buffer + done, size - done);
     if (count <= 0)
@@ -77,6 +92,9 @@ static void enter_test(void) {
   report_path = next_string(&at);
   __sanitizer_set_report_path(report_path);
   bug_kind = next_string(&at);
+  struct stat output;
+  require(fstat(STDERR_FILENO, &output) == 0, "fstat");
+  output_inode = output.st_ino;
   open_test(test);
   /* Each argument is an object of its own, so that reading past one is noticed. */
   arguments = (char **)calloc((size_t)request.argument_count + 1, sizeof *arguments);
@@ -111,6 +129,7 @@ static int32_t await(pid_t child, const sigset_t *child_signal) {
 __attribute__((constructor(101))) static void serve(void) {
   unsetenv("ASAN_OPTIONS");
   unsetenv("MSAN_OPTIONS");
+  unsetenv("TSAN_OPTIONS");
   umask(022);
   sigset_t child_signal;
   sigemptyset(&child_signal);
@@ -118,14 +137,14 @@ __attribute__((constructor(101))) static void serve(void) {
   sigprocmask(SIG_BLOCK, &child_signal, NULL);
 
   int32_t room = 0;
-  while (receive(&request, sizeof request)) {
+  while (read_request(&request, sizeof request)) {
     /* Freed memory stays in the sanitizer's quarantine, and would make each fork slower. */
     if (request.string_bytes > room) {
       room = 2 * request.string_bytes;
       free(strings);
       strings = malloc((size_t)room);
     }
-    require(strings && receive(strings, (size_t)request.string_bytes), "receive");
+    require(strings && read_request(strings, (size_t)request.string_bytes), "receive");
     reset_progress();
     pid_t child = _Fork ? _Fork() : fork();
     require(child >= 0, "fork");

@@ -106,6 +106,7 @@ WEAK void __lodestone_wrap___assert_fail(const char *condition, const char *file
 }
 
 WEAK void __lodestone_wrap__exit(int status) {
+  __lodestone_replay_operation();
   if (__lsan_do_leak_check)
     __lsan_do_leak_check();
   _exit(status);

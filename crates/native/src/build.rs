@@ -8,12 +8,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use lodestone_cases::{BugKind, Ending, Failures, Folder, Harness, Manifest, Record};
+use lodestone_cases::{BugKind, Device, Ending, Failures, Folder, Harness, Manifest, Record};
 pub use lodestone_frontend::Sanitizer;
 use lodestone_frontend::{Budget, Compiled, ReplayChecks, Toolchain};
 
 use crate::error::{Error, Result, cannot};
-use crate::{LIBRARY, Settings, sandbox, stubs};
+use crate::{LIBRARY, Settings, concurrency, sandbox, stubs};
 
 pub const HARNESS: &str = concat!(
     include_str!("../c/progress.c"),
@@ -79,8 +79,11 @@ impl Tools {
 /// The build that can confirm an ending. `None` if there is none for the program's target.
 pub fn sanitizer_for(manifest: &Manifest, ending: &Ending) -> Option<Sanitizer> {
     Some(match ending.bug().map(|bug| bug.kind) {
-        Some(BugKind::Uninitialised) if manifest.pointer_bits == 32 => return None,
+        Some(BugKind::Uninitialised | BugKind::DataRace) if manifest.pointer_bits == 32 => {
+            return None;
+        }
         Some(BugKind::Uninitialised) => Sanitizer::Memory,
+        Some(BugKind::DataRace) => Sanitizer::Thread,
         Some(BugKind::StackOverflow) => Sanitizer::None,
         // That build has the input in memory that cannot be written.
         Some(BugKind::ReadOnlyWrite) if manifest.harness == Harness::LibFuzzer => Sanitizer::None,
@@ -171,6 +174,15 @@ pub fn checks(manifest: &Manifest) -> ReplayChecks {
         sanitize: checks.sanitize,
         absolute_value: checks.absolute_value,
         sanitizer: Sanitizer::Address,
+        has_operations: concurrency::has_operations(manifest),
+        has_devices: !manifest.outside.devices.is_empty(),
+        handlers: manifest.outside.interrupts.clone(),
+        device_variables: Vec::from_iter(manifest.outside.devices.iter().filter_map(
+            |it| match it {
+                Device::Variable(symbol) => Some(symbol.clone()),
+                Device::Range { .. } => None,
+            },
+        )),
     }
 }
 
@@ -228,9 +240,14 @@ impl<'a> Build<'a> {
         self.write(&program.file_name("program"), &program.contents)?;
         self.write(
             "harness.c",
-            [LIBRARY, HARNESS, &stubs::source(self.manifest)]
-                .concat()
-                .as_bytes(),
+            [
+                LIBRARY,
+                HARNESS,
+                &concurrency::source(self.manifest),
+                &stubs::source(self.manifest),
+            ]
+            .concat()
+            .as_bytes(),
         )?;
 
         let is_fuzzer = self.manifest.harness == Harness::LibFuzzer;
@@ -240,6 +257,9 @@ impl<'a> Build<'a> {
         let object = self.read("program.o")?;
         let mut compiler = self.compiler(&["harness.c"]);
         compiler.args(has_exact_width(&object).then_some("-DLODESTONE_EXACT_WIDTHS"));
+        compiler.args(concurrency::is_needed(self.manifest).then_some("-DLODESTONE_CONCURRENCY"));
+        // What the harness shares between threads is no part of the program.
+        compiler.arg("-fno-sanitize=thread");
         let looked_for = self.manifest.looked_for();
         let protects_input = looked_for.sanitize
             && looked_for.has(BugKind::ReadOnlyWrite)
@@ -269,7 +289,8 @@ impl<'a> Build<'a> {
 
     pub fn renamings(&self) -> Vec<String> {
         let wrapped = (WRAPPED.into_iter().chain(Failures::FUNCTIONS))
-            .chain(wrapped_for_inputs(self.manifest));
+            .chain(wrapped_for_inputs(self.manifest))
+            .chain(concurrency::wrapped(self.manifest));
         let mut names: BTreeMap<_, _> = wrapped.map(|name| (name, wrapper(name))).collect();
         let unknown = self.manifest.unknown_functions.iter().enumerate();
         names.extend(
@@ -337,6 +358,7 @@ impl<'a> Build<'a> {
                 // Its library alone tells an overflow of the stack from other crashes.
                 Sanitizer::Address | Sanitizer::None => "-fsanitize=address",
                 Sanitizer::Memory => "-fsanitize=memory",
+                Sanitizer::Thread => "-fsanitize=thread",
             });
         if self.manifest.pointer_bits == 32 {
             command.arg("-m32");

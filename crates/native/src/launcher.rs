@@ -35,6 +35,10 @@ pub const SANITIZER_OPTIONS: &str = "malloc_fill_byte=171:max_malloc_fill_size=1
     allocator_may_return_null=1:detect_stack_use_after_return=1:\
     detect_odr_violation=0:print_legend=0:alloc_dealloc_mismatch=0:new_delete_type_mismatch=0";
 
+/// ThreadSanitizer would otherwise stop at other findings, or not stop at all.
+const RACES_ONLY: &str = "halt_on_error=1:atexit_sleep_ms=0:detect_deadlocks=0:report_thread_leaks=0:\
+    report_destroy_locked=0:report_mutex_bugs=0:report_signal_unsafe=0:die_after_fork=0";
+
 /// The size of a test's stack, if the hard limit allows it.
 ///
 /// A sanitizer makes frames many times larger, and must not overflow a stack that the program alone
@@ -42,8 +46,8 @@ pub const SANITIZER_OPTIONS: &str = "malloc_fill_byte=171:max_malloc_fill_size=1
 fn stack_limit(sanitizer: Sanitizer, pointer_bits: u32) -> u64 {
     match (sanitizer, pointer_bits) {
         (Sanitizer::None, _) => 8 << 20,
-        (Sanitizer::Address | Sanitizer::Memory, 32) => 256 << 20,
-        (Sanitizer::Address | Sanitizer::Memory, _) => 1 << 30,
+        (Sanitizer::Thread, _) | (_, 32) => 256 << 20,
+        _ => 1 << 30,
     }
 }
 
@@ -152,7 +156,7 @@ impl<'a> Launcher<'a> {
         };
         let request = request(case, bug, place, scene);
         let timeout = match bug.map(|bug| bug.kind) {
-            Some(BugKind::Hang) => self.settings.timeout.min(TIME_FOR_A_HANG),
+            Some(BugKind::Hang | BugKind::Deadlock) => self.settings.timeout.min(TIME_FOR_A_HANG),
             _ => self.settings.timeout,
         };
         let answer =
@@ -266,6 +270,7 @@ impl<'a> Launcher<'a> {
         }
         command
             .env("ASAN_OPTIONS", &options)
+            .env("TSAN_OPTIONS", format!("{options}:{RACES_ONLY}"))
             // Otherwise `strcpy` and its like may scan uninitialised bytes.
             .env("MSAN_OPTIONS", options + ":strict_string_checks=1");
         Ok(command)

@@ -10,6 +10,7 @@
 mod account;
 mod build;
 mod cases;
+mod concurrency;
 mod error;
 mod launcher;
 mod observed;

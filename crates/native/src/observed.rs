@@ -28,8 +28,8 @@ pub enum Observed {
 }
 
 impl Observed {
-    pub(crate) const WITHOUT_MEMORY_SANITIZER: Self =
-        Observed::Unreplayable("MemorySanitizer for a 32-bit program");
+    pub(crate) const WITHOUT_SANITIZER: Self =
+        Observed::Unreplayable("MemorySanitizer or ThreadSanitizer for a 32-bit program");
 
     /// `status` is `None` after a time-out.
     pub fn new(status: Option<ExitStatus>, report: &str) -> Self {
@@ -54,6 +54,7 @@ impl Observed {
         let (_, finding) = line.strip_prefix("SUMMARY: ")?.split_once("Sanitizer: ")?;
         Some(match finding.split(' ').next()? {
             _ if finding.contains(" leaked in ") => Observed::Sanitizer("leak".into()),
+            _ if finding.starts_with("data race") => Observed::Sanitizer("data race".into()),
             "SEGV" => Observed::Signal(SIGSEGV),
             "BUS" => Observed::Signal(SIGBUS),
             "FPE" => Observed::Signal(SIGFPE),
@@ -85,7 +86,7 @@ impl Observed {
             }
             Observed::Fault(name) if name == "an abort after a panic" => &[Panic, Abort],
             Observed::Fault(name) => return name == kind.name(),
-            Observed::TimedOut => &[Hang],
+            Observed::TimedOut => &[Hang, Deadlock],
             Observed::Signal(SIGSEGV | SIGBUS) => &[
                 OutOfBounds,
                 NullDereference,
@@ -118,6 +119,7 @@ impl Observed {
                 "bad-free" => &[InvalidFree],
                 "alloc-dealloc-mismatch" | "new-delete-type-mismatch" => &[MismatchedFree],
                 "leak" => &[Leak],
+                "data race" => &[DataRace],
                 // A check that the user compiled in with -fsanitize.
                 "undefined-behavior" => &[
                     User,

@@ -50,7 +50,7 @@ impl<'a> Programs<'a> {
     /// `None` if the replay was cancelled before it.
     pub fn replay(&self, record: &Record) -> Result<Option<Observed>> {
         let Some(sanitizer) = sanitizer_for(&self.manifest, &record.ending) else {
-            return Ok(Some(Observed::WITHOUT_MEMORY_SANITIZER));
+            return Ok(Some(Observed::WITHOUT_SANITIZER));
         };
         let build = |scratch: &Path| self.build(record, sanitizer, scratch);
         let observed = serve(

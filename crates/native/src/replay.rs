@@ -82,7 +82,7 @@ fn replay_inputs(
             ) {
                 (Some(sanitizer), _) => sanitizer,
                 (None, Some(_)) => Sanitizer::Address,
-                (None, None) => return Ok(Observed::WITHOUT_MEMORY_SANITIZER),
+                (None, None) => return Ok(Observed::WITHOUT_SANITIZER),
             };
             let path = folder.path().join(&record.test);
             let test = KTest::read(&path)?;

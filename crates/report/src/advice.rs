@@ -169,7 +169,12 @@ fn about_paths(summary: &Summary, profile: &Profile, manifest: &Manifest) -> Vec
 
 /// A Test-Comp task's inputs are not the user's to change.
 fn how_to_shrink(manifest: &Manifest) -> Option<&'static str> {
-    const SIZED: [&[u8]; 3] = [b"--sym-arg", b"--sym-files", b"--sym-stdin"];
+    const SIZED: [&[u8]; 4] = [
+        b"--sym-socket",
+        b"--sym-arg",
+        b"--sym-files",
+        b"--sym-stdin",
+    ];
     let mut arguments = manifest.arguments.iter().map(Text::as_bytes);
     Some(match manifest.harness {
         Harness::TestComp => return None,
@@ -192,6 +197,9 @@ fn remedy(gap: &Gap) -> Option<String> {
     Some(match gap.reason {
         GapReason::UnknownFunction => format!(
             "Add the source of {detail} or a model of it, or pass --unknown-functions unconstrained."
+        ),
+        GapReason::UnknownVariable if detail.starts_with("0x") => format!(
+            "Nothing is declared at the fixed address {detail}. If a device is there, pass --device-memory {detail}:SIZE."
         ),
         GapReason::UnknownVariable => {
             format!("Add the file that defines {detail}, or define it in the harness.")
@@ -253,7 +261,7 @@ fn remedy(gap: &Gap) -> Option<String> {
     })
 }
 
-/// The C library names a function that it refuses as in "socket: using the network".
+/// The C library names a function that it refuses as in "fork: starting another process".
 fn refused_function(detail: &str) -> Option<&str> {
     let (name, _) = detail.split_once(": ")?;
     (name
@@ -272,6 +280,8 @@ fn topic_remedy(topic: Topic) -> String {
         }
         Topic::Signals => "Call raise in the harness wherever the signal matters",
         Topic::UnknownFunctions => "Add the function's source or a model of it",
+        Topic::Network => "Pass `-- --sym-socket N` for a peer that sends N symbolic bytes",
+        Topic::Orderings => "Order these with a lock or with sequentially consistent atomics",
         Topic::Addresses => "Use indices in the place of addresses",
     };
     format!(

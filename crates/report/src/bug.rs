@@ -67,6 +67,10 @@ pub(crate) fn report(bug: &Bug, quotes: &Quotes, causes: (&str, &[String]), test
         }
     }
 
+    for (index, other) in bug.others.iter().enumerate() {
+        let quote = quotes.others.get(index).unwrap_or(&None);
+        groups.push(event(printable(&other.detail), &other.place, quote));
+    }
     groups.extend(bug.guesses.iter().map(|guess| note(guess_line(guess))));
 
     let mut out = Renderer::styled().render(&groups);

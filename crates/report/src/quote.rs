@@ -16,6 +16,7 @@ pub fn quote_sources(bug: &Bug, digests: &[SourceDigest]) -> Quotes {
     Quotes {
         fault: quote(&bug.place),
         allocated: object.and_then(|object| quote(object.allocated.as_ref()?)),
+        others: bug.others.iter().map(|other| quote(&other.place)).collect(),
         freed: object.and_then(|object| quote(object.freed.as_ref()?)),
     }
 }

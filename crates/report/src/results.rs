@@ -63,10 +63,12 @@ impl Finding {
         steps.chain([last])
     }
 
-    /// Where the bug's object began and ended.
+    /// Where the bug's object began and ended, and where other threads have a part in it.
     pub(crate) fn related(&self) -> Vec<(&Place, String)> {
+        let others = self.bug.others.iter().filter(|other| !other.place.library);
+        let others = others.map(|other| (&other.place, format!("{} here", other.detail)));
         let Some(object) = &self.bug.object else {
-            return Vec::new();
+            return others.collect();
         };
         let (made, ended) = life_phrases(object.kind);
         let events = [
@@ -78,6 +80,7 @@ impl Finding {
         ];
         (events.into_iter())
             .filter_map(|(place, text)| Some((place.as_ref().filter(|at| !at.library)?, text)))
+            .chain(others)
             .collect()
     }
 

@@ -196,6 +196,11 @@ fn rule(kind: BugKind) -> Value {
         BugKind::Unreachable => (758, "Code that is marked as unreachable is reached"),
         BugKind::User => (617, "One of the program's own checks fails"),
         BugKind::SignedOverflow => (190, "Overflow in signed arithmetic"),
+        BugKind::DataRace => (
+            362,
+            "Two threads access the same memory with no order between them, and one writes",
+        ),
+        BugKind::Deadlock => (833, "Every thread waits, and nothing can wake one"),
         BugKind::Leak => (
             401,
             "A heap object is never freed, and nothing points to it",

@@ -78,5 +78,6 @@ fn is_fully_seen(kind: BugKind, evidence: Evidence) -> bool {
 pub(crate) fn unchecked(manifest: &Manifest) -> Vec<BugKind> {
     let mut kinds = manifest.looked_for().missing();
     kinds.retain(|&kind| kind != BugKind::Exit || manifest.harness == Harness::LibFuzzer);
+    kinds.retain(|&kind| kind != BugKind::DataRace || manifest.has_threads);
     kinds
 }

@@ -116,6 +116,18 @@ impl Job {
         } = self;
 
         options.world.outside.lists_environment = environment::is_listed(&loaded.program);
+        if cover.is_none() {
+            crate::firmware::resolve(&loaded.program, &mut options.world.outside)?;
+        }
+        let outside = &options.world.outside;
+        if !outside.devices.is_empty() || !outside.interrupts.is_empty() {
+            if options.policy.fuzz == Fuzz::Only {
+                return Err(Error::input(
+                    "--fuzz only cannot go with devices or interrupts",
+                ));
+            }
+            options.policy.fuzz = Fuzz::Off;
+        }
         let mut manifest = stored::describe(&loaded.program, &request, &options);
         let (interface, headers) = found.map(|it| (it.interface, it.files)).unzip();
         (manifest.parameters, manifest.interface) = (loaded.parameters, interface);
@@ -228,6 +240,14 @@ impl Job {
     fn refuse_what_is_for_run(&self) -> Result<()> {
         let refused = [
             (self.target.is_some(), "--target"),
+            (
+                !self.options.world.outside.devices.is_empty(),
+                "--device-memory",
+            ),
+            (
+                !self.options.world.outside.interrupts.is_empty(),
+                "--interrupt",
+            ),
             (self.options.policy.fuzz == Fuzz::Only, "--fuzz only"),
             (self.options.world.forward_output, "--show-output"),
             (self.harness.max_len.is_some(), "--max-len"),

@@ -23,6 +23,7 @@ mod environment;
 mod error;
 mod event;
 mod exploration;
+mod firmware;
 mod gate;
 mod harness;
 mod interface;

@@ -44,6 +44,7 @@ impl Settings {
 /// The contents of `run.json`, before the harness and the checks are known.
 pub fn describe(program: &Program, request: &Request, options: &Options) -> Manifest {
     let world = &options.world;
+    let calls = |symbol| program.functions.values().any(|it| it.symbol == symbol);
     let texts = |list: &[Vec<u8>]| list.iter().map(|bytes| Text::new(bytes)).collect();
     Manifest {
         producer: concat!("lodestone ", env!("CARGO_PKG_VERSION")).into(),
@@ -55,6 +56,8 @@ pub fn describe(program: &Program, request: &Request, options: &Options) -> Mani
         pointer_bits: program.target.pointer_bits,
         outside: world.outside.clone(),
         malloc_may_fail: world.malloc_may_fail,
+        has_threads: calls("__lodestone_spawn"),
+        has_sockets: calls("__lodestone_socket") || calls("getaddrinfo") || calls("gethostbyname"),
         unknown_functions: unknown_functions(program),
         unconstrained_results: world.unknown_functions == UnknownFunctions::Unconstrained,
         sources: lodestone_report::source_digests(program),

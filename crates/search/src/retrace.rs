@@ -163,7 +163,7 @@ fn run_stretch<'p>(
     visit: &mut dyn FnMut(&Stretch),
 ) -> Result<u32, Ending> {
     let (Frame { code, pc, .. }, depth) = (*state.frame(), state.thread.frames.len());
-    let block = code.positions[pc as usize].block;
+    let (block, thread) = (code.positions[pc as usize].block, state.running_thread());
     let terminator = machine.image.body_of(code).blocks[block].instructions.len() as u32;
     let (last, departure, ending) = loop {
         // Only uninitialised memory can fork a concrete run, and either side will do.
@@ -188,6 +188,9 @@ fn run_stretch<'p>(
         match hooks.departure {
             _ if ending.is_final() => break (hooks.instruction, Departure::End, Some(ending)),
             Some(departure) => break (hooks.instruction, departure, None),
+            None if state.running_thread() != thread => {
+                break (hooks.instruction, Departure::Call, None);
+            }
             None => {}
         }
         // A jump may lead to the moves on an edge, which belong to the block that it leaves.
@@ -211,6 +214,7 @@ fn run_stretch<'p>(
     ending.map_or(Ok(()), Err)?;
     Ok(match departure {
         Departure::Jump(_) => 0,
+        _ if pc == 0 || state.running_thread() != thread => code.positions[pc as usize].index,
         _ if state.thread.frames.len() > depth => 0,
         // An exception lands past the block's last instruction.
         _ => (code.positions[pc as usize - 1].index + 1).min(code.positions[pc as usize].index),

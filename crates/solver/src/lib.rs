@@ -36,8 +36,8 @@ pub use quantified::{Counter, Generaliser, Merged, Shapes};
 pub use smt::{CrossCheck, Disagreement, literals_in_replies, smtlib};
 pub use solve::{Answer, Config, Exchange, Queries, Solver, Stages, Statistics};
 pub use term::{
-    BinaryOp, Comparison, FloatFormat, FloatOp, OverflowOp, Roots, Rounding, Term, Terms, Transfer,
-    UnaryOp,
+    BinaryOp, Comparison, FloatFormat, FloatOp, Naming, OverflowOp, Roots, Rounding, Term, Terms,
+    Transfer, UnaryOp, digest,
 };
 
 /// For recursions whose steps are so small that `deep` at each would cost as much as they do.

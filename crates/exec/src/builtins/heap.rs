@@ -210,12 +210,18 @@ impl<'p> Machine<'p> {
         let is_symbolic = block
             .as_ref()
             .is_some_and(|block| block.symbolic_size.is_some());
+        let is_wanted = block.is_some();
         let pointer = block.and_then(|block| state.memory.allocate(source, block));
         if let Some(pointer) = pointer
-            && let (allocator, Some(_)) = self.calling_allocator(state)
-            && let Some(object) = state.memory.get_mut(pointer.origin())
+            && state.frame().code.owner == Owner::Runtime
         {
-            object.allocator = allocator;
+            let (allocator, operator) = self.calling_allocator(state);
+            let callers = &state.thread.frames[..operator.unwrap_or(state.thread.frames.len())];
+            let is_internal = callers
+                .last()
+                .is_some_and(|it| it.code.owner == Owner::Runtime);
+            let object = state.memory.get_mut(pointer.origin()).expect("it is new");
+            (object.allocator, object.is_internal) = (allocator, is_internal);
         }
         if pointer.is_none() && is_symbolic {
             // Natively it would take only its real size.
@@ -223,6 +229,12 @@ impl<'p> Machine<'p> {
                 state,
                 GapReason::Limit,
                 "no addresses are left for a symbolic size",
+            ));
+        } else if pointer.is_none() && is_wanted && state.is_threaded() {
+            return Err(self.lose(
+                state,
+                GapReason::Limit,
+                "no addresses are left for this thread",
             ));
         } else if pointer.is_none() {
             self.set_errno(state, Errno::NoMemory)?;
@@ -264,6 +276,7 @@ impl<'p> Machine<'p> {
             &Fault::memory(BugKind::InvalidFree, access),
         )?;
         self.check_allocator(state, origin)?;
+        self.watch_free(state, origin);
         Ok(Some(origin))
     }
 }

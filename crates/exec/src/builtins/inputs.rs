@@ -75,7 +75,9 @@ impl<'p> Machine<'p> {
         let (mut inputs, mut types) = (Vec::new(), Vec::new());
         for (ordinal, input) in (0..).zip(&state.history().inputs) {
             let bytes = match &input.bytes {
-                InputBytes::Concrete(bytes) => bytes.to_vec(),
+                InputBytes::Concrete(bytes) => state
+                    .schedule_at(ordinal as usize)
+                    .unwrap_or_else(|| bytes.to_vec()),
                 &InputBytes::Symbolic { capacity, size } => {
                     let size = self.evaluate(model, size).bits().unwrap_or_default();
                     let length = size.min(capacity.into()) as u32;
@@ -95,6 +97,16 @@ impl<'p> Machine<'p> {
         let index = self.terms.constant(32, offset.into());
         let word = self.terms.read(array, index, length);
         self.value(word)
+    }
+
+    /// A new input, of as many bytes as this width takes.
+    pub(crate) fn new_input(&mut self, state: &mut State<'p>, name: &str, width: u32) -> Value {
+        let capacity = width.div_ceil(8);
+        let array = self.next_input(state, name, capacity);
+        let size = Value::concrete(capacity.into());
+        self.add_input(state, name, InputBytes::Symbolic { capacity, size });
+        self.input_word(array, 0, capacity)
+            .resize(&mut self.terms, 8 * capacity, width)
     }
 
     /// Forks on whether a new input of one byte is other than zero.

@@ -1,8 +1,9 @@
 //! The maths library. IEEE 754's own operations are exact on symbolic values. The others have no
-//! formula that a solver could use, so their arguments are pinned.
+//! formula that a solver could use, so they fork over an argument that has few values, and pin any other.
 
 use std::sync::LazyLock;
 
+use lodestone_cases::GapReason;
 use lodestone_ir::{BinaryOp, FloatFormat, FloatOp, FloatPredicate, Rounding, Type};
 use smallvec::SmallVec;
 
@@ -46,8 +47,8 @@ const OPERATIONS: &[(&str, MathsOperation)] = {
         ("ceil", round(Rounding::Up)),
         ("trunc", round(Rounding::TowardZero)),
         ("round", round(Rounding::NearestAway)),
-        ("rint", round(Rounding::NearestEven)),
-        ("nearbyint", round(Rounding::NearestEven)),
+        ("rint", round(Rounding::Current)),
+        ("nearbyint", round(Rounding::Current)),
         ("fabs", Absolute),
         ("copysign", CopySign),
         ("sin", Unary(f64::sin)),
@@ -146,7 +147,11 @@ impl<'p> Machine<'p> {
         let mut pinned = |machine: &mut Self, index: usize| {
             let bits = match operands[index].bits() {
                 Some(bits) => bits,
-                None => machine.pin(state, operands[index], &format!("an argument of {name}"))?,
+                None => machine.few_or_pinned(
+                    state,
+                    operands[index],
+                    &format!("an argument of {name}"),
+                )?,
             };
             Ok(if width == 32 {
                 f32::from_bits(bits as u32).into()
@@ -156,7 +161,8 @@ impl<'p> Machine<'p> {
         };
         let (exact, x, y) = match maths.operation {
             MathsOperation::Exact(op, count) => {
-                let result = self.float(op, format, Type::Float(format), &operands[..count]);
+                let result =
+                    self.rounded_float(state, op, format, Type::Float(format), &operands[..count])?;
                 if matches!(op, FloatOp::Sqrt | FloatOp::Rem) {
                     self.check_domain(state, format, [operands[0], operands[count - 1]], result)?;
                 }
@@ -177,6 +183,10 @@ impl<'p> Machine<'p> {
                 (function(x, y), x, y)
             }
         };
+        if state.thread.rounding != Rounding::NearestEven {
+            let what = format!("`{name}` under another rounding than to nearest");
+            return Err(self.lose(state, GapReason::Unsupported, &what));
+        }
         let (result, bits) = match width {
             32 => (f64::from(exact as f32), (exact as f32).to_bits().into()),
             _ => (exact, exact.to_bits()),

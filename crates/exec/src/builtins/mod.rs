@@ -14,6 +14,7 @@ mod jumps;
 mod maths;
 mod outside;
 mod process;
+mod threads;
 mod values;
 
 use lodestone_cases::GapReason;
@@ -22,6 +23,7 @@ use smallvec::SmallVec;
 
 pub(crate) use allocators::allocator_of;
 pub use maths::{Maths, MathsOperation, maths_error};
+pub(crate) use threads::{SPAWN, TRIES_OF_LOCKS};
 
 use crate::UnknownFunctions;
 use crate::code::Call;
@@ -32,7 +34,7 @@ use crate::{Machine, Step};
 type Function = for<'p> fn(&mut Machine<'p>, &mut State<'p>, &Arguments) -> Step<Reply>;
 type Table = &'static [(&'static str, Function)];
 
-const TABLES: [Table; 8] = [
+const TABLES: [Table; 9] = [
     checks::TABLE,
     diagnostics::TABLE,
     heap::TABLE,
@@ -40,6 +42,7 @@ const TABLES: [Table; 8] = [
     jumps::TABLE,
     outside::TABLE,
     process::TABLE,
+    threads::TABLE,
     values::TABLE,
 ];
 
@@ -99,7 +102,7 @@ pub struct Reply(Value, u32);
 
 impl Reply {
     const NOTHING: Reply = Reply::number(0);
-    /// The state no longer stands at a call.
+    /// The state no longer stands at this call, or has to come back to it.
     const JUMPED: Reply = Reply(Value::ZERO, 0);
 
     const fn number(number: u64) -> Reply {

@@ -1,13 +1,14 @@
 //! The start and the end of the program, and what the C runtime needs to know about it.
 
 use lodestone_cases::{BugKind, GapReason};
-use lodestone_ir::{FunctionId, Symbol};
+use lodestone_ir::{FunctionId, Rounding, Symbol};
 
 use super::{Arguments, Reply, Table};
 use crate::Fault;
 use crate::State;
 use crate::memory::{Allocation, Contents, Source};
 use crate::seed::{Seed, SeedReader};
+use crate::threads::{Manner, Transition};
 use crate::value::Value;
 use crate::{Ending, Error, SeedInputs, Thread};
 use crate::{Halt, Machine, Step};
@@ -30,6 +31,7 @@ pub const TABLE: Table = &[
     ("__lodestone_misuse", |machine, state, arguments| {
         lose(machine, state, arguments, GapReason::Misuse)
     }),
+    ("__lodestone_rounding", change_rounding),
     ("__lodestone_fault", fault),
     ("__lodestone_approximate", approximate),
     ("__lodestone_entry", |machine, _, _| {
@@ -67,6 +69,7 @@ impl<'p> Machine<'p> {
     pub fn initial_state(&self, seeds: &[SeedInputs]) -> Result<State<'p>, Error> {
         let mut state = self.start()?;
         state.history_mut().seeds = seeds.iter().cloned().map(Seed::new).collect();
+        self.attach_devices(&mut state);
         Ok(state)
     }
 
@@ -85,6 +88,7 @@ impl<'p> Machine<'p> {
     pub fn concrete_state(&self, inputs: SeedInputs) -> Result<State<'p>, Error> {
         let mut state = self.start()?;
         state.history_mut().given = Some(SeedReader::new(inputs));
+        self.attach_devices(&mut state);
         Ok(state)
     }
 
@@ -202,6 +206,11 @@ fn exit<'p>(
     arguments: &Arguments,
 ) -> Step<Reply> {
     let status = arguments.get(machine, 0, 8);
+    if state.is_threaded()
+        && !machine.arrive(state, Transition::unconditional(Manner::Exit, None))?
+    {
+        return Ok(Reply::JUMPED);
+    }
     Err(machine.exit(state, status))
 }
 
@@ -259,6 +268,26 @@ fn lose<'p>(
 ) -> Step<Reply> {
     let what = machine.text_argument(state, arguments, 0);
     Err(machine.lose(state, reason, &what))
+}
+
+fn change_rounding<'p>(
+    machine: &mut Machine<'p>,
+    state: &mut State<'p>,
+    arguments: &Arguments,
+) -> Step<Reply> {
+    const MODES: [Rounding; 4] = [
+        Rounding::NearestEven,
+        Rounding::Down,
+        Rounding::Up,
+        Rounding::TowardZero,
+    ];
+    let wanted = arguments.get(machine, 0, 32);
+    let wanted = machine.enumerate(state, wanted)?;
+    let before = MODES.iter().position(|&it| it == state.thread.rounding);
+    if let Some(&mode) = MODES.get(wanted as usize) {
+        state.thread.rounding = mode;
+    }
+    Ok(Reply::number(before.unwrap_or(0) as u64))
 }
 
 fn approximate<'p>(

@@ -2,8 +2,8 @@
 
 use lodestone_cases::BugKind;
 use lodestone_ir::{
-    BinaryOp, ByValue, FloatFormat, FloatOp, FunctionId, OverflowOp, Point, Predicate, Rule, Trap,
-    Type, UnaryOp,
+    BinaryOp, ByValue, FloatFormat, FloatOp, FunctionId, MemoryOrder, OverflowOp, Point, Predicate,
+    Rule, Trap, Type, UnaryOp,
 };
 
 use crate::coverage::EdgeId;
@@ -51,6 +51,16 @@ pub enum Op {
         width: u32,
         literal: Box<Literal>,
     },
+    /// The address of a thread-local variable, by its position in the image's list. `first` is the first thread's.
+    ThreadLocal {
+        dst: Slot,
+        index: u32,
+        first: Src,
+        offset: i64,
+    },
+    Fence(MemoryOrder),
+    /// It stands in a loop that does nothing, where an interrupt may come.
+    Idle,
     Unary {
         op: UnaryOp,
         width: u32,

@@ -153,6 +153,20 @@ impl<'p> Machine<'p> {
     /// Finds the object and the offset of an access, and reports the inputs on which it is a bug.
     #[inline]
     pub fn locate(&mut self, state: &mut State<'p>, access: Access) -> Step<(Origin, Offset)> {
+        let (origin, offset) = self.locate_unwatched(state, access)?;
+        if state.is_threaded() {
+            self.note_access(state, access, origin, &offset);
+        }
+        Ok((origin, offset))
+    }
+
+    /// The same, without looking for a race.
+    #[inline]
+    pub(crate) fn locate_unwatched(
+        &mut self,
+        state: &mut State<'p>,
+        access: Access,
+    ) -> Step<(Origin, Offset)> {
         let origin = access.pointer.origin();
         if let (Some(address), Some(length)) = (access.pointer.bits(), access.length.bits())
             && let Some(offset) = state
@@ -175,7 +189,7 @@ impl<'p> Machine<'p> {
         Ok((origin, self.enumerate_offset(state, &offset)?))
     }
 
-    pub(super) fn enumerate_offset(&mut self, state: &mut State<'p>, offset: &Offset) -> Step<u32> {
+    pub(crate) fn enumerate_offset(&mut self, state: &mut State<'p>, offset: &Offset) -> Step<u32> {
         match offset {
             Offset::Known(offset) => Ok(*offset),
             Offset::Unknown(index) => Ok(self.enumerate(state, self.value(index.offset))? as u32),

@@ -104,7 +104,7 @@ impl<'p> Machine<'p> {
 
     /// Notes a gap that would otherwise be told of on each pass.
     #[cold]
-    pub(super) fn assume_here(&mut self, state: &State<'p>, detail: &str) {
+    pub(crate) fn assume_here(&mut self, state: &State<'p>, detail: &str) {
         if !self.journal.is_deriving() && self.assumed.insert(state.frame().site()) {
             self.note_gap(state, GapReason::Assumption, detail);
         }

@@ -139,6 +139,7 @@ impl<'p> Machine<'p> {
     pub(super) fn leave(&mut self, state: &mut State<'p>, values: &[Typed], cost: u32) -> Step {
         match self.try_leave(state, values, cost) {
             true => Ok(()),
+            false if state.running_thread() > 0 => self.end_thread(state),
             false => Err(self.exit(state, Value::ZERO)),
         }
     }

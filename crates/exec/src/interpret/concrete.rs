@@ -21,8 +21,12 @@ impl<'p> Machine<'p> {
         declines_calls: bool,
         declines_terms: bool,
     ) -> Option<&'p Op> {
+        let is_threaded = state.is_threaded();
         loop {
-            let op = self.run_frame(state, deadline)?;
+            let op = match is_threaded {
+                true => self.run_shared_frame(state, deadline)?,
+                false => self.run_frame::<false>(state, deadline)?,
+            };
             let done = match op {
                 Op::Call(_) | Op::Return { .. } if declines_calls => false,
                 Op::Call(call) => match call.callee {
@@ -42,9 +46,19 @@ impl<'p> Machine<'p> {
         }
     }
 
-    /// Runs within the top frame, and gives the operation at which it stopped.
+    #[inline(never)]
+    fn run_shared_frame(&mut self, state: &mut State<'p>, deadline: u64) -> Option<&'p Op> {
+        self.run_frame::<true>(state, deadline)
+    }
+
+    /// Runs within the top frame, and gives the operation at which it stopped. Memory that threads share is
+    /// left to `step`, which looks for races.
     #[inline(always)]
-    fn run_frame(&mut self, state: &mut State<'p>, deadline: u64) -> Option<&'p Op> {
+    fn run_frame<const IS_SHARED: bool>(
+        &mut self,
+        state: &mut State<'p>,
+        deadline: u64,
+    ) -> Option<&'p Op> {
         let State {
             thread: Thread {
                 frames, registers, ..
@@ -105,7 +119,8 @@ impl<'p> Machine<'p> {
                             low_bits,
                             dst,
                             address,
-                        } if address == Src::from($dst)
+                        } if !IS_SHARED
+                            && address == Src::from($dst)
                             && width.is_multiple_of(8)
                             && bits as u32 & low_bits == 0 =>
                         {
@@ -119,6 +134,8 @@ impl<'p> Machine<'p> {
                 }};
             }
             let (dst, value) = match *op {
+                Op::Load { .. } | Op::Store { .. } if IS_SHARED => break Some(op),
+                Op::ThreadLocal { dst, first, .. } if !IS_SHARED => (dst, code.read(slots, first)),
                 Op::Copy { dst, src } => (dst, code.read(slots, src)),
                 Op::Binary {
                     op: binary,

@@ -3,12 +3,13 @@
 //! C leaves a conversion to an integer that does not fit undefined. It gives what x86-64 does, so
 //! that tests replay.
 
+use lodestone_cases::GapReason;
 use lodestone_ir::{FloatFormat, FloatOp, FloatPredicate, Rounding, Type};
 use lodestone_solver::{self as solver, Term};
 use smallvec::SmallVec;
 
-use crate::Machine;
 use crate::value::{Value, mask, sign_extend};
+use crate::{Machine, State, Step};
 
 fn solver_format(format: FloatFormat) -> solver::FloatFormat {
     match format {
@@ -22,11 +23,41 @@ fn solver_format(format: FloatFormat) -> solver::FloatFormat {
 
 fn solver_rounding(rounding: Rounding) -> solver::Rounding {
     match rounding {
-        Rounding::NearestEven => solver::Rounding::NearestEven,
+        Rounding::NearestEven | Rounding::Current => solver::Rounding::NearestEven,
         Rounding::NearestAway => solver::Rounding::NearestAway,
         Rounding::Down => solver::Rounding::Down,
         Rounding::Up => solver::Rounding::Up,
         Rounding::TowardZero => solver::Rounding::TowardZero,
+    }
+}
+
+/// For an operation whose result is a float.
+fn arithmetic(op: FloatOp, result: Type) -> solver::FloatOp {
+    match (op, result) {
+        (FloatOp::Add, _) => solver::FloatOp::Add,
+        (FloatOp::Sub, _) => solver::FloatOp::Sub,
+        (FloatOp::Mul, _) => solver::FloatOp::Mul,
+        (FloatOp::Div, _) => solver::FloatOp::Div,
+        (FloatOp::Rem, _) => solver::FloatOp::Rem,
+        (FloatOp::Sqrt, _) => solver::FloatOp::Sqrt,
+        (FloatOp::FusedMulAdd, _) => solver::FloatOp::FusedMulAdd,
+        (FloatOp::Min, _) => solver::FloatOp::Min,
+        (FloatOp::Max, _) => solver::FloatOp::Max,
+        (FloatOp::RoundToIntegral(rounding), _) => {
+            solver::FloatOp::RoundToIntegral(solver_rounding(rounding))
+        }
+        (FloatOp::FromInt { signed, .. }, _) => solver::FloatOp::FromInt { signed },
+        (FloatOp::Convert, Type::Float(to)) => solver::FloatOp::Convert(solver_format(to)),
+        (FloatOp::Convert | FloatOp::Compare(_) | FloatOp::ToInt { .. }, _) => {
+            unreachable!("it gives a float")
+        }
+    }
+}
+
+fn operand_width(op: FloatOp, format: FloatFormat) -> u32 {
+    match op {
+        FloatOp::FromInt { width, .. } => width,
+        _ => format.bits(),
     }
 }
 
@@ -81,7 +112,60 @@ macro_rules! on_host {
 on_host!(single_on_host, f32);
 on_host!(double_on_host, f64);
 
-impl Machine<'_> {
+impl<'p> Machine<'p> {
+    /// Under the rounding that the thread has chosen. The solver knows only that to nearest, so others need values.
+    pub(crate) fn rounded_float(
+        &mut self,
+        state: &mut State<'p>,
+        op: FloatOp,
+        format: FloatFormat,
+        result: Type,
+        operands: &[Value],
+    ) -> Step<Value> {
+        use FloatOp::*;
+        let rounding = state.thread.rounding;
+        match op {
+            _ if rounding == Rounding::NearestEven => Ok(self.float(op, format, result, operands)),
+            RoundToIntegral(Rounding::Current) => {
+                Ok(self.float(RoundToIntegral(rounding), format, result, operands))
+            }
+            Rem | Min | Max | RoundToIntegral(_) | Compare(_) | ToInt { .. } => {
+                Ok(self.float(op, format, result, operands))
+            }
+            _ => self.directed_float(state, op, format, result, operands),
+        }
+    }
+
+    fn directed_float(
+        &mut self,
+        state: &mut State<'p>,
+        op: FloatOp,
+        format: FloatFormat,
+        result: Type,
+        operands: &[Value],
+    ) -> Step<Value> {
+        const WHAT: &str = "a float under another rounding than to nearest";
+        let (width, mut terms) = (operand_width(op, format), Vec::new());
+        for &operand in operands {
+            let known = match width {
+                ..=64 => Value::concrete(self.few_or_pinned(state, operand, WHAT)?),
+                _ => operand,
+            };
+            terms.push(self.term(known, width));
+        }
+        let rounding = solver_rounding(state.thread.rounding);
+        match self.terms.rounded_float(
+            arithmetic(op, result),
+            solver_format(format),
+            &terms,
+            rounding,
+        ) {
+            Some(term) => Ok(self.value(term)),
+            None => Err(self.lose(state, GapReason::Unsupported, WHAT)),
+        }
+    }
+
+    /// Rounds to nearest.
     pub fn float(
         &mut self,
         op: FloatOp,
@@ -97,10 +181,7 @@ impl Machine<'_> {
         if let Some(bits) = on_host {
             return Value::concrete(bits);
         }
-        let width = match op {
-            FloatOp::FromInt { width, .. } => width,
-            _ => format.bits(),
-        };
+        let width = operand_width(op, format);
         let operands: SmallVec<[Term; 3]> = operands
             .iter()
             .map(|&operand| self.term(operand, width))
@@ -116,35 +197,18 @@ impl Machine<'_> {
         result: Type,
         operands: &[Term],
     ) -> Term {
-        let op = match (op, result) {
-            (FloatOp::Add, _) => solver::FloatOp::Add,
-            (FloatOp::Sub, _) => solver::FloatOp::Sub,
-            (FloatOp::Mul, _) => solver::FloatOp::Mul,
-            (FloatOp::Div, _) => solver::FloatOp::Div,
-            (FloatOp::Rem, _) => solver::FloatOp::Rem,
-            (FloatOp::Sqrt, _) => solver::FloatOp::Sqrt,
-            (FloatOp::FusedMulAdd, _) => solver::FloatOp::FusedMulAdd,
-            (FloatOp::Min, _) => solver::FloatOp::Min,
-            (FloatOp::Max, _) => solver::FloatOp::Max,
-            (FloatOp::RoundToIntegral(rounding), _) => {
-                solver::FloatOp::RoundToIntegral(solver_rounding(rounding))
+        match op {
+            FloatOp::Compare(predicate) => {
+                self.float_comparison(predicate, format, operands[0], operands[1])
             }
-            (FloatOp::FromInt { signed, .. }, _) => solver::FloatOp::FromInt { signed },
-            (FloatOp::Convert, Type::Float(to)) => solver::FloatOp::Convert(solver_format(to)),
-            (FloatOp::Convert, _) => unreachable!("a conversion gives a float"),
-            (FloatOp::Compare(predicate), _) => {
-                return self.float_comparison(predicate, format, operands[0], operands[1]);
-            }
-            (FloatOp::ToInt { signed }, _) => {
-                return self.float_to_int(
-                    format,
-                    signed,
-                    result.bits(&self.image.program.target),
-                    operands[0],
-                );
-            }
-        };
-        self.terms.float(op, format, operands)
+            FloatOp::ToInt { signed } => self.float_to_int(
+                format,
+                signed,
+                result.bits(&self.image.program.target),
+                operands[0],
+            ),
+            _ => self.terms.float(arithmetic(op, result), format, operands),
+        }
     }
 
     fn float_comparison(

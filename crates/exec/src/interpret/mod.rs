@@ -14,6 +14,7 @@ mod call;
 mod callee;
 mod concrete;
 mod control;
+mod devices;
 mod float;
 mod fork;
 mod integers;

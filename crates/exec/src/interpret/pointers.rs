@@ -83,7 +83,12 @@ impl<'p> Machine<'p> {
         let origin = match pointer.bits() {
             Some(address) => match state.memory.at(address) {
                 Some(object) => object.origin,
-                None => return Err(Halt::fault(self.stray(state, access, address))),
+                None => {
+                    let gap = self.undeclared_device(state, access, address);
+                    return Err(
+                        gap.unwrap_or_else(|| Halt::fault(self.stray(state, access, address)))
+                    );
+                }
             },
             None if pointer.origin() == Origin::NULL => {
                 return Err(Halt::fault(self.stray(state, access, 0)));
@@ -135,7 +140,7 @@ impl<'p> Machine<'p> {
     }
 
     /// The fault of an access at an address that no live object holds.
-    fn stray(&self, state: &State<'p>, access: Access, address: u64) -> Fault {
+    pub(super) fn stray(&self, state: &State<'p>, access: Access, address: u64) -> Fault {
         let layout = self.image.layout();
         if layout.is_near_null(address) && access.kind != AccessKind::Free {
             return Fault::memory(BugKind::NullDereference, access);

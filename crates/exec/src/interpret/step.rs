@@ -1,11 +1,14 @@
 //! Executes any one operation but a jump, by handing it to the module that knows it.
 
 use lodestone_cases::{BugKind, GapReason};
-use lodestone_ir::{BinaryOp, Trap};
+use lodestone_ir::{BinaryOp, Rounding, Trap};
+use smallvec::SmallVec;
 
+use super::Access;
 use crate::Fault;
-use crate::code::{Literal, Op};
+use crate::code::{Float, Literal, Op};
 use crate::state::State;
+use crate::threads::{Manner, Transition};
 use crate::value::{Value, mask};
 use crate::{Halt, Machine, Step};
 
@@ -24,12 +27,27 @@ fn may_fail(op: BinaryOp, check_shift: bool, width: u32, rhs: Value) -> bool {
     }
 }
 
+fn operands_of(float: &Float, state: &State) -> SmallVec<[Value; 3]> {
+    float.operands.iter().map(|&src| state.read(src)).collect()
+}
+
 impl<'p> Machine<'p> {
     /// Runs an operation that only computes a value, and says whether it was one. Those may make terms,
     /// but never ask the solver, fork or fail.
     pub(crate) fn try_compute(&mut self, state: &mut State<'p>, op: &'p Op) -> bool {
         let (dst, value) = match *op {
             Op::Copy { dst, src } => (dst, state.read(src)),
+            Op::ThreadLocal {
+                dst,
+                index,
+                first,
+                offset,
+            } => {
+                let own = state
+                    .thread_local(index)
+                    .map(|start| self.displace(start, offset));
+                (dst, own.unwrap_or(state.read(first)))
+            }
             Op::Literal {
                 dst,
                 width,
@@ -124,9 +142,8 @@ impl<'p> Machine<'p> {
                     state.read(otherwise),
                 ),
             ),
-            Op::Float(ref float) => {
-                let operands: smallvec::SmallVec<[Value; 3]> =
-                    float.operands.iter().map(|&src| state.read(src)).collect();
+            Op::Float(ref float) if state.thread.rounding == Rounding::NearestEven => {
+                let operands = operands_of(float, state);
                 (
                     float.dst,
                     self.float(float.op, float.format, float.result, &operands),
@@ -151,8 +168,63 @@ impl<'p> Machine<'p> {
         true
     }
 
+    #[inline]
     pub(crate) fn step(&mut self, state: &mut State<'p>, op: &'p Op) -> Step {
+        match state.concurrency.is_some() {
+            true => self.step_concurrently(state, op),
+            false => self.execute(state, op),
+        }
+    }
+
+    /// Another thread may go first, and the access may be to a device.
+    #[inline(never)]
+    fn step_concurrently(&mut self, state: &mut State<'p>, op: &'p Op) -> Step {
+        let bytes = |width: u32| Value::concrete(width.div_ceil(8).into());
+        let access = match *op {
+            _ if state.is_choosing() => return self.choose(state),
+            Op::Load { address, width, .. } => Access::read(state.read(address), bytes(width)),
+            Op::Store { address, width, .. } => Access::write(state.read(address), bytes(width)),
+            Op::Fence(_) | Op::Idle => {
+                let goes_on = match *op {
+                    Op::Fence(order) => self.fence(state, order)?,
+                    _ => {
+                        !state.is_threaded()
+                            || self.arrive(state, Transition::unconditional(Manner::Yield, None))?
+                    }
+                };
+                if goes_on {
+                    state.end_operation();
+                    state.frame_mut().pc += 1;
+                }
+                return Ok(());
+            }
+            _ => return self.execute(state, op),
+        };
+        match self.device_at(state, access.pointer)? {
+            Some(_) if !self.begin_device_access(state, access.kind)? => return Ok(()),
+            Some(name) => {
+                if let Op::Load { dst, width, .. } = *op {
+                    let value = self.new_input(state, &name, width);
+                    state.write(dst, value);
+                }
+                state.frame_mut().pc += 1;
+            }
+            None if state.is_threaded() && !self.begin_access(state, access)? => return Ok(()),
+            None => self.execute(state, op)?,
+        }
+        state.end_operation();
+        Ok(())
+    }
+
+    fn execute(&mut self, state: &mut State<'p>, op: &'p Op) -> Step {
         let (dst, value) = match *op {
+            Op::Float(ref float) => {
+                let operands = operands_of(float, state);
+                (
+                    float.dst,
+                    self.rounded_float(state, float.op, float.format, float.result, &operands)?,
+                )
+            }
             Op::Binary {
                 op,
                 check_shift,
@@ -241,7 +313,7 @@ impl<'p> Machine<'p> {
             }
             Op::StackRestore { mark } => self.restore_stack(state, state.read(mark))?,
             Op::VaStart { list } => self.start_varargs(state, state.read(list))?,
-            Op::Probe(_) => {}
+            Op::Probe(_) | Op::Fence(_) | Op::Idle => {}
             Op::Target => {
                 let edges = &self.image.edges;
                 let is_again = state.trail.contains(edges.target());

@@ -168,6 +168,28 @@ impl<'p> Machine<'p> {
         }
     }
 
+    /// Forks over the values if there are about as many as a byte has, and otherwise pins one.
+    pub(crate) fn few_or_pinned(
+        &mut self,
+        state: &mut State<'p>,
+        value: Value,
+        what: &str,
+    ) -> Step<u64> {
+        let value = self.initialised(state, value, what)?;
+        let term = state.known(value).term();
+        // Listing the values of a term with many unknowns would take that many hard queries, mostly in vain.
+        match term.filter(|&term| self.terms.has_one_unknown(term)) {
+            Some(_) => self.enumerate(state, value),
+            None => match term
+                .map(|term| self.list_values(state, term, MAX_LISTED_VALUES))
+                .transpose()?
+            {
+                Some(Some(_)) => self.enumerate(state, value),
+                _ => self.pin(state, value, what),
+            },
+        }
+    }
+
     /// Fixes a value of up to 64 bits to its seed's, or else its least. Any others are a gap.
     pub fn pin(&mut self, state: &mut State<'p>, value: Value, what: &str) -> Step<u64> {
         let value = self.initialised(state, value, what)?;

@@ -45,11 +45,22 @@ impl Arena {
         self.objects.insert(object.origin.index(), object);
     }
 
-    pub fn reserve(&mut self, extent: &Extent, size: u64, align: u64) -> Option<u64> {
+    /// Within the thread's share of the extent, if there are threads.
+    pub fn reserve(
+        &mut self,
+        extent: &Extent,
+        thread: Option<u8>,
+        size: u64,
+        align: u64,
+    ) -> Option<u64> {
         let align = align.max(LEAST_ALIGN);
         let needed = size + align + extent.gap;
         if self.free.end - self.free.start < needed {
-            self.free = self.next_hole(extent, needed)?;
+            let share = Extent {
+                addresses: extent.share(thread),
+                gap: extent.gap,
+            };
+            self.free = self.next_hole(&share, needed)?;
             self.ordered = false;
         }
         let address = self.free.start.next_multiple_of(align);

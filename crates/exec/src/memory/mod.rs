@@ -6,17 +6,21 @@
 mod arena;
 mod compare;
 mod contents;
+mod digest;
 mod indexed;
 mod layout;
 mod object;
 mod page;
 mod radix;
+mod shares;
 
 pub use arena::Arena;
 pub use contents::Contents;
+pub use digest::Digest;
 pub use indexed::{Index, MAX_SPLIT_BYTES};
 pub use layout::{Layout, NULL_PAGE};
 pub use object::{Allocator, Guard, MAX_OBJECT_SIZE, Object, Source};
+pub use shares::Share;
 
 use lodestone_solver::{Roots, Term};
 
@@ -43,16 +47,30 @@ pub struct Memory<'p> {
     fixed: &'p Fixed,
     /// Indexed by `Segment`.
     arenas: [Arena; 3],
+    /// Whose share of the addresses is in use, once there are several threads.
+    thread: Option<u8>,
     stack_allocations: u64,
     heap_allocations: u64,
     freed: Radix<FreedBlock>,
     frees: u64,
 }
 
-/// How many stack objects a thread has. The objects are in memory, where pointers can reach them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// The positions of a thread's stack objects. The objects are in memory, where pointers can reach them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stack {
+    /// That of the next one.
     depth: u32,
+    end: u32,
+}
+
+/// The first thread's.
+impl Default for Stack {
+    fn default() -> Stack {
+        Stack {
+            depth: 0,
+            end: 1 << 20,
+        }
+    }
 }
 
 impl Stack {
@@ -102,6 +120,7 @@ impl Allocation {
             alignment: self.align.max(arena::LEAST_ALIGN).ilog2() as u8,
             guard: Guard::None,
             allocator: Allocator::Malloc,
+            is_internal: false,
             protections: None,
             symbolic_size: self.symbolic_size,
             symbolic_end: None,
@@ -121,6 +140,7 @@ impl<'p> Memory<'p> {
         Memory {
             fixed,
             arenas,
+            thread: None,
             stack_allocations: 0,
             heap_allocations: 0,
             freed: Radix::default(),
@@ -199,7 +219,7 @@ impl<'p> Memory<'p> {
                 (object.address - extent.gap / 2..object.end() + extent.gap / 2).contains(&address);
         });
         extent.addresses.contains(&address)
-            && (address < arena.free.start || !arena.ordered)
+            && (address < arena.free.start || !arena.ordered || self.thread.is_some())
             && !is_beside_live
     }
 
@@ -227,12 +247,13 @@ impl<'p> Memory<'p> {
         variable: u32,
         allocation: Allocation,
     ) -> Option<Value> {
-        if stack.depth == Origin::MAX_STACK_OBJECTS {
+        if stack.depth == stack.end {
             return None;
         }
         let arena = &mut self.arenas[Segment::Stack as usize];
         let address = arena.reserve(
             &self.fixed.layout.stack,
+            self.thread,
             allocation.capacity,
             allocation.align,
         )?;
@@ -258,6 +279,7 @@ impl<'p> Memory<'p> {
         let arena = &mut self.arenas[Segment::Heap as usize];
         let address = arena.reserve(
             &self.fixed.layout.heap,
+            self.thread,
             allocation.capacity,
             allocation.align,
         )?;
@@ -329,6 +351,7 @@ impl<'p> Memory<'p> {
         Memory {
             fixed: self.fixed,
             arenas,
+            thread: self.thread,
             stack_allocations: self.stack_allocations,
             heap_allocations: self.heap_allocations,
             freed: self.freed.map(|_| None),

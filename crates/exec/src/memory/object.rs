@@ -26,6 +26,8 @@ pub struct Object {
     pub guard: Guard,
     /// Of a heap block.
     pub allocator: Allocator,
+    /// Whether a library has allocated it for its own use.
+    pub is_internal: bool,
     /// The ranges that cannot be written.
     pub protections: Option<Arc<Vec<Protection>>>,
     /// The pointer-wide size, when it is symbolic.
@@ -36,7 +38,7 @@ pub struct Object {
     pub contents: Contents,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Allocator {
     Malloc,
     New,
@@ -44,7 +46,7 @@ pub enum Allocator {
 }
 
 /// What keeps an access from an object's own bytes, from the weakest up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Guard {
     None,
     ReadOnly,
@@ -53,7 +55,7 @@ pub enum Guard {
     OutOfScope,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Protection {
     pub range: Range<u32>,
     pub is_readable: bool,
@@ -171,6 +173,7 @@ mod tests {
             alignment: 0,
             guard: Guard::None,
             allocator: Allocator::Malloc,
+            is_internal: false,
             protections: None,
             symbolic_size,
             symbolic_end: None,

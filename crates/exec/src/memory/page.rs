@@ -17,7 +17,7 @@ const LAST: u8 = 0x80;
 const BACKED: u8 = 0xFF;
 const UNINITIALISED: u8 = 0xFE;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Cell {
     Plain(u8),
     /// Byte `part` of `term`, which has at most a page of bytes.
@@ -139,6 +139,22 @@ impl Page {
                 .sum::<u64>();
         }
         bits
+    }
+
+    /// All that it holds, but for which terms those are.
+    pub fn shape(&self) -> impl std::hash::Hash {
+        let words = (0..PAGE)
+            .step_by(POINTER_ALIGN as usize)
+            .filter(|_| self.pointers != 0);
+        let origins = words.map(|at| {
+            self.origin(at, POINTER_ALIGN)
+                .map_terms(&mut |_| Term::from_bits(1))
+        });
+        (
+            &self.bytes[..PAGE as usize],
+            self.symbolic,
+            Vec::from_iter(origins),
+        )
     }
 
     fn terms_mut(&mut self) -> &mut [Option<Term>; PAGE as usize] {

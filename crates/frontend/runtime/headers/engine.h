@@ -25,6 +25,9 @@ _Noreturn void __lodestone_misuse(const char *what);
 _Noreturn void __lodestone_fault(const char *kind, const char *message, ...);
 /* Records a gap and goes on. */
 void __lodestone_approximate(const char *what);
+/* How this thread rounds floats: to nearest, down, up or towards zero, from 0 to 3. A negative mode changes nothing.
+ * Gives the mode before. */
+int __lodestone_rounding(int mode);
 
 /* Forks once for each value that is possible. */
 uint64_t __lodestone_enumerate(uint64_t value);

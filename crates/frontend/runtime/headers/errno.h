@@ -44,7 +44,14 @@ extern int __lodestone_errno;
 #define EOVERFLOW 75
 #define EILSEQ 84
 #define ENOTSOCK 88
+#define EDESTADDRREQ 89
 #define ENOTSUP 95
+#define EAFNOSUPPORT 97
+#define EADDRINUSE 98
+#define EISCONN 106
+#define ENOTCONN 107
+#define ETIMEDOUT 110
+#define ECONNREFUSED 111
 
 /* Sets errno and yields the -1 that reports it. */
 #define __fail(number) (errno = (number), -1)

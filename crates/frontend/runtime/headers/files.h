@@ -33,7 +33,25 @@ struct entry {
   char name[];
 };
 
+/* The states of a descriptor, as `poll` numbers them. */
+enum { READABLE = 1, WRITABLE = 4, BROKEN = 8, HUNG_UP = 16, NOT_OPEN = 32 };
+
+/* What a socket, an eventfd or an epoll set does in its own way. Any but the first may be null. */
+struct operations {
+  int (*readiness)(const struct node *);
+  /* `is_direct` says that the program itself has called `read`. */
+  ssize_t (*read)(int descriptor, struct node *, void *buffer, size_t size, bool is_direct);
+  ssize_t (*write)(struct node *, const void *buffer, size_t size);
+  void (*close)(struct node *);
+  /* For the connections and datagrams that come from outside the program. */
+  bool (*can_be_visited)(const struct node *);
+  void (*visit)(struct node *);
+};
+
 struct node {
+  const struct operations *operations;
+  struct socket *socket;
+  bool was_just_visited;
   mode_t mode;
   /* The bits in which the type that the program sees differs, for a standard stream of symbolic type. */
   mode_t disguise;
@@ -81,6 +99,38 @@ bool __lodestone_injects_failure(enum fallible call);
 struct node *__lodestone_new_node(mode_t mode);
 /* Cuts or zero-fills the contents, and makes them writable. */
 void __lodestone_resize(struct node *node, uint64_t size);
+
+/* For one that has no name and is not open. */
+void __lodestone_discard_node(struct node *node);
+
+struct iovec {
+  void *base;
+  size_t size;
+};
+
+/* waiting.c */
+
+struct pollfd {
+  int descriptor;
+  short wanted, ready;
+};
+
+/* Whether threads can wait for each other through it. */
+static inline bool is_channel(const struct node *node) {
+  return node->operations || (S_ISFIFO(node->mode) && node->behaviour == STORES);
+}
+
+/* Comes first in each call on a channel, and lets other threads run. */
+void __lodestone_begin_transfer(bool is_direct);
+/* Says that something has happened to the node. */
+void __lodestone_announce(const struct node *node);
+/* Takes the node out of every epoll set. */
+void __lodestone_forget_interests(const struct node *node);
+int __lodestone_readiness(const struct open_file *file);
+/* For descriptors of which none is ready. Says whether to look again, and not to time out. */
+bool __lodestone_wait_for(const struct pollfd *watched, size_t count, int timeout);
+/* Waits until a read would not. If it may not, it says so and sets errno. */
+bool __lodestone_await_input(int descriptor, bool may_block);
 
 /* status.c */
 

@@ -7,7 +7,7 @@
 #include <engine.h>
 
 /* In the order of `Topic` in the crate `cases`. */
-enum topic { OF_CLOCK, OF_RANDOM, OF_ENVIRONMENT, OF_PROCESS, OF_FILES, OF_TERMINAL, OF_SIGNALS };
+enum topic { OF_CLOCK, OF_RANDOM, OF_ENVIRONMENT, OF_PROCESS, OF_FILES, OF_TERMINAL, OF_SIGNALS, OF_NETWORK = 9 };
 
 /* Without STRICT, as under `lodestone klee`, nothing here makes a gap, and the clock moves only in a sleep. */
 enum { STRICT = 1, SYMBOLIC_CLOCK = 2, SYMBOLIC_RANDOM = 4, LISTS_ENVIRONMENT = 8 };

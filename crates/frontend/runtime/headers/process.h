@@ -25,6 +25,11 @@ struct symbolic_environment {
   unsigned file_count;
   /* All zero unless asked for. */
   struct symbolic_file input, output;
+  /* Whether --sym-socket was given, and its size. */
+  bool has_peers;
+  unsigned peer_size;
+  /* --sym-lengths: every size is only an upper bound. */
+  bool lengths_vary;
   unsigned failures_left;
   /* The nth call of a kind fails if its countdown started at n. */
   int countdown[FALLIBLE_COUNT];

@@ -132,6 +132,7 @@ methods!(Value {
     pub fn atomic_operation() -> u32 = LLVMGetAtomicRMWBinOp;
     /// Of a load, a store or a read-modify-write.
     pub fn ordering() -> u32 = LLVMGetOrdering;
+    pub fn set_ordering(ordering: u32) = LLVMSetOrdering;
     pub fn exchange_ordering() -> u32 = LLVMGetCmpXchgSuccessOrdering;
     pub fn callee() -> Value = LLVMGetCalledValue;
     pub fn called_type() -> Ty = LLVMGetCalledFunctionType;

@@ -1,8 +1,7 @@
-//! Lowers calls, inline assembly and `va_arg`.
+//! Lowers calls and `va_arg`.
 
 use lodestone_ir::{
-    Argument, BinaryOp, Call, Constant, FloatFormat, Operand, Operation, Predicate, Type, UnaryOp,
-    VaList,
+    Argument, BinaryOp, Call, Constant, FloatFormat, Operand, Operation, Predicate, Type, VaList,
 };
 
 use super::emit::{Emitter, Scalar};
@@ -30,84 +29,6 @@ impl Emitter {
             site,
         })));
         scalars
-    }
-}
-
-/// Whether assembly, with the escapes that LLVM prints, has more than blanks, comments and instructions that do nothing.
-fn has_instructions(template: &str) -> bool {
-    let text = template.replace("\\0A", "\n").replace("\\09", " ");
-    let mut rest = text.trim_start();
-    loop {
-        rest = if let Some(comment) = rest.strip_prefix("/*") {
-            comment.split_once("*/").map_or("", |(_, after)| after)
-        } else if ["#", "//", "@"].iter().any(|mark| rest.starts_with(mark)) {
-            rest.split_once('\n').map_or("", |(_, after)| after)
-        } else if let Some(after) = rest.strip_prefix("nop").or(rest.strip_prefix("pause")) {
-            after.trim_start_matches(';')
-        } else {
-            return !rest.is_empty();
-        }
-        .trim_start();
-    }
-}
-
-/// Whether assembly is one of the x86 idioms with which older C libraries wrote `ntohl` and its relatives.
-fn is_byte_swap(template: &str, constraints: &str, call: Value) -> bool {
-    let in_place = constraints
-        .split(',')
-        .filter(|part| !part.starts_with('~'))
-        .eq(["=r", "0"]);
-    if !in_place || call.ty().kind() != TypeKind::Integer || call.operand(0).ty() != call.ty() {
-        return false;
-    }
-    let text = template
-        .replace("\\0A", ";")
-        .replace("\\09", "")
-        .replace(' ', "");
-    let instructions: Vec<_> = text.split(';').filter(|part| !part.is_empty()).collect();
-    const SWAP_HALF: &str = "rorw$$8,${0:w}";
-    matches!(
-        (call.ty().int_width(), &instructions[..]),
-        (16, [SWAP_HALF | "rolw$$8,${0:w}"])
-            | (
-                32,
-                ["bswap$0" | "bswapl$0"] | [SWAP_HALF, "rorl$$16,$0", SWAP_HALF]
-            )
-            | (
-                64,
-                ["bswap$0" | "bswapq$0" | "bswap${0:q}" | "bswapq${0:q}"]
-            )
-    )
-}
-
-/// For assembly that only moves its first operand, a register, to its second, which is in memory.
-fn is_store(template: &str, constraints: &str, call: Value) -> bool {
-    let operands = Vec::from_iter(constraints.split(',').filter(|part| !part.starts_with('~')));
-    let suffix = || match call.operand(0).ty() {
-        ty if ty.kind() == TypeKind::Integer => "bwlq"
-            .chars()
-            .nth(ty.int_width().ilog2().checked_sub(3)? as usize),
-        _ => None,
-    };
-    operands == ["r", "*m"]
-        && suffix().is_some_and(|it| template.replace(' ', "") == format!("mov{it}$0,$1"))
-}
-
-/// The template and the constraints.
-fn assembly_text(call: Value) -> (String, String) {
-    // It prints as: TYPE asm FLAGS "TEMPLATE", "CONSTRAINTS"
-    let text = call.callee().to_text();
-    let quoted: Vec<&str> = text.rsplitn(5, '"').collect();
-    (quoted[3].to_owned(), quoted[1].to_owned())
-}
-
-/// Whether a call is to assembly whose effect we do not know.
-pub fn is_opaque_assembly(call: Value) -> bool {
-    call.callee().is_assembly() && {
-        let (template, constraints) = assembly_text(call);
-        has_instructions(&template)
-            && !is_byte_swap(&template, &constraints, call)
-            && !is_store(&template, &constraints, call)
     }
 }
 
@@ -202,60 +123,6 @@ impl FunctionLowerer<'_> {
             None,
             false,
         )
-    }
-
-    /// Empty assembly only hides values from the optimiser: an output is the input tied to it.
-    fn assembly(&mut self, call: Value) -> Lowering<Vec<Scalar>> {
-        let (template, constraints) = &assembly_text(call);
-        if is_byte_swap(template, constraints, call) {
-            let value = self.scalar(call.operand(0))?;
-            return Ok(vec![self.emit.unary(UnaryOp::SwapBytes, &value)]);
-        }
-        if is_store(template, constraints, call) {
-            let (value, place) = (self.scalar(call.operand(0))?, self.scalar(call.operand(1))?);
-            self.emit.store(&place, &value);
-            return Ok(Vec::new());
-        }
-        if has_instructions(template) {
-            return unsupported("inline assembly");
-        }
-        let types = self.module.scalar_types(call.ty())?;
-        let unset = |&ty: &Type| Scalar::constant(Constant::Uninitialised, ty);
-        let mut outputs: Vec<Scalar> = types.iter().map(unset).collect();
-        // An output is either a result, or is written through an argument.
-        let is_result =
-            |constraint: &&str| constraint.starts_with('=') && !constraint.contains('*');
-        let passed = constraints
-            .split(',')
-            .filter(|constraint| !is_result(constraint));
-        for (constraint, argument) in passed.zip(call.arguments()) {
-            let first_alternative = constraint.split('|').next().unwrap_or_default();
-            let Ok(tied) = first_alternative.parse() else {
-                continue;
-            };
-            let result = constraints.split(',').take(tied).filter(is_result).count() as u32;
-            if !constraints
-                .split(',')
-                .nth(tied)
-                .is_some_and(|it| is_result(&it))
-            {
-                let index = tied as u32 - result;
-                let place = self.scalar(call.operand(index))?;
-                let output = call.pointee_type(index).unwrap_or(argument.ty());
-                let (input, types) = (self.scalars(argument)?, self.module.scalar_types(output)?);
-                if let [value] = &self.emit.reinterpret(&input, &types)[..] {
-                    self.emit.store(&place, value);
-                }
-                continue;
-            }
-            let range = match constraints.split(',').filter(is_result).count() {
-                1 => 0..types.len(),
-                _ => self.module.member_range(call.ty(), &[result])?,
-            };
-            let input = self.scalars(argument)?;
-            outputs.splice(range.clone(), self.emit.reinterpret(&input, &types[range]));
-        }
-        Ok(outputs)
     }
 
     /// Clang expands `va_arg` by itself for most targets and types. This does the rest.

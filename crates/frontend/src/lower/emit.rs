@@ -245,6 +245,20 @@ impl Emitter {
         self.index(pointer, &cleared, -1)
     }
 
+    /// Makes room on the stack for any one scalar. Gives the mark to restore the stack to, and the address.
+    pub fn open_slot(&mut self) -> (Operand, Scalar) {
+        let mark = self.compute(Type::Pointer, |dst| Operation::StackSave { dst });
+        let count = self.number(1, self.word()).operand;
+        let slot = self.compute(Type::Pointer, |dst| Operation::Allocate {
+            dst,
+            element_size: 16,
+            count,
+            align: 16,
+            name: None,
+        });
+        (mark.operand, slot)
+    }
+
     pub fn load(&mut self, address: &Scalar, ty: Type) -> Scalar {
         self.load_as(address, ty, 1, AccessMode::Plain)
     }

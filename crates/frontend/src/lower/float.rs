@@ -18,7 +18,8 @@ fn rounding(name: &str) -> Option<Rounding> {
         "ceil" => Rounding::Up,
         "trunc" => Rounding::TowardZero,
         "round" | "lround" | "llround" => Rounding::NearestAway,
-        "rint" | "nearbyint" | "roundeven" | "lrint" | "llrint" => Rounding::NearestEven,
+        "roundeven" => Rounding::NearestEven,
+        "rint" | "nearbyint" | "lrint" | "llrint" => Rounding::Current,
         _ => return None,
     })
 }

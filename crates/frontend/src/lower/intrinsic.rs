@@ -9,6 +9,9 @@ use crate::llvm::Value;
 
 /// Hints for optimisers, debuggers and processors.
 const IGNORED: &[&str] = &[
+    "arm.dmb",
+    "arm.dsb",
+    "arm.isb",
     "assume",
     "clear_cache",
     "donothing",
@@ -21,10 +24,6 @@ const IGNORED: &[&str] = &[
     "sideeffect",
     "va_end",
     "var.annotation",
-    "x86.sse.sfence",
-    "x86.sse2.lfence",
-    "x86.sse2.mfence",
-    "x86.sse2.pause",
 ];
 
 /// These give their first argument back.
@@ -74,6 +73,19 @@ impl FunctionLowerer<'_> {
         if let Some(operation) = name.strip_prefix("vector.reduce.") {
             return self.reduce(operation, call);
         }
+        if let Some(operation) = name.strip_prefix("masked.") {
+            return self.masked(operation, call);
+        }
+        if let Some(name) = full_name.strip_prefix("x86.") {
+            return self.x86_intrinsic(name, call);
+        }
+        if name == "arm.hint" {
+            // Hints 2 and 3 are `wfe` and `wfi`.
+            if matches!(self.scalar(call.operand(0))?.known(), Some(2 | 3)) {
+                self.call_runtime("__WFI", &[], &[]);
+            }
+            return Ok(Vec::new());
+        }
         if let Some(operation) = self.effect(name, call)? {
             self.emit.push(operation);
             return Ok(Vec::new());
@@ -86,7 +98,7 @@ impl FunctionLowerer<'_> {
             "objectsize" => Some(object_size(self.module.layout, call)),
             "eh.typeid.for" => Some(self.type_number(call.operand(0)).into()),
             "invariant.start" | "returnaddress" => Some(0),
-            "flt.rounds" | "get.rounding" | "allow.runtime.check" | "allow.ubsan.check" => Some(1),
+            "allow.runtime.check" | "allow.ubsan.check" => Some(1),
             _ => None,
         };
         if let Some(number) = number {
@@ -104,6 +116,7 @@ impl FunctionLowerer<'_> {
                     self.emit.absolute(&value, checks(call, self.optimised)),
                 ])
             }
+            "flt.rounds" | "get.rounding" => Ok(self.call_runtime("__flt_rounds", &[], &results)),
             "load.relative" => self.load_relative(call),
             _ if MATHS.contains(&name) || matches!(name, "powi" | "frexp" | "modf" | "sincos") => {
                 self.maths(name, call)
@@ -216,25 +229,14 @@ impl FunctionLowerer<'_> {
                 }
                 // In C their second result comes back through a pointer.
                 "frexp" | "modf" => {
-                    let mark = self
-                        .emit
-                        .compute(Type::Pointer, |dst| Operation::StackSave { dst });
-                    let count = self.emit.number(1, self.emit.word()).operand;
-                    let slot = self.emit.compute(Type::Pointer, |dst| Operation::Allocate {
-                        dst,
-                        element_size: 16,
-                        count,
-                        align: 16,
-                        name: None,
-                    });
+                    let (mark, slot) = self.emit.open_slot();
                     arguments.push(slot.clone());
                     firsts.push(self.call_maths(name, &arguments, ty)?);
                     seconds.push(
                         self.emit
                             .load(&slot, if name == "frexp" { Type::Int(32) } else { ty }),
                     );
-                    self.emit
-                        .push(Operation::StackRestore { mark: mark.operand });
+                    self.emit.push(Operation::StackRestore { mark });
                 }
                 _ => firsts.push(self.call_maths(name, &arguments, ty)?),
             }

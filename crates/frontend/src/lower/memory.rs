@@ -9,6 +9,7 @@ use super::function::FunctionLowerer;
 use super::offsets::offsets;
 use super::shape::is_packed;
 use crate::llvm::{Opcode, Ty, TypeKind, Value};
+use crate::rules::base_of;
 
 /// What one load or store moves: scalars that are packed into a `whole` at `offset`.
 struct Piece {
@@ -52,6 +53,12 @@ impl FunctionLowerer<'_> {
             return Ok(vec![
                 self.emit.compute(ty, |dst| Operation::Copy { dst, src }),
             ]);
+        }
+        // This is how clang compiles `__builtin_cpu_supports`.
+        if base_of(load.operand(0)).is_variable()
+            && base_of(load.operand(0)).name() == "__cpu_model"
+        {
+            self.call_runtime("__lodestone_assume_processor", &[], &[]);
         }
         let base = self.scalar(load.operand(0))?;
         let mut scalars = Vec::new();

@@ -3,6 +3,7 @@
 //! Blocks and branches stay exactly as LLVM has them. What we cannot express becomes a trap on the
 //! path that reaches it, so no single function can fail the load.
 
+mod assembly;
 mod atomics;
 mod bits;
 mod call;
@@ -16,6 +17,7 @@ mod function;
 mod instruction;
 mod intrinsic;
 mod locations;
+mod masked;
 mod memory;
 mod offsets;
 mod promote;
@@ -24,6 +26,7 @@ mod source_types;
 mod undefined;
 mod unwinding;
 mod vector;
+mod x86;
 
 use cranelift_entity::PrimaryMap;
 use lodestone_ir::{Constant, Function, Global, Owner, Target, Type, TypeId, VaList};
@@ -37,7 +40,7 @@ use crate::load::encode;
 use crate::parameters::CALLER;
 use crate::standard;
 use crate::unit::{Contents, Definition, Item, Kind, Linkage, Unit, item_of};
-pub use call::is_opaque_assembly;
+pub use assembly::is_opaque_assembly;
 use locations::{Files, Locations};
 pub use offsets::object_size;
 pub use promote::promotable;

@@ -46,7 +46,7 @@ fn accesses_whole(user: Value, alloca: Value) -> bool {
         Opcode::Store if user.operand(0) != alloca => user.operand(0),
         _ => return false,
     };
-    accessed.ty() == alloca.allocated_type() && !user.is_volatile()
+    accessed.ty() == alloca.allocated_type() && !user.is_volatile() && !user.is_atomic()
 }
 
 fn marks_lifetime(user: Value) -> bool {

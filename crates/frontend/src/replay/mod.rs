@@ -4,6 +4,7 @@
 //! the rest. They call `void __lodestone_replay_fault(const char *kind)`, or, if the program can go on,
 //! `void __lodestone_replay_recover(const char *kind, int line)`.
 
+mod concurrency;
 mod rules;
 
 use std::cell::RefCell;
@@ -30,6 +31,12 @@ pub struct ReplayChecks {
     /// Of the signed overflows, at least that of `abs`.
     pub absolute_value: bool,
     pub sanitizer: Sanitizer,
+    /// Whether the program has threads, handlers or devices.
+    pub has_operations: bool,
+    pub has_devices: bool,
+    /// These two have symbols.
+    pub handlers: Vec<String>,
+    pub device_variables: Vec<String>,
 }
 
 /// What the code is prepared for. No executable can have two.
@@ -38,6 +45,7 @@ pub enum Sanitizer {
     #[default]
     Address,
     Memory,
+    Thread,
     /// The code has no checks, so its frames have their real size.
     None,
 }
@@ -170,6 +178,7 @@ pub(crate) fn rewrite_for_native(
         let contents = match sanitizer {
             _ if !is_object => module.to_bitcode(),
             Sanitizer::Address | Sanitizer::None => module.to_object(c"default<O0>,asan")?,
+            Sanitizer::Thread => module.to_object(c"default<O0>,tsan-module,function(tsan)")?,
             Sanitizer::Memory => module.to_object(c"default<O0>,msan<eager-checks>")?,
         };
         Ok(Compiled {
@@ -204,7 +213,10 @@ pub(crate) fn add_checks(module: Module, wanted: &ReplayChecks) -> Result<()> {
             .helper(c"__lodestone_replay_expect")
             .delete_function();
     }
-    if wanted.sanitizer == Sanitizer::Memory {
+    if wanted.has_operations {
+        concurrency::add_tables(module, wanted);
+    }
+    if matches!(wanted.sanitizer, Sanitizer::Memory | Sanitizer::Thread) {
         instrumenter.crosses.delete_function();
     }
     Ok(())
@@ -251,6 +263,7 @@ impl<'a> Instrumenter<'a> {
         match sanitizer {
             Sanitizer::Address => function.add_attribute("sanitize_address"),
             Sanitizer::Memory => function.add_attribute("sanitize_memory"),
+            Sanitizer::Thread => function.add_attribute("sanitize_thread"),
             Sanitizer::None => {}
         }
         let instructions: Vec<Value> = function.instructions().collect();
@@ -288,6 +301,10 @@ impl<'a> Instrumenter<'a> {
         }
         // Last, as the search for an access's object counts the stores to a variable.
         for instruction in instructions {
+            if self.wanted.has_operations && instruction.opcode() != Opcode::Phi {
+                self.move_before(instruction);
+                self.announce(instruction);
+            }
             if instruction.opcode() == Opcode::Alloca
                 && sanitizer != Sanitizer::Memory
                 && !has_scope(instruction)
@@ -353,7 +370,9 @@ impl<'a> Instrumenter<'a> {
             self.check_alignment(instruction);
         }
         // AddressSanitizer checks the last byte too only if it cannot count on alignment.
-        if matches!(instruction.opcode(), Opcode::Load | Opcode::Store) && !instruction.is_atomic()
+        if matches!(instruction.opcode(), Opcode::Load | Opcode::Store)
+            && !instruction.is_atomic()
+            && self.wanted.sanitizer != Sanitizer::Thread
         {
             instruction.set_alignment(1);
         }

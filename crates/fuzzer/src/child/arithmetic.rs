@@ -143,7 +143,7 @@ fn in_software<F: Float>(op: FloatOp, to: u64, operands: [u128; 3]) -> u128 {
         FloatOp::Max => x.max(y),
         FloatOp::RoundToIntegral(rounding) => {
             x.round_to_integral(match rounding {
-                Rounding::NearestEven => Round::NearestTiesToEven,
+                Rounding::NearestEven | Rounding::Current => Round::NearestTiesToEven,
                 Rounding::NearestAway => Round::NearestTiesToAway,
                 Rounding::Down => Round::TowardNegative,
                 Rounding::Up => Round::TowardPositive,

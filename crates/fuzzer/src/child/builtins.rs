@@ -46,12 +46,17 @@ fn builtin(name: &str) -> Option<*const ()> {
         // A call of `setjmp` is compiled in place, and one through a pointer is not allowed.
         "__lodestone_unsupported"
         | "__lodestone_misuse"
+        | "__lodestone_spawn"
+        | "__lodestone_end_thread"
+        | "__lodestone_mask_interrupts"
         | "klee_define_fixed_object"
         | "setjmp"
         | "_setjmp"
         | "sigsetjmp"
         | "__sigsetjmp" => unsupported as _,
 
+        "__lodestone_rounding" => rounding as _,
+        "__lodestone_await" => wait as _,
         "__lodestone_entry" => entry as _,
         "__lodestone_constructor" => constructor as _,
         "__lodestone_destructor" => destructor as _,
@@ -67,7 +72,7 @@ fn builtin(name: &str) -> Option<*const ()> {
         | "__lodestone_example"
         | "__lodestone_upper_bound"
         | "__lodestone_rely_on" => same as _,
-        "__lodestone_result_used" => one as _,
+        "__lodestone_result_used" | "__lodestone_is_called_by_program" => one as _,
         // A mutant is no test: it may not choose what a real run would compute, such as a seeded `rand`.
         "__lodestone_runs_a_test" => zero as _,
         "__lodestone_may_overlap"
@@ -77,6 +82,14 @@ fn builtin(name: &str) -> Option<*const ()> {
         | "__lodestone_vary"
         | "__lodestone_guess"
         | "__lodestone_pause"
+        | "__lodestone_touch"
+        | "__lodestone_acquire"
+        | "__lodestone_release"
+        | "__lodestone_expect_order"
+        | "__lodestone_is_threaded"
+        | "__lodestone_may_try_locks"
+        | "__lodestone_are_interrupts_masked"
+        | "__lodestone_look_back"
         | "__lodestone_executed"
         | "__lodestone_approximate"
         | "__lodestone_output_wanted"
@@ -141,6 +154,22 @@ extern "C" fn fail() {
 
 pub extern "C" fn unsupported() {
     stop(Stop::Unsupported)
+}
+
+/// Compiled code always rounds to nearest.
+extern "C" fn rounding(mode: u64) -> u64 {
+    if mode as i32 > 0 {
+        unsupported();
+    }
+    0
+}
+
+/// With one thread, a wait for anything but time never ends.
+extern "C" fn wait(_object: u64, manner: u64, word: u64, until_set: u64) {
+    const TIMED: u64 = 3;
+    if word != 0 && manner != TIMED && (memory::prefix(word, 4) != [0; 4]) != (until_set != 0) {
+        stop(Stop::Fault)
+    }
 }
 
 extern "C" fn exit_from_harness() {

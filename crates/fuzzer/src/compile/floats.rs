@@ -91,7 +91,9 @@ impl Function<'_> {
             FloatOp::RoundToIntegral(Rounding::Down) => instruction.floor(x),
             FloatOp::RoundToIntegral(Rounding::Up) => instruction.ceil(x),
             FloatOp::RoundToIntegral(Rounding::TowardZero) => instruction.trunc(x),
-            FloatOp::RoundToIntegral(Rounding::NearestEven) => instruction.nearest(x),
+            FloatOp::RoundToIntegral(Rounding::NearestEven | Rounding::Current) => {
+                instruction.nearest(x)
+            }
             FloatOp::Convert if (from, to) == (32, 64) => instruction.fpromote(types::F64, x),
             FloatOp::Convert if (from, to) == (64, 32) => instruction.fdemote(types::F32, x),
             FloatOp::Compare(predicate) => {

@@ -70,7 +70,10 @@ fn a_fuzz_target_runs_with_the_c_of_its_build_script() {
         "peek.c",
         "int peek(const char *text) {\n  return *text == 'c' ? text[1] : 0;\n}",
     );
-    sandbox.write(".cargo/config.toml", "build.rustflags = ['--cfg', 'strict']");
+    sandbox.write(
+        ".cargo/config.toml",
+        "build.rustflags = ['--cfg', 'strict']",
+    );
     sandbox.write("src/bin/other.rs", "fn main() {}");
     sandbox.write(
         "src/bin/parse.rs",

@@ -75,6 +75,9 @@ impl<'a> Subject<'a> {
         .map(|function| UnknownFunction::new(program, function));
         Manifest {
             unknown_functions: unknown.collect(),
+            // Only a search from `main` starts threads or meets a peer.
+            has_threads: false,
+            has_sockets: false,
             ..self.folder.manifest.clone()
         }
     }

@@ -9,6 +9,7 @@ use super::hangs::HangWatch;
 use super::inventory::Inventory;
 use super::pending::{PendingQueue, Postponed};
 use super::ready::{Lane, Ready};
+use super::schedules::{Novelty, Schedules};
 use super::twins::Twins;
 use super::unfinished::{Drafts, WORK_FOR_DRAFTS};
 use crate::Policy;
@@ -26,6 +27,7 @@ pub struct Engine<'p> {
     pub machine: Machine<'p>,
     pub merger: Merger<'p>,
     pub reporter: Reporter<'p>,
+    pub schedules: &'p Schedules,
 }
 
 pub struct Frontier<'p> {
@@ -189,7 +191,11 @@ impl<'p> Frontier<'p> {
     ) -> Option<MergeState<'p>> {
         let edges = &engine.machine.image.edges;
         let taken = edges.taken_count();
-        let current = self.advance_in_lane(engine, state, limits);
+        let mut current = self.advance_in_lane(engine, state, limits);
+        if current.as_ref().is_some_and(|it| it.concurrency.is_some()) {
+            self.spawned.retain_mut(|fork| engine.schedules.admit(fork));
+            current = current.and_then(|state| self.unless_repeated(engine, state));
+        }
         if let Some(offers) = self.offers.as_mut().filter(|_| edges.taken_count() > taken) {
             offer(engine, offers, |visit| {
                 self.spawned.iter().chain(&current).for_each(visit)
@@ -198,7 +204,35 @@ impl<'p> Frontier<'p> {
         current
     }
 
-    /// The same, and its work is charged to its lane.
+    /// Drops a state that has come to a choice at which another has been.
+    #[inline(never)]
+    fn unless_repeated(
+        &mut self,
+        engine: &mut Engine<'p>,
+        mut state: MergeState<'p>,
+    ) -> Option<MergeState<'p>> {
+        if state.new_choice().is_none() {
+            return Some(state);
+        }
+        let Engine {
+            machine, reporter, ..
+        } = engine;
+        // A merge that could yet be undone cannot stand for other paths.
+        let is_comparable = !state.follows_a_seed() && super::evicted::commit_to(&state);
+        let fingerprint = is_comparable
+            .then(|| machine.fingerprint(&mut state))
+            .flatten();
+        match engine.schedules.visit(&mut state, fingerprint) {
+            Novelty::New => Some(state),
+            Novelty::MayCycle => self.hangs.pass_cycle(machine, state, reporter),
+            Novelty::Repeated => {
+                reporter.leave_repeated(machine, &state);
+                None
+            }
+        }
+    }
+
+    /// The same as `advance`, and its work is charged to its lane.
     #[inline]
     fn advance_in_lane(
         &mut self,
@@ -210,6 +244,7 @@ impl<'p> Frontier<'p> {
             machine,
             merger,
             reporter,
+            ..
         } = engine;
         let lane = Lane::of(&state);
         if lane == Lane::Plain && !self.ready.has(Lane::Merged) && !self.ready.has(Lane::Twins) {

@@ -20,6 +20,7 @@ pub struct HangWatch {
     /// The machine's work at which the next look is due.
     due: u64,
     looks: u64,
+    cycles: u64,
 }
 
 impl Default for HangWatch {
@@ -27,6 +28,7 @@ impl Default for HangWatch {
         HangWatch {
             due: LEAST_WORK_BETWEEN_LOOKS,
             looks: 1,
+            cycles: 0,
         }
     }
 }
@@ -44,6 +46,20 @@ impl HangWatch {
             true => Some(state),
             false => self.look(machine, state, sink),
         }
+    }
+
+    /// The same for a state that may be in a cycle of schedules. It is dropped when it comes round again, so this is
+    /// the only chance to see a hang. Most such states have only come to one place by a longer way.
+    pub fn pass_cycle<'p>(
+        &mut self,
+        machine: &mut Machine<'p>,
+        mut state: MergeState<'p>,
+        sink: &mut impl Sink<'p>,
+    ) -> Option<MergeState<'p>> {
+        const BLOCKS: u64 = 1000;
+        self.cycles += 1;
+        let is_due = self.cycles.is_multiple_of(1 + self.cycles.isqrt() / 8);
+        (!is_due || !sink.end_if_hanging(machine, &mut state, BLOCKS)).then_some(state)
     }
 
     #[cold]

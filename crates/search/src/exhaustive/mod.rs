@@ -2,6 +2,7 @@
 
 mod derive;
 mod evicted;
+mod footprints;
 mod frontier;
 mod fuzzer;
 mod hangs;
@@ -9,6 +10,7 @@ mod inventory;
 mod pending;
 mod progress;
 mod ready;
+mod schedules;
 mod seeds;
 mod shares;
 mod shortage;
@@ -33,6 +35,7 @@ use crate::pool::{self, Sender, Session, Strategy};
 use crate::searchers::Guide;
 use crate::{Checkpoint, Checkpoints, Error, Observer, Options, Status, Totals};
 use inventory::Inventory;
+pub(crate) use schedules::Schedules;
 use seeds::Seeds;
 use worker::Worker;
 
@@ -71,6 +74,7 @@ pub fn explore(
         session: &session,
         plans: Plans::new(image),
         guide: Guide::new(image),
+        schedules: Schedules::new(options.resources.max_memory),
         ledger: Ledger::new(&from.bugs, &from.gaps),
         seeds: Seeds::new(&options.policy.seed_tests, |number| {
             from.has_run_seeds || from.concluded_seeds.contains(&number)
@@ -90,7 +94,8 @@ pub fn explore(
     };
     // A stop that came after the last path had ended lost nothing.
     let seeds_left = search.seeds.left();
-    let has_work_left = totals.statistics.unfinished_paths > 0 || seeds_left > 0;
+    let has_work_left =
+        totals.statistics.unfinished_paths > 0 || seeds_left > 0 || search.schedules.has_news();
     let stop =
         (session.monitor.stop_reason()).filter(|&stop| has_work_left || stop == Stop::FirstBug);
     let profiler = search
@@ -113,6 +118,7 @@ struct Exhaustive<'p> {
     session: &'p Session<'p>,
     plans: Plans<'p>,
     guide: Guide<'p>,
+    schedules: Schedules,
     ledger: Ledger,
     seeds: Seeds,
     fuzzing: Fuzzing<'p>,
@@ -185,7 +191,11 @@ impl<'p> Exhaustive<'p> {
     fn progress(&self, mut inventories: Vec<Inventory<'p>>, waiting: &[Work<'p>]) -> Progress {
         let image = &self.session.image;
         inventories.push(Inventory::of_work(waiting));
-        let whole = Inventory::unite(inventories);
+        let mut whole = Inventory::unite(inventories);
+        // What the other paths have yet to show may call for these.
+        if !whole.traces.is_empty() || self.schedules.has_news() {
+            whole.traces.extend(self.schedules.set_aside());
+        }
         let mut totals = self.with_earlier(&whole.totals);
         totals.statistics.unfinished_paths = whole.traces.len() as u64;
         totals.coverage = image.edges.summary(image.program);

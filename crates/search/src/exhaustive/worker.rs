@@ -36,6 +36,9 @@ const LEAST_WORK_OF_A_TURN: u64 = 100_000;
 /// The paths of seeds go before all others for so much work, in about nanoseconds.
 const HEAD_START_OF_SEEDS: u64 = 300_000_000;
 
+/// Between two looks at those, for each of them.
+const WORK_PER_CHOICE_SET_ASIDE: u64 = 10_000;
+
 pub(super) struct Worker<'p> {
     pub search: &'p Exhaustive<'p>,
     pub index: usize,
@@ -59,6 +62,8 @@ pub(super) struct Worker<'p> {
     pub last_gain: (u32, u64),
     most_traces: usize,
     next_collection: usize,
+    /// The work at which the choices that were set aside may be looked at again.
+    next_reconsidering: u64,
 }
 
 impl<'p> pool::Worker for Worker<'p> {
@@ -71,6 +76,7 @@ impl<'p> pool::Worker for Worker<'p> {
             && !self.seed_runs.has_long_ones()
             && self.search.seeds.are_started()
             && !self.fuzzes_alone()
+            && !self.search.schedules.has_news()
     }
 
     #[inline]
@@ -79,6 +85,9 @@ impl<'p> pool::Worker for Worker<'p> {
             return self.seed_runs.start_next(&mut self.engine.reporter);
         }
         self.bound_memory(queue);
+        if self.search.schedules.has_news() {
+            self.reconsider_choices();
+        }
         if let Some(patience) = self.search.session.options.policy.patience {
             self.stop_if_stalled(patience);
         }
@@ -245,7 +254,9 @@ impl<'p> Worker<'p> {
             engine: Engine {
                 machine: session.machine(),
                 merger: Merger::new(&search.plans, settings, search.loop_records.clone()),
-                reporter: Reporter::new(session, &search.ledger, sender),
+                reporter: Reporter::new(session, &search.ledger, sender)
+                    .with_schedules(&search.schedules),
+                schedules: &search.schedules,
             },
             frontier: Frontier::new(
                 policy,
@@ -266,6 +277,7 @@ impl<'p> Worker<'p> {
             last_gain: (0, 0),
             most_traces: (memory / BYTES_PER_TRACE) as usize,
             next_collection: 0,
+            next_reconsidering: 0,
         };
         worker.plan_collection();
         worker
@@ -328,6 +340,20 @@ impl<'p> Worker<'p> {
         }
     }
 
+    #[cold]
+    fn reconsider_choices(&mut self) {
+        let work = self.engine.machine.work();
+        if work >= self.next_reconsidering || self.unfinished() == 0 {
+            let (needed, count) = self.search.schedules.take_needed();
+            // The earliest choices have the shortest ways, and come out first.
+            needed
+                .into_iter()
+                .rev()
+                .for_each(|trace| self.evicted.push(trace));
+            self.next_reconsidering = work + WORK_PER_CHOICE_SET_ASIDE * count as u64;
+        }
+    }
+
     fn derive(&mut self) -> Result<(), Error> {
         if self.deriver.trace().is_none()
             && let Some(trace) = self.evicted.pop()
@@ -337,7 +363,10 @@ impl<'p> Worker<'p> {
         let leaves_snapshots = !self.shortage.is_stuck(self.engine.machine.counts);
         match self.deriver.advance(&mut self.engine, leaves_snapshots)? {
             Derived::NotYet => {}
-            Derived::Arrived(state) => self.frontier.add(&mut self.engine, state),
+            Derived::Arrived(mut state) => {
+                super::schedules::trust(&mut state);
+                self.frontier.add(&mut self.engine, state)
+            }
             Derived::TooHard(trace) => self.frontier.pending.push(Postponed::Trace(trace)),
             Derived::Lost(state, reason, detail) => self.lose(&state, reason, &detail),
         }

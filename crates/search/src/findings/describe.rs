@@ -1,8 +1,9 @@
 //! Puts a fault to users, once a test's inputs are chosen.
 
-use lodestone_cases::{Bug, BugKind, Guess, ObjectKind, ObjectReport};
+use lodestone_cases::{Bug, BugKind, Guess, ObjectKind, ObjectReport, Other};
 use lodestone_exec::code::Site;
 use lodestone_exec::memory::{Allocator, Object, Source};
+use lodestone_exec::threads::Party;
 use lodestone_exec::value::{Origin, Segment, Value, sign_extend};
 use lodestone_exec::{Access, AccessKind, Fault, Machine, State};
 use lodestone_ir::{Folded, Operation, OverflowOp, Rule};
@@ -45,6 +46,7 @@ impl Example<'_, '_> {
             stack: image.stack(self.state),
             object: None,
             label: None,
+            others: Vec::new(),
             guesses: Vec::from_iter(self.state.history().guesses.iter().map(|guess| Guess {
                 detail: guess.detail.to_string(),
                 place: image.place(guess.site),
@@ -158,6 +160,29 @@ impl Example<'_, '_> {
                     count(self.state.thread.frames.len() as u64, "call")
                 )
             }
+            Fault::Race(race) => {
+                let ((earlier, what), (later, how)) = (race.earlier, race.later);
+                bug.object = self.object_report(race.object);
+                let [first, second] = [earlier, later].map(|party| self.name_of(party));
+                bug.others.push(Other {
+                    detail: format!("the earlier {what} by {first} is"),
+                    place: image.place(earlier.site),
+                });
+                format!("this {how} by {second} races with a {what} by {first}")
+            }
+            Fault::Deadlock(others) => {
+                bug.others = Vec::from_iter(others.iter().map(|&party| Other {
+                    detail: format!("{} waits", self.name_of(party)),
+                    place: image.place(party.site),
+                }));
+                let own = self.name_of(self.state.party(self.state.running_thread(), site));
+                let rest = if others.is_empty() {
+                    ""
+                } else {
+                    ", and so does every other thread"
+                };
+                format!("{own} waits for ever{rest}")
+            }
             &Fault::Hang(site) => {
                 bug.place = image.place(site);
                 if let Some(frame) = bug.stack.iter_mut().find(|frame| !frame.library) {
@@ -171,6 +196,17 @@ impl Example<'_, '_> {
             }
         };
         bug
+    }
+
+    fn name_of(&self, party: Party) -> String {
+        match (party.handler, party.thread) {
+            (Some(function), _) => format!(
+                "the handler {}",
+                self.machine.image.program.functions[function].name
+            ),
+            (None, 0) => "the main thread".into(),
+            (None, number) => format!("thread {number}"),
+        }
     }
 
     fn describe_rule(&mut self, rule: Rule, operands: &[(Value, u32)]) -> String {

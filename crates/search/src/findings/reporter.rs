@@ -12,6 +12,7 @@ use lodestone_solver::Path;
 use rustc_hash::FxHashSet;
 
 use super::{ConcreteRun, Draft, Ledger, Readability, describe, make_clear, prefer};
+use crate::exhaustive::Schedules;
 use crate::fuzzing::Models;
 use crate::pool::{Sender, Session};
 use crate::{Event, Footprint, Fuzz, Policy, Tests};
@@ -25,12 +26,17 @@ const WORK_PER_TEST: u64 = 200_000;
 /// The test of a path that met one of our limits, or the target, is run concretely for up to so many instructions.
 const INSTRUCTIONS_PAST_A_GAP: u64 = 20_000_000;
 
+/// The same for a path that repeats a state. Many such programs never end.
+const INSTRUCTIONS_PAST_A_REPEAT: u64 = 100_000;
+
 pub struct Reporter<'p> {
     session: &'p Session<'p>,
     policy: &'p Policy,
     edges: &'p Edges,
     ledger: &'p Ledger,
     sender: Sender,
+    /// It is told of the paths that end early.
+    schedules: Option<&'p Schedules>,
     /// Spares the ledger's lock, since most failing paths repeat a bug.
     seen_bugs: FxHashSet<(BugKind, Site)>,
     /// The tests that the fuzzer has yet to take.
@@ -40,6 +46,9 @@ pub struct Reporter<'p> {
 impl<'p> Sink<'p> for Reporter<'p> {
     #[inline]
     fn ending(&mut self, machine: &mut Machine<'p>, state: &MergeState<'p>, ending: Ending) {
+        if let (Ending::Fault(_) | Ending::Gap(_), Some(schedules)) = (&ending, self.schedules) {
+            schedules.note_ending(state);
+        }
         match ending {
             Ending::Exited(status) => self.exit(machine, state, status),
             Ending::Fault(fault) => {
@@ -59,6 +68,7 @@ impl<'p> Sink<'p> for Reporter<'p> {
         match event {
             exec::Event::Failed(failing, fault) => {
                 let failing = state.sibling(failing);
+                self.schedules.inspect(|it| it.note_ending(&failing));
                 self.fail(machine, &failing, &fault, self.wants_failure(&failing));
             }
             exec::Event::Recovered(failing, fault) => {
@@ -85,8 +95,23 @@ impl<'p> Reporter<'p> {
             edges: &session.image.edges,
             ledger,
             sender,
+            schedules: None,
             seen_bugs: FxHashSet::default(),
             models: Models::new(session.options.policy.fuzz),
+        }
+    }
+
+    pub fn with_schedules(self, schedules: &'p Schedules) -> Self {
+        Reporter {
+            schedules: Some(schedules),
+            ..self
+        }
+    }
+
+    /// For a path that ends because another has been in its state. It gets a test for what it has covered on the way.
+    pub fn leave_repeated(&mut self, machine: &mut Machine<'p>, state: &MergeState<'p>) {
+        if self.policy.tests != Tests::None && self.edges.is_new(&state.trail, false) {
+            self.conclude_concretely(machine, state, false, INSTRUCTIONS_PAST_A_REPEAT);
         }
     }
 
@@ -240,13 +265,24 @@ impl<'p> Reporter<'p> {
         if !self.edges.reaches_target_first(&state.trail) {
             return;
         }
-        let model = self.choose_inputs(machine, state, None, true);
+        self.conclude_concretely(machine, state, true, INSTRUCTIONS_PAST_A_GAP);
+    }
+
+    fn conclude_concretely(
+        &mut self,
+        machine: &mut Machine<'p>,
+        state: &MergeState<'p>,
+        is_target: bool,
+        more: u64,
+    ) {
+        let model = self.choose_inputs(machine, state, None, is_target);
         let draft = self.draft(machine, state, &model, cases::Ending::Unfinished);
         let mut concrete = self.session.concrete_machine();
         let mut run = ConcreteRun::new(&concrete, draft).expect("the program has started before");
-        let ending = run.advance(&mut concrete, 2 * state.executed + INSTRUCTIONS_PAST_A_GAP);
+        let ending = run.advance(&mut concrete, 2 * state.executed + more);
+        machine.spend(concrete.work());
         // Where uninitialised memory decides, the concrete run may go another way.
-        let ending = ending.filter(|_| run.state.trail.contains(self.edges.target()));
+        let ending = ending.filter(|_| !is_target || run.state.trail.contains(self.edges.target()));
         self.fail_on_the_way(&mut concrete, &mut run);
         self.conclude(&mut concrete, run, ending);
     }

@@ -125,6 +125,8 @@ pub fn search_interface(
     own.resources.checkpoints = Checkpoints::Never;
     // Only this check shows that a caller has passed an object which it had not set up.
     own.checks.set(BugKind::Uninitialised, true);
+    // The program of a sequence could not keep to a schedule.
+    own.world.starts_threads = false;
     let session = Session::new(Image::new(program, own.checks)?, &own, started);
     let driver = Driver::new(&session, search.api, options.checks);
     // A sequence that needs more memory than the least heap would make a slow test.

@@ -5,6 +5,7 @@
 mod balance;
 mod distance;
 mod guided;
+mod preemptions;
 mod promise;
 mod queue;
 mod tree;
@@ -62,6 +63,20 @@ pub trait Searcher<'p> {
 }
 
 pub fn new<'p>(search: Search, seed: u64, guide: &'p Guide<'p>) -> Box<dyn Searcher<'p> + 'p> {
+    let one = |_| of_one_schedule(search, seed, guide);
+    match search {
+        Search::Coverage if guide.image.starts_threads => {
+            Box::new(preemptions::FewPreemptions::new(std::array::from_fn(one)))
+        }
+        _ => one(0),
+    }
+}
+
+fn of_one_schedule<'p>(
+    search: Search,
+    seed: u64,
+    guide: &'p Guide<'p>,
+) -> Box<dyn Searcher<'p> + 'p> {
     match search {
         Search::Dfs => Box::new(queue::Queue::depth_first()),
         Search::Bfs => Box::new(queue::Queue::breadth_first()),

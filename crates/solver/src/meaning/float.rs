@@ -8,7 +8,7 @@ use rustc_apfloat::ieee::{Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
 use super::integer::{mask, sign_bit, to_signed, wide_from_signed, wide_to_signed};
-use crate::term::{FloatFormat, FloatOp, Rounding};
+use crate::term::{FloatFormat, FloatOp, Rounding, Term, Terms};
 
 /// The result for operands of `operand` bits, where they and the result have at most 64.
 #[inline]
@@ -77,6 +77,41 @@ fn truncate(value: f64, signed: bool, width: u32) -> u64 {
 
 /// The result for operands of `operand` bits.
 pub(super) fn wide(op: FloatOp, format: FloatFormat, operand: u32, bits: &[BigUint; 3]) -> BigUint {
+    directed(op, format, operand, bits, Round::NearestTiesToEven)
+}
+
+impl Terms {
+    /// An operation on constants that rounds as it is told. Terms themselves always round to nearest.
+    pub fn rounded_float(
+        &mut self,
+        op: FloatOp,
+        format: FloatFormat,
+        operands: &[Term],
+        rounding: Rounding,
+    ) -> Option<Term> {
+        let mut bits: [BigUint; 3] = Default::default();
+        for (number, &operand) in bits.iter_mut().zip(operands) {
+            *number = self.as_number(operand)?;
+        }
+        let nearest = self.float(op, format, operands);
+        let result = directed(
+            op,
+            format,
+            self.width(operands[0]),
+            &bits,
+            direction(rounding),
+        );
+        Some(self.number(self.width(nearest), result))
+    }
+}
+
+fn directed(
+    op: FloatOp,
+    format: FloatFormat,
+    operand: u32,
+    bits: &[BigUint; 3],
+    mode: Round,
+) -> BigUint {
     if let Some(to) = op.nan_format(format)
         && let Some(nan) = bits[..op.arity()]
             .iter()
@@ -85,11 +120,11 @@ pub(super) fn wide(op: FloatOp, format: FloatFormat, operand: u32, bits: &[BigUi
         return nan.into();
     }
     match format {
-        FloatFormat::Half => in_software::<Half>(op, format, operand, bits),
-        FloatFormat::Single => in_software::<Single>(op, format, operand, bits),
-        FloatFormat::Double => in_software::<Double>(op, format, operand, bits),
-        FloatFormat::Extended => in_software::<X87DoubleExtended>(op, format, operand, bits),
-        FloatFormat::Quad => in_software::<Quad>(op, format, operand, bits),
+        FloatFormat::Half => in_software::<Half>(op, format, operand, bits, mode),
+        FloatFormat::Single => in_software::<Single>(op, format, operand, bits, mode),
+        FloatFormat::Double => in_software::<Double>(op, format, operand, bits, mode),
+        FloatFormat::Extended => in_software::<X87DoubleExtended>(op, format, operand, bits, mode),
+        FloatFormat::Quad => in_software::<Quad>(op, format, operand, bits, mode),
     }
 }
 
@@ -103,7 +138,13 @@ fn pass_on_nan(bits: &BigUint, from: FloatFormat, to: FloatFormat) -> Option<u12
     })
 }
 
-fn in_software<F>(op: FloatOp, format: FloatFormat, operand: u32, bits: &[BigUint; 3]) -> BigUint
+fn in_software<F>(
+    op: FloatOp,
+    format: FloatFormat,
+    operand: u32,
+    bits: &[BigUint; 3],
+    mode: Round,
+) -> BigUint
 where
     F: FloatConvert<Half> + FloatConvert<Single> + FloatConvert<Double>,
     F: FloatConvert<X87DoubleExtended> + FloatConvert<Quad>,
@@ -114,7 +155,15 @@ where
         } else {
             bits[0].clone().into()
         };
-        let magnitude = round::<F>(value.magnitude(), 0);
+        let magnitude = round::<F>(
+            value.magnitude(),
+            0,
+            if value.sign() == Sign::Minus {
+                -mode
+            } else {
+                mode
+            },
+        );
         return encode(
             if value.sign() == Sign::Minus {
                 -magnitude
@@ -126,13 +175,13 @@ where
     }
     let [a, b, c] = bits.each_ref().map(|bits| decode::<F>(bits, format));
     let result = match op {
-        FloatOp::Add => (a + b).value,
-        FloatOp::Sub => (a - b).value,
-        FloatOp::Mul => (a * b).value,
-        FloatOp::Div => (a / b).value,
+        FloatOp::Add => a.add_r(b, mode).value,
+        FloatOp::Sub => a.sub_r(b, mode).value,
+        FloatOp::Mul => a.mul_r(b, mode).value,
+        FloatOp::Div => a.div_r(b, mode).value,
         FloatOp::Rem => a.c_fmod(b).value,
-        FloatOp::Sqrt => square_root(a),
-        FloatOp::FusedMulAdd => a.mul_add(b, c).value,
+        FloatOp::Sqrt => square_root(a, mode),
+        FloatOp::FusedMulAdd => a.mul_add_r(b, c, mode).value,
         FloatOp::RoundToIntegral(rounding) => a.round_to_integral(direction(rounding)).value,
         FloatOp::Less => return (a < b).into(),
         FloatOp::Equal => return (a == b).into(),
@@ -140,11 +189,11 @@ where
         FloatOp::ToInt { signed, width } => return to_integer(a, signed, width),
         FloatOp::Convert(to) => {
             return match to {
-                FloatFormat::Half => convert::<F, Half>(a, to),
-                FloatFormat::Single => convert::<F, Single>(a, to),
-                FloatFormat::Double => convert::<F, Double>(a, to),
-                FloatFormat::Extended => convert::<F, X87DoubleExtended>(a, to),
-                FloatFormat::Quad => convert::<F, Quad>(a, to),
+                FloatFormat::Half => convert::<F, Half>(a, to, mode),
+                FloatFormat::Single => convert::<F, Single>(a, to, mode),
+                FloatFormat::Double => convert::<F, Double>(a, to, mode),
+                FloatFormat::Extended => convert::<F, X87DoubleExtended>(a, to, mode),
+                FloatFormat::Quad => convert::<F, Quad>(a, to, mode),
             };
         }
         FloatOp::Min | FloatOp::Max | FloatOp::FromInt { .. } => {
@@ -176,8 +225,8 @@ fn encode<F: Float>(value: F, format: FloatFormat) -> BigUint {
     .into()
 }
 
-fn convert<F: FloatConvert<T>, T: Float>(value: F, to: FloatFormat) -> BigUint {
-    encode(value.convert(&mut false).value, to)
+fn convert<F: FloatConvert<T>, T: Float>(value: F, to: FloatFormat, mode: Round) -> BigUint {
+    encode(value.convert_r(mode, &mut false).value, to)
 }
 
 fn direction(rounding: Rounding) -> Round {
@@ -190,15 +239,17 @@ fn direction(rounding: Rounding) -> Round {
     }
 }
 
-/// The float nearest to `magnitude * 2^scale`, which must not be subnormal.
-fn round<F: Float>(magnitude: &BigUint, scale: i32) -> F {
+/// The float for `magnitude * 2^scale`, which must not be subnormal.
+fn round<F: Float>(magnitude: &BigUint, scale: i32, mode: Round) -> F {
     // Three extra bits, the last of them sticky, round as all the bits would.
     let excess = magnitude.bits().saturating_sub(F::PRECISION as u64 + 3);
     let sticky = magnitude
         .trailing_zeros()
         .is_some_and(|zeros| zeros < excess);
     let kept = u128::try_from(magnitude >> excess).unwrap_or_default() | u128::from(sticky);
-    F::from_u128(kept).value.scalbn(scale + excess as i32)
+    F::from_u128_r(kept, mode)
+        .value
+        .scalbn_r(scale + excess as i32, mode)
 }
 
 /// The integer `m` and the exponent `e` for which a finite value's magnitude is `m * 2^e`.
@@ -209,7 +260,7 @@ fn decompose<F: Float>(value: F) -> (BigUint, i32) {
     (whole.to_u128(128).value.into(), exponent - precision)
 }
 
-fn square_root<F: Float>(value: F) -> F {
+fn square_root<F: Float>(value: F, mode: Round) -> F {
     if value.is_negative() && !value.is_zero() {
         return F::NAN;
     }
@@ -223,7 +274,7 @@ fn square_root<F: Float>(value: F) -> F {
     if &root * &root != square {
         root.set_bit(0, true);
     }
-    round(&root, (exponent - shift) / 2)
+    round(&root, (exponent - shift) / 2, mode)
 }
 
 fn to_integer<F: Float>(value: F, signed: bool, width: u32) -> BigUint {

@@ -340,6 +340,11 @@ impl Terms {
         self.difficulty(term) <= Difficulty::Scaled
     }
 
+    /// Whether it depends on just one byte.
+    pub fn has_one_unknown(&self, term: Term) -> bool {
+        self.sole_byte(term).is_some()
+    }
+
     pub(crate) fn choices(&self, term: Term) -> u8 {
         self.node(term).choices
     }

@@ -58,6 +58,11 @@ pub fn decode(image: &Image, function: FunctionId, body: &Body) -> Code {
         }
         decoder.start(id, block.instructions.len() as u32);
         decoder.mark_target();
+        if block.instructions.is_empty()
+            && matches!(&block.terminator, Terminator::Jump(edge) if edge.target == id)
+        {
+            decoder.emit(Op::Idle);
+        }
         if let Terminator::Return(_) = block.terminator {
             decoder.probe(Point::Return(id));
         }
@@ -176,9 +181,7 @@ impl Decoder<'_> {
             Operand::Reg(reg) => return self.slots[*reg].into(),
             Operand::Constant(constant) => match constant {
                 Constant::Bits(bits) => return self.constant(Value::concrete(bits & mask(width))),
-                Constant::Address { symbol, offset } => {
-                    return self.constant(self.image.address(*symbol, *offset));
-                }
+                &Constant::Address { symbol, offset } => return self.address(symbol, offset),
                 Constant::Wide(words) => Literal::Words(words.clone()),
                 Constant::Uninitialised if self.image.checks.has(BugKind::Uninitialised) => {
                     // Variables of different functions may meet in one comparison.
@@ -198,6 +201,25 @@ impl Decoder<'_> {
             dst,
             width,
             literal: Box::new(literal),
+        });
+        dst.into()
+    }
+
+    fn address(&mut self, symbol: Symbol, offset: i64) -> Src {
+        let first = self.constant(self.image.address(symbol, offset));
+        let position = match symbol {
+            Symbol::Global(global) => self.image.thread_locals.binary_search(&global).ok(),
+            _ => None,
+        };
+        let Some(index) = position else {
+            return first;
+        };
+        let dst = self.scratch();
+        self.emit(Op::ThreadLocal {
+            dst,
+            index: index as u32,
+            first,
+            offset,
         });
         dst.into()
     }
@@ -384,8 +406,7 @@ impl Decoder<'_> {
                 byte: self.src(byte, 8),
                 length: self.word(length),
             },
-            // With one thread there is nothing to order.
-            Operation::Fence(_) => return,
+            &Operation::Fence(order) => Op::Fence(order),
             Operation::Call(call) => Op::Call(Box::new(self.call(call))),
             Operation::StackSave { .. } => Op::StackSave { dst },
             Operation::StackRestore { mark } => Op::StackRestore {

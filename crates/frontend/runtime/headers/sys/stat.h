@@ -50,6 +50,7 @@ struct stat64 {
 };
 #endif
 
+#define S_IFSOCK 0140000
 #define S_IFMT 0170000
 #define S_IFIFO 0010000
 #define S_IFCHR 0020000

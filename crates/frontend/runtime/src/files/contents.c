@@ -1,5 +1,6 @@
 /* Reading, writing and seeking. An offset may be symbolic; it is made concrete, by forking, only when bytes move. */
 #include <files.h>
+#include <scheduler.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,8 +11,18 @@ int raise(int signal);
 
 struct timespec __lodestone_now = {START_TIME, 0};
 
+static struct node *newest;
+
+void __lodestone_discard_node(struct node *node) {
+  struct node **link = &newest;
+  while (*link != node)
+    link = &(*link)->older;
+  *link = node->older;
+  __lodestone_forget_interests(node);
+  free(node);
+}
+
 struct node *__lodestone_new_node(mode_t mode) {
-  static struct node *newest;
   struct node *node = malloc(sizeof *node);
   *node = (struct node){.mode = mode,
                         .inode = newest ? newest->inode + 1 : 100,
@@ -43,11 +54,7 @@ void __lodestone_resize(struct node *node, uint64_t size) {
   node->is_modified_set = false;
 }
 
-static ssize_t would_block(const struct open_file *file) {
-  if (!(file->flags & O_NONBLOCK))
-    __lodestone_unsupported("waiting for ever on a pipe");
-  return __fail(EAGAIN);
-}
+static const char file_order[] = "the order in which threads use a file, taken to be one of several";
 
 static ssize_t read_at(struct open_file *file, void *buffer, size_t size, off64_t offset) {
   struct node *node = file->node;
@@ -68,7 +75,7 @@ static ssize_t read_at(struct open_file *file, void *buffer, size_t size, off64_
   if (node->behaviour == SHOWS)
     __lodestone_unsupported("reading standard output back");
   if (offset >= (off64_t)node->size)
-    return node->writers && S_ISFIFO(node->mode) && size ? would_block(file) : 0;
+    return 0;
   size_t start = (size_t)each(offset);
   size = least(size, node->size - start);
   /* Where the file's own size is symbolic, so is the count: the program forks when it looks. */
@@ -104,7 +111,7 @@ static ssize_t write_at(struct open_file *file, const void *buffer, size_t size,
       return __fail(EPIPE);
     }
     if (node->size + size > PIPE_CAPACITY)
-      return would_block(file);
+      return file->flags & O_NONBLOCK ? __fail(EAGAIN) : (__lodestone_unsupported("waiting for room in a pipe"), 0);
   }
   __lodestone_resize(node, greatest((uint64_t)offset + size, (uint64_t)node->size));
   memcpy(node->data + (size_t)each(offset), buffer, size);
@@ -118,6 +125,20 @@ ssize_t read(int descriptor, void *buffer, size_t size) {
   if (!file)
     return -1;
   struct node *node = file->node;
+  if (is_channel(node)) {
+    bool is_direct = DIRECT;
+    __lodestone_begin_transfer(is_direct);
+    if (!(file = __lodestone_open_file(descriptor)))
+      return -1;
+    node = file->node;
+    if (node->operations)
+      return node->operations->read ? node->operations->read(descriptor, node, buffer, size, is_direct) : __fail(EINVAL);
+    if (size > 0 && can_read(file->flags) && !__lodestone_await_input(descriptor, true))
+      return -1;
+  } else if (has_position(node)) {
+    __lodestone_expect_order(node, false, file_order);
+    __lodestone_expect_order(file, true, file_order);
+  }
   ssize_t count = read_at(file, buffer, size, file->offset);
   if (has_position(node) && count > 0) {
     file->offset = each(file->offset) + count;
@@ -136,6 +157,17 @@ ssize_t write(int descriptor, const void *buffer, size_t size) {
   struct open_file *file = __lodestone_open_file(descriptor);
   if (!file)
     return -1;
+  if (is_channel(file->node)) {
+    __lodestone_begin_transfer(DIRECT);
+    if (!(file = __lodestone_open_file(descriptor)))
+      return -1;
+    const struct operations *operations = file->node->operations;
+    if (operations)
+      return operations->write ? operations->write(file->node, buffer, size) : __fail(EINVAL);
+    __lodestone_announce(file->node);
+  } else if (has_position(file->node)) {
+    __lodestone_expect_order(file->node, true, file_order);
+  }
   off64_t offset = write_offset(file, file->offset);
   ssize_t count = write_at(file, buffer, size, offset);
   if (has_position(file->node) && count > 0)
@@ -147,7 +179,7 @@ static struct open_file *seekable_file(int descriptor, off64_t offset) {
   struct open_file *file = __lodestone_open_file(descriptor);
   if (offset < 0)
     errno = EINVAL;
-  else if (file && S_ISFIFO(file->node->mode))
+  else if (file && (S_ISFIFO(file->node->mode) || file->node->operations))
     errno = ESPIPE;
   else
     return file;
@@ -171,11 +203,6 @@ ssize_t pwrite64(int descriptor, const void *buffer, size_t size, off64_t offset
 ssize_t pwrite(int descriptor, const void *buffer, size_t size, off_t offset) {
   return pwrite64(descriptor, buffer, size, offset);
 }
-
-struct iovec {
-  void *base;
-  size_t size;
-};
 
 static ssize_t transfer_pieces(int descriptor, const struct iovec *pieces, int count, bool writing) {
   enum { MOST_PIECES = 1024 };
@@ -323,35 +350,4 @@ int posix_fadvise64(int descriptor, off64_t offset, off64_t size, int advice) {
 
 int posix_fadvise(int descriptor, off_t offset, off_t size, int advice) {
   return posix_fadvise64(descriptor, offset, size, advice);
-}
-
-struct pollfd {
-  int descriptor;
-  short wanted, ready;
-};
-
-static int readiness(const struct open_file *file) {
-  enum { READABLE = 1, WRITABLE = 4, BROKEN = 8, HUNG_UP = 16 };
-  const struct node *node = file->node;
-  if (!S_ISFIFO(node->mode))
-    return READABLE | WRITABLE;
-  if (can_write(file->flags))
-    return WRITABLE | (node->behaviour == STORES && !node->readers ? BROKEN : 0);
-  return (node->size ? READABLE : 0) | (node->writers ? 0 : HUNG_UP);
-}
-
-int poll(struct pollfd *watched, unsigned long count, int timeout) {
-  enum { NOT_OPEN = 32, ALWAYS_REPORTED = 8 | 16 | NOT_OPEN };
-  int saved = errno;
-  int ready = 0;
-  for (struct pollfd *one = watched; one < watched + count; one++) {
-    struct open_file *file = __lodestone_open_file(one->descriptor);
-    int state = file ? readiness(file) : NOT_OPEN;
-    one->ready = (short)(one->descriptor < 0 ? 0 : state & (one->wanted | ALWAYS_REPORTED));
-    ready += one->ready != 0;
-  }
-  errno = saved;
-  if (!ready && timeout < 0)
-    __lodestone_unsupported("waiting for ever in poll");
-  return ready;
 }

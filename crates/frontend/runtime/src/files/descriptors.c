@@ -1,5 +1,6 @@
 /* The table of descriptors. The standard three are static data, so that printing needs no set-up. */
 #include <files.h>
+#include <scheduler.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -121,12 +122,23 @@ static void release(struct slot *slot) {
   if (--file->references == 0) {
     file->node->readers -= can_read(file->flags);
     file->node->writers -= can_write(file->flags);
+    struct node *node = file->node;
     free(file);
+    if (is_channel(node))
+      __lodestone_announce(node);
+    if (is_channel(node) && !node->readers && !node->writers)
+      __lodestone_forget_interests(node);
+    if (node->operations && node->operations->close)
+      node->operations->close(node);
   }
 }
 
 int close(int descriptor) {
   struct slot *slot = open_slot(descriptor);
+  if (slot && is_channel(slot->file->node)) {
+    __lodestone_begin_transfer(DIRECT);
+    slot = open_slot(descriptor);
+  }
   if (!slot)
     return -1;
   if (__lodestone_injects_failure(FAIL_CLOSE))

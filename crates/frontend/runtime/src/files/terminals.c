@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-enum { FIRST_FOR_TERMINALS = 0x5401, WINDOW_SIZE = 0x5413, BYTES_READABLE = 0x541B, LAST_FOR_TERMINALS = 0x5420 };
+enum { FIRST_FOR_TERMINALS = 0x5401, WINDOW_SIZE = 0x5413, BYTES_READABLE = 0x541B, NOT_BLOCKING = 0x5421 };
 
 int isatty(int descriptor) {
   const struct open_file *file = __lodestone_open_file(descriptor);
@@ -29,17 +29,21 @@ int tcgetattr(int descriptor, void *settings) {
 int tcsetattr(int descriptor, int when, const void *settings) { return tcgetattr(descriptor, NULL); }
 
 int ioctl(int descriptor, unsigned long request, ...) {
-  const struct open_file *file = __lodestone_open_file(descriptor);
+  struct open_file *file = __lodestone_open_file(descriptor);
   if (!file)
     return -1;
-  if (!between(request, FIRST_FOR_TERMINALS, LAST_FOR_TERMINALS))
+  if (!between(request, FIRST_FOR_TERMINALS, NOT_BLOCKING))
     __lodestone_unsupported("this request of ioctl");
   va_list arguments;
   va_start(arguments, request);
   void *answer = va_arg(arguments, void *);
   va_end(arguments);
 
-  if (request == BYTES_READABLE && (S_ISREG(file->node->mode) || S_ISFIFO(file->node->mode)))
+  if (request == NOT_BLOCKING)
+    file->flags = *(int *)answer ? file->flags | O_NONBLOCK : file->flags & ~O_NONBLOCK;
+  else if (request == BYTES_READABLE && file->node->socket)
+    __lodestone_unsupported("FIONREAD on a socket");
+  else if (request == BYTES_READABLE && (S_ISREG(file->node->mode) || S_ISFIFO(file->node->mode)))
     *(int *)answer = (int)((off64_t)file->node->size - file->offset);
   else if (request == WINDOW_SIZE && isatty(descriptor))
     memcpy(answer, (unsigned short[]){24, 80, 0, 0}, 4 * sizeof(short));

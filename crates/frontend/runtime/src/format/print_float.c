@@ -146,6 +146,8 @@ static uint64_t settle(const struct printer *printer, uint64_t bits) {
 void __lodestone_print_float(struct printer *printer, struct conversion *conversion, bool is_long, va_list *arguments) {
   union extended extended;
   uint64_t bits = 0;
+  if (__lodestone_rounding(-1))
+    __lodestone_approximate("a float was printed to nearest, though fesetround chose another mode");
   if (is_long)
     extended.value = va_arg(*arguments, long double);
   else

@@ -18,8 +18,6 @@ struct expansion {
   unsigned symbolic_count;
   unsigned file_size, input_size;
   bool has_output;
-  /* --sym-lengths: every size is only an upper bound. */
-  bool lengths_vary;
 };
 
 static bool is_option(const char *word, const char *name) {
@@ -66,8 +64,8 @@ static const char *with_suffix(char buffer[NAME_SIZE], const char *name, const c
   return buffer;
 }
 
-static size_t length_of(const struct expansion *expansion, const char *name, unsigned most) {
-  if (!expansion->lengths_vary)
+static size_t length_of(const char *name, unsigned most) {
+  if (!__lodestone_environment.lengths_vary)
     return most;
   __lodestone_expect_range(0, most + 1);
   unsigned length = (unsigned)klee_int(with_suffix((char[NAME_SIZE]){0}, name, "_length"));
@@ -80,9 +78,9 @@ static void append_symbolic(struct expansion *expansion, unsigned most) {
   if (index > 99)
     __lodestone_misuse("more than 100 symbolic arguments");
   char name[] = {'a', 'r', 'g', (char)('0' + index / 10), (char)('0' + index % 10), 0};
-  size_t length = length_of(expansion, name, most);
+  size_t length = length_of(name, most);
   char *argument = symbolic_bytes(length + 1, name);
-  for (size_t i = 0; !expansion->lengths_vary && i < length; i++)
+  for (size_t i = 0; !__lodestone_environment.lengths_vary && i < length; i++)
     klee_posix_prefer_cex(argument, between(argument[i], ' ', '~'));
   argument[length] = 0;
   append(expansion, argument);
@@ -137,10 +135,10 @@ static mode_t make_status(const char *name, size_t size, mode_t varying) {
 }
 
 /* The contents always have their full size, since a test cannot hold an empty input. */
-static struct symbolic_file make_file(const struct expansion *expansion, const char *name, unsigned size,
+static struct symbolic_file make_file(const char *name, unsigned size,
                                       mode_t varying) {
   struct symbolic_file file;
-  file.size = length_of(expansion, name, size);
+  file.size = length_of(name, size);
   file.contents = symbolic_bytes(size, name);
   file.mode = make_status(name, size, varying);
   return file;
@@ -165,11 +163,11 @@ static void make_environment(const struct expansion *expansion, struct symbolic_
   for (unsigned i = 0; i < environment->file_count; i++) {
     char name[] = "A_data";
     name[0] = (char)('A' + i);
-    environment->files[i] = make_file(expansion, name, expansion->file_size, S_IWUSR);
+    environment->files[i] = make_file(name, expansion->file_size, S_IWUSR);
   }
   mode_t varying_type = take_request_for_types() ? S_IFMT : 0;
   if (expansion->input_size)
-    environment->input = make_file(expansion, "stdin", expansion->input_size, varying_type);
+    environment->input = make_file("stdin", expansion->input_size, varying_type);
   if (environment->failures_left)
     for (unsigned i = 0; i < FALLIBLE_COUNT; i++)
       environment->countdown[i] = klee_int(countdowns[i]);
@@ -185,7 +183,7 @@ void __lodestone_expand_arguments(int *argc, char ***argv) {
   struct expansion expansion = {.unread = *argv};
   append(&expansion, *expansion.unread++);
   for (char **word = expansion.unread; *word; word++)
-    expansion.lengths_vary |= is_option(*word, "sym-lengths");
+    environment->lengths_vary |= is_option(*word, "sym-lengths");
   while (*expansion.unread) {
     if (take_option(&expansion, "sym-arg")) {
       append_symbolic(&expansion, take_number(&expansion));
@@ -196,6 +194,9 @@ void __lodestone_expand_arguments(int *argc, char ***argv) {
       expansion.file_size = take_number(&expansion);
     } else if (take_option(&expansion, "sym-stdin")) {
       expansion.input_size = take_number(&expansion);
+    } else if (take_option(&expansion, "sym-socket")) {
+      environment->has_peers = true;
+      environment->peer_size = take_number(&expansion);
     } else if (take_option(&expansion, "sym-stdout")) {
       expansion.has_output = true;
     } else if (take_option(&expansion, "max-fail")) {

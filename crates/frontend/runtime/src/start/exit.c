@@ -49,7 +49,6 @@ int on_exit(void (*handler)(int, void *), void *argument) {
 int __cxa_atexit(void (*handler)(void *), void *argument, void *library) {
   return push(&exit_handlers, (struct handler){NULL, (void (*)(void))handler, argument, WITH_ARGUMENT});
 }
-ALIAS(__cxa_thread_atexit_impl, __cxa_atexit);
 
 void *__dso_handle;
 

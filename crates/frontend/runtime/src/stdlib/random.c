@@ -1,5 +1,5 @@
 /* Pseudo-random numbers in glibc's sequences, so that a native replay draws the same ones. */
-#include <outside.h>
+#include <scheduler.h>
 #include <stdlib.h>
 
 /* x[n] = x[n - 31] + x[n - 3] */
@@ -42,6 +42,7 @@ void srand(unsigned seed) {
 ALIAS(srandom, srand);
 
 static int draw(void) {
+  __lodestone_expect_order(&generator, true, "the order in which threads call rand, taken to be one of several");
   if (!generator.is_filled)
     fill((unsigned)__lodestone_rely_on(generator.seed));
   return (int)(step() >> 1);

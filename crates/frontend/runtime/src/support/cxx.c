@@ -5,9 +5,6 @@
 
 void *__cxa_current_exception_type(void);
 
-/* Tells libstdc++ that it needs no atomic operations. */
-char __libc_single_threaded = 1;
-
 size_t strftime(char *text, size_t size, const char *format, const void *time);
 
 size_t __strftime_l(char *text, size_t size, const char *format, const void *time) {

@@ -149,11 +149,20 @@ long double frexpl(long double x, int *exponent) {
   return number.value;
 }
 
-/* Rounding is always to nearest. */
-int fegetround(void) { return 0; }
+/* x86 has the modes in bits 10 and 11, in the order of __lodestone_rounding. */
+enum { MODE_SHIFT = 10 };
+
+int fegetround(void) { return __lodestone_rounding(-1) << MODE_SHIFT; }
 
 int fesetround(int mode) {
+#if !defined __x86_64__ && !defined __i386__
   if (mode != 0)
-    __lodestone_unsupported("a rounding mode other than to nearest");
+    __lodestone_unsupported("a rounding mode other than to nearest, on another target than x86");
+#endif
+  if (mode & ~(3 << MODE_SHIFT))
+    return 1;
+  __lodestone_rounding(mode >> MODE_SHIFT);
   return 0;
 }
+
+int __flt_rounds(void) { return (int[]){1, 3, 2, 0}[__lodestone_rounding(-1)]; }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <outside.h>
 #include <process.h>
+#include <scheduler.h>
 
 enum { MILLION = 1000000, NANOSECONDS = 1000000000, INSTRUCTIONS_PER_MICROSECOND = 100000, USUAL_STEP = 1000 };
 
@@ -23,6 +24,7 @@ struct clock {
   struct moment earliest;
   struct moment usual;
   uint64_t executed;
+  bool was_read;
 };
 
 static struct clock calendar = {"the time, taken to be the start of 2024", .usual = {.seconds = START_TIME}};
@@ -68,6 +70,7 @@ static struct moment read_clock(struct clock *clock, enum precision precision) {
   if (!(__lodestone_outside() & STRICT))
     return (struct moment){(uint64_t)__lodestone_now.tv_sec, (uint32_t)(__lodestone_now.tv_nsec / 1000),
                            (uint32_t)(__lodestone_now.tv_nsec % 1000)};
+  clock->was_read = true;
   uint64_t worked = time_worked(&clock->executed);
   struct moment earliest = later(clock->earliest, worked / MILLION, (uint32_t)(worked % MILLION));
   struct moment now = {.seconds = part("time", clock->assumption, clock->usual.seconds, LAST_SECOND)};
@@ -168,6 +171,12 @@ static void pass(struct clock *clock, const struct timespec *duration) {
 int nanosleep(const struct timespec *duration, struct timespec *remaining) {
   if ((duration->tv_sec < 0) | ((unsigned long)duration->tv_nsec >= NANOSECONDS))
     return __fail(EINVAL);
+  if (__lodestone_is_threaded()) {
+    __lodestone_await(NULL, YIELD, NULL, 0);
+    /* While nobody has looked at the time, a thread that sleeps in a loop can come back to the same state. */
+    if (!calendar.was_read && !monotonic.was_read)
+      return 0;
+  }
   long nanoseconds = __lodestone_now.tv_nsec + duration->tv_nsec;
   bool carry = nanoseconds >= NANOSECONDS;
   __lodestone_now.tv_sec = (time_t)((unsigned long)__lodestone_now.tv_sec + (unsigned long)duration->tv_sec + carry);
@@ -175,6 +184,33 @@ int nanosleep(const struct timespec *duration, struct timespec *remaining) {
   pass(&calendar, duration);
   pass(&monotonic, duration);
   return 0;
+}
+
+ALIAS(thrd_sleep, nanosleep);
+
+void __lodestone_pass_until(int which, const struct timespec *deadline) {
+  struct clock *clock = which == REAL_TIME ? &calendar : &monotonic;
+  struct moment end = {(uint64_t)deadline->tv_sec, (uint32_t)deadline->tv_nsec / 1000, (uint32_t)deadline->tv_nsec % 1000};
+  int is_later = is_before(clock->earliest, end);
+  clock->earliest = (struct moment){choose(is_later, end.seconds, clock->earliest.seconds),
+                                    choose(is_later, end.microseconds, clock->earliest.microseconds),
+                                    choose(is_later, end.nanoseconds, clock->earliest.nanoseconds)};
+}
+
+int clock_nanosleep(int which, int is_absolute, const struct timespec *time, struct timespec *remaining) {
+  if (is_absolute)
+    __lodestone_pass_until(which, time);
+  return nanosleep(is_absolute ? &(struct timespec){0, 0} : time, remaining) < 0 ? EINVAL : 0;
+}
+
+clock_t times(clock_t used[4]) {
+  enum { TICK = MILLION / 100 };
+  if (used) {
+    used[0] = clock() / TICK;
+    used[1] = used[2] = used[3] = 0;
+  }
+  struct moment now = read_clock(&monotonic, IN_MICROSECONDS);
+  return (clock_t)(now.seconds * 100 + now.microseconds / TICK);
 }
 
 unsigned sleep(unsigned seconds) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lodestone_cases::{BugKind, Destination, Text, Topic};
+use lodestone_cases::{BugKind, Destination, Device, Text, Topic};
 use lodestone_runner::{Job, NamedLine};
 use lodestone_search::{self as engine, Options, Search};
 
@@ -24,6 +24,7 @@ Among the program's arguments:
   --sym-args MIN MAX N    From MIN to MAX of them
   --sym-files K N         K symbolic files of N bytes, named A, B, ...
   --sym-stdin N           N symbolic bytes on standard input
+  --sym-socket N          N symbolic bytes in each connection or datagram
   --sym-lengths           The sizes above are bounds, and the lengths symbolic
   --sym-stdout            Standard output is a file
   --max-fail N            Up to N calls such as read and write fail on each path
@@ -133,6 +134,21 @@ pub struct JobOptions {
     /// Make random bytes inputs
     #[arg(long, help_heading = "The program's world")]
     sym_random: bool,
+    /// Each read there is a new input, and writes are allowed; or the name of a global variable
+    #[arg(
+        long,
+        value_name = "ADDRESS:SIZE",
+        help_heading = "The program's world"
+    )]
+    device_memory: Vec<Device>,
+    /// This handler may run wherever interrupts are enabled
+    #[arg(
+        long,
+        value_name = "FUNCTION",
+        value_delimiter = ',',
+        help_heading = "The program's world"
+    )]
+    interrupt: Vec<String>,
     /// Accept the fixed values of these, so that relying on one is no gap
     #[arg(long, value_name = "TOPIC", value_delimiter = ',', value_parser = topic_parser(), help_heading = "The program's world")]
     assume: Vec<&'static [Topic]>,
@@ -267,6 +283,8 @@ impl JobOptions {
         let outside = &mut world.outside;
         (outside.unset_variables).extend(self.unset_env.into_iter().map(Text::Unicode));
         outside.accepted.extend(self.assume.concat());
+        outside.devices.extend(self.device_memory);
+        outside.interrupts.extend(self.interrupt);
         outside.symbolic_clock |= self.sym_clock;
         outside.symbolic_random |= self.sym_random;
         set(

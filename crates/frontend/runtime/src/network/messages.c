@@ -1,0 +1,186 @@
+/* Sending and receiving on sockets. */
+#include <scheduler.h>
+#include <sockets.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MSG_PEEK = 2, MSG_TRUNC = 0x20, MSG_DONTWAIT = 0x40, MSG_WAITALL = 0x100, MSG_NOSIGNAL = 0x4000 };
+enum { BROKEN_PIPE_SIGNAL = 13 };
+
+int raise(int signal);
+
+/* It takes over the block with the bytes. */
+void __lodestone_deliver(struct socket *socket, const struct address *source, char *bytes, size_t size) {
+  struct message **link = &socket->messages;
+  while (*link)
+    link = &(*link)->next;
+  *link = malloc(sizeof **link);
+  **link = (struct message){NULL, *source, size, 0, bytes};
+  __lodestone_announce(socket->node);
+}
+
+static void drop_first(struct socket *socket) {
+  struct message *first = socket->messages;
+  socket->messages = first->next;
+  free(first->bytes);
+  free(first);
+}
+
+static size_t queued(const struct socket *socket) {
+  size_t count = 0;
+  for (const struct message *message = socket->messages; message; message = message->next)
+    count += message->size - message->taken;
+  return count;
+}
+
+/* One read of each stream may get fewer bytes than it could. The input says how many, or else is out of that range. */
+static size_t shortened(struct socket *socket, size_t size) {
+  if (socket->had_short_read || size < 2)
+    return size;
+  unsigned count;
+  klee_make_symbolic(&count, sizeof count, "short read");
+  socket->had_short_read = count - 1 < size - 1;
+  return each(socket->had_short_read) ? each(count) : size;
+}
+
+static size_t take_from_stream(struct socket *socket, char *buffer, size_t size, bool only_peeks) {
+  size_t done = 0;
+  for (struct message *message = socket->messages; message && done < size;) {
+    struct message *next = message->next;
+    size_t count = least(size - done, message->size - message->taken);
+    memcpy(buffer + done, message->bytes + message->taken, count);
+    done += count;
+    if (!only_peeks && (message->taken += count) == message->size)
+      drop_first(socket);
+    message = next;
+  }
+  return done;
+}
+
+static ssize_t receive(int descriptor, void *buffer, size_t size, int flags, void *source, unsigned *source_size, bool may_be_short) {
+  struct socket *socket = __lodestone_socket(descriptor);
+  if (socket && socket->type != SOCK_DGRAM && socket->state != CONNECTED)
+    return __fail(ENOTCONN);
+  size_t done = 0;
+  while (socket && __lodestone_await_input(descriptor, !(flags & MSG_DONTWAIT))) {
+    const struct message *first = socket->messages;
+    if (!first || socket->type == SOCK_STREAM) {
+      size_t count = each(least(size - done, queued(socket)));
+      if (may_be_short && !(flags & MSG_WAITALL))
+        count = shortened(socket, count);
+      done += take_from_stream(socket, (char *)buffer + done, count, flags & MSG_PEEK);
+      if (source && source_size)
+        *source_size = 0;
+      if (!first || done == size || (flags & (MSG_WAITALL | MSG_PEEK)) != MSG_WAITALL)
+        return (ssize_t)done;
+    } else {
+      size_t whole = first->size;
+      size_t count = each(least(size, whole));
+      memcpy(buffer, first->bytes, count);
+      __lodestone_give_address(&first->source, source, source_size);
+      if (!(flags & MSG_PEEK))
+        drop_first(socket);
+      return (ssize_t)(flags & MSG_TRUNC ? whole : count);
+    }
+  }
+  return done ? (ssize_t)done : -1;
+}
+
+/* A replay cannot make the reads inside stdio short. */
+ssize_t __lodestone_read_socket(int descriptor, struct node *node, void *buffer, size_t size, bool is_direct) {
+  return receive(descriptor, buffer, size, 0, NULL, NULL, is_direct);
+}
+
+ssize_t recvfrom(int descriptor, void *buffer, size_t size, int flags, void *source, unsigned *source_size) {
+  __lodestone_begin_transfer(true);
+  return receive(descriptor, buffer, size, flags, source, source_size, true);
+}
+
+ssize_t recv(int descriptor, void *buffer, size_t size, int flags) { return recvfrom(descriptor, buffer, size, flags, NULL, NULL); }
+
+static ssize_t transmit(struct socket *socket, const void *buffer, size_t size, int flags, const struct address *target) {
+  check_readable(buffer, size);
+  __lodestone_check_initialised(buffer, size);
+  struct socket *receiver = socket->other;
+  if (socket->state != CONNECTED && (socket->type != SOCK_DGRAM || !target))
+    return __fail(socket->type == SOCK_DGRAM ? EDESTADDRREQ : ENOTCONN);
+  if (socket->has_written_all || (receiver && receiver->state == CLOSED)) {
+    if (!(flags & MSG_NOSIGNAL))
+      raise(BROKEN_PIPE_SIGNAL);
+    return __fail(EPIPE);
+  }
+  __lodestone_name(socket);
+  if (socket->type == SOCK_DGRAM && !receiver)
+    receiver = __lodestone_receiver(SOCK_DGRAM, target ? target : &socket->remote);
+  /* What goes to the outside is not looked at, and so may stay symbolic in its size. */
+  if (receiver && (size > 0 || socket->type != SOCK_STREAM)) {
+    size = each(size);
+    __lodestone_deliver(receiver, &socket->local, memcpy(malloc(size), buffer, size), size);
+  }
+  return (ssize_t)size;
+}
+
+ssize_t __lodestone_write_socket(struct node *node, const void *buffer, size_t size) {
+  return transmit(node->socket, buffer, size, 0, NULL);
+}
+
+ssize_t sendto(int descriptor, const void *buffer, size_t size, int flags, const void *given, unsigned given_size) {
+  __lodestone_begin_transfer(true);
+  struct socket *socket = __lodestone_socket(descriptor);
+  struct address target;
+  if (!socket || (given && __lodestone_take_address(&target, given, given_size) < 0))
+    return -1;
+  return transmit(socket, buffer, size, flags, given ? &target : NULL);
+}
+
+ssize_t send(int descriptor, const void *buffer, size_t size, int flags) { return sendto(descriptor, buffer, size, flags, NULL, 0); }
+
+struct msghdr {
+  void *address;
+  unsigned address_size;
+  const struct iovec *pieces;
+  size_t count;
+  void *control;
+  size_t control_size;
+  int flags;
+};
+
+static size_t total_size(const struct msghdr *header) {
+  size_t total = 0;
+  for (size_t i = 0; i < header->count; i++)
+    total += each(header->pieces[i].size);
+  return total;
+}
+
+ssize_t sendmsg(int descriptor, const struct msghdr *header, int flags) {
+  const struct socket *socket = __lodestone_socket(descriptor);
+  if (socket && socket->other && header->control_size > 0)
+    __lodestone_unsupported("sendmsg: passing descriptors or credentials");
+  char *bytes = malloc(total_size(header));
+  size_t done = 0;
+  for (const struct iovec *piece = header->pieces; piece < header->pieces + header->count; done += piece++->size)
+    memcpy(bytes + done, piece->base, piece->size);
+  ssize_t sent = sendto(descriptor, bytes, done, flags, header->address, header->address_size);
+  free(bytes);
+  return sent;
+}
+
+ssize_t recvmsg(int descriptor, struct msghdr *header, int flags) {
+  size_t room = total_size(header);
+  __lodestone_begin_transfer(true);
+  if (!__lodestone_socket(descriptor) || !__lodestone_await_input(descriptor, !(flags & MSG_DONTWAIT)))
+    return -1;
+  if (header->control_size > 0)
+    __lodestone_assumption(OF_NETWORK, "a message, taken to come with no control data", NULL);
+  char *bytes = malloc(room);
+  bool is_datagram = __lodestone_socket(descriptor)->type != SOCK_STREAM;
+  ssize_t whole = receive(descriptor, bytes, room, flags | (is_datagram ? MSG_TRUNC : 0), header->address, &header->address_size, true);
+  size_t count = whole < 0 ? 0 : least((size_t)whole, room);
+  size_t done = 0;
+  for (const struct iovec *piece = header->pieces; done < count; done += piece++->size)
+    memcpy(piece->base, bytes + done, least(piece->size, count - done));
+  free(bytes);
+  header->control_size = 0;
+  header->flags = whole > (ssize_t)room ? MSG_TRUNC : 0;
+  return whole < 0 || (flags & MSG_TRUNC) ? whole : (ssize_t)count;
+}

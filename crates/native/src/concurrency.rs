@@ -1,0 +1,60 @@
+//! The part of a native build that plays threads, devices and the network, for a program that has any of them.
+
+use std::fmt::Write;
+
+use lodestone_cases::{Device, Manifest, SymbolicArguments};
+
+const SOURCE: &str = concat!(
+    include_str!("../c/schedule.c"),
+    include_str!("../c/threads.c"),
+    include_str!("../c/devices.c"),
+    include_str!("../c/sockets.c")
+);
+
+/// The functions that those files wrap, and the sleeps of `outside.c`.
+const WRAPPED: &str = "pthread_create pthread_join pthread_once sched_yield \
+    pthread_mutex_lock pthread_mutex_trylock pthread_mutex_timedlock pthread_mutex_clocklock pthread_mutex_unlock \
+    pthread_spin_lock pthread_spin_trylock pthread_spin_unlock \
+    pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_rwlock_tryrdlock pthread_rwlock_trywrlock \
+    pthread_rwlock_timedrdlock pthread_rwlock_timedwrlock pthread_rwlock_unlock \
+    pthread_cond_wait pthread_cond_timedwait pthread_cond_clockwait pthread_cond_signal pthread_cond_broadcast \
+    pthread_barrier_init pthread_barrier_wait sem_wait sem_trywait sem_timedwait sem_post sem_getvalue \
+    thrd_create thrd_join thrd_yield thrd_sleep mtx_lock mtx_trylock mtx_timedlock mtx_unlock \
+    cnd_wait cnd_timedwait cnd_signal cnd_broadcast call_once __cxa_guard_acquire __cxa_guard_release \
+    sleep usleep nanosleep clock_nanosleep \
+    socket socketpair bind listen accept accept4 connect shutdown getsockname getpeername setsockopt getsockopt \
+    recv recvfrom recvmsg send sendto sendmsg poll ppoll select pselect epoll_ctl epoll_wait epoll_pwait \
+    getaddrinfo gethostbyname getnameinfo";
+
+pub fn has_operations(manifest: &Manifest) -> bool {
+    let outside = &manifest.outside;
+    manifest.has_threads || !outside.devices.is_empty() || !outside.interrupts.is_empty()
+}
+
+pub fn is_needed(manifest: &Manifest) -> bool {
+    has_operations(manifest) || manifest.has_sockets
+}
+
+pub fn wrapped(manifest: &Manifest) -> impl Iterator<Item = &'static str> {
+    WRAPPED.split_whitespace().filter(|_| is_needed(manifest))
+}
+
+/// It follows the rest of the harness.
+pub fn source(manifest: &Manifest) -> String {
+    if !is_needed(manifest) {
+        return String::new();
+    }
+    let options = SymbolicArguments::parse(&manifest.argument_bytes()).unwrap_or_default();
+    let mut text = format!(
+        "#define HAS_PEERS {}\n#define PEER_SIZE {}\n#define LENGTHS_VARY {}\n#define DEVICE_RANGES ",
+        u8::from(options.socket.is_some()),
+        options.socket.unwrap_or(0),
+        u8::from(options.lengths)
+    );
+    for device in &manifest.outside.devices {
+        if let Device::Range { address, size } = device {
+            let _ = write!(text, "{{{address}u, {size}u}}, ");
+        }
+    }
+    text + "\n" + SOURCE
+}
