@@ -10,6 +10,9 @@ use crate::{Bug, Ending, Input, Test, double_text, float_text};
 const FUZZ_SIZE: &str = "fuzz_size";
 pub const FUZZ_DATA: &str = "fuzz_data";
 
+/// The name of the input that says in which order the threads run.
+pub const SCHEDULE: &str = "schedule";
+
 /// Begins the names of Test-Comp's input functions, each of which names its input after itself.
 pub const NONDET: &str = "__VERIFIER_nondet_";
 

@@ -46,7 +46,9 @@ pub use floats::{double_text, float_text};
 pub use folder::Folder;
 pub use gap::{Gap, GapReason};
 pub use gate::{Fingerprint, Gate, Standing, Suppression};
-pub use harness::{FUZZ_DATA, Harness, NONDET, fuzz_inputs, nondet_value, suite_metadata};
+pub use harness::{
+    FUZZ_DATA, Harness, NONDET, SCHEDULE, fuzz_inputs, nondet_value, suite_metadata,
+};
 pub use interface::{
     FUZZ_HARNESSES, Interface, InterfaceOutcome, LeftOut, LibrarySource, PREPROCESSED_HEADERS,
     UNIT_TESTS, WRITTEN_HEADER,

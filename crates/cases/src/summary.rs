@@ -150,6 +150,9 @@ pub struct Statistics {
     pub lost_paths: u64,
     /// Paths that an assumption or `klee_silent_exit` ended.
     pub excluded_paths: u64,
+    /// Paths that were left where they came to a state which another had been in.
+    #[serde(default)]
+    pub repeated_paths: u64,
     /// How often a waiting path was reduced to its decisions, to save memory.
     #[serde(default)]
     pub evicted_paths: u64,

@@ -15,6 +15,8 @@ pub struct Counts {
     pub failed: u64,
     pub lost: u64,
     pub excluded: u64,
+    /// Those that came to a state which another had been in.
+    pub repeated: u64,
 }
 
 impl Counts {
@@ -49,6 +51,7 @@ impl Counts {
             failed: combine(self.failed, other.failed),
             lost: combine(self.lost, other.lost),
             excluded: combine(self.excluded, other.excluded),
+            repeated: combine(self.repeated, other.repeated),
         }
     }
 }

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use crate::code::{Site, Slot};
 use crate::decisions::Journal;
 use crate::effort::FirstTries;
-use crate::value::Value;
+use crate::value::{Origin, Value};
 use crate::{
     Constraint, Counts, Effort, Ending, Event, Halt, Image, Note, Pause, Profile, Signals, State,
     World,
@@ -51,6 +51,8 @@ pub struct Machine<'p> {
     pub(crate) uninitialised_words: FxHashMap<(u32, u32), Term>,
     /// The bugs that it has told of in an `Event::Recovered`, and need not look for again.
     pub(crate) recovered: FxHashSet<(BugKind, Site)>,
+    /// The bytes on which a race has been reported. Every further access to them would be another.
+    pub(crate) raced_on: FxHashSet<(Origin, u32)>,
     /// Where it has told of a gap that each path has anew.
     pub(crate) assumed: FxHashSet<Site>,
     pub(crate) live_slots: FxHashMap<Site, Rc<[Slot]>>,
@@ -121,6 +123,7 @@ impl<'p> Machine<'p> {
             switch_guards: FxHashMap::default(),
             uninitialised_words: FxHashMap::default(),
             recovered: FxHashSet::default(),
+            raced_on: FxHashSet::default(),
             assumed: FxHashSet::default(),
             live_slots: FxHashMap::default(),
             is_looking_ahead: false,

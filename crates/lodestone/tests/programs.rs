@@ -162,6 +162,11 @@ fn rust_programs_end_as_they_do_natively() {
 }
 
 #[test]
+fn threads_sockets_and_devices_behave_as_they_do_natively() {
+    check_folder("world", &["auto", "none --max-states=1"]);
+}
+
+#[test]
 fn eviction_changes_no_finding() {
     check_folder("pass", &["none --max-states=1"]);
     check_folder("fail", &["none --max-states=1"]);

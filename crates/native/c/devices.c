@@ -64,6 +64,18 @@ static void watch_update(const void *address, int writes, int line) {
   }
 }
 
+/* The input is named after its register, which a variable's address here does not tell. */
+static void read_device(void *value, size_t size) {
+  char name[256] = "";
+  if (inputs_left > 0) {
+    const unsigned char *start = test_at;
+    uint32_t length = next_number();
+    snprintf(name, sizeof name, "%.*s", (int)length, (const char *)next_bytes(length));
+    test_at = start;
+  }
+  klee_make_symbolic(value, size, name);
+}
+
 /* Comes before a load or a store, and gives the address that it is to use. */
 void *__lodestone_replay_access(void *address, size_t size, int flags, int line) {
   enum { WRITES = 1, IS_VOLATILE = 2, IS_ATOMIC = 4 };
@@ -74,6 +86,6 @@ void *__lodestone_replay_access(void *address, size_t size, int flags, int line)
   if (!is_of_device && (flags & IS_VOLATILE) && *__lodestone_handlers)
     watch_update(address, flags & WRITES, line);
   if (is_of_device && !(flags & WRITES))
-    klee_make_symbolic(registers, size, NULL);
+    read_device(registers, size);
   return is_of_device ? registers : address;
 }

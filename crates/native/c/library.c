@@ -360,7 +360,7 @@ WEAK void __lodestone_end_in_panic(const char *message, size_t length) {
   _exit(1);
 }
 
-WEAK int __lodestone_output_wanted(void) { return 1; }
+WEAK int __lodestone_rust_prints(void) { return 1; }
 WEAK void __lodestone_rely_on_hash_order(void) {}
 
 /* Only AddressSanitizer has it. */

@@ -45,6 +45,12 @@ static void pass_turn(void) {
   int next = (int)number_in_schedule();
   operations_left = number_in_schedule();
   if (operations_left == 0) {
+    /* The run stopped where such a bug began, and natively its thread has to go on until that ends the program. */
+    if (strcmp(bug_kind, "panic") == 0 || strcmp(bug_kind, "uncaught-exception") == 0) {
+      threading = FREE;
+      operations_left = 1;
+      return;
+    }
     /* Only the real locks can show that nothing will ever happen. */
     if (strcmp(bug_kind, "deadlock") != 0 && strcmp(bug_kind, "hang") != 0) {
       if (idle_threads == 0)

@@ -27,7 +27,7 @@ static struct endpoint {
   int ours;
   int family, type;
   enum { FRESH, LISTENING, CONNECTED } state;
-  int is_paired, had_short_read, was_just_visited;
+  int is_paired, had_short_read, was_just_visited, tells_destination;
   struct address local, remote;
   /* The connections that wait to be accepted, or else the sources of the datagrams that wait to be read. */
   struct queued {
@@ -350,7 +350,10 @@ WEAK int __lodestone_wrap_getpeername(int descriptor, struct sockaddr *room, soc
 
 WEAK int __lodestone_wrap_setsockopt(int descriptor, int level, int name, const void *value, socklen_t size) {
   klee_check_memory_access(value, size);
-  return endpoint_of(descriptor) ? 0 : -1;
+  struct endpoint *it = endpoint_of(descriptor);
+  if (it && ((level == IPPROTO_IP && name == IP_PKTINFO) || (level == IPPROTO_IPV6 && name == IPV6_RECVPKTINFO)))
+    it->tells_destination = size > 0 && *(const char *)value;
+  return it ? 0 : -1;
 }
 
 WEAK int __lodestone_wrap_getsockopt(int descriptor, int level, int name, void *value, socklen_t *size) {
@@ -459,6 +462,18 @@ WEAK ssize_t __lodestone_wrap_sendmsg(int descriptor, const struct msghdr *heade
   return sent;
 }
 
+static void add_control(struct msghdr *header, int family) {
+  struct in_pktinfo of_ip = {1, {htonl(INADDR_LOOPBACK)}, {htonl(INADDR_LOOPBACK)}};
+  struct in6_pktinfo of_ipv6 = {in6addr_loopback, 1};
+  struct cmsghdr control = family == AF_INET ? (struct cmsghdr){CMSG_LEN(sizeof of_ip), IPPROTO_IP, IP_PKTINFO}
+                                             : (struct cmsghdr){CMSG_LEN(sizeof of_ipv6), IPPROTO_IPV6, IPV6_PKTINFO};
+  header->msg_controllen = family == AF_UNSPEC || header->msg_controllen < control.cmsg_len ? 0 : control.cmsg_len;
+  if (header->msg_controllen > 0) {
+    memcpy(header->msg_control, &control, sizeof control);
+    memcpy(CMSG_DATA(CMSG_FIRSTHDR(header)), family == AF_INET ? (void *)&of_ip : &of_ipv6, control.cmsg_len - sizeof control);
+  }
+}
+
 WEAK ssize_t __lodestone_wrap_recvmsg(int descriptor, struct msghdr *header, int flags) {
   const struct endpoint *it = endpoint_of(descriptor);
   size_t room = total_size(header);
@@ -469,7 +484,7 @@ WEAK ssize_t __lodestone_wrap_recvmsg(int descriptor, struct msghdr *header, int
   for (size_t i = 0, done = 0; done < count; done += header->msg_iov[i++].iov_len)
     memcpy(header->msg_iov[i].iov_base, bytes + done, header->msg_iov[i].iov_len < count - done ? header->msg_iov[i].iov_len : count - done);
   free(bytes);
-  header->msg_controllen = 0;
+  add_control(header, it && it->tells_destination && it->type != SOCK_STREAM ? it->family : AF_UNSPEC);
   header->msg_flags = whole > (ssize_t)room ? MSG_TRUNC : 0;
   return whole < 0 || (flags & MSG_TRUNC) ? whole : (ssize_t)count;
 }
@@ -560,6 +575,11 @@ WEAK int __lodestone_wrap_epoll_wait(int set, struct epoll_event *events, int ro
 WEAK int __lodestone_wrap_epoll_pwait(int set, struct epoll_event *events, int room, int timeout, const sigset_t *mask) {
   return __lodestone_wrap_epoll_wait(set, events, room, timeout);
 }
+
+/* With a peer, a run follows only the child. */
+WEAK pid_t __lodestone_wrap_fork(void) { return HAS_PEERS ? 0 : fork(); }
+WEAK int __lodestone_wrap_daemon(int keeps_folder, int keeps_streams) { return HAS_PEERS ? 0 : daemon(keeps_folder, keeps_streams); }
+WEAK pid_t __lodestone_wrap_setsid(void) { return getpid(); }
 
 static const char *as_number(const char *host, int family, int flags) {
   if (!host || strchr(host, ':') || !host[strspn(host, "0123456789.")] || (flags & AI_NUMERICHOST))

@@ -149,6 +149,18 @@ WEAK int __lodestone_wrap___vsnprintf_chk(char *text, size_t size, int level, si
   return vsnprintf(text, size, format, arguments);
 }
 
+/* As in a run, the message goes nowhere, but its arguments are checked. */
+WEAK void __lodestone_wrap_vsyslog(int priority, const char *format, va_list arguments) {
+  vsnprintf(NULL, 0, format, arguments);
+}
+
+WEAK void __lodestone_wrap_syslog(int priority, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  __lodestone_wrap_vsyslog(priority, format, arguments);
+  va_end(arguments);
+}
+
 WEAK int __lodestone_wrap___vsprintf_chk(char *text, int level, size_t room, const char *format, va_list arguments) {
   int length = vsprintf(text, format, arguments);
   if (length >= 0 && (size_t)length >= room)

@@ -28,7 +28,9 @@ pub const HARNESS: &str = concat!(
 pub const OBJECTS: [&str; 2] = ["harness.o", "program.o"];
 
 /// Besides `Failures::FUNCTIONS`, the functions that `wrappers.c` wraps.
-pub const WRAPPED: [&str; 23] = [
+pub const WRAPPED: [&str; 25] = [
+    "syslog",
+    "vsyslog",
     "__snprintf_chk",
     "__sprintf_chk",
     "__vsnprintf_chk",
@@ -118,7 +120,10 @@ impl Builds {
             .filter_map(|record| sanitizer_for(&folder.manifest, &record.ending))
             .collect();
         let servers = needed.into_iter().map(|sanitizer| {
-            let build = Build::new(&toolchain, &folder.manifest, sanitizer, settings, scratch)?;
+            let build = Build {
+                racing_lines: concurrency::racing_lines(records),
+                ..Build::new(&toolchain, &folder.manifest, sanitizer, settings, scratch)?
+            };
             Ok((sanitizer, build.executable(&bitcode)?))
         });
         servers.collect::<Result<_>>().map(Builds::Servers)
@@ -175,6 +180,7 @@ pub fn checks(manifest: &Manifest) -> ReplayChecks {
         absolute_value: checks.absolute_value,
         sanitizer: Sanitizer::Address,
         has_operations: concurrency::has_operations(manifest),
+        racing_lines: BTreeMap::new(),
         has_devices: !manifest.outside.devices.is_empty(),
         handlers: manifest.outside.interrupts.clone(),
         device_variables: Vec::from_iter(manifest.outside.devices.iter().filter_map(
@@ -204,6 +210,7 @@ pub struct Build<'a> {
     sanitizer: Sanitizer,
     is_sandboxed: bool,
     place: PathBuf,
+    racing_lines: BTreeMap<String, BTreeSet<u32>>,
 }
 
 impl<'a> Build<'a> {
@@ -222,6 +229,7 @@ impl<'a> Build<'a> {
             sanitizer,
             is_sandboxed: settings.is_sandboxed,
             place,
+            racing_lines: BTreeMap::new(),
         })
     }
 
@@ -234,6 +242,7 @@ impl<'a> Build<'a> {
     pub fn compile(&self, bitcode: &[u8]) -> Result<&'static [&'static str]> {
         let checks = ReplayChecks {
             sanitizer: self.sanitizer,
+            racing_lines: self.racing_lines.clone(),
             ..checks(self.manifest)
         };
         let program = lodestone_frontend::compile_for_replay(self.toolchain, bitcode, &checks)?;

@@ -1,8 +1,9 @@
 //! The part of a native build that plays threads, devices and the network, for a program that has any of them.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use lodestone_cases::{Device, Manifest, SymbolicArguments};
+use lodestone_cases::{BugKind, Device, Manifest, Record, SymbolicArguments};
 
 const SOURCE: &str = concat!(
     include_str!("../c/schedule.c"),
@@ -24,7 +25,7 @@ const WRAPPED: &str = "pthread_create pthread_join pthread_once sched_yield \
     sleep usleep nanosleep clock_nanosleep \
     socket socketpair bind listen accept accept4 connect shutdown getsockname getpeername setsockopt getsockopt \
     recv recvfrom recvmsg send sendto sendmsg poll ppoll select pselect epoll_ctl epoll_wait epoll_pwait \
-    getaddrinfo gethostbyname getnameinfo";
+    getaddrinfo gethostbyname getnameinfo fork daemon setsid";
 
 pub fn has_operations(manifest: &Manifest) -> bool {
     let outside = &manifest.outside;
@@ -37,6 +38,19 @@ pub fn is_needed(manifest: &Manifest) -> bool {
 
 pub fn wrapped(manifest: &Manifest) -> impl Iterator<Item = &'static str> {
     WRAPPED.split_whitespace().filter(|_| is_needed(manifest))
+}
+
+/// The lines of both accesses of each race, by the name of their file.
+pub fn racing_lines(records: &[Record]) -> BTreeMap<String, BTreeSet<u32>> {
+    let mut lines = BTreeMap::<_, BTreeSet<_>>::new();
+    let bugs = records.iter().filter_map(|it| it.ending.bug());
+    for race in bugs.filter(|it| it.kind == BugKind::DataRace) {
+        for place in race.others.iter().map(|it| &it.place).chain([&race.place]) {
+            let name = place.file.rsplit('/').next().unwrap_or_default();
+            lines.entry(name.into()).or_default().insert(place.line);
+        }
+    }
+    lines
 }
 
 /// It follows the rest of the harness.

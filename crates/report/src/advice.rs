@@ -139,7 +139,9 @@ fn about_paths(summary: &Summary, profile: &Profile, manifest: &Manifest) -> Vec
     if statistics.forks == 0 {
         return out;
     }
-    if profile.merging_was_off {
+    if manifest.has_threads {
+        out.push("For fewer schedules, start fewer threads, or give each less to do.".into());
+    } else if profile.merging_was_off {
         out.push("Loops were not merged. Try --merge auto, without --tests all.".into());
     }
     if let Some(spot) = profile.forks.first().filter(|spot| spot.share > 0.3)
@@ -147,6 +149,8 @@ fn about_paths(summary: &Summary, profile: &Profile, manifest: &Manifest) -> Vec
         // These fork because the user has asked for a choice.
         && !callee.starts_with("klee_")
         && !callee.starts_with("__")
+        // These fork over the threads.
+        && !["pthread_", "sem_", "thrd_", "mtx_", "cnd_"].iter().any(|it| callee.starts_with(it))
     {
         let callee = printable(callee);
         out.push(match callee.contains("printf") {
@@ -154,7 +158,7 @@ fn about_paths(summary: &Summary, profile: &Profile, manifest: &Manifest) -> Vec
             false => format!("{callee} forks on symbolic values. Give it fewer, or define a simpler {callee} in the harness."),
         });
     }
-    if let Some(how) = how_to_shrink(manifest) {
+    if let Some(how) = how_to_shrink(manifest).filter(|_| statistics.has_inputs != Some(false)) {
         out.push(format!("For fewer paths, {how}."));
     }
     if summary.coverage.instructions_covered < summary.coverage.instructions

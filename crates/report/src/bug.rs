@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
-use lodestone_cases::{Bug, Guess, ObjectKind, ObjectReport, Place, Quote, Quotes, Standing};
+use lodestone_cases::{
+    Bug, BugKind, Guess, ObjectKind, ObjectReport, Place, Quote, Quotes, Standing,
+};
 
 use crate::text::{count, place_phrase, printable};
 
@@ -75,7 +77,11 @@ pub(crate) fn report(bug: &Bug, quotes: &Quotes, causes: (&str, &[String]), test
 
     let mut out = Renderer::styled().render(&groups);
     out.push('\n');
-    list(&mut out, "stack", &stack_lines(&bug.stack));
+    list(
+        &mut out,
+        "stack",
+        &stack_lines(&bug.stack, bug.kind == BugKind::Deadlock),
+    );
     list(&mut out, causes.0, causes.1);
     list(&mut out, "test", &[printable(&test.to_string_lossy())]);
     out
@@ -175,12 +181,12 @@ pub(crate) fn object_phrase(object: &ObjectReport) -> String {
     phrase
 }
 
-fn stack_lines(stack: &[Place]) -> Vec<String> {
+fn stack_lines(stack: &[Place], only_waits: bool) -> Vec<String> {
     let mut lines = Vec::new();
     for frames in Place::without_start_up(stack).chunk_by(|a, b| a.library && b.library) {
         // Of the many layers of C++'s or Rust's library, only the one that the program called says much.
         let is_layered = frames.iter().any(Place::is_in_standard_library);
-        let shown = if is_layered {
+        let shown = if is_layered || only_waits {
             &frames[frames.len() - 1..]
         } else {
             frames

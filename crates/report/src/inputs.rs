@@ -3,7 +3,9 @@
 //! Where an input's type is not known, a value that could be either an integer or text is shown as
 //! both.
 
-use lodestone_cases::{FUZZ_DATA, Failures, Input, Scene, SymbolicArguments, nondet_value};
+use lodestone_cases::{
+    FUZZ_DATA, Failures, Input, SCHEDULE, Scene, SymbolicArguments, nondet_value,
+};
 use lodestone_ir::{SourceTypes, TypeId};
 
 use crate::text::{c_literal, count, printable};
@@ -57,7 +59,7 @@ pub fn typed_input_lines(
     for (index, input) in (inputs.len() - scene.own_inputs.len()..).zip(scene.own_inputs) {
         let value = match input_types.get(index).copied().flatten() {
             Some(ty) => shortened(typed_value(types, Some(ty), &input.bytes), detail),
-            None if input.name == FUZZ_DATA => text(&input.bytes, detail),
+            None if [FUZZ_DATA, SCHEDULE].contains(&&*input.name) => text(&input.bytes, detail),
             None => nondet_value(input).unwrap_or_else(|| value(&input.bytes, detail)),
         };
         lines.push(format!("{} = {value}", printable(&input.name)));

@@ -26,6 +26,12 @@ pub fn closing_lines(summary: &Summary, folder: &Path) -> String {
         grouped(paths.completed),
         grouped(paths.failed),
     )];
+    if statistics.repeated_paths > 0 {
+        lines.push(format!(
+            "Left {} in a state that was already explored.",
+            count(statistics.repeated_paths, "more path")
+        ));
+    }
     if statistics.fuzzed_inputs > 0 {
         lines.push(format!(
             "Fuzzed {}.",
@@ -45,7 +51,10 @@ pub fn closing_lines(summary: &Summary, folder: &Path) -> String {
         excused_phrase(summary),
         count(summary.tests, "test")
     ));
-    if statistics.has_inputs == Some(false) && summary.stop == Stop::Exhausted {
+    if statistics.has_inputs == Some(false)
+        && statistics.forks == 0
+        && summary.stop == Stop::Exhausted
+    {
         lines.push(
             "\x1b[1;33mNothing was symbolic,\x1b[0m so the program ran once, on fixed input. Give it \
              `-- --sym-arg N` or `-- --sym-stdin N`, or call klee_make_symbolic."

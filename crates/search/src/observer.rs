@@ -93,6 +93,7 @@ impl Totals {
         paths.failed = paths.failed.wrapping_add(counts.failed);
         statistics.lost_paths = statistics.lost_paths.wrapping_add(counts.lost);
         statistics.excluded_paths = statistics.excluded_paths.wrapping_add(counts.excluded);
+        statistics.repeated_paths = statistics.repeated_paths.wrapping_add(counts.repeated);
     }
 
     pub(crate) fn add(&mut self, other: &Totals) {
@@ -101,6 +102,7 @@ impl Totals {
             failed: other.paths.failed,
             lost: other.statistics.lost_paths,
             excluded: other.statistics.excluded_paths,
+            repeated: other.statistics.repeated_paths,
             ..Counts::default()
         });
         self.merges.standard += other.merges.standard;

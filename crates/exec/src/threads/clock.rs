@@ -25,6 +25,7 @@ pub(super) fn key(pointer: Value) -> Key {
 pub(super) struct Vector(SmallVec<[u32; 4]>);
 
 impl Vector {
+    #[inline]
     pub fn at(&self, thread: usize) -> u32 {
         self.0.get(thread).copied().unwrap_or(0)
     }

@@ -140,7 +140,11 @@ impl Events {
 
     fn sum(&self, reaches: impl Fn(usize) -> u32) -> u128 {
         self.0.iter().fold(0, |sum, (thread, events)| {
-            let count = events.partition_point(|&(epoch, _)| epoch <= reaches(*thread));
+            let reached = reaches(*thread);
+            if reached < events[0].0 {
+                return sum;
+            }
+            let count = events.partition_point(|&(epoch, _)| epoch <= reached);
             sum.wrapping_add(events[..count].last().map_or(0, |&(_, sum)| sum))
         })
     }

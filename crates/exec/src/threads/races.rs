@@ -23,6 +23,8 @@ pub struct Party {
 #[derive(Clone, Copy, Debug)]
 pub struct Race {
     pub object: Origin,
+    /// The first byte that both may touch.
+    offset: u32,
     /// Each with what it does, such as "write".
     pub earlier: (Party, &'static str),
     pub later: (Party, &'static str),
@@ -83,12 +85,11 @@ impl State<'_> {
         let threads = self.tasks_mut();
         let now = &threads.clocks.threads[threads.running].now;
         let (lanes, own) = threads.shadows.with_lane(origin, threads.running, kind);
-        if kind.writes && record.exactly.is_none() {
+        if record.exactly.is_none() {
             // Whatever races with these races with this one too.
-            for lane in lanes
-                .iter_mut()
-                .filter(|it| it.kind.is_atomic || !kind.is_atomic)
-            {
+            for lane in lanes.iter_mut().filter(|it| {
+                (it.kind.is_atomic || !kind.is_atomic) && (kind.writes || !it.kind.writes)
+            }) {
                 if lane
                     .overlapping(&record.range)
                     .all(|it| it.epoch <= now.at(lane.thread))
@@ -184,6 +185,7 @@ impl<'p> Machine<'p> {
         for (thread, other_kind, other) in state.unordered(object, kind, record) {
             let race = Race {
                 object,
+                offset: record.range.start.max(other.range.start),
                 earlier: (state.party(thread, other.site), other_kind.noun()),
                 later: (state.party(state.running_thread(), record.site), noun),
             };
@@ -211,7 +213,8 @@ impl<'p> Machine<'p> {
     fn report_race(&mut self, state: &State<'p>, race: Race, condition: Value) {
         let is_known = self
             .recovered
-            .contains(&(BugKind::DataRace, race.later.0.site));
+            .contains(&(BugKind::DataRace, race.later.0.site))
+            || self.raced_on.contains(&(race.object, race.offset));
         if is_known || condition == Value::ZERO || self.journal.is_deriving() {
             return;
         }
@@ -222,14 +225,19 @@ impl<'p> Machine<'p> {
         self.set_effort(self.effort);
         match verdict {
             Verdict::Infeasible => {}
-            Verdict::Feasible(witness) if self.image.checks.has(BugKind::DataRace) => self.recover(
-                state,
-                Some((condition, &witness)),
-                Fault::Race(Box::new(race)),
-            ),
-            Verdict::Feasible(_) => {
-                let what = "a data race, whose accesses are taken in one order";
-                self.assume_order(state, what)
+            Verdict::Feasible(witness) => {
+                self.assume_order(state, "a data race, whose accesses are taken in one order");
+                if self.image.checks.has(BugKind::DataRace) {
+                    // The origins of other objects are used again, on this path and on others.
+                    if race.object.segment() == Some(Segment::Global) {
+                        self.raced_on.insert((race.object, race.offset));
+                    }
+                    self.recover(
+                        state,
+                        Some((condition, &witness)),
+                        Fault::Race(Box::new(race)),
+                    )
+                }
             }
             Verdict::Pending | Verdict::Unknown => {
                 self.note_gap(state, GapReason::SolverUnknown, "whether two accesses race")
@@ -294,6 +302,7 @@ impl<'p> Machine<'p> {
             {
                 let race = Race {
                     object: origin,
+                    offset: last.range.start,
                     earlier: (state.party(lane.thread, last.site), lane.kind.noun()),
                     later: (
                         state.party(threads.running, state.user_site()),

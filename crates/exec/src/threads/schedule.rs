@@ -4,12 +4,11 @@
 
 use std::fmt::Write;
 
+use lodestone_cases::SCHEDULE;
 use triomphe::Arc;
 
 use crate::State;
 use crate::state::{Input, InputBytes};
-
-const NAME: &str = "schedule";
 
 /// A thread, and how many operations it makes in a row.
 type Run = (u8, u32);
@@ -93,12 +92,12 @@ impl State<'_> {
             return;
         }
         let given = self
-            .take_named(NAME)
+            .take_named(SCHEDULE)
             .map(|text| (parse(&text).into(), 0, 0));
         let inputs = &mut self.history_mut().inputs;
         let ordinal = Some(inputs.len());
         inputs.push(Input {
-            name: NAME.into(),
+            name: SCHEDULE.into(),
             bytes: InputBytes::Concrete([][..].into()),
             ty: None,
         });

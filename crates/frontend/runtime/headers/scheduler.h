@@ -32,9 +32,9 @@ void __lodestone_look_back(void);
 int __lodestone_mask_interrupts(int masks);
 int __lodestone_are_interrupts_masked(void);
 
-/* The words that several threads use without a lock. */
+/* The words that several threads use without a lock. A plain store would make a word forget what was released at it. */
 #define peek(word) __atomic_load_n(word, __ATOMIC_RELAXED)
-#define poke(word, value) __atomic_store_n(word, value, __ATOMIC_RELAXED)
+#define poke(word, value) ((void)__atomic_exchange_n(word, value, __ATOMIC_RELAXED))
 
 /* Only the program's own calls are operations, since a native library makes other calls than ours. */
 static inline void operate(bool is_direct, const void *object, enum manner manner, const int *word, enum until until) {

@@ -5,6 +5,7 @@
 
 enum { AF_UNSPEC, AF_UNIX, AF_INET, AF_INET6 = 10 };
 enum { SOCK_STREAM = 1, SOCK_DGRAM, SOCK_SEQPACKET = 5 };
+enum { OF_IP, OF_SOCKET, OF_IPV6 = 41, IP_DESTINATION = 8, IPV6_DESTINATION = 50 };
 
 /* Any sockaddr, and its size. For the internet's families, the first two bytes after the family are the port. */
 struct address {
@@ -33,6 +34,8 @@ struct socket {
   /* Of a listener, the connections that wait to be accepted; of one of those, the next. */
   struct socket *backlog;
   bool has_read_all, has_written_all, had_short_read;
+  /* What its options ask for beside a message: the address that it came to, or something that is not modelled. */
+  bool tells_destination, may_get_control;
   struct socket *older;
 };
 

@@ -11,7 +11,7 @@ extern "C" {
     fn klee_range(low: c_int, high: c_int, name: *const c_char) -> c_int;
     fn __lodestone_begin_panic() -> bool;
     fn __lodestone_end_in_panic(message: *const u8, length: usize) -> !;
-    fn __lodestone_output_wanted() -> c_int;
+    fn __lodestone_rust_prints() -> c_int;
     fn __lodestone_rely_on_hash_order();
 }
 
@@ -20,7 +20,7 @@ extern "C" {
 fn __lodestone_rust_start(main: &(dyn Fn() -> i32 + Sync + RefUnwindSafe)) -> isize {
     let status = main();
     // SAFETY: it has no precondition.
-    if unsafe { __lodestone_output_wanted() } != 0 {
+    if unsafe { __lodestone_rust_prints() } != 0 {
         let _ = std::io::stdout().flush();
     }
     status as isize
@@ -62,7 +62,7 @@ fn __lodestone_rust_panic_with_value() {
 #[no_mangle]
 fn __lodestone_rust_print_panic(info: &PanicHookInfo) {
     // SAFETY: it has no precondition.
-    if unsafe { __lodestone_output_wanted() } != 0 {
+    if unsafe { __lodestone_rust_prints() } != 0 {
         eprintln!("{info}");
     }
 }

@@ -4,7 +4,7 @@
 
 use std::ffi::CStr;
 
-use super::{Instrumenter, ReplayChecks};
+use super::{Instrumenter, ReplayChecks, Sanitizer};
 use crate::llvm::{Linkage, Module, Opcode, Ty, Value};
 use crate::rules::base_of;
 
@@ -56,6 +56,22 @@ impl Instrumenter<'_> {
         self.builder.call(function, arguments)
     }
 
+    /// ThreadSanitizer remembers only four accesses to each word, so those that are in no race must not crowd it.
+    fn is_beside_the_races(&self, access: Value) -> bool {
+        let place = access
+            .location()
+            .and_then(|it| Some((it.scope().file()?.path().0, it.line())));
+        place
+            .filter(|_| self.wanted.sanitizer == Sanitizer::Thread)
+            .is_some_and(|(path, line)| {
+                let lines = self
+                    .wanted
+                    .racing_lines
+                    .get(path.rsplit('/').next().unwrap_or_default());
+                lines.is_some_and(|it| !it.contains(&line))
+            })
+    }
+
     /// The builder stands before the instruction.
     pub(super) fn announce(&self, instruction: Value) {
         let (builder, block) = (self.builder, instruction.block());
@@ -87,6 +103,9 @@ impl Instrumenter<'_> {
                 IS_VOLATILE * u64::from(instruction.is_volatile())
             };
         }
+        if flags <= WRITES && self.is_beside_the_races(instruction) {
+            instruction.annotate("nosanitize", "");
+        }
         let address = instruction.operand(index);
         if flags <= WRITES
             && (!self.wanted.has_devices || base_of(address).opcode() == Opcode::Alloca)
@@ -106,7 +125,7 @@ impl Instrumenter<'_> {
         // Towards a handler a volatile access is an atomic one, and ThreadSanitizer has to see that.
         let can_be_atomic = ty.is_scalar() && matches!(size, 1 | 2 | 4 | 8);
         let is_watched =
-            !self.wanted.handlers.is_empty() && self.wanted.sanitizer == super::Sanitizer::Thread;
+            !self.wanted.handlers.is_empty() && self.wanted.sanitizer == Sanitizer::Thread;
         if flags & IS_VOLATILE != 0 && is_watched && can_be_atomic {
             instruction.set_ordering(SEQUENTIALLY_CONSISTENT);
             instruction.set_alignment(size as u32);

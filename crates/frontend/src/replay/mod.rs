@@ -8,6 +8,7 @@ mod concurrency;
 mod rules;
 
 use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::CString;
 
 use lodestone_ir::Predicate;
@@ -37,6 +38,8 @@ pub struct ReplayChecks {
     /// These two have symbols.
     pub handlers: Vec<String>,
     pub device_variables: Vec<String>,
+    /// The lines of the races that are to be confirmed, by the name of their file.
+    pub racing_lines: BTreeMap<String, BTreeSet<u32>>,
 }
 
 /// What the code is prepared for. No executable can have two.

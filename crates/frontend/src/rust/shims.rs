@@ -36,6 +36,12 @@ fn change_of(function: Value) -> Option<Change> {
             Precede(c"__lodestone_rust_panic_with_value")
         }
         name if name.ends_with("::hashmap_random_keys") => ReturnZero,
+        // The engine reports an overflow of the stack itself, and these would make all threads share a lock.
+        name if name.ends_with("::stack_overflow::imp::make_handler")
+            || name.ends_with("::stack_overflow::imp::drop_handler") =>
+        {
+            ReturnZero
+        }
         // No feature of the processor is found, so a crate takes its portable code.
         name if name.ends_with("::detect::cache::detect_and_initialize") => ReturnZero,
         // The library's own would rely on which of two objects lies first.
@@ -106,8 +112,19 @@ pub fn install(module: Module, runs_proofs: bool) {
         }
     }
     note_keyed_hashes(module);
+    hide_optional_functions(module);
     if runs_proofs {
         add_main_of_proofs(module);
+    }
+}
+
+/// The library looks some of glibc's functions up by name, and does without those that it does not find.
+fn hide_optional_functions(module: Module) {
+    for call in Vec::from_iter(module.function(c"dlsym").into_iter().flat_map(Value::users)) {
+        if call.is_call() && standard::recognises(call.block().function(), true) {
+            call.replace_uses(call.ty().zero());
+            call.erase();
+        }
     }
 }
 

@@ -255,22 +255,22 @@ fn inputs_are_small_and_printable_where_they_can_be() {
 #[test]
 fn each_gap_gets_the_remedy_for_its_own_cause() {
     let sandbox = Sandbox::with_program(
-        r#"int socket(int, int, int); extern int elsewhere;
+        r#"int daemon(int, int); extern int elsewhere;
         int main(void) { switch (klee_range(0, 4, "way")) {
-          case 0: return socket(2, 1, 0);
+          case 0: return daemon(0, 0);
           case 1: return fork();
-          case 2: __asm__("cpuid"); return 0;
+          case 2: __asm__("rdpmc"); return 0;
           default: return elsewhere; } }"#,
     );
     let run = (sandbox.lodestone("run p.c").exits(0))
-        .prints("Define a model of socket")
+        .prints("Define a model of daemon")
         .prints("Define a model of fork")
         .prints("does not support inline assembly. Avoid that in main at p.c:5")
         .prints("Add the file that defines elsewhere");
     assert!(!run.stdout.contains("model of main"), "{}", run.stdout);
-    sandbox.write("model.c", "int socket(int a, int b, int c) { return -1; }");
+    sandbox.write("model.c", "int daemon(int a, int b) { return -1; }");
     let mended = sandbox.lodestone("run p.c model.c").exits(0);
-    assert!(!mended.stdout.contains("socket"), "{}", mended.stdout);
+    assert!(!mended.stdout.contains("daemon"), "{}", mended.stdout);
 }
 
 #[test]

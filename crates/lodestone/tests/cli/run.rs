@@ -125,7 +125,7 @@ fn sources_are_read_however_they_were_saved() {
 fn what_we_cannot_run_ends_only_its_own_path() {
     let sandbox = Sandbox::with_program(
         "int mystery(void);\nint main(void) {\n  int x = klee_int(\"x\");\n\
-         if (x == 1) return mystery();\n  if (x == 2) __asm__ volatile(\"cpuid\" ::: \"eax\");\n  return 0;\n}",
+         if (x == 1) return mystery();\n  if (x == 2) __asm__ volatile(\"rdpmc\" ::: \"eax\");\n  return 0;\n}",
     );
     let run = sandbox
         .lodestone("run p.c -o out")

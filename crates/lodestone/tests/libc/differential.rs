@@ -9,6 +9,9 @@ use crate::fixture;
 use crate::sandbox::{LODESTONE, Sandbox, repository};
 
 fn compare(name: &str, width: &str) {
+    if name == "intrinsics" && !is_x86_feature_detected!("avx2") {
+        return eprintln!("this processor has no AVX2 to compare with");
+    }
     let source = fixture(&format!("differential/{name}.c"));
     let source = source.display();
     let (build, native) = (Sandbox::new(), Sandbox::new());
@@ -74,7 +77,10 @@ programs!(
     scanning,
     streams,
     strings,
-    utilities
+    timers,
+    users,
+    utilities,
+    wide_streams
 );
 
 /// Prefixes of the functions that cannot be compared.
@@ -91,18 +97,26 @@ const NOT_COMPARED: &[&str] = &[
     "strlcpy",
     "__strlc",
     "__errno",
+    "__disable_irq",
+    "__enable_irq",
+    "__get_PRIMASK",
+    "__set_PRIMASK",
+    "__WFI",
+    // Only compilers and the libraries of C++ and Rust call these.
+    "_Unwind_",
+    "_ZSt",
+    "__cpu_indicator_init",
+    "__cxa_",
+    "__flt_rounds",
+    "__gcc_personality",
+    "__strftime_l",
     // They end the path, as a bug or a gap.
     "__assert_func",
     "__chk_fail",
-    "daemon",
     "exec",
-    "fork",
-    "getaddrinfo",
-    "gethostbyname",
     "popen",
     "posix_spawn",
-    "pthread_create",
-    "socket",
+    "pthread_cancel",
     "system",
     "vfork",
     // Natively they would act on the whole machine.
@@ -110,6 +124,7 @@ const NOT_COMPARED: &[&str] = &[
     "clock_settime",
     "settimeofday",
     "sync",
+    "vsyslog",
 ];
 
 /// The lines of `nm` for a C file, split into their fields.
@@ -132,9 +147,21 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 #[test]
 fn every_function_is_compared() {
     let sandbox = Sandbox::new();
-    let called: BTreeSet<String> = PROGRAMS
+    let printing = PROGRAMS
         .iter()
-        .flat_map(|name| symbols(&sandbox, &fixture(&format!("differential/{name}.c")), ""))
+        .map(|name| fixture(&format!("differential/{name}.c")));
+    // These have several paths, so they assert what they expect, and each path is replayed natively.
+    let asserting = [
+        "c11_threads",
+        "forking_server",
+        "own_sockets",
+        "posix_threads",
+        "server",
+    ]
+    .map(|name| repository(&format!("crates/lodestone/tests/programs/world/{name}.c")));
+    let called: BTreeSet<String> = printing
+        .chain(asserting)
+        .flat_map(|source| symbols(&sandbox, &source, ""))
         .filter(|fields| fields[1] == "U")
         .map(|fields| fields[0].clone())
         .collect();

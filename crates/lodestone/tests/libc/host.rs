@@ -38,7 +38,7 @@ fn a_program_cannot_change_the_host() {
     assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
     let gaps = sandbox.summary("out")["gaps"].to_string();
     assert!(
-        gaps.contains("system: ") && gaps.contains("socket: "),
+        gaps.contains("system: ") && gaps.contains("a connection to another program"),
         "{gaps}"
     );
 }

@@ -110,6 +110,7 @@ impl<'p> Reporter<'p> {
 
     /// For a path that ends because another has been in its state. It gets a test for what it has covered on the way.
     pub fn leave_repeated(&mut self, machine: &mut Machine<'p>, state: &MergeState<'p>) {
+        machine.counts.repeated += 1;
         if self.policy.tests != Tests::None && self.edges.is_new(&state.trail, false) {
             self.conclude_concretely(machine, state, false, INSTRUCTIONS_PAST_A_REPEAT);
         }

@@ -165,22 +165,48 @@ ssize_t sendmsg(int descriptor, const struct msghdr *header, int flags) {
   return sent;
 }
 
+struct cmsghdr {
+  size_t size;
+  int level, type;
+};
+
+static size_t aligned(size_t size) { return (size + sizeof size - 1) & -sizeof size; }
+
+struct cmsghdr *__cmsg_nxthdr(const struct msghdr *header, struct cmsghdr *last) {
+  size_t end = (size_t)((char *)last - (char *)header->control) + aligned(last->size);
+  return last->size < sizeof *last || end + sizeof *last > header->control_size ? NULL : (void *)((char *)header->control + end);
+}
+
+/* Every datagram comes to the loopback address, on the first interface. */
+static void add_control(struct msghdr *header, int family) {
+  static const char of_ip[12] = {1, 0, 0, 0, 127, 0, 0, 1, 127, 0, 0, 1};
+  static const char of_ipv6[20] = {[15] = 1, 1};
+  struct cmsghdr control = family == AF_INET ? (struct cmsghdr){sizeof control + sizeof of_ip, OF_IP, IP_DESTINATION}
+                                             : (struct cmsghdr){sizeof control + sizeof of_ipv6, OF_IPV6, IPV6_DESTINATION};
+  header->control_size = family == AF_UNSPEC || header->control_size < control.size ? 0 : control.size;
+  if (header->control_size > 0) {
+    memcpy(header->control, &control, sizeof control);
+    memcpy((char *)header->control + sizeof control, family == AF_INET ? of_ip : of_ipv6, control.size - sizeof control);
+  }
+}
+
 ssize_t recvmsg(int descriptor, struct msghdr *header, int flags) {
   size_t room = total_size(header);
   __lodestone_begin_transfer(true);
   if (!__lodestone_socket(descriptor) || !__lodestone_await_input(descriptor, !(flags & MSG_DONTWAIT)))
     return -1;
-  if (header->control_size > 0)
-    __lodestone_assumption(OF_NETWORK, "a message, taken to come with no control data", NULL);
+  const struct socket *socket = __lodestone_socket(descriptor);
+  if (header->control_size > 0 && (socket->may_get_control || (socket->family == AF_UNIX && !socket->other)))
+    __lodestone_assumption(OF_NETWORK, "a message, taken to come with no further control data", NULL);
   char *bytes = malloc(room);
-  bool is_datagram = __lodestone_socket(descriptor)->type != SOCK_STREAM;
+  bool is_datagram = socket->type != SOCK_STREAM;
   ssize_t whole = receive(descriptor, bytes, room, flags | (is_datagram ? MSG_TRUNC : 0), header->address, &header->address_size, true);
   size_t count = whole < 0 ? 0 : least((size_t)whole, room);
   size_t done = 0;
   for (const struct iovec *piece = header->pieces; done < count; done += piece++->size)
     memcpy(piece->base, bytes + done, least(piece->size, count - done));
   free(bytes);
-  header->control_size = 0;
+  add_control(header, socket->tells_destination && is_datagram ? socket->family : AF_UNSPEC);
   header->flags = whole > (ssize_t)room ? MSG_TRUNC : 0;
   return whole < 0 || (flags & MSG_TRUNC) ? whole : (ssize_t)count;
 }

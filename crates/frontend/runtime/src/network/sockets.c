@@ -326,14 +326,24 @@ int getpeername(int descriptor, void *room, unsigned *size) {
   return 0;
 }
 
-/* Options are accepted, and change nothing. */
+/* Options are accepted, and change nothing but the control data of messages. */
 int setsockopt(int descriptor, int level, int name, const void *value, unsigned size) {
+  enum { OF_TCP = 6, ONLY_IPV6 = 26, ASKS_FOR_IPV6_DESTINATION = 49, CREDENTIALS = 16, FIRST_TIME_STAMP = 29 };
   check_readable(value, size);
-  return __lodestone_socket(descriptor) ? 0 : -1;
+  struct socket *socket = __lodestone_socket(descriptor);
+  if (!socket)
+    return -1;
+  if ((level == OF_IP && name == IP_DESTINATION) || (level == OF_IPV6 && name == ASKS_FOR_IPV6_DESTINATION))
+    socket->tells_destination = size > 0 && *(const char *)value;
+  else if (level == OF_SOCKET)
+    socket->may_get_control |= name == CREDENTIALS || name >= FIRST_TIME_STAMP;
+  else
+    socket->may_get_control |= level != OF_TCP && !(level == OF_IPV6 && name == ONLY_IPV6);
+  return 0;
 }
 
 int getsockopt(int descriptor, int level, int name, void *value, unsigned *size) {
-  enum { OF_SOCKET = 1, TYPE = 3, ERROR };
+  enum { TYPE = 3, ERROR };
   const struct socket *socket = __lodestone_socket(descriptor);
   if (!socket)
     return -1;

@@ -25,8 +25,8 @@ static char **find(const char *name, size_t length) {
 static bool is_known_to_be_unset(const char *name) {
   if (is_cleared || !(__lodestone_outside() & STRICT) || __lodestone_is_declared_unset(name))
     return true;
-  /* It belongs to `cargo fuzz`, and not to the program. */
-  if (strcmp(name, "RUST_LIBFUZZER_DEBUG_PATH") == 0)
+  /* These belong to `cargo fuzz` and to the size of stacks, and not to the program. */
+  if (strcmp(name, "RUST_LIBFUZZER_DEBUG_PATH") == 0 || strcmp(name, "RUST_MIN_STACK") == 0)
     return true;
   const struct removed *variable = removed;
   while (variable && strcmp(variable->name, name) != 0)

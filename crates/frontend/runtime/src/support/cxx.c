@@ -5,10 +5,12 @@
 
 void *__cxa_current_exception_type(void);
 
-size_t strftime(char *text, size_t size, const char *format, const void *time);
+/* musl has a function of this name too, which takes a locale of its own kind. */
+size_t __musl___strftime_l(char *text, size_t size, const char *format, const void *time, const void *locale);
+extern const char __c_locale[];
 
 size_t __strftime_l(char *text, size_t size, const char *format, const void *time) {
-  return strftime(text, size, format, time);
+  return __musl___strftime_l(text, size, format, time, __c_locale);
 }
 
 /* The words of the default handler of std::terminate, which scripts/install-libstdc++ sends here. */

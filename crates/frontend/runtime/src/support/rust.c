@@ -1,5 +1,6 @@
 /* What Lodestone's Rust crate needs: see rust/shims.rs. */
 #include <outside.h>
+#include <scheduler.h>
 #include <process.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +27,9 @@ _Noreturn void __lodestone_end_in_panic(const char *message, size_t length) {
   memcpy(text, message, least(length, sizeof text - 1));
   __lodestone_fault("panic", *text ? text : no_message);
 }
+
+/* Printing takes locks, and a schedule counts those. So with threads a run prints whenever its replay does. */
+int __lodestone_rust_prints(void) { return __lodestone_output_wanted() || __lodestone_is_threaded(); }
 
 void __lodestone_rely_on_hash_order(void) {
   __lodestone_assumption(OF_RANDOM, "a hash of RandomState or the order of a HashMap, taken from fixed keys", NULL);

@@ -40,6 +40,9 @@ ALIAS(seteuid, setuid);
 int setgid(gid_t group) { return group == getgid() ? 0 : lack_privilege(); }
 ALIAS(setegid, setgid);
 
+int setgroups(size_t count, const gid_t *groups) { return lack_privilege(); }
+int initgroups(const char *user, gid_t group) { return lack_privilege(); }
+
 int getgroups(int size, gid_t *groups) {
   if (size < 0)
     return __fail(EINVAL);
@@ -121,9 +124,7 @@ int system(const char *command) {
 #define REFUSE(name, reason) \
   int name(void) { __lodestone_unsupported(#name ": " reason); }
 
-REFUSE(fork, "starting another process")
 REFUSE(vfork, "starting another process")
-REFUSE(daemon, "starting another process")
 REFUSE(popen, "starting another program")
 REFUSE(posix_spawn, "starting another program")
 REFUSE(posix_spawnp, "starting another program")

@@ -67,7 +67,7 @@ OPAQUE int barriers(int a, int b) {
   __asm__("" : "+r"(a), "+m"(in_memory), "+r"(b));
   __asm__("# only \"comments\"\n\t/* of both\nkinds */" : "=r"(copy) : "0"(a));
   if (a < 0)
-    __asm__ volatile("cpuid" ::: "eax", "ebx", "ecx", "edx");
+    __asm__ volatile("rdpmc" ::: "eax", "edx");
   return copy * 100 + b * 10 + in_memory;
 }
 
