@@ -123,9 +123,8 @@ static void *run_thread(void *record) {
 }
 
 static int start_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*function)(void *), void *argument) {
-  static __typeof__(pthread_create) *real;
+  __typeof__(pthread_create) *real = (__typeof__(real))next_definition("pthread_create");
   if (threading == ONE_THREAD) {
-    real = (__typeof__(real))next_definition("pthread_create");
     uint32_t size = 0;
     if (inputs_left == 0 || !is_next("schedule")) {
       report("stopped: it started a thread, and the test has no schedule");

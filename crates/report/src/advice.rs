@@ -149,8 +149,8 @@ fn about_paths(summary: &Summary, profile: &Profile, manifest: &Manifest) -> Vec
         // These fork because the user has asked for a choice.
         && !callee.starts_with("klee_")
         && !callee.starts_with("__")
-        // These fork over the threads.
-        && !["pthread_", "sem_", "thrd_", "mtx_", "cnd_"].iter().any(|it| callee.starts_with(it))
+        // With threads, a call may fork over those.
+        && !manifest.has_threads
     {
         let callee = printable(callee);
         out.push(match callee.contains("printf") {

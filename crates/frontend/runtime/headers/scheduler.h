@@ -71,4 +71,4 @@ bool __lodestone_wake_one(const void *object);
 int __lodestone_wake_all(const void *object);
 
 /* clock.c. Moves a clock on to the deadline of a wait that has timed out. */
-void __lodestone_pass_until(int clock, const struct timespec *deadline);
+void __lodestone_pass_until(int which, const struct timespec *deadline);

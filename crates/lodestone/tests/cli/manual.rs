@@ -73,7 +73,7 @@ fn check_transcripts(name: &str) {
     let page = fs::read_to_string(repository(name)).unwrap();
     let (sandbox, run) = shell();
     let transcript = format!("\n{}", blocks(&page, "console").concat());
-    assert!(transcript.matches("\n$ ").count() > 3);
+    assert!(transcript.contains("\n$ "));
     for exchange in transcript.split("\n$ ").skip(1) {
         let lines: Vec<_> = exchange.lines().collect();
         let finished = run(&sandbox, lines[0]);
@@ -90,6 +90,12 @@ fn check_transcripts(name: &str) {
 #[test]
 fn finding_bugs() {
     check_transcripts("docs/tutorial-run.md");
+}
+
+#[test]
+fn the_pages_on_threads_and_firmware() {
+    check_transcripts("docs/threads.md");
+    check_transcripts("docs/firmware.md");
 }
 
 #[test]

@@ -103,7 +103,9 @@ impl<'p> Campaign<'p> {
             flips = self.work,
             "a fuzzer's work"
         );
-        if self.fuzzer.gives_up_most_runs() && self.shared.is_first_failure() {
+        // It is no news that a run is given up where it starts a thread.
+        let is_surprise = !self.shared.session.image.starts_threads;
+        if self.fuzzer.gives_up_most_runs() && is_surprise && self.shared.is_first_failure() {
             reporter.warn(
                 "fuzzing gave up nearly all of its runs, which allocate too much or call what only the symbolic search can run".into(),
             );

@@ -1,6 +1,6 @@
 //@ options: --assume orderings
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Mutex};
 use std::thread;
 
 static COUNT: AtomicU32 = AtomicU32::new(0);
@@ -23,11 +23,13 @@ fn main() {
             assert_eq!(COUNT.load(SeqCst), 2); //~ panic
         }
         2 => {
-            let (sender, receiver) = mpsc::channel();
+            let mut parts = [0; 2];
+            let [first, second] = &mut parts;
             thread::scope(|scope| {
-                scope.spawn(move || sender.send(7).unwrap());
-                assert_eq!(receiver.recv(), Ok(7));
+                scope.spawn(|| *first = 1);
+                *second = 2;
             });
+            assert_eq!(parts, [1, 2]);
         }
         3 => {
             let other = thread::spawn(|| unsafe { UNGUARDED = 1 }); //~ data-race
