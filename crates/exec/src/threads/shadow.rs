@@ -60,7 +60,7 @@ impl Lane {
     pub fn clear(&mut self, range: &Range<u32>) -> usize {
         let positions = self.positions(range);
         let within = |record: &Record, range: Range<u32>| {
-            (range.start < range.end).then(|| Record { range, ..*record })
+            (range.start < range.end).then_some(Record { range, ..*record })
         };
         let hit = &self.known[positions.clone()];
         let before = hit
