@@ -16,7 +16,6 @@ static inline uint64_t __lodestone_rely_on(uint64_t value) { return value; }
 static inline int __lodestone_is_declared_unset(const char *name) { return 0; }
 static inline uint64_t __lodestone_executed(void) { return 0; }
 static inline int __lodestone_runs_a_test(void) { return 1; }
-static inline int __lodestone_rounding(int mode) { return 0; }
 static inline int __lodestone_is_threaded(void) { return 0; }
 static inline int __lodestone_is_called_by_program(void) { return 0; }
 static inline void __lodestone_acquire(const void *object) {}
@@ -28,6 +27,7 @@ static inline void __lodestone_expect_order(const void *object, int writes, cons
 #define __lodestone_upper_bound(value) ((uint64_t)(value))
 #define __lodestone_accessible(pointer) SIZE_MAX
 #define __lodestone_result_used() 1
+#define __lodestone_rounding(mode) ((void)(mode), 0)
 #define __lodestone_output_wanted() 1
 #define __lodestone_approximate(what) ((void)0)
 #define __lodestone_may_overlap(to, from) 0

@@ -192,6 +192,16 @@ impl Edges {
         }
     }
 
+    /// The words of the two sets of which `take` needs an edge to be in one.
+    #[inline]
+    pub(crate) fn known(&self, trail: &Trail) -> [*const u64; 2] {
+        let passed = self.passed.as_ptr().cast();
+        [
+            passed,
+            trail.0.as_ref().map_or(passed, |words| words[..].as_ptr()),
+        ]
+    }
+
     #[cold]
     fn take_first(&self, edge: EdgeId, trail: &mut Trail) {
         let (word, bit) = edge.word_and_bit();

@@ -110,8 +110,8 @@ impl<'p> Machine<'p> {
                         let gap = Ending::Gap(self.gap(&state, GapReason::Unsupported, detail));
                         return (start == operations(&state) && is_same.bits().is_some())
                             .then_some((state, gap));
-                    } else if has_handlers {
-                        // Firmware is not meant to end.
+                    } else if has_handlers || is_serving(snapshot, &state) {
+                        // Firmware and servers are not meant to end.
                         return None;
                     }
                     let fault = Fault::Hang(loop_end(&state, last));
@@ -210,6 +210,12 @@ impl<'p> Machine<'p> {
         }
         Some(is_same).filter(|&is_same| is_same != Value::ZERO)
     }
+}
+
+/// Whether a peer could have changed what happened between the two.
+fn is_serving(earlier: &State, later: &State) -> bool {
+    let both = earlier.concurrency.as_ref().zip(later.concurrency.as_ref());
+    both.is_some_and(|(a, b)| b.has_idle_thread() || a.waits_for_outside != b.waits_for_outside)
 }
 
 fn has_others(state: &State) -> bool {

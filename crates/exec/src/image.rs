@@ -35,6 +35,7 @@ pub struct Image<'p> {
     /// The position of `errno` among those.
     pub(crate) errno_index: Option<usize>,
     pub(crate) tries_locks: bool,
+    pub(crate) listens: bool,
     pub starts_threads: bool,
     has_weak_atomics: OnceLock<bool>,
     fixed: Fixed,
@@ -84,6 +85,7 @@ impl<'p> Image<'p> {
             thread_locals: Vec::new(),
             errno_index: None,
             tries_locks: has(&builtins::TRIES_OF_LOCKS),
+            listens: has(&["listen"]),
             starts_threads: has(&[builtins::SPAWN]),
             has_weak_atomics: OnceLock::new(),
             address_takers: OnceLock::new(),

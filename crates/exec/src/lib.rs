@@ -8,6 +8,7 @@ mod address_taken;
 mod assumptions;
 mod builtins;
 pub mod code;
+mod compiled;
 mod counts;
 pub mod coverage;
 pub mod decisions;
@@ -36,6 +37,7 @@ pub mod value;
 mod world;
 
 pub use builtins::{Maths, MathsOperation, builtin_names, maths_error};
+pub use compiled::Compile;
 pub use counts::Counts;
 pub use effort::Effort;
 pub use ending::{Ending, Event, Halt, Note, Pause, Step, Turn};

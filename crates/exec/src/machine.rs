@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::code::{Site, Slot};
+use crate::compiled::Tier;
 use crate::decisions::Journal;
 use crate::effort::FirstTries;
 use crate::value::{Origin, Value};
@@ -58,6 +59,7 @@ pub struct Machine<'p> {
     pub(crate) live_slots: FxHashMap<Site, Rc<[Slot]>>,
     /// While it looks for a hang, threads take turns and no schedule forks.
     pub(crate) is_looking_ahead: bool,
+    pub(crate) tier: Tier,
 }
 
 /// What Linux gives a program's first thread.
@@ -127,6 +129,7 @@ impl<'p> Machine<'p> {
             assumed: FxHashSet::default(),
             live_slots: FxHashMap::default(),
             is_looking_ahead: false,
+            tier: Tier::default(),
         }
     }
 

@@ -60,10 +60,16 @@ impl<'p> Machine<'p> {
         hooks: &mut H,
     ) -> Turn<'p> {
         self.journal.exchange(&mut state.borrow_mut().decisions);
+        let start = self.counts.instructions;
+        self.begin_compiled_turn(state.borrow_mut(), limits.instructions);
         let ending = match self.run_to_ending(state, limits, hooks) {
             Ending::Fault(fault) if !self.looks_for(&fault) => Ending::Excluded,
             ending => ending,
         };
+        self.end_compiled_turn(
+            state.borrow_mut(),
+            self.counts.instructions.wrapping_sub(start),
+        );
         self.journal.exchange(&mut state.borrow_mut().decisions);
         self.solver.lift_limits();
         self.solver.cross_check_rewrites(&mut self.terms);

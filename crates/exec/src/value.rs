@@ -6,13 +6,14 @@
 use lodestone_solver::{Term, Terms};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(C)]
 pub struct Value {
     bits: u64,
     /// The origin, with `SYMBOLIC` set when `bits` names a term.
     tag: u64,
 }
 
-const SYMBOLIC: u64 = 1;
+pub(crate) const SYMBOLIC: u64 = 1;
 
 impl Value {
     pub const ZERO: Value = Value::concrete(0);
@@ -167,6 +168,7 @@ pub fn sign_extend(bits: u64, width: u32) -> i64 {
 /// allocations, so it is never used twice. That of a stack object is its position on the stack, the
 /// variable that it is an instance of, and a count, so a dangling pointer still says what it was to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(transparent)]
 pub struct Origin(u64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -188,6 +190,8 @@ impl Origin {
     pub const NONE: Origin = Origin(0);
     /// The null pointer plus a symbolic offset, which is in no object wherever it lands.
     pub const NULL: Origin = Origin(0b0100);
+    /// The bit that is set in the origin of every object.
+    pub(crate) const OBJECT: u64 = OBJECT;
     pub const STACK_POSITIONS: u32 = 1 << POSITION_BITS;
     const UNKNOWN_VARIABLE: u32 = (1 << VARIABLE_BITS) - 1;
 

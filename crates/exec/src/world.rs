@@ -1,5 +1,6 @@
 //! What a program runs in.
 
+use crate::Compile;
 use lodestone_cases::Outside;
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +34,8 @@ pub struct World {
     pub strict_assumptions: bool,
     /// Whether anybody reads what the program prints. If not, the C runtime need not format it.
     pub forward_output: bool,
+    #[serde(default)]
+    pub compile: Compile,
     /// If not, starting one is a gap.
     #[serde(skip)]
     pub starts_threads: bool,
@@ -72,6 +75,7 @@ impl Default for World {
             max_stack_frames: 200_000,
             strict_assumptions: false,
             forward_output: false,
+            compile: Compile::default(),
             starts_threads: true,
         }
     }

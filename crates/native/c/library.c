@@ -344,6 +344,7 @@ static int is_in_harness;
 
 /* It may be the panic's own, or come after the panic was caught. */
 static void report_abort(int signal_number) {
+  (void)signal_number;
   report("fault: an abort after a panic");
   _exit(1);
 }
@@ -365,7 +366,9 @@ WEAK void __lodestone_rely_on_hash_order(void) {}
 
 /* Only AddressSanitizer has it. */
 WEAK void __sanitizer_annotate_contiguous_container(const void *start, const void *end, const void *old_end,
-                                                    const void *new_end) {}
+                                                    const void *new_end) {
+  (void)start, (void)end, (void)old_end, (void)new_end;
+}
 WEAK void __lodestone_ignore_container(void) {}
 
 #ifdef LODESTONE_FORBIDS_EXIT

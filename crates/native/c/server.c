@@ -48,13 +48,11 @@ int __lodestone_entry_point(int argc, char **argv, char **envp);
 WEAK pid_t _Fork(void);
 
 #ifdef LODESTONE_CONCURRENCY
-/* schedule.c and sockets.c have these. */
-int __lodestone_replay_operation(void);
+/* sockets.c has these. */
 static ssize_t read_descriptor(int descriptor, void *buffer, size_t size);
 static ssize_t write_descriptor(int descriptor, const void *buffer, size_t size);
 static int close_descriptor(int descriptor);
 #else
-static int __lodestone_replay_operation(void) { return 0; }
 #define read_descriptor read
 #define write_descriptor write
 #define close_descriptor close

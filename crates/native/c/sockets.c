@@ -27,7 +27,7 @@ static struct endpoint {
   int ours;
   int family, type;
   enum { FRESH, LISTENING, CONNECTED } state;
-  int is_paired, had_short_read, was_just_visited, tells_destination;
+  int is_paired, had_short_read, was_just_visited, tells_destination, has_time_limit, awaits_bytes, was_reset;
   struct address local, remote;
   /* The connections that wait to be accepted, or else the sources of the datagrams that wait to be read. */
   struct queued {
@@ -167,10 +167,18 @@ static void bring_bytes(struct endpoint *it, const struct address *source) {
 static struct endpoint *add_connection(struct endpoint *listener, int descriptor, int ours, const struct address *source) {
   struct endpoint *it = add_endpoint(descriptor, ours, listener->family, listener->type);
   it->state = CONNECTED;
-  it->local = listener->local;
+  it->local = listener->family == AF_UNIX ? listener->local : loopback(listener->family, ntohs(listener->local.four.sin_port));
   it->remote = *source;
   enqueue(listener, descriptor, source, "c", 1);
   return it;
+}
+
+static void send_now_or_later(struct endpoint *it) {
+  unsigned char is_late = 0;
+  klee_make_symbolic(&is_late, 1, "peer is late");
+  it->awaits_bytes = is_late != 0;
+  if (!is_late)
+    bring_bytes(it, &it->remote);
 }
 
 static void visit(struct endpoint *it) {
@@ -179,14 +187,16 @@ static void visit(struct endpoint *it) {
   if (it->state == LISTENING) {
     int ends[2];
     make_pair(it->type, ends);
-    it = add_connection(it, out_of_the_way(ends[0]), out_of_the_way(ends[1]), &peer);
+    send_now_or_later(add_connection(it, out_of_the_way(ends[0]), out_of_the_way(ends[1]), &peer));
+  } else {
+    it->awaits_bytes = 0;
+    bring_bytes(it, &peer);
   }
-  bring_bytes(it, &peer);
 }
 
 static struct endpoint *visited(const struct pollfd *one, int timeout) {
   struct endpoint *it = one->events & POLLIN ? endpoint_of(one->fd) : NULL;
-  int is_open_to_peers = it && (it->state == LISTENING || (it->type == SOCK_DGRAM && it->local.size > 0 && !it->is_paired));
+  int is_open_to_peers = it && (it->state == LISTENING || it->awaits_bytes || (it->type == SOCK_DGRAM && it->local.size > 0 && !it->is_paired));
   return is_open_to_peers && (timeout != 0 || !it->was_just_visited) ? it : NULL;
 }
 
@@ -223,8 +233,9 @@ static int wait_for(struct pollfd *watched, size_t count, int timeout) {
 
 static int await_input(int descriptor, int may_block) {
   struct pollfd one = {descriptor, POLLIN, 0};
+  const struct endpoint *it = endpoint_of(descriptor);
   while (poll(&one, 1, 0) == 0)
-    if (!wait_for(&one, 1, may_block && !(fcntl(descriptor, F_GETFL) & O_NONBLOCK) ? -1 : 0))
+    if (!wait_for(&one, 1, !may_block || (fcntl(descriptor, F_GETFL) & O_NONBLOCK) ? 0 : it && it->has_time_limit ? 1 : -1))
       return fail(EAGAIN) == 0;
   return 1;
 }
@@ -259,6 +270,11 @@ WEAK int __lodestone_wrap_socketpair(int family, int type, int protocol, int end
   return 0;
 }
 
+static int make_file(const char *path) {
+  int made = *path ? open(path, O_CREAT | O_EXCL | O_WRONLY, 0755) : -1;
+  return made >= 0 ? close(made) == 0 : !*path || errno != EEXIST;
+}
+
 WEAK int __lodestone_wrap_bind(int descriptor, const struct sockaddr *given, socklen_t size) {
   operation();
   struct endpoint *it = endpoint_of(descriptor);
@@ -269,7 +285,7 @@ WEAK int __lodestone_wrap_bind(int descriptor, const struct sockaddr *given, soc
     return fail(it->local.size ? EINVAL : EAFNOSUPPORT);
   if (it->family != AF_UNIX && address.four.sin_port == 0)
     choose_port(it, &address);
-  if (holder(it->type, &address, 0))
+  if (holder(it->type, &address, 0) || (it->family == AF_UNIX && !make_file(address.local.sun_path)))
     return fail(EADDRINUSE);
   it->local = address;
   return 0;
@@ -290,8 +306,10 @@ WEAK int __lodestone_wrap_accept4(int descriptor, struct sockaddr *room, socklen
   struct endpoint *it = endpoint_of(descriptor);
   if (it && it->state != LISTENING)
     return fail(EINVAL);
-  if (!it || !await_input(descriptor, 1) || read(descriptor, &(char){0}, 1) != 1)
+  if (!it || !await_input(descriptor, 1))
     return -1;
+  if (it->state != LISTENING || read(descriptor, &(char){0}, 1) != 1)
+    return fail(EINVAL);
   struct queued first = dequeue(it);
   give_address(&first.source, room, size);
   int accepted = fcntl(first.descriptor, flags & SOCK_CLOEXEC ? F_DUPFD_CLOEXEC : F_DUPFD, 0);
@@ -322,14 +340,18 @@ WEAK int __lodestone_wrap_connect(int descriptor, const struct sockaddr *given, 
     add_connection(listener, it->ours, -1, &it->local)->is_paired = it->is_paired = 1;
     it->ours = -1;
   } else if (it->type != SOCK_DGRAM) {
-    bring_bytes(it, &address);
+    send_now_or_later(it);
   }
   return 0;
 }
 
 WEAK int __lodestone_wrap_shutdown(int descriptor, int how) {
   operation();
-  const struct endpoint *it = endpoint_of(descriptor);
+  struct endpoint *it = endpoint_of(descriptor);
+  if (it && it->state == LISTENING) {
+    it->state = how == SHUT_WR ? LISTENING : FRESH;
+    return how == SHUT_WR ? 0 : shutdown(descriptor, SHUT_RD);
+  }
   return it && it->state != CONNECTED ? fail(ENOTCONN) : shutdown(descriptor, how);
 }
 
@@ -353,6 +375,8 @@ WEAK int __lodestone_wrap_setsockopt(int descriptor, int level, int name, const 
   struct endpoint *it = endpoint_of(descriptor);
   if (it && ((level == IPPROTO_IP && name == IP_PKTINFO) || (level == IPPROTO_IPV6 && name == IPV6_RECVPKTINFO)))
     it->tells_destination = size > 0 && *(const char *)value;
+  if (it && level == SOL_SOCKET && name == SO_RCVTIMEO)
+    it->has_time_limit = size >= sizeof(struct timeval) && timerisset((const struct timeval *)value);
   return it ? 0 : -1;
 }
 
@@ -427,6 +451,11 @@ WEAK ssize_t __lodestone_wrap_sendto(int descriptor, const void *buffer, size_t 
     struct endpoint *receiver = holder(SOCK_DGRAM, given ? &target : &it->remote, 1);
     if (receiver)
       enqueue(receiver, -1, &it->local, buffer, size);
+    return (ssize_t)size;
+  }
+  struct pollfd own = {descriptor, 0, 0};
+  if (it->is_paired && it->family != AF_UNIX && !it->was_reset && poll(&own, 1, 0) > 0) {
+    it->was_reset = 1;
     return (ssize_t)size;
   }
   /* The peer reads whatever it is sent, so no write waits. */

@@ -145,6 +145,8 @@ WEAK void __lodestone_wrap___cxa_guard_release(void *guard) {
   __cxa_guard_release(guard);
 }
 
+/* With 32 bits a sanitizer calls `syscall` itself while it starts, and a run has no futexes. */
+#ifdef __x86_64__
 static long futex(const int *word, int request, int value, const struct timespec *limit) {
   int action = request & FUTEX_CMD_MASK;
   if (action == FUTEX_WAKE)
@@ -174,6 +176,16 @@ long syscall(long number, ...) {
     return futex((const int *)given[0], (int)given[1], (int)given[2], (const struct timespec *)given[3]);
   return system_call(number, given[0], given[1], given[2], given[3], given[4], given[5]);
 }
+#endif
+
+/* No signal comes from outside. */
+WEAK int __lodestone_wrap_pause(void) {
+  idle_threads++;
+  operation();
+  return pause();
+}
+
+WEAK int __lodestone_wrap_sigwait(const sigset_t *set, int *number) { return __lodestone_wrap_pause(); }
 
 /* C11's functions call POSIX's inside glibc, where no sanitizer sees them. */
 static int as_c11(int error) {

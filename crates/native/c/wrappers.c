@@ -5,6 +5,13 @@
 
 WEAK void __lsan_do_leak_check(void);
 
+#ifdef LODESTONE_CONCURRENCY
+/* schedule.c has it. */
+int __lodestone_replay_operation(void);
+#else
+static int __lodestone_replay_operation(void) { return 0; }
+#endif
+
 /* A fragment has no inputs that could say so. */
 static int allocations_may_fail = MALLOC_MAY_FAIL;
 

@@ -13,7 +13,7 @@ const SOURCE: &str = concat!(
 );
 
 /// The functions that those files wrap, and the sleeps of `outside.c`.
-const WRAPPED: &str = "pthread_create pthread_join pthread_once sched_yield \
+const WRAPPED: &str = "pthread_create pthread_join pthread_once sched_yield pause sigwait \
     pthread_mutex_lock pthread_mutex_trylock pthread_mutex_timedlock pthread_mutex_clocklock pthread_mutex_unlock \
     pthread_spin_lock pthread_spin_trylock pthread_spin_unlock \
     pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_rwlock_tryrdlock pthread_rwlock_trywrlock \

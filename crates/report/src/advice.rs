@@ -285,7 +285,9 @@ fn topic_remedy(topic: Topic) -> String {
         Topic::Signals => "Call raise in the harness wherever the signal matters",
         Topic::UnknownFunctions => "Add the function's source or a model of it",
         Topic::Network => "Pass `-- --sym-socket N` for a peer that sends N symbolic bytes",
-        Topic::Orderings => "Order these with a lock or with sequentially consistent atomics",
+        Topic::Orderings => {
+            "Order these with a lock, with sequentially consistent atomics or by masking interrupts"
+        }
         Topic::Addresses => "Use indices in the place of addresses",
     };
     format!(

@@ -211,6 +211,9 @@ fn exit<'p>(
     {
         return Ok(Reply::JUMPED);
     }
+    if state.is_threaded() {
+        machine.note_absent_peer(state);
+    }
     Err(machine.exit(state, status))
 }
 

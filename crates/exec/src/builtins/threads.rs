@@ -63,7 +63,11 @@ pub const TABLE: Table = &[
     ("__lodestone_are_interrupts_masked", |_, state, _| {
         Ok(Reply::number(state.are_interrupts_masked().into()))
     }),
+    ("__lodestone_may_listen", |machine, _, _| {
+        Ok(Reply::number(machine.image.listens.into()))
+    }),
     ("__lodestone_look_back", |machine, state, _| {
+        state.make_concurrent().waits_for_outside += 1;
         Ok(match state.is_threaded() || machine.look_back(state)? {
             true => Reply::NOTHING,
             false => Reply::JUMPED,
@@ -120,8 +124,10 @@ fn wait<'p>(
             Spawn => Some(Use::SPAWN),
             _ => (object != 0).then_some(Use::at(object, false)),
         },
-        condition: (word != Value::ZERO)
-            .then_some((word, if until == 0 { Until::Zero } else { Until::Set })),
+        condition: (word != Value::ZERO).then_some((
+            word,
+            [Until::Zero, Until::Set, Until::Unowned][until as usize % 3],
+        )),
     };
     if !machine.arrive(state, next)? {
         return Ok(Reply::JUMPED);

@@ -8,7 +8,7 @@ use crate::{Machine, State, Step};
 
 /// Whether the operation gives some of its first operand's bits, and no longer an address.
 #[inline(always)]
-pub(super) fn takes_apart(op: BinaryOp) -> bool {
+pub(crate) fn takes_apart(op: BinaryOp) -> bool {
     use BinaryOp::*;
     !matches!(op, Add | Sub | Or | Xor | Shl)
 }

@@ -41,16 +41,19 @@ impl<'p> Machine<'p> {
             Some(size) => size,
             None => self.capacity(state, size)?,
         };
-        let contents = match self.image.checks.has(BugKind::Uninitialised) {
-            true => Contents::uninitialised(state.memory.fresh_uninitialised()),
-            false => Contents::filled(UNINITIALISED_BYTE),
-        };
         Ok(Allocation {
             capacity,
             symbolic_size: size.term(),
             align: align.max(1),
-            contents,
+            contents: self.fresh_contents(state),
         })
+    }
+
+    pub(super) fn fresh_contents(&self, state: &State<'p>) -> Contents {
+        match self.image.checks.has(BugKind::Uninitialised) {
+            true => Contents::uninitialised(state.memory.fresh_uninitialised()),
+            false => Contents::filled(UNINITIALISED_BYTE),
+        }
     }
 
     pub(crate) fn is_at_most(&mut self, size: Value, bound: u64) -> Value {

@@ -101,6 +101,15 @@ impl<'p> Machine<'p> {
         Ok(is_done)
     }
 
+    /// A native replay could not make those reads inputs.
+    pub(super) fn device_in_library(&self, state: &State<'p>) -> Halt {
+        self.lose(
+            state,
+            GapReason::Unsupported,
+            "a device's memory in a copy, or in a call to the C library",
+        )
+    }
+
     /// For an access at an address that no object holds: a gap, if the program seems to mean a device.
     #[cold]
     pub(super) fn undeclared_device(
@@ -136,11 +145,7 @@ impl<'p> Machine<'p> {
                 .iter()
                 .any(|it| it.holds(address))
             {
-                true => self.lose(
-                    state,
-                    GapReason::Unsupported,
-                    "a device's memory as the argument of a copy",
-                ),
+                true => self.device_in_library(state),
                 false => self.lose(state, GapReason::UnknownVariable, &format!("{address:#x}")),
             }
         })

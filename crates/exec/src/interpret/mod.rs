@@ -20,6 +20,7 @@ mod fork;
 mod integers;
 mod leaks;
 mod pointers;
+mod quick;
 mod recoverable;
 mod rules;
 mod step;
@@ -30,6 +31,7 @@ mod verdicts;
 mod window;
 
 pub use access::{Access, AccessKind, Offset};
+pub(crate) use addresses::takes_apart;
 pub use ahead::{Successors, Way, Ways};
 pub use fork::{Condition, Constraint};
 pub(crate) use verdicts::Verdict;

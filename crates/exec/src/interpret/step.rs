@@ -1,7 +1,7 @@
 //! Executes any one operation but a jump, by handing it to the module that knows it.
 
 use lodestone_cases::{BugKind, GapReason};
-use lodestone_ir::{BinaryOp, Rounding, Trap};
+use lodestone_ir::{BinaryOp, Owner, Rounding, Trap};
 use smallvec::SmallVec;
 
 use super::Access;
@@ -198,9 +198,15 @@ impl<'p> Machine<'p> {
                 }
                 return Ok(());
             }
+            Op::CopyMemory { from, .. } if self.device_at(state, state.read(from))?.is_some() => {
+                return Err(self.device_in_library(state));
+            }
             _ => return self.execute(state, op),
         };
         match self.device_at(state, access.pointer)? {
+            Some(_) if state.frame().code.owner == Owner::Runtime => {
+                return Err(self.device_in_library(state));
+            }
             Some(_) if !self.begin_device_access(state, access.kind)? => return Ok(()),
             Some(name) => {
                 if let Op::Load { dst, width, .. } = *op {

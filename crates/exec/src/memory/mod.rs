@@ -11,8 +11,10 @@ mod indexed;
 mod layout;
 mod object;
 mod page;
+mod quick;
 mod radix;
 mod shares;
+mod tlb;
 
 pub use arena::Arena;
 pub use contents::Contents;
@@ -20,12 +22,15 @@ pub use digest::Digest;
 pub use indexed::{Index, MAX_SPLIT_BYTES};
 pub use layout::{Layout, NULL_PAGE};
 pub use object::{Allocator, Guard, MAX_OBJECT_SIZE, Object, Source};
+pub(crate) use page::{POINTER_ALIGN, Page};
 pub use shares::Share;
+pub(crate) use tlb::{ENTRIES as TLB_ENTRIES, Entry as TlbEntry, GRANULE, Tlb};
 
 use lodestone_solver::{Roots, Term};
 
 use crate::code::Site;
 use crate::value::{Origin, Segment, Value};
+use quick::Loan;
 use radix::Radix;
 
 /// What uninitialised memory reads as. Native replay fills it with the same byte.
@@ -53,6 +58,7 @@ pub struct Memory<'p> {
     heap_allocations: u64,
     freed: Radix<FreedBlock>,
     frees: u64,
+    loan: Loan,
 }
 
 /// The positions of a thread's stack objects. The objects are in memory, where pointers can reach them.
@@ -145,6 +151,7 @@ impl<'p> Memory<'p> {
             heap_allocations: 0,
             freed: Radix::default(),
             frees: 0,
+            loan: Loan::default(),
         }
     }
 
@@ -168,30 +175,11 @@ impl<'p> Memory<'p> {
     #[inline(always)]
     pub fn get_mut(&mut self, origin: Origin) -> Option<&mut Object> {
         let arena = self.arenas.get_mut(origin.segment()? as usize)?;
+        self.loan.disturb(|| arena.objects.get(origin.index()));
         arena
             .objects
             .get_mut(origin.index())
             .filter(|object| object.origin == origin)
-    }
-
-    /// The usual load of up to eight bytes: concrete, in bounds, and needing no new term.
-    #[inline(always)]
-    pub fn try_load(&self, pointer: Value, length: u32) -> Option<Value> {
-        let (address, object) = (pointer.bits()?, self.get(pointer.origin())?);
-        object
-            .contents
-            .try_read(object.certain_offset(address, length.into())?, length)
-    }
-
-    /// The usual store of up to eight bytes. It changes nothing if it gives `None`.
-    #[inline(always)]
-    pub fn try_store(&mut self, pointer: Value, length: u32, value: Value) -> Option<()> {
-        let (address, object) = (pointer.bits()?, self.get_mut(pointer.origin())?);
-        let offset = object.certain_write_offset(address, length.into())?;
-        object
-            .contents
-            .try_write(offset, length, value)
-            .then_some(())
     }
 
     fn all_arenas(&self) -> impl Iterator<Item = &Arena> {
@@ -268,10 +256,14 @@ impl<'p> Memory<'p> {
     pub fn pop_to(&mut self, stack: &mut Stack, depth: u32) {
         while stack.depth > depth {
             stack.depth -= 1;
-            self.arenas[Segment::Stack as usize]
-                .objects
-                .remove(stack.depth.into());
+            self.remove(Segment::Stack, stack.depth.into());
         }
+    }
+
+    fn remove(&mut self, segment: Segment, index: u64) {
+        let objects = &mut self.arenas[segment as usize].objects;
+        self.loan.disturb(|| objects.get(index));
+        objects.remove(index);
     }
 
     /// Gives `None` when no address is left.
@@ -300,9 +292,7 @@ impl<'p> Memory<'p> {
     }
 
     pub fn free(&mut self, block: FreedBlock) {
-        self.arenas[Segment::Heap as usize]
-            .objects
-            .remove(block.origin.index());
+        self.remove(Segment::Heap, block.origin.index());
         let slot = if self.frees < FREED_BLOCKS_KEPT {
             self.frees
         } else {
@@ -356,6 +346,7 @@ impl<'p> Memory<'p> {
             heap_allocations: self.heap_allocations,
             freed: self.freed.map(|_| None),
             frees: self.frees,
+            loan: Loan::default(),
         }
     }
 }

@@ -3,6 +3,8 @@
 //! Concrete bytes are stored as they are. A stored term stays whole: each of its bytes names the term
 //! and says which part of it it is, so that loading the same word again gives the same term.
 
+use std::mem::offset_of;
+
 use lodestone_solver::Term;
 
 use crate::value::{Form, Origin, Value, mask, narrow_mask};
@@ -33,6 +35,7 @@ pub enum Cell {
 }
 
 #[derive(Clone, Debug)]
+#[repr(C)]
 pub struct Page {
     /// With spare bytes at the end, so that every access can move a whole word. For a symbolic byte
     /// this holds its part number, `BACKED` or `UNINITIALISED`.
@@ -56,15 +59,81 @@ fn whole_parts(length: u32) -> u64 {
     0x0706_0504_0302_0100 & mask(8 * length) | u64::from(LAST) << (8 * (length - 1))
 }
 
+/// Bytes of one page that hold no term, on their way to another.
+pub(super) struct Piece {
+    bytes: [u8; PAGE as usize],
+    origins: [Origin; (PAGE / POINTER_ALIGN) as usize],
+    /// As a page has them, for where the bytes were.
+    uninitialised: u64,
+    pointers: u64,
+    at: u32,
+    length: u32,
+}
+
 impl Page {
+    /// The offsets of its fields, for compiled code. That of the origins holds a pointer, which may be null.
+    pub const BYTES: usize = offset_of!(Page, bytes);
+    pub const SYMBOLIC: usize = offset_of!(Page, symbolic);
+    pub const POINTERS: usize = offset_of!(Page, pointers);
+    pub const ORIGINS: usize = offset_of!(Page, origins);
+
+    pub const ZEROS: Page = Page {
+        bytes: [0; _],
+        symbolic: 0,
+        pointers: 0,
+        terms: None,
+        origins: None,
+    };
+
+    #[inline]
+    pub(super) fn piece(&self, at: u32, length: u32) -> Option<Piece> {
+        let [uninitialised, pointers] =
+            [self.symbolic, self.pointers].map(|it| it & span(at, length));
+        let mut rest = uninitialised;
+        while rest != 0 && self.bytes[rest.trailing_zeros() as usize] == UNINITIALISED {
+            rest &= rest - 1;
+        }
+        (rest == 0).then(|| Piece {
+            bytes: *self
+                .bytes
+                .first_chunk()
+                .expect("it has spare bytes besides"),
+            origins: self
+                .origins
+                .as_deref()
+                .filter(|_| pointers != 0)
+                .copied()
+                .unwrap_or_default(),
+            uninitialised,
+            pointers,
+            at,
+            length,
+        })
+    }
+
+    #[inline]
+    pub(super) fn paste(&mut self, at: u32, piece: &Piece) {
+        self.set_plain(
+            at,
+            &piece.bytes[piece.at as usize..][..piece.length as usize],
+        );
+        self.symbolic |= piece.uninitialised >> piece.at << at;
+        let mut rest = piece.pointers;
+        while rest != 0 {
+            let word = rest.trailing_zeros() / POINTER_ALIGN * POINTER_ALIGN;
+            if rest & span(word, POINTER_ALIGN) == span(word, POINTER_ALIGN) {
+                self.set_origin(
+                    at + word - piece.at,
+                    POINTER_ALIGN,
+                    piece.origins[(word / POINTER_ALIGN) as usize],
+                );
+            }
+            rest &= !span(word, POINTER_ALIGN);
+        }
+    }
+
     pub fn filled(cell: Cell) -> Page {
-        let mut page = Page {
-            bytes: [0; _],
-            symbolic: 0,
-            pointers: 0,
-            terms: None,
-            origins: None,
-        };
+        let mut page = Page::ZEROS;
         page.fill(0, PAGE, cell);
         page
     }

@@ -42,11 +42,19 @@ impl<'p> Machine<'p> {
         let key = (origin, address);
         match mode {
             AccessMode::Volatile if state.tasks().has_handlers() => {
-                if writes && self.stores_what_it_has_loaded(state) {
+                let is_last_loaded =
+                    state.running_thread() == 0 && state.tasks().last_loaded == address;
+                if writes
+                    && (self.stores_what_it_has_loaded(state)
+                        || (is_last_loaded && self.stores_a_volatile_value(state)))
+                {
                     let length = access.length.bits().unwrap_or_default() as u32;
                     self.watch_update(state, origin, offset..offset + length);
                 }
                 let threads = state.tasks_mut();
+                if threads.running == 0 {
+                    threads.last_loaded = if writes { 0 } else { address };
+                }
                 threads.clocks.acquire(threads.running, key);
             }
             AccessMode::Atomic(order) | AccessMode::Update(order) => {
@@ -79,7 +87,11 @@ impl<'p> Machine<'p> {
         let (mode, writes) = (self.mode(state), access.kind != AccessKind::Read);
         let is_atomic = match mode {
             AccessMode::Plain => false,
-            AccessMode::Volatile => state.tasks().has_handlers(),
+            // A handler can come between the halves of a wider one.
+            AccessMode::Volatile => {
+                state.tasks().has_handlers()
+                    && access.length.bits() <= Some((self.pointer_bits / 8).into())
+            }
             AccessMode::Atomic(_) | AccessMode::Update(_) => true,
         };
         self.watch(
@@ -134,8 +146,40 @@ impl<'p> Machine<'p> {
             .last();
         called.is_none_or(|frame| {
             let name = &self.image.program.functions[frame.code.function].name;
-            frame.code.owner == Owner::Standard && name.contains("atomic")
+            frame.code.owner == Owner::Standard
+                && name.contains("atomic")
+                && !name.contains("atomic_wait")
         })
+    }
+
+    /// Whether the value of the store at which the state stands may be computed from a volatile load of its function.
+    fn stores_a_volatile_value(&self, state: &State<'p>) -> bool {
+        let (Some(Operation::Store { value, .. }), body) = self.instruction(state) else {
+            return false;
+        };
+        let (mut sources, mut done) = (Vec::from_iter(value.reg()), 0);
+        while let Some(&source) = sources.get(done) {
+            done += 1;
+            let operations = body
+                .blocks
+                .values()
+                .flat_map(|it| &it.instructions)
+                .map(|it| &it.operation);
+            for operation in operations.filter(|it| it.destinations().contains(&source)) {
+                match operation {
+                    Operation::Load {
+                        mode: AccessMode::Volatile,
+                        ..
+                    } => return true,
+                    Operation::Load { .. } | Operation::Call(_) => {}
+                    _ => operation.for_each_operand(|it: &Operand| {
+                        let new = it.reg().filter(|reg| !sources.contains(reg));
+                        sources.extend(new)
+                    }),
+                }
+            }
+        }
+        false
     }
 
     /// Whether the store at which the state stands is the end of something like `count--`.

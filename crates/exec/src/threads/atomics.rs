@@ -28,7 +28,8 @@ impl Concurrency<'_> {
             .get(&key)
             .and_then(|object| object.last_write);
         last.is_some_and(|last| {
-            !(last.is_sequential && order == SequentiallyConsistent)
+            let are_sequential = last.is_sequential && order == SequentiallyConsistent;
+            !are_sequential
                 && !last.seen_by.contains(self.running)
                 && (own.now.at(last.thread) + 1..=own.follows.at(last.thread)).contains(&last.epoch)
         })

@@ -75,6 +75,7 @@ impl<'p> Machine<'p> {
         self.spend(WORK_PER_FINGERPRINT + WORK_PER_PART * work as u64);
         let flags = (
             threads.interrupts_are_masked,
+            threads.last_loaded,
             state.history().forking_is_off,
         );
         Some(digest((

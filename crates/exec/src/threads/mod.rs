@@ -16,6 +16,7 @@ mod schedule;
 mod scheduler;
 mod set;
 mod shadow;
+mod standstill;
 
 pub use choice::{Choice, Use};
 pub use races::{Party, Race};
@@ -51,6 +52,10 @@ pub struct Concurrency<'p> {
     /// How far its schedule is from the one without preemptions.
     preemptions: u32,
     interrupts_are_masked: bool,
+    /// How often it has waited for something that a peer could bring.
+    pub(crate) waits_for_outside: u64,
+    /// The address of the main thread's latest volatile load, if there are handlers.
+    last_loaded: u64,
     /// The objects that threads have used, or have come to wait for, since the last choice.
     uses: Vec<(usize, Use)>,
     clocks: Clocks,
@@ -114,6 +119,8 @@ pub(crate) struct Transition {
 pub(crate) enum Until {
     Zero,
     Set,
+    /// As `Zero`, for a word that holds the number of a thread, plus one.
+    Unowned,
 }
 
 /// `headers/scheduler.h` in the C runtime numbers the first ones in this order.
@@ -164,6 +171,8 @@ impl<'p> Concurrency<'p> {
             last_site: None,
             preemptions: 0,
             interrupts_are_masked: false,
+            waits_for_outside: 0,
+            last_loaded: 0,
             uses: Vec::new(),
             clocks: Clocks::default(),
             shadows: Shadows::default(),
@@ -238,6 +247,8 @@ impl<'p> Concurrency<'p> {
             last_site: self.last_site,
             preemptions: self.preemptions,
             interrupts_are_masked: self.interrupts_are_masked,
+            waits_for_outside: self.waits_for_outside,
+            last_loaded: self.last_loaded,
             uses: self.uses.clone(),
             clocks: self.clocks.clone(),
             shadows: self.shadows.map_terms(map),

@@ -4,15 +4,14 @@
 //! operation that conflicts with its own has run, since until then taking it would only repeat an order that
 //! the state has. See Godefroid, "Partial-Order Methods for the Verification of Concurrent Systems" (1996).
 
-use lodestone_cases::BugKind;
 use lodestone_solver::Witness;
 use smallvec::SmallVec;
 
-use super::{Advice, Manner, Party, Phase, ThreadSet, Transition, Until, Use};
+use super::{Advice, Manner, Phase, ThreadSet, Transition, Until, Use};
 use crate::interpret::Verdict;
 use crate::pending::Entry;
 use crate::value::Value;
-use crate::{Ending, Fault, Halt, Machine, Pause, State, Step};
+use crate::{Halt, Machine, Pause, State, Step};
 
 /// Past the end of its test's schedule, a thread makes so many operations before the next has a turn.
 const TIME_SLICE: u32 = 50;
@@ -24,10 +23,10 @@ type Candidates = SmallVec<[usize; 8]>;
 
 impl<'p> State<'p> {
     /// A word that is symbolic or cannot be read blocks nobody. The thread then looks at it itself.
-    fn meets(&self, condition: Option<(Value, Until)>) -> bool {
+    pub(super) fn meets(&self, condition: Option<(Value, Until)>) -> bool {
         condition.is_none_or(|(word, until)| {
             let bits = self.memory.try_load(word, 4).and_then(Value::bits);
-            bits.is_none_or(|bits| (bits == 0) == (until == Until::Zero))
+            bits.is_none_or(|bits| (bits == 0) == (until != Until::Set))
         })
     }
 
@@ -228,41 +227,6 @@ impl<'p> Machine<'p> {
         let entries = [Entry::Again, Entry::PassOver(thread as u8)];
         self.fork(state, &guards, &verdicts, |side| entries[side])?;
         Ok(thread)
-    }
-
-    /// No thread can go on.
-    #[cold]
-    fn end_in_waiting(&mut self, state: &mut State<'p>) -> Halt {
-        let threads = state.tasks();
-        let waiting = Vec::from_iter(threads.live().filter(|&it| !threads.tasks[it].is_handler));
-        let manner = |thread: usize| threads.tasks[thread].next.map(|next| next.manner);
-        if waiting.iter().any(|&it| manner(it) == Some(Manner::Idle)) {
-            return Halt::End(Ending::Exited(Value::ZERO));
-        }
-        // One that waits for another to end is seldom the cause.
-        let cause = waiting
-            .iter()
-            .min_by_key(|&&it| manner(it) == Some(Manner::Join));
-        let cause = cause.copied().unwrap_or(threads.running);
-        let others = waiting.into_iter().filter(|&thread| thread != cause);
-        let others = others
-            .map(|it| state.party(it, state.site_of(it)))
-            .collect();
-        if cause != threads.running {
-            self.switch_to(state, cause);
-        }
-        self.deadlock(state, others)
-    }
-
-    fn deadlock(&self, state: &State<'p>, others: Vec<Party>) -> Halt {
-        match self.image.checks.sanitize || self.image.checks.has(BugKind::Deadlock) {
-            true => Halt::fault(Fault::Deadlock(others)),
-            false => self.lose(
-                state,
-                lodestone_cases::GapReason::Unsupported,
-                "waiting for ever",
-            ),
-        }
     }
 }
 

@@ -51,7 +51,7 @@ struct operations {
 struct node {
   const struct operations *operations;
   struct socket *socket;
-  bool was_just_visited;
+  bool was_just_visited, has_time_limit;
   mode_t mode;
   /* The bits in which the type that the program sees differs, for a standard stream of symbolic type. */
   mode_t disguise;

@@ -7,7 +7,8 @@
 
 /* In the order of `Manner` in the crate `exec`. */
 enum manner { PLAIN, YIELD, EAGER, TIMED, IDLE, JOIN, SPAWN };
-enum until { UNTIL_ZERO, UNTIL_SET };
+/* The last is for a word that holds the number of its owner, plus one. */
+enum until { UNTIL_ZERO, UNTIL_SET, UNTIL_UNOWNED };
 
 /* An operation on `object`, before which other threads may run. With a `word`, it waits until that is as `until` says. */
 void __lodestone_await(const void *object, enum manner manner, const int *word, enum until until);
@@ -26,7 +27,9 @@ int __lodestone_is_threaded(void);
 int __lodestone_is_called_by_program(void);
 /* Whether the program has a call that can find a mutex held, and go on. */
 int __lodestone_may_try_locks(void);
-/* The path ends here if another has been in the same state. */
+/* Whether the program has a call that accepts connections. */
+int __lodestone_may_listen(void);
+/* For a wait that the outside could end. The path ends here if another has been in the same state. */
 void __lodestone_look_back(void);
 /* Each says whether they were masked before. */
 int __lodestone_mask_interrupts(int masks);

@@ -34,6 +34,8 @@ struct socket {
   /* Of a listener, the connections that wait to be accepted; of one of those, the next. */
   struct socket *backlog;
   bool has_read_all, has_written_all, had_short_read;
+  /* Whether the peer has connected and not yet sent, and whether a send has found the other end closed. */
+  bool awaits_bytes, was_reset;
   /* What its options ask for beside a message: the address that it came to, or something that is not modelled. */
   bool tells_destination, may_get_control;
   struct socket *older;
@@ -48,7 +50,11 @@ void __lodestone_give_address(const struct address *address, void *room, unsigne
 /* Gives the socket a port, if it has no address. */
 void __lodestone_name(struct socket *socket);
 
+/* waiting.c. Whether the program has asked if a descriptor is ready. */
+extern bool __lodestone_has_polled;
+
 /* messages.c */
+size_t __lodestone_queued(const struct socket *socket);
 void __lodestone_deliver(struct socket *socket, const struct address *source, char *bytes, size_t size);
 ssize_t __lodestone_read_socket(int descriptor, struct node *node, void *buffer, size_t size, bool is_direct);
 ssize_t __lodestone_write_socket(struct node *node, const void *buffer, size_t size);

@@ -88,6 +88,7 @@ fn builtin(name: &str) -> Option<*const ()> {
         | "__lodestone_expect_order"
         | "__lodestone_is_threaded"
         | "__lodestone_may_try_locks"
+        | "__lodestone_may_listen"
         | "__lodestone_are_interrupts_masked"
         | "__lodestone_look_back"
         | "__lodestone_executed"

@@ -354,7 +354,7 @@ fn a_cmake_project_runs_from_its_compilation_database() {
 
     for (text, cause) in [
         ("{}", "is not a compilation database"),
-        ("[]", "lists no C file"),
+        ("[]", "lists no C or C++ file"),
     ] {
         sandbox.write("build/compile_commands.json", text);
         run("").exits(2).says(cause);

@@ -111,11 +111,12 @@ fn source(threads: &[Vec<Step>]) -> String {
           if (klee_choose(2)) shared[0] = 1;
           EACH(threads) pthread_create(&threads[i], 0, functions[i], 0);
           EACH(threads) pthread_join(threads[i], 0);
-          char line[200], *end = line;
+          char line[200] = "outcome", *end = line + 7;
           EACH(shared) end += sprintf(end, " %u", shared[i]);
           EACH(guarded) end += sprintf(end, " %u", guarded[i]);
           EACH(registers) end += sprintf(end, " %u", registers[i]);
-          printf("outcome%s\n", line);
+          *end++ = '\n';
+          write(1, line, end - line);
         }}"#,
         threads.len()
     )

@@ -84,11 +84,13 @@ impl Schedules {
             .filter(|&&(thread, used)| known.footprints.add_use(thread, used));
         let is_news = news.count() > 0;
         self.learn(known, is_news);
+        let is_threaded = state.is_threaded();
         let threads = state.concurrency.as_mut().expect("it has come to a choice");
         let operations = threads.operations();
         let earlier = fingerprint.and_then(|it| known.visits.get(&it));
         // Each cycle has a step to a state that was first seen sooner. Trying every thread there ignores none for ever.
-        let may_cycle = earlier.is_some_and(|it| operations > it.operations && !it.has_tried_all);
+        let may_cycle = is_threaded
+            && earlier.is_some_and(|it| operations > it.operations && !it.has_tried_all);
         if earlier.is_some_and(|it| it.asleep.without(asleep).is_empty()) && !may_cycle {
             return Novelty::Repeated;
         }

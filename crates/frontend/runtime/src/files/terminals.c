@@ -1,5 +1,5 @@
 /* ioctl and terminals. Only a standard stream whose type is symbolic can be one, of 80 columns and 24 lines. */
-#include <files.h>
+#include <sockets.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -42,7 +42,8 @@ int ioctl(int descriptor, unsigned long request, ...) {
   if (request == NOT_BLOCKING)
     file->flags = *(int *)answer ? file->flags | O_NONBLOCK : file->flags & ~O_NONBLOCK;
   else if (request == BYTES_READABLE && file->node->socket)
-    __lodestone_unsupported("FIONREAD on a socket");
+    *(int *)answer = (int)(file->node->socket->type == SOCK_STREAM || !file->node->socket->messages ? __lodestone_queued(file->node->socket)
+                                                                                                    : file->node->socket->messages->size);
   else if (request == BYTES_READABLE && (S_ISREG(file->node->mode) || S_ISFIFO(file->node->mode)))
     *(int *)answer = (int)((off64_t)file->node->size - file->offset);
   else if (request == WINDOW_SIZE && isatty(descriptor))

@@ -67,11 +67,7 @@ static struct node *visited_node(const struct pollfd *one, int timeout) {
 enum { NOBODY, TIME_OUT, FIRST_DESCRIPTOR };
 
 static int next_peer(const struct pollfd *watched, size_t count, int timeout) {
-  static bool has_waited;
   static unsigned char choice;
-  if (has_waited)
-    __lodestone_look_back();
-  has_waited = true;
   klee_make_symbolic(&choice, sizeof choice, "peer");
   int wanted = choice;
   choice = 0;
@@ -90,13 +86,19 @@ bool __lodestone_wait_for(const struct pollfd *watched, size_t count, int timeou
   bool expects_peer = false;
   for (const struct pollfd *one = watched; one < watched + count; one++)
     expects_peer |= visited_node(one, timeout) != NULL;
+  /* A program that waits only once can still have its paths merged. */
+  static bool has_waited;
+  if (expects_peer && (has_waited || __lodestone_is_threaded()))
+    __lodestone_look_back();
+  has_waited |= expects_peer;
   if (expects_peer && __lodestone_environment.has_peers) {
     int peer = next_peer(watched, count, timeout);
     if (peer != NOBODY)
       return peer != TIME_OUT;
     if (!__lodestone_is_threaded())
       _exit(0);
-  } else if (expects_peer && !__lodestone_is_threaded()) {
+  } else if (expects_peer && (timeout >= 0 || !__lodestone_is_threaded())) {
+    /* A thread that waits without a limit may yet be woken by another. If it is not, the engine says the same. */
     __lodestone_assumption(OF_NETWORK, "a socket, to which no peer is taken to come", NULL);
     if (timeout < 0)
       _exit(0);
@@ -122,7 +124,7 @@ bool __lodestone_await_input(int descriptor, bool may_block) {
   while ((file = __lodestone_open_file(descriptor)) && !(__lodestone_readiness(file) & ~WRITABLE)) {
     one.descriptor = descriptor;
     one.wanted = READABLE;
-    if (!__lodestone_wait_for(&one, 1, may_block && !(file->flags & O_NONBLOCK) ? -1 : 0)) {
+    if (!__lodestone_wait_for(&one, 1, !may_block || (file->flags & O_NONBLOCK) ? 0 : file->node->has_time_limit ? 1 : -1)) {
       errno = EAGAIN;
       return false;
     }
@@ -132,7 +134,10 @@ bool __lodestone_await_input(int descriptor, bool may_block) {
   return file != NULL;
 }
 
+bool __lodestone_has_polled;
+
 static int state_of(int descriptor, int wanted) {
+  __lodestone_has_polled = true;
   int saved = errno;
   const struct open_file *file = __lodestone_open_file(descriptor);
   errno = saved;

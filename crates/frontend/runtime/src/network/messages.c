@@ -26,7 +26,7 @@ static void drop_first(struct socket *socket) {
   free(first);
 }
 
-static size_t queued(const struct socket *socket) {
+size_t __lodestone_queued(const struct socket *socket) {
   size_t count = 0;
   for (const struct message *message = socket->messages; message; message = message->next)
     count += message->size - message->taken;
@@ -57,15 +57,24 @@ static size_t take_from_stream(struct socket *socket, char *buffer, size_t size,
   return done;
 }
 
+static bool only_waits(int descriptor, int flags) {
+  const struct open_file *file = __lodestone_open_file(descriptor);
+  return !(flags & MSG_DONTWAIT) && !(file->flags & O_NONBLOCK) && !file->node->has_time_limit && !__lodestone_has_polled &&
+         !__lodestone_is_threaded();
+}
+
 static ssize_t receive(int descriptor, void *buffer, size_t size, int flags, void *source, unsigned *source_size, bool may_be_short) {
   struct socket *socket = __lodestone_socket(descriptor);
   if (socket && socket->type != SOCK_DGRAM && socket->state != CONNECTED)
     return __fail(ENOTCONN);
+  /* A read that just waits cannot tell that the bytes were late, so another path does all that this one would. */
+  if (socket && socket->awaits_bytes && (!may_be_short || only_waits(descriptor, flags)))
+    klee_silent_exit(0);
   size_t done = 0;
   while (socket && __lodestone_await_input(descriptor, !(flags & MSG_DONTWAIT))) {
     const struct message *first = socket->messages;
     if (!first || socket->type == SOCK_STREAM) {
-      size_t count = each(least(size - done, queued(socket)));
+      size_t count = each(least(size - done, __lodestone_queued(socket)));
       if (may_be_short && !(flags & MSG_WAITALL))
         count = shortened(socket, count);
       done += take_from_stream(socket, (char *)buffer + done, count, flags & MSG_PEEK);
@@ -104,6 +113,11 @@ static ssize_t transmit(struct socket *socket, const void *buffer, size_t size, 
   struct socket *receiver = socket->other;
   if (socket->state != CONNECTED && (socket->type != SOCK_DGRAM || !target))
     return __fail(socket->type == SOCK_DGRAM ? EDESTADDRREQ : ENOTCONN);
+  /* TCP learns from the answer to this one that the other end has closed. */
+  if (receiver && receiver->state == CLOSED && socket->family != AF_UNIX && !socket->has_written_all && !socket->was_reset) {
+    socket->was_reset = true;
+    return (ssize_t)size;
+  }
   if (socket->has_written_all || (receiver && receiver->state == CLOSED)) {
     if (!(flags & MSG_NOSIGNAL))
       raise(BROKEN_PIPE_SIGNAL);

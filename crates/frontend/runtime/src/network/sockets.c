@@ -3,6 +3,7 @@
 #include <sockets.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { PEER_PORT = 40000, FIRST_FREE_PORT = 49152, READ_HUNG_UP = 0x2000 };
 
@@ -98,7 +99,7 @@ static int readiness(const struct node *node) {
 
 static bool can_be_visited(const struct node *node) {
   const struct socket *socket = node->socket;
-  return socket->state == LISTENING || (socket->type == SOCK_DGRAM && socket->local.size > 0 && !socket->other);
+  return socket->state == LISTENING || socket->awaits_bytes || (socket->type == SOCK_DGRAM && socket->local.size > 0 && !socket->other);
 }
 
 static void end_writing(struct socket *socket) {
@@ -153,6 +154,8 @@ static struct socket *add_connection(struct socket *listener) {
   struct socket *connection = new_socket(listener->family, listener->type);
   connection->state = CONNECTED;
   connection->local = listener->local;
+  if (listener->family != AF_UNIX)
+    make_loopback(&connection->local, listener->family, port_of(&listener->local));
   struct socket **link = &listener->backlog;
   while (*link)
     link = &(*link)->backlog;
@@ -174,6 +177,16 @@ static void bring_bytes(struct socket *socket, const struct address *source) {
     free(bytes);
 }
 
+/* The bytes of a connection come with it, or at a visit of their own. */
+static void send_now_or_later(struct socket *socket) {
+  static unsigned char is_late;
+  klee_make_symbolic(&is_late, sizeof is_late, "peer is late");
+  socket->awaits_bytes = each(is_late != 0);
+  is_late = 0;
+  if (!socket->awaits_bytes)
+    bring_bytes(socket, &socket->remote);
+}
+
 static void visit(struct node *node) {
   struct socket *socket = node->socket;
   struct address peer = socket->remote;
@@ -182,8 +195,11 @@ static void visit(struct node *node) {
   if (socket->state == LISTENING) {
     socket = add_connection(socket);
     socket->remote = peer;
+    send_now_or_later(socket);
+  } else {
+    socket->awaits_bytes = false;
+    bring_bytes(socket, &peer);
   }
-  bring_bytes(socket, &peer);
 }
 
 struct socket *__lodestone_socket(int descriptor) {
@@ -224,6 +240,12 @@ int socketpair(int family, int type, int protocol, int ends[2]) {
   return 0;
 }
 
+/* An empty file stands for a Unix socket's name. Says whether the name was free. */
+static bool make_file(const char *path) {
+  int made = *path ? open(path, O_CREAT | O_EXCL | O_WRONLY, 0755) : -1;
+  return made >= 0 ? close(made) == 0 : !*path || errno != EEXIST;
+}
+
 int bind(int descriptor, const void *given, unsigned size) {
   __lodestone_begin_transfer(true);
   struct socket *socket = __lodestone_socket(descriptor);
@@ -234,7 +256,7 @@ int bind(int descriptor, const void *given, unsigned size) {
     return __fail(socket->local.size ? EINVAL : EAFNOSUPPORT);
   if (address.family != AF_UNIX && port_of(&address) == 0)
     choose_port(socket, &address);
-  if (holder(socket->type, &address, false))
+  if (holder(socket->type, &address, false) || (address.family == AF_UNIX && !make_file((char *)address.rest)))
     return __fail(EADDRINUSE);
   socket->local = address;
   return 0;
@@ -259,6 +281,8 @@ int accept4(int descriptor, void *room, unsigned *size, int flags) {
     return __fail(EINVAL);
   if (!listener || !__lodestone_await_input(descriptor, true))
     return -1;
+  if (listener->state != LISTENING)
+    return __fail(EINVAL);
   struct socket *connection = listener->backlog;
   listener->backlog = connection->backlog;
   connection->backlog = NULL;
@@ -282,7 +306,8 @@ int connect(int descriptor, const void *given, unsigned size) {
     return 0;
   }
   if (socket->type != SOCK_DGRAM && !__lodestone_environment.has_peers) {
-    if (!__lodestone_is_threaded())
+    /* Otherwise it may only have come before another thread has begun to listen. */
+    if (!__lodestone_is_threaded() || !__lodestone_may_listen())
       __lodestone_assumption(OF_NETWORK, "a connection to another program, taken to be refused", NULL);
     return __fail(ECONNREFUSED);
   }
@@ -290,7 +315,7 @@ int connect(int descriptor, const void *given, unsigned size) {
   socket->remote = address;
   socket->state = CONNECTED;
   if (socket->type != SOCK_DGRAM)
-    bring_bytes(socket, &address);
+    send_now_or_later(socket);
   return 0;
 }
 
@@ -300,6 +325,11 @@ int shutdown(int descriptor, int how) {
   struct socket *socket = __lodestone_socket(descriptor);
   if (!socket)
     return -1;
+  if (socket->state == LISTENING) {
+    socket->state = how == WRITING ? LISTENING : FRESH;
+    __lodestone_announce(socket->node);
+    return 0;
+  }
   if (socket->state != CONNECTED || !between(how, READING, BOTH))
     return __fail(socket->state == CONNECTED ? EINVAL : ENOTCONN);
   socket->has_read_all |= how != WRITING;
@@ -328,13 +358,15 @@ int getpeername(int descriptor, void *room, unsigned *size) {
 
 /* Options are accepted, and change nothing but the control data of messages. */
 int setsockopt(int descriptor, int level, int name, const void *value, unsigned size) {
-  enum { OF_TCP = 6, ONLY_IPV6 = 26, ASKS_FOR_IPV6_DESTINATION = 49, CREDENTIALS = 16, FIRST_TIME_STAMP = 29 };
+  enum { OF_TCP = 6, ONLY_IPV6 = 26, ASKS_FOR_IPV6_DESTINATION = 49, CREDENTIALS = 16, TIME_TO_RECEIVE = 20, FIRST_TIME_STAMP = 29 };
   check_readable(value, size);
   struct socket *socket = __lodestone_socket(descriptor);
   if (!socket)
     return -1;
   if ((level == OF_IP && name == IP_DESTINATION) || (level == OF_IPV6 && name == ASKS_FOR_IPV6_DESTINATION))
     socket->tells_destination = size > 0 && *(const char *)value;
+  else if (level == OF_SOCKET && name == TIME_TO_RECEIVE)
+    socket->node->has_time_limit = each(size >= 2 * sizeof(long) && (((const long *)value)[0] | ((const long *)value)[1]));
   else if (level == OF_SOCKET)
     socket->may_get_control |= name == CREDENTIALS || name >= FIRST_TIME_STAMP;
   else

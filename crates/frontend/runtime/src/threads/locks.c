@@ -26,6 +26,12 @@ ALIAS(pthread_rwlock_destroy, succeed);
 ALIAS(pthread_spin_destroy, succeed);
 ALIAS(pthread_barrier_destroy, succeed);
 ALIAS(sem_destroy, succeed);
+ALIAS(pthread_mutexattr_setpshared, succeed);
+ALIAS(pthread_condattr_setpshared, succeed);
+ALIAS(pthread_rwlockattr_init, succeed);
+ALIAS(pthread_rwlockattr_destroy, succeed);
+ALIAS(pthread_barrierattr_init, succeed);
+ALIAS(pthread_barrierattr_destroy, succeed);
 
 /* The attributes of a mutex are its kind, and those of a condition variable its clock. */
 int pthread_mutexattr_init(int *attribute) { return *attribute = 0; }
@@ -75,7 +81,7 @@ static bool take(int *owner) {
 static int lock(bool is_direct, pthread_mutex_t *mutex, enum patience patience) {
   /* Only this thread can have put its own number there, so the library may look without an operation. */
   bool is_own = mutex->kind != NORMAL && between(mutex->kind, RECURSIVE, ERROR_CHECKING) && peek(&mutex->owner) == self();
-  approach(is_direct, mutex, is_own ? NONE : patience, &mutex->owner, UNTIL_ZERO);
+  approach(is_direct, mutex, is_own ? NONE : patience, &mutex->owner, UNTIL_UNOWNED);
   if (is_own && mutex->kind == RECURSIVE) {
     mutex->depth++;
     return 0;
@@ -120,7 +126,7 @@ int mtx_unlock(pthread_mutex_t *mutex) { return as_c11(unlock(true, mutex)); }
 int pthread_spin_init(int *owner, int is_shared) { return *owner = 0; }
 
 int pthread_spin_lock(int *owner) {
-  approach(true, owner, ENDLESS, owner, UNTIL_ZERO);
+  approach(true, owner, ENDLESS, owner, UNTIL_UNOWNED);
   return take(owner) ? 0 : EBUSY;
 }
 

@@ -1,5 +1,6 @@
 /* Starting and ending threads, in POSIX's way and in C11's, and what each thread has of its own. */
 #include <errno.h>
+#include <outside.h>
 #include <scheduler.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,10 +60,30 @@ static void run_destructors(void) {
   }
 }
 
+/* What pthread_cleanup_push has set up with sigsetjmp. A jump there runs its handler, and then __pthread_unwind_next. */
+static _Thread_local struct cleanup {
+  long registers[sizeof(long) == 8 ? 9 : 7];
+  struct cleanup *outer;
+} *cleanups;
+
+_Noreturn void siglongjmp(void *buffer, int value);
+
+void __pthread_register_cancel(struct cleanup *cleanup) {
+  cleanup->outer = cleanups;
+  cleanups = cleanup;
+}
+
+void __pthread_unregister_cancel(const struct cleanup *cleanup) { cleanups = cleanup->outer; }
+
 _Noreturn void pthread_exit(void *value) {
-  run_destructors();
   struct thread *self = &__lodestone_threads[__lodestone_thread];
   self->value = value;
+  if (cleanups) {
+    struct cleanup *innermost = cleanups;
+    cleanups = innermost->outer;
+    siglongjmp(innermost, 1);
+  }
+  run_destructors();
   self->has_ended = 1;
   __lodestone_release(self);
   __lodestone_touch(self);
@@ -73,6 +94,8 @@ _Noreturn void pthread_exit(void *value) {
     __lodestone_acquire(&__lodestone_threads[thread]);
   exit(0);
 }
+
+_Noreturn void __pthread_unwind_next(void) { pthread_exit(__lodestone_threads[__lodestone_thread].value); }
 
 _Noreturn void thrd_exit(int status) { pthread_exit((void *)(intptr_t)status); }
 
@@ -198,6 +221,28 @@ ALIAS(pthread_attr_setinheritsched, succeed);
 ALIAS(pthread_attr_setschedpolicy, succeed);
 ALIAS(pthread_attr_setschedparam, succeed);
 ALIAS(pthread_setname_np, succeed);
+ALIAS(pthread_setschedparam, succeed);
+ALIAS(pthread_setaffinity_np, succeed);
+ALIAS(pthread_testcancel, succeed);
+
+int pthread_setcanceltype(int type, int *old) {
+  static _Thread_local int current;
+  if (old)
+    *old = current;
+  current = type;
+  return 0;
+}
+
+/* No signal comes from outside, so the thread waits for the others to end the program. */
+int pause(void) {
+  static const int never;
+  if (!__lodestone_is_threaded())
+    __lodestone_unsupported("pause: waiting for a signal");
+  __lodestone_assumption(OF_SIGNALS, "a signal that is waited for, taken never to come", NULL);
+  __lodestone_await(NULL, IDLE, &never, UNTIL_SET);
+  return -1;
+}
+ALIAS(sigwait, pause);
 
 int pthread_cancel(pthread_t identity) { __lodestone_unsupported("pthread_cancel: cancelling a thread"); }
 

@@ -72,6 +72,9 @@ pub struct JobOptions {
     /// Show what the program prints, on every path
     #[arg(long, help_heading = "Results")]
     show_output: bool,
+    /// When functions are compiled to machine code, which changes only the speed [default: auto]
+    #[arg(long, value_enum, value_name = "WHEN", help_heading = "Searching")]
+    compile: Option<Compile>,
     #[command(flatten)]
     pace: Pace,
 
@@ -238,6 +241,13 @@ enum UnknownFunctions {
     Unconstrained,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Compile {
+    Never,
+    Auto,
+    Always,
+}
+
 fn search_parser() -> impl TypedValueParser<Value = Search> {
     PossibleValuesParser::new(Search::NAMES.iter().map(|(name, _)| name)).map(|given| {
         let named = Search::NAMES.iter().find(|(name, _)| *name == given);
@@ -295,6 +305,7 @@ impl JobOptions {
         world.widens_capacity &= self.capacity.is_none();
         world.malloc_may_fail |= self.malloc_may_fail;
         world.forward_output |= self.show_output;
+        world.compile = self.compile.map_or(world.compile, Into::into);
         self.harness.apply(&mut job.harness);
         self.gate.apply(&mut job.gate);
 
@@ -339,6 +350,16 @@ impl From<Tests> for engine::Tests {
             Tests::NewCoverage => Self::NewCoverage,
             Tests::All => Self::All,
             Tests::None => Self::None,
+        }
+    }
+}
+
+impl From<Compile> for engine::Compile {
+    fn from(when: Compile) -> Self {
+        match when {
+            Compile::Never => Self::Never,
+            Compile::Auto => Self::Auto,
+            Compile::Always => Self::Always,
         }
     }
 }

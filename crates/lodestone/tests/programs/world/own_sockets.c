@@ -81,6 +81,7 @@ static void *answer(void *listener) {
   char request;
   assert(read(connection, &request, 1) == 1);
   write(connection, &(char){request + 1}, 1);
+  close(connection);
   return NULL;
 }
 
@@ -96,6 +97,8 @@ static void connect_to_a_thread(void) {
   assert(!getpeername(client, (void *)&peer, &(socklen_t){sizeof peer}) && peer.sin_port == address.sin_port);
   assert(write(client, "a", 1) == 1 && read(client, got, 1) == 1 && got[0] == 'b');
   pthread_join(thread, NULL);
+  assert(read(client, got, 1) == 0 && write(client, "c", 1) == 1);
+  assert(send(client, "d", 1, MSG_NOSIGNAL) == -1 && errno == EPIPE);
 }
 
 int main(void) {
