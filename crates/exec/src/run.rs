@@ -69,6 +69,7 @@ impl<'p> Machine<'p> {
         self.end_compiled_turn(
             state.borrow_mut(),
             self.counts.instructions.wrapping_sub(start),
+            limits.instructions,
         );
         self.journal.exchange(&mut state.borrow_mut().decisions);
         self.solver.lift_limits();

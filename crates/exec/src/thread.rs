@@ -20,6 +20,7 @@ pub struct Thread<'p> {
 }
 
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Frame<'p> {
     pub code: &'p Code,
     pub pc: u32,

@@ -9,6 +9,8 @@
 #![allow(unsafe_code)]
 
 mod arithmetic;
+mod calls;
+mod entry;
 mod floats;
 mod memory;
 mod slots;
@@ -18,16 +20,16 @@ use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::EntityRef;
 use cranelift_frontend::FunctionBuilderContext;
-use lodestone_ir::{FunctionId, Rounding};
+use lodestone_ir::Rounding;
 use memmap2::{Mmap, MmapMut};
 use serde::{Deserialize, Serialize};
 
 use crate::code::{Code, Op};
-use crate::memory::{Tlb, TlbEntry};
-use crate::value::Value;
-use crate::{Machine, State};
+use crate::memory::Tlb;
+use crate::{Image, Machine, State};
+use entry::{DEADLINE, Function, RETURNED, Registers};
 
 /// When a function is compiled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,24 +49,6 @@ const INSTRUCTIONS_PER_OPERATION: u64 = 1500;
 /// After a turn as short as this, the next is unlikely to repay filling the `Tlb`.
 const SHORT_TURN: u64 = 4000;
 
-/// What compiled code is given besides the slots.
-#[repr(C)]
-struct Registers {
-    /// How many instructions are left before the deadline. It may become negative.
-    left: i64,
-    tlb: *const TlbEntry,
-    /// The two sets of edges that need not be noted again.
-    known_edges: [*const u64; 2],
-    /// It stays zero, and is the origin of a loaded value that has none.
-    no_origin: u64,
-    /// Where the origin goes of a stored value that has none.
-    discarded: [u64; 2],
-}
-
-/// Starts at the entry with this number. Gives the position at which it has stopped, perhaps with `DEADLINE`.
-type Function = unsafe extern "sysv64" fn(*mut Value, *mut Registers, u32) -> u32;
-
-const DEADLINE: u32 = 1 << 31;
 const NO_ENTRY: u32 = u32::MAX;
 
 struct Compiled {
@@ -74,17 +58,19 @@ struct Compiled {
     _text: Mmap,
 }
 
-#[derive(Clone)]
 enum Status {
     /// With the instructions that have been interpreted in it.
     Interpreted(u64),
-    Compiled(std::rc::Rc<Compiled>),
+    Compiled(Compiled),
     Refused,
 }
 
 /// A worker's compiled code.
+#[derive(Default)]
 pub(crate) struct Tier {
-    functions: SecondaryMap<FunctionId, Status>,
+    /// These two are by function, and empty until the first long turn. Compiled calls go through the second.
+    functions: Vec<Status>,
+    addresses: Vec<Option<Function>>,
     compiler: Option<Box<Compiler>>,
     /// Absent while a state has it, and before the first needs it.
     tlb: Option<Box<Tlb>>,
@@ -92,18 +78,6 @@ pub(crate) struct Tier {
     last_turn: u64,
     /// Whether the running state may use compiled code.
     pub is_on: bool,
-}
-
-impl Default for Tier {
-    fn default() -> Self {
-        Tier {
-            functions: SecondaryMap::with_default(Status::Interpreted(0)),
-            compiler: None,
-            tlb: None,
-            last_turn: 0,
-            is_on: false,
-        }
-    }
 }
 
 struct Compiler {
@@ -138,14 +112,14 @@ impl Compiler {
     }
 
     /// `None` also where the system allows no memory to become executable.
-    fn compile(&mut self, code: &Code, pointer_bits: u32) -> Option<Compiled> {
+    fn compile(&mut self, image: &Image, code: &Code) -> Option<Compiled> {
         self.context.clear();
         let entries = translate::function(
             &mut self.context.func,
             &mut self.builder,
             &*self.isa,
+            image,
             code,
-            pointer_bits,
         );
         let compiled = self
             .context
@@ -181,6 +155,11 @@ impl<'p> Machine<'p> {
             Compile::Always => true,
         } && !self.image.has_probes;
         if self.tier.is_on {
+            let count = self.image.program.functions.len();
+            self.tier
+                .functions
+                .resize_with(count, || Status::Interpreted(0));
+            self.tier.addresses.resize(count, None);
             state
                 .memory
                 .borrow_tlb(self.tier.tlb.take().unwrap_or_default());
@@ -188,49 +167,52 @@ impl<'p> Machine<'p> {
     }
 
     #[inline]
-    pub(crate) fn end_compiled_turn(&mut self, state: &mut State<'p>, instructions: u64) {
-        self.tier.last_turn = instructions;
+    pub(crate) fn end_compiled_turn(
+        &mut self,
+        state: &mut State<'p>,
+        instructions: u64,
+        limit: u64,
+    ) {
+        if limit > SHORT_TURN {
+            self.tier.last_turn = instructions;
+        }
         if self.tier.is_on {
             self.tier.tlb = state.memory.return_tlb();
         }
     }
 
-    /// As `run_frame`, with compiled code wherever there is some.
+    /// What a copy of the running state costs later, in about nanoseconds. Compiled code has to find and own all its
+    /// pages again.
+    pub fn cost_of_a_copy(&self) -> u64 {
+        if self.tier.last_turn > SHORT_TURN && self.tier.compiler.is_some() {
+            1_000_000
+        } else {
+            0
+        }
+    }
+
+    /// As `run_frame`, with compiled code wherever there is some. The top frame may be another when it stops.
     #[inline]
-    pub(crate) fn run_hot_frame(&mut self, state: &mut State<'p>, deadline: u64) -> Option<&'p Op> {
-        let code = state.frame().code;
-        let is_usual =
-            state.concurrency.is_none() && state.thread.rounding == Rounding::NearestEven;
-        while let (Status::Compiled(compiled), true) =
-            (&self.tier.functions[code.function], is_usual)
-        {
-            let (function, entry) = (
-                compiled.function,
-                compiled.entries[state.frame().pc as usize],
-            );
-            if let Some(tlb) = state.memory.valid_tlb().filter(|_| entry != NO_ENTRY) {
-                let left = deadline
-                    .saturating_sub(self.counts.instructions)
-                    .min(1 << 62) as i64;
-                let mut registers = Registers {
-                    left,
-                    tlb,
-                    known_edges: self.image.edges.known(&state.trail),
-                    no_origin: 0,
-                    discarded: [0; 2],
-                };
-                let slots = &mut state.slots_mut()[..code.frame_size as usize];
-                // SAFETY: the code touches only this frame's slots, `registers`, the words of its own edges, and
-                // pages in the table. The table was just found valid, and lets it write only pages with one owner.
-                let stop = unsafe { function(slots.as_mut_ptr(), &mut registers, entry) };
-                self.counts.instructions += (left - registers.left) as u64;
-                state.frame_mut().pc = stop & !DEADLINE;
-                match code.ops.get(stop as usize)? {
-                    op @ (Op::Call(_)
-                    | Op::Return { .. }
-                    | Op::Allocate(_)
-                    | Op::CopyMemory { .. }) => return Some(op),
-                    _ => {}
+    pub(crate) fn run_hot_frame(
+        &mut self,
+        state: &mut State<'p>,
+        deadline: u64,
+        declines_calls: bool,
+    ) -> Option<&'p Op> {
+        if state.concurrency.is_some() || state.thread.rounding != Rounding::NearestEven {
+            return self.run_own_frame(state, deadline);
+        }
+        loop {
+            let frame = state.frame();
+            let Status::Compiled(compiled) = &self.tier.functions[frame.code.function.index()]
+            else {
+                return self.warm_up(state, deadline, declines_calls);
+            };
+            let (function, entry) = (compiled.function, compiled.entries[frame.pc as usize]);
+            if entry != NO_ENTRY {
+                let op = self.run_compiled(state, function, entry, deadline, declines_calls)?;
+                if matches!(op, Op::Call(_) | Op::Return { .. }) {
+                    return Some(op);
                 }
             }
             match self.run_block_after_miss(state) {
@@ -238,23 +220,27 @@ impl<'p> Machine<'p> {
                 stop => return stop,
             }
         }
-        self.warm_up(state, deadline)
     }
 
     #[inline(never)]
-    fn warm_up(&mut self, state: &mut State<'p>, deadline: u64) -> Option<&'p Op> {
+    fn warm_up(
+        &mut self,
+        state: &mut State<'p>,
+        deadline: u64,
+        declines_calls: bool,
+    ) -> Option<&'p Op> {
         let (code, start) = (state.frame().code, self.counts.instructions);
         let enough = match self.world.compile {
             Compile::Always => 0,
             _ => INSTRUCTIONS_PER_OPERATION * (code.ops.len() as u64 + 20),
         };
-        if matches!(self.tier.functions[code.function], Status::Interpreted(done) if done >= enough)
+        if matches!(self.tier.functions[code.function.index()], Status::Interpreted(done) if done >= enough)
         {
             self.compile(code);
-            return self.run_hot_frame(state, deadline);
+            return self.run_hot_frame(state, deadline, declines_calls);
         }
         let stop = self.run_own_frame(state, deadline);
-        if let Status::Interpreted(done) = &mut self.tier.functions[code.function] {
+        if let Status::Interpreted(done) = &mut self.tier.functions[code.function.index()] {
             *done += self.counts.instructions - start;
         }
         stop
@@ -267,7 +253,7 @@ impl<'p> Machine<'p> {
         let compiled = tier
             .compiler
             .as_mut()
-            .and_then(|it| it.compile(code, self.pointer_bits));
+            .and_then(|it| it.compile(self.image, code));
         let name = &self.image.program.functions[code.function].name;
         tracing::debug!(
             name,
@@ -275,7 +261,7 @@ impl<'p> Machine<'p> {
             is_done = compiled.is_some(),
             "compiled"
         );
-        tier.functions[code.function] =
-            compiled.map_or(Status::Refused, |it| Status::Compiled(it.into()));
+        tier.addresses[code.function.index()] = compiled.as_ref().map(|it| it.function);
+        tier.functions[code.function.index()] = compiled.map_or(Status::Refused, Status::Compiled);
     }
 }

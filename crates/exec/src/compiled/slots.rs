@@ -9,7 +9,7 @@ use super::translate::Translator;
 use crate::code::{Slot, Src};
 use crate::value::{self, SYMBOLIC};
 
-const SIZE: usize = size_of::<value::Value>();
+pub(super) const SLOT_SIZE: usize = size_of::<value::Value>();
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Tag {
@@ -53,7 +53,7 @@ impl Translator<'_> {
             return self.number(constant.to_words()[0]);
         }
         let known = self.known(src).bits;
-        let bits = known.unwrap_or_else(|| self.load(self.frame, src.slot_index() * SIZE));
+        let bits = known.unwrap_or_else(|| self.load(self.frame, src.slot_index() * SLOT_SIZE));
         *self.known(src).bits.insert(bits)
     }
 
@@ -65,7 +65,7 @@ impl Translator<'_> {
             None => {
                 let known = self.known(src).tag;
                 let tag = known.unwrap_or_else(|| {
-                    Tag::Any(self.load(self.frame, src.slot_index() * SIZE + 8))
+                    Tag::Any(self.load(self.frame, src.slot_index() * SLOT_SIZE + 8))
                 });
                 *self.known(src).tag.insert(tag)
             }
@@ -171,10 +171,10 @@ impl Translator<'_> {
         let mut all = std::mem::take(&mut self.slots.known);
         for (&slot, known) in all.iter_mut().filter(|(_, it)| it.is_dirty) {
             let (bits, tag) = known.bits.zip(known.tag).expect("both were written");
-            self.store(bits, self.frame, slot * SIZE);
+            self.store(bits, self.frame, slot * SLOT_SIZE);
             if !(tag == Tag::Zero && known.has_stored_zero) {
                 let tag = self.tag_bits(tag);
-                self.store(tag, self.frame, slot * SIZE + 8);
+                self.store(tag, self.frame, slot * SLOT_SIZE + 8);
             }
             (known.is_dirty, known.has_stored_zero) = (false, tag == Tag::Zero);
         }

@@ -12,12 +12,15 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use rustc_hash::FxHashMap;
 
 use super::slots::Slots;
-use super::{DEADLINE, NO_ENTRY, Registers};
+use super::{DEADLINE, NO_ENTRY, RETURNED, Registers};
+use crate::Image;
 use crate::code::{Code, Op, Switch};
 use crate::coverage::EdgeId;
+use crate::interpret::is_on_memory;
 
 pub(super) struct Translator<'a> {
     pub builder: FunctionBuilder<'a>,
+    pub image: &'a Image<'a>,
     pub code: &'a Code,
     pub pointer_bits: u32,
     /// The addresses of the first slot, of the `Registers`, and of the table's entries.
@@ -26,7 +29,7 @@ pub(super) struct Translator<'a> {
     pub tlb: clif::Value,
     pub slots: Slots,
     /// `Registers::left`, which each block is handed.
-    left: clif::Value,
+    pub left: clif::Value,
     /// The position up to which everything has been written, and the block that stops there.
     written_up_to: u32,
     retreat: Option<Block>,
@@ -44,8 +47,8 @@ pub(super) fn function(
     function: &mut clif::Function,
     context: &mut FunctionBuilderContext,
     isa: &dyn TargetIsa,
+    image: &Image,
     code: &Code,
-    pointer_bits: u32,
 ) -> Vec<u32> {
     function.signature = clif::Signature {
         params: [I64, I64, I32].map(AbiParam::new).into(),
@@ -65,8 +68,9 @@ pub(super) fn function(
     builder.ins().jump(dispatch, &[]);
     let mut translator = Translator {
         builder,
+        image,
         code,
-        pointer_bits,
+        pointer_bits: image.layout().pointer_bits,
         frame,
         registers,
         tlb,
@@ -135,6 +139,11 @@ impl Translator<'_> {
                 .brif(goes_on, start, &[self.left.into()], stop, &[]);
         }
         self.builder.switch_to_block(dispatch);
+        let resumes = self.builder.create_block();
+        self.builder
+            .ins()
+            .brif(entry, resumes, &[], self.starts[&0], &[left.into()]);
+        self.builder.switch_to_block(resumes);
         let pool = &mut self.builder.func.dfg.value_lists;
         let calls = Vec::from_iter(
             self.entries
@@ -173,18 +182,49 @@ impl Translator<'_> {
                 self.take_edge(sides[1], (targets[1], edge.next()), cost);
             }
             Op::Switch(ref switch) if switch.width <= 64 => self.switch(pc, switch),
+            // The interpreter comes in here too, once it has finished a call that the callee could not.
+            Op::Call(ref call) if self.call(pc, call).is_some() => self.fall_through(pc),
+            ref op if is_on_memory(op) => {
+                self.call_back(pc, op);
+                self.fall_through(pc);
+            }
             ref op => {
                 if self.access(pc, op).or_else(|| self.compute(op)).is_some() {
                     return true;
                 }
                 self.write_back(pc);
-                let position = self.builder.ins().iconst(I32, i64::from(pc));
+                let mut position = pc;
+                if let Op::Return { ref values, cost } = *op {
+                    self.prepare_return(values, cost);
+                    position |= RETURNED;
+                }
+                let position = self.builder.ins().iconst(I32, i64::from(position));
                 self.builder
                     .ins()
                     .jump(self.exit, &[self.left.into(), position.into()]);
             }
         }
         false
+    }
+
+    fn fall_through(&mut self, pc: u32) {
+        let next = Self::block_in(&mut self.starts, &mut self.builder, pc + 1);
+        self.builder.ins().jump(next, &[self.left.into()]);
+    }
+
+    /// Unless the condition is not zero, it leaves with what a callee has given.
+    pub fn exit_unless(&mut self, condition: clif::Value, position: clif::Value) {
+        let (current, next) = (self.builder.current_block(), self.builder.create_block());
+        self.builder.ins().brif(
+            condition,
+            next,
+            &[],
+            self.exit,
+            &[self.left.into(), position.into()],
+        );
+        self.builder
+            .insert_block_after(next, current.expect("one is open"));
+        self.builder.switch_to_block(next);
     }
 
     fn switch(&mut self, pc: u32, switch: &Switch) {
@@ -201,9 +241,14 @@ impl Translator<'_> {
         }
     }
 
-    /// The fast loop takes an edge that is new to the path.
     fn take_edge(&mut self, side: Block, (target, edge): (u32, EdgeId), cost: u32) {
         self.builder.switch_to_block(side);
+        self.require_known(edge);
+        self.jump(target, cost);
+    }
+
+    /// The fast loop takes an edge that is new to the path.
+    pub fn require_known(&mut self, edge: EdgeId) {
         if edge > EdgeId::UNCOUNTED.next() {
             let [passed, taken] = [0, 8].map(|set| {
                 let words = self.load(self.registers, offset_of!(Registers, known_edges) + set);
@@ -218,7 +263,6 @@ impl Translator<'_> {
             let is_known = self.and(known, 1 << (edge.number() % 8));
             self.require(is_known);
         }
-        self.jump(target, cost);
     }
 
     fn jump(&mut self, target: u32, cost: u32) {

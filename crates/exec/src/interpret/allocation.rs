@@ -4,7 +4,7 @@ use lodestone_cases::{BugKind, GapReason};
 use lodestone_ir::{BinaryOp, OverflowOp, Predicate};
 
 use crate::code::Allocate;
-use crate::memory::{Allocation, Contents, UNINITIALISED_BYTE};
+use crate::memory::{Allocation, Contents, Memory, UNINITIALISED_BYTE};
 use crate::state::State;
 use crate::value::{Value, mask};
 use crate::{Fault, Machine, Step};
@@ -45,13 +45,13 @@ impl<'p> Machine<'p> {
             capacity,
             symbolic_size: size.term(),
             align: align.max(1),
-            contents: self.fresh_contents(state),
+            contents: self.fresh_contents(&state.memory),
         })
     }
 
-    pub(super) fn fresh_contents(&self, state: &State<'p>) -> Contents {
+    pub(super) fn fresh_contents(&self, memory: &Memory) -> Contents {
         match self.image.checks.has(BugKind::Uninitialised) {
-            true => Contents::uninitialised(state.memory.fresh_uninitialised()),
+            true => Contents::uninitialised(memory.fresh_uninitialised()),
             false => Contents::filled(UNINITIALISED_BYTE),
         }
     }

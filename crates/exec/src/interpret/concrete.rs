@@ -25,7 +25,7 @@ impl<'p> Machine<'p> {
         loop {
             let op = match is_threaded {
                 true => self.run_shared_frame(state, deadline)?,
-                false if self.tier.is_on => self.run_hot_frame(state, deadline)?,
+                false if self.tier.is_on => self.run_hot_frame(state, deadline, declines_calls)?,
                 false => self.run_frame::<false, false>(state, deadline)?,
             };
             let done = match op {

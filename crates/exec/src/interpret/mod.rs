@@ -34,4 +34,5 @@ pub use access::{Access, AccessKind, Offset};
 pub(crate) use addresses::takes_apart;
 pub use ahead::{Successors, Way, Ways};
 pub use fork::{Condition, Constraint};
+pub(crate) use quick::is_on_memory;
 pub(crate) use verdicts::Verdict;

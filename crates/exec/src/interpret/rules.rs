@@ -5,7 +5,6 @@ use smallvec::SmallVec;
 
 use super::{Access, Offset};
 use crate::code::Check;
-use crate::memory::Guard;
 use crate::value::{Value, mask};
 use crate::{Fault, Machine, State, Step};
 
@@ -28,13 +27,9 @@ impl<'p> Machine<'p> {
     ) -> bool {
         match (check.rule, value.term()) {
             (Rule::ScopeBegins | Rule::ScopeEnds, _) => {
-                if let Some(object) = state.memory.get_mut(value.origin()) {
-                    object.guard = Guard::OutOfScope;
-                    if check.rule == Rule::ScopeBegins {
-                        object.guard = Guard::None;
-                        object.contents.clear();
-                    }
-                }
+                state
+                    .memory
+                    .set_scope(value.origin(), check.rule == Rule::ScopeBegins);
                 true
             }
             (Rule::Initialised, term) => {

@@ -152,14 +152,18 @@ fn every_function_is_compared() {
         .map(|name| fixture(&format!("differential/{name}.c")));
     // These have several paths, so they assert what they expect, and each path is replayed natively.
     let asserting = [
-        "c11_threads", "stopping_servers",
+        "c11_threads",
+        "stopping_servers",
         "forking_server",
         "own_sockets",
         "posix_threads",
         "server",
     ]
     .map(|name| repository(&format!("crates/lodestone/tests/programs/world/{name}.c")));
-    let headers = format!("'-I{}'", repository("crates/frontend/runtime/include").display());
+    let headers = format!(
+        "'-I{}'",
+        repository("crates/frontend/runtime/include").display()
+    );
     let called: BTreeSet<String> = printing
         .chain(asserting)
         .flat_map(|source| symbols(&sandbox, &source, &headers))

@@ -33,7 +33,10 @@ fn atomics_thread_locals_and_unwind_edges_are_kept() {
         };
         let toolchain = Toolchain::find(Some(Path::new(clang))).unwrap();
         let program = load(&toolchain, &request).unwrap().program;
-        let thread_locals = program.globals.values().filter(|it| it.thread_local && it.owner == lodestone_ir::Owner::User);
+        let thread_locals = program
+            .globals
+            .values()
+            .filter(|it| it.thread_local && it.owner == lodestone_ir::Owner::User);
         assert_eq!(Vec::from_iter(thread_locals.map(|it| &it.name)), ["own"]);
 
         let (mut modes, mut fences) = (Vec::new(), Vec::new());

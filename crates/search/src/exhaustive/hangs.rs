@@ -77,8 +77,9 @@ impl HangWatch {
         ) {
             return None;
         }
-        self.due =
-            machine.work() + LEAST_WORK_BETWEEN_LOOKS.max(WORK_PER_LOOK * (machine.work() - start));
+        self.due = machine.work()
+            + LEAST_WORK_BETWEEN_LOOKS
+                .max(WORK_PER_LOOK * (machine.work() - start + machine.cost_of_a_copy()));
         self.looks += 1;
         Some(state)
     }
