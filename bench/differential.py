@@ -94,8 +94,9 @@ class Trial:
                 return None
             for level in ["-O0", "-O2"]:
                 bitcode = self.prepare(source, bits, level)
-                if difference := self.difference(bitcode, expected):
-                    differences.append(f"{bits} {level}: {difference}")
+                for tier in ["--compile=never", "--compile=always"]:
+                    if difference := self.difference(bitcode, expected, tier):
+                        differences.append(f"{bits} {level} {tier}: {difference}")
         return differences
 
     def symbolic(self, seed: int) -> list[str] | None:

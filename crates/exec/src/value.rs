@@ -128,6 +128,10 @@ impl Value {
         Value::from_term(terms, chosen).with_origin(origin)
     }
 
+    pub(crate) fn from_words([bits, tag]: [u64; 2]) -> Value {
+        Value { bits, tag }
+    }
+
     pub(crate) fn to_words(self) -> [u64; 2] {
         [self.bits, self.tag]
     }

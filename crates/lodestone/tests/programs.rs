@@ -98,7 +98,7 @@ fn check(program: &Path, source: &str, bits: &str, mode: &str) -> Result<(), Str
     } else if summary["complete"] != !has(true) || run.status.code() != Some(has(false).into()) {
         return Err(format!("ended with {}:\n{}", run.status, transcript(&run)));
     }
-    let replay = (directive(source, "replay").is_none() && !mode.contains("--max-states"))
+    let replay = (directive(source, "replay").is_none() && !mode.contains(" --"))
         .then(|| lodestone(&["replay", folder_name]));
     replay
         .filter(|replay| !replay.status.success())
@@ -164,6 +164,11 @@ fn rust_programs_end_as_they_do_natively() {
 #[test]
 fn threads_sockets_and_devices_behave_as_they_do_natively() {
     check_folder("world", &["auto", "none --max-states=1"]);
+}
+
+#[test]
+fn compiled_code_makes_the_same_checks() {
+    check_folder("fail", &["auto --compile=always"]);
 }
 
 #[test]

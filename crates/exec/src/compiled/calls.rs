@@ -12,7 +12,7 @@ use cranelift_codegen::isa::CallConv;
 use cranelift_entity::EntityRef;
 
 use super::entry::{pop_objects, run_on_memory};
-use super::slots::{SLOT_SIZE, Slots, Tag};
+use super::slots::{SLOT_SIZE, Tag};
 use super::translate::Translator;
 use super::{RETURNED, Registers};
 use crate::Frame;
@@ -29,18 +29,13 @@ fn returns(code: &Code) -> impl Iterator<Item = &[Typed]> {
 }
 
 impl Translator<'_> {
-    fn call_at(
-        &mut self,
-        address: Value,
-        arguments: &[Value],
-        result: Option<clif::Type>,
-    ) -> Option<Value> {
+    pub fn call_at(&mut self, address: Value, arguments: &[Value], result: clif::Type) -> Value {
         let types = arguments
             .iter()
             .map(|&it| AbiParam::new(self.builder.func.dfg.value_type(it)));
         let signature = clif::Signature {
             params: types.collect(),
-            returns: result.map(AbiParam::new).into_iter().collect(),
+            returns: vec![AbiParam::new(result)],
             call_conv: CallConv::SystemV,
         };
         let signature = self.builder.import_signature(signature);
@@ -48,16 +43,15 @@ impl Translator<'_> {
             .builder
             .ins()
             .call_indirect(signature, address, arguments);
-        self.slots = Slots::default();
-        self.builder.inst_results(call).first().copied()
+        self.builder.inst_results(call)[0]
     }
 
-    fn address_of<T>(&mut self, thing: *const T) -> Value {
+    pub fn address_of<T>(&mut self, thing: *const T) -> Value {
         self.number(thing.expose_provenance() as u64)
     }
 
-    pub fn call_back(&mut self, pc: u32, op: &Op) {
-        self.write_back(pc);
+    /// The slots have been written, and what is known of them is not used afterwards.
+    pub fn call_back(&mut self, op: &Op) {
         let function = self.address_of(run_on_memory as *const ());
         let arguments = [
             self.registers,
@@ -65,11 +59,8 @@ impl Translator<'_> {
             self.address_of(self.code),
             self.address_of(op),
         ];
-        let is_done = self
-            .call_at(function, &arguments, Some(I64))
-            .expect("it has a result");
+        let is_done = self.call_at(function, &arguments, I64);
         self.require(is_done);
-        self.write_back(pc + 1);
     }
 
     /// `None`, with nothing done, unless the call and its callee agree in every type.
@@ -101,13 +92,11 @@ impl Translator<'_> {
 
         self.store(self.left, self.registers, offset_of!(Registers, left));
         let entry = self.builder.ins().iconst(I32, 0);
-        let stop = self
-            .call_at(address, &[slots, self.registers, entry], Some(I32))
-            .expect("it has a result");
+        let stop = self.call_at(address, &[slots, self.registers, entry], I32);
         self.left = self.load(self.registers, offset_of!(Registers, left));
         let flag = self.builder.ins().iconst(I32, i64::from(RETURNED));
         let has_returned = self.builder.ins().band(stop, flag);
-        self.exit_unless(has_returned, stop);
+        self.go_on_if(has_returned, self.exit, &[self.left.into(), stop.into()]);
         self.pop_frame(callee);
         if let Some(&(dst, _)) = call.results.first() {
             let [bits, tag] =
@@ -215,7 +204,7 @@ impl Translator<'_> {
                 offset_of!(Frame, stack_depth) as i32,
             );
             let function = self.address_of(pop_objects as *const ());
-            self.call_at(function, &[self.registers, depth], None);
+            self.call_at(function, &[self.registers, depth], I64);
         }
     }
 

@@ -130,7 +130,40 @@ pub(super) unsafe extern "sysv64" fn run_on_memory(
     is_done.is_some().into()
 }
 
-pub(super) extern "sysv64" fn pop_objects(registers: &mut Registers, depth: u64) {
+pub(super) extern "sysv64" fn pop_objects(registers: &mut Registers, depth: u64) -> u64 {
     registers.state.pop_objects(depth as u32);
     registers.stack_depth = depth;
+    depth
+}
+
+/// Puts the page of an access into the table, and says whether the access is one that compiled code can make.
+pub(super) extern "sysv64" fn map_for_load(
+    registers: &mut Registers,
+    address: u64,
+    tag: u64,
+    length: u64,
+) -> u64 {
+    let pointer = Value::from_words([address, tag]);
+    registers
+        .state
+        .memory
+        .map_for_load(pointer, length as u32)
+        .is_some()
+        .into()
+}
+
+pub(super) extern "sysv64" fn map_for_store(
+    registers: &mut Registers,
+    address: u64,
+    tag: u64,
+    length: u64,
+    stored_tag: u64,
+) -> u64 {
+    let pointer = Value::from_words([address, tag]);
+    registers
+        .state
+        .memory
+        .map_for_store(pointer, length as u32, stored_tag != 0)
+        .is_some()
+        .into()
 }

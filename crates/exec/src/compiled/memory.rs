@@ -4,14 +4,15 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
-use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value};
+use cranelift_codegen::ir::{Block, InstBuilder, MemFlagsData, Value};
 
 use super::Registers;
+use super::entry::{map_for_load, map_for_store};
 use super::slots::Tag;
 use super::translate::Translator;
-use crate::code::{Op, Slot, Src};
+use crate::code::{Op, Src};
 use crate::memory::{GRANULE, POINTER_ALIGN, Page, TLB_ENTRIES, TlbEntry};
-use crate::value::{Origin, mask};
+use crate::value::{self, Origin, mask};
 
 /// Some bytes of a page.
 #[derive(Clone, Copy)]
@@ -31,8 +32,9 @@ impl Translator<'_> {
                 dst,
                 address,
             } => {
-                let place = self.locate(address, width / 8, low_bits, TlbEntry::READABLE);
-                self.read_page(place, dst);
+                let place = self.locate(address, width / 8, low_bits, None);
+                let (bits, tag) = self.read_page(place);
+                self.write(dst, bits, tag);
             }
             Op::Store {
                 width: width @ (8 | 16 | 32 | 64),
@@ -40,29 +42,54 @@ impl Translator<'_> {
                 address,
                 value,
             } => {
-                let place = self.locate(address, width / 8, low_bits, TlbEntry::WRITABLE);
-                self.write_page(pc, place, value);
+                let stored = self.tag(value);
+                let place = self.locate(address, width / 8, low_bits, Some(stored));
+                let bits = self.operand(value, width);
+                let tag = self.tag(value);
+                self.write_page(pc, place, bits, tag);
+            }
+            // A union is copied so.
+            Op::CopyMemory {
+                to, from, length, ..
+            } if self.constant(length)
+                == Some(value::Value::concrete((self.pointer_bits / 8).into())) =>
+            {
+                self.copy_word(pc, to, from)
             }
             _ => return None,
         }
         Some(())
     }
 
-    /// An entry has a concrete origin and only bytes of its object, so this one test is all the checks of an access.
-    fn locate(&mut self, pointer: Src, length: u32, low_bits: u32, room: usize) -> Place {
-        let (address, tag) = (self.raw_bits(pointer), self.tag(pointer));
+    fn entry_for(&mut self, address: Value) -> Value {
         let scale = self.number((size_of::<TlbEntry>() as u64 / GRANULE).ilog2().into());
         let scaled = self.builder.ins().ishl(address, scale);
         let position = self.and(scaled, ((TLB_ENTRIES - 1) * size_of::<TlbEntry>()) as u64);
-        let entry = self.builder.ins().iadd(self.tlb, position);
+        self.builder.ins().iadd(self.tlb, position)
+    }
+
+    /// An entry has a concrete origin and only bytes of its object, so finding one is all the checks of an access.
+    /// `stored` is the tag of the value that is to be written.
+    fn locate(&mut self, pointer: Src, length: u32, low_bits: u32, stored: Option<Tag>) -> Place {
+        let (address, tag) = (self.raw_bits(pointer), self.tag(pointer));
+        let [search, miss] = [(); 2].map(|()| self.builder.create_block());
+        self.builder.set_cold_block(miss);
+        self.builder.ins().jump(search, &[]);
+        self.builder.switch_to_block(search);
+        let entry = self.entry_for(address);
         let (origin, wanted) = (self.load(entry, TlbEntry::ORIGIN), self.tag_bits(tag));
         let is_its_object = self.builder.ins().icmp(IntCC::Equal, origin, wanted);
-        self.require(is_its_object);
+        self.go_on_if(is_its_object, miss, &[]);
 
         // It cannot wrap around below, since the addresses just before a page have other entries.
         let start = self.load(entry, TlbEntry::START);
         let at = self.builder.ins().isub(address, start);
         let end = self.add(at, length.into());
+        let room = if stored.is_some() {
+            TlbEntry::WRITABLE
+        } else {
+            TlbEntry::READABLE
+        };
         let room = self
             .builder
             .ins()
@@ -71,7 +98,29 @@ impl Translator<'_> {
             .builder
             .ins()
             .icmp(IntCC::UnsignedLessThanOrEqual, end, room);
-        self.require(fits);
+        let page = self.load(entry, TlbEntry::PAGE);
+        let found = self.builder.create_block();
+        self.builder.ins().brif(fits, found, &[], miss, &[]);
+
+        self.builder.switch_to_block(miss);
+        let mut arguments = vec![
+            self.registers,
+            address,
+            self.tag_bits(tag),
+            self.number(length.into()),
+        ];
+        arguments.extend(stored.map(|it| self.tag_bits(it)));
+        let function = self.address_of(if stored.is_some() {
+            map_for_store as *const ()
+        } else {
+            map_for_load as _
+        });
+        let (is_mapped, retreat) = (self.call_at(function, &arguments, I64), self.retreat());
+        self.builder
+            .ins()
+            .brif(is_mapped, search, &[], retreat, &[]);
+
+        self.builder.switch_to_block(found);
         if let Tag::Any(bits) = tag {
             self.learn(tag, Tag::Concrete(bits));
         }
@@ -79,11 +128,20 @@ impl Translator<'_> {
             let excess = self.and(address, low_bits.into());
             self.doubt(excess);
         }
-        Place {
-            page: self.load(entry, TlbEntry::PAGE),
-            at,
-            length,
-        }
+        Place { page, at, length }
+    }
+
+    /// Jumps to `next` if the variable's block is known to have been left already. Most ends of scopes are such.
+    pub fn skip_if_out_of_scope(&mut self, pointer: Src, next: Block) {
+        let (address, tag) = (self.raw_bits(pointer), self.tag(pointer));
+        let (entry, tag) = (self.entry_for(address), self.tag_bits(tag));
+        let [origin, page] = [TlbEntry::ORIGIN, TlbEntry::PAGE].map(|it| self.load(entry, it));
+        let (other, mark) = (
+            self.builder.ins().bxor(origin, tag),
+            self.add(page, TlbEntry::OUT_OF_SCOPE.wrapping_neg() as u64),
+        );
+        let is_unknown = self.builder.ins().bor(other, mark);
+        self.go_on_if(is_unknown, next, &[self.left.into()]);
     }
 
     /// The place's bits in one of the page's masks.
@@ -101,7 +159,7 @@ impl Translator<'_> {
         self.builder.ins().iadd(origins, offset)
     }
 
-    fn read_page(&mut self, place: Place, dst: Slot) {
+    fn read_page(&mut self, place: Place) -> (Value, Tag) {
         let [symbolic, pointers] =
             [Page::SYMBOLIC, Page::POINTERS].map(|it| self.load(place.page, it));
         let may_be_pointer = place.length * 8 == self.pointer_bits;
@@ -137,12 +195,28 @@ impl Translator<'_> {
             4 => instruction.uload32(flags, address, offset),
             _ => instruction.load(I64, flags, address, offset),
         };
-        self.write(dst, bits, tag);
+        (bits, tag)
     }
 
-    fn write_page(&mut self, pc: u32, place: Place, value: Src) {
-        let bits = self.operand(value, place.length * 8);
-        let origin = match self.tag(value) {
+    fn copy_word(&mut self, pc: u32, to: Src, from: Src) {
+        let length = self.pointer_bits / 8;
+        let source = self.locate(from, length, length - 1, None);
+        let (bits, tag) = self.read_page(source);
+        // Half of a pointer would keep its origin in a copy, and loses it in a load.
+        let pointers = self.load(source.page, Page::POINTERS);
+        let (pointers, origin, zero) = (
+            self.flags(pointers, source),
+            self.tag_bits(tag),
+            self.number(0),
+        );
+        let lost = self.builder.ins().select(origin, zero, pointers);
+        self.doubt(lost);
+        let target = self.locate(to, length, length - 1, Some(tag));
+        self.write_page(pc, target, bits, tag);
+    }
+
+    fn write_page(&mut self, pc: u32, place: Place, bits: Value, tag: Tag) {
+        let origin = match tag {
             Tag::Zero => None,
             Tag::Concrete(origin) | Tag::Any(origin) => {
                 let origins = self.load(place.page, Page::ORIGINS);

@@ -2,7 +2,7 @@
 //!
 //! Compiled code is one more short cut, and nothing can tell that it ran. It works on the frame's own slots and the
 //! path's own pages, makes the same checks, and counts instructions and takes edges as the fast loop does. Wherever
-//! anything is unusual, such as a symbolic value or a page that is not in the `Tlb`, it stops at the last place where it
+//! anything is unusual, such as a symbolic value or an access that fails, it stops at the last place where it
 //! had written everything, and the fast loop runs the rest of that block.
 
 // Calling machine code cannot be safe. What that code may touch is stated where it is called.
@@ -185,7 +185,7 @@ impl<'p> Machine<'p> {
     /// pages again.
     pub fn cost_of_a_copy(&self) -> u64 {
         if self.tier.last_turn > SHORT_TURN && self.tier.compiler.is_some() {
-            1_000_000
+            250_000
         } else {
             0
         }
@@ -215,7 +215,7 @@ impl<'p> Machine<'p> {
                     return Some(op);
                 }
             }
-            match self.run_block_after_miss(state) {
+            match self.run_own_frame(state, 0) {
                 None if self.counts.instructions < deadline => {}
                 stop => return stop,
             }

@@ -9,6 +9,7 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use lodestone_ir::Rule;
 use rustc_hash::FxHashMap;
 
 use super::slots::Slots;
@@ -34,7 +35,7 @@ pub(super) struct Translator<'a> {
     written_up_to: u32,
     retreat: Option<Block>,
     /// It takes `left` and the position.
-    exit: Block,
+    pub exit: Block,
     /// By position: the block that starts there, and one that first looks at the deadline.
     starts: FxHashMap<u32, Block>,
     targets: FxHashMap<u32, Block>,
@@ -184,12 +185,22 @@ impl Translator<'_> {
             Op::Switch(ref switch) if switch.width <= 64 => self.switch(pc, switch),
             // The interpreter comes in here too, once it has finished a call that the callee could not.
             Op::Call(ref call) if self.call(pc, call).is_some() => self.fall_through(pc),
+            ref op if self.access(pc, op).is_some() => return true,
             ref op if is_on_memory(op) => {
-                self.call_back(pc, op);
+                self.write_back(pc);
+                if let Op::Check {
+                    value, ref check, ..
+                } = *op
+                    && check.rule == Rule::ScopeEnds
+                {
+                    let next = Self::block_in(&mut self.starts, &mut self.builder, pc + 1);
+                    self.skip_if_out_of_scope(value, next);
+                }
+                self.call_back(op);
                 self.fall_through(pc);
             }
             ref op => {
-                if self.access(pc, op).or_else(|| self.compute(op)).is_some() {
+                if self.compute(op).is_some() {
                     return true;
                 }
                 self.write_back(pc);
@@ -210,21 +221,6 @@ impl Translator<'_> {
     fn fall_through(&mut self, pc: u32) {
         let next = Self::block_in(&mut self.starts, &mut self.builder, pc + 1);
         self.builder.ins().jump(next, &[self.left.into()]);
-    }
-
-    /// Unless the condition is not zero, it leaves with what a callee has given.
-    pub fn exit_unless(&mut self, condition: clif::Value, position: clif::Value) {
-        let (current, next) = (self.builder.current_block(), self.builder.create_block());
-        self.builder.ins().brif(
-            condition,
-            next,
-            &[],
-            self.exit,
-            &[self.left.into(), position.into()],
-        );
-        self.builder
-            .insert_block_after(next, current.expect("one is open"));
-        self.builder.switch_to_block(next);
     }
 
     fn switch(&mut self, pc: u32, switch: &Switch) {
@@ -288,12 +284,27 @@ impl Translator<'_> {
 
     /// Unless this is not zero, the fast loop goes on from where everything was last written.
     pub fn require(&mut self, condition: clif::Value) {
-        let retreat = self
+        let retreat = self.retreat();
+        self.go_on_if(condition, retreat, &[]);
+    }
+
+    pub fn retreat(&mut self) -> Block {
+        let block = self
             .retreat
             .unwrap_or_else(|| self.stop_at(self.written_up_to));
-        self.retreat = Some(retreat);
+        *self.retreat.insert(block)
+    }
+
+    pub fn go_on_if(
+        &mut self,
+        condition: clif::Value,
+        otherwise: Block,
+        arguments: &[clif::BlockArg],
+    ) {
         let (current, next) = (self.builder.current_block(), self.builder.create_block());
-        self.builder.ins().brif(condition, next, &[], retreat, &[]);
+        self.builder
+            .ins()
+            .brif(condition, next, &[], otherwise, arguments);
         self.builder
             .insert_block_after(next, current.expect("one is open"));
         self.builder.switch_to_block(next);

@@ -26,7 +26,7 @@ impl<'p> Machine<'p> {
             let op = match is_threaded {
                 true => self.run_shared_frame(state, deadline)?,
                 false if self.tier.is_on => self.run_hot_frame(state, deadline, declines_calls)?,
-                false => self.run_frame::<false, false>(state, deadline)?,
+                false => self.run_frame::<false>(state, deadline)?,
             };
             let done = match op {
                 Op::Call(_) | Op::Return { .. } if declines_calls => false,
@@ -50,24 +50,18 @@ impl<'p> Machine<'p> {
 
     #[inline(never)]
     fn run_shared_frame(&mut self, state: &mut State<'p>, deadline: u64) -> Option<&'p Op> {
-        self.run_frame::<true, false>(state, deadline)
+        self.run_frame::<true>(state, deadline)
     }
 
     #[inline(never)]
     pub(crate) fn run_own_frame(&mut self, state: &mut State<'p>, deadline: u64) -> Option<&'p Op> {
-        self.run_frame::<false, false>(state, deadline)
-    }
-
-    /// Runs up to the first jump, and shows compiled code the pages that it reads.
-    #[inline(never)]
-    pub(crate) fn run_block_after_miss(&mut self, state: &mut State<'p>) -> Option<&'p Op> {
-        self.run_frame::<false, true>(state, 0)
+        self.run_frame::<false>(state, deadline)
     }
 
     /// Runs within the top frame, and gives the operation at which it stopped. Memory that threads share is
     /// left to `step`, which looks for races.
     #[inline(always)]
-    fn run_frame<const IS_SHARED: bool, const MAPS_PAGES: bool>(
+    fn run_frame<const IS_SHARED: bool>(
         &mut self,
         state: &mut State<'p>,
         deadline: u64,
@@ -98,14 +92,6 @@ impl<'p> Machine<'p> {
             macro_rules! bits {
                 ($src:expr) => {
                     or_decline!(code.read(slots, $src).bits())
-                };
-            }
-            macro_rules! load {
-                ($pointer:expr, $length:expr) => {
-                    match MAPS_PAGES {
-                        true => memory.try_load_and_map($pointer, $length),
-                        false => memory.try_load($pointer, $length),
-                    }
                 };
             }
             macro_rules! jump {
@@ -145,7 +131,7 @@ impl<'p> Machine<'p> {
                             && width.is_multiple_of(8)
                             && bits as u32 & low_bits == 0 =>
                         {
-                            match load!(pointer, width / 8) {
+                            match memory.try_load(pointer, width / 8) {
                                 Some(value) => (dst, value),
                                 None => break Some(&code.ops[pc as usize]),
                             }
@@ -265,7 +251,7 @@ impl<'p> Machine<'p> {
                     address,
                 } if width.is_multiple_of(8) && bits!(address) as u32 & low_bits == 0 => (
                     dst,
-                    or_decline!(load!(code.read(slots, address), width / 8)),
+                    or_decline!(memory.try_load(code.read(slots, address), width / 8)),
                 ),
                 Op::Store {
                     width: width @ ..=64,

@@ -3,7 +3,7 @@
 use lodestone_cases::BugKind;
 use lodestone_ir::Rule;
 
-use crate::code::{Code, Op, Src};
+use crate::code::{Code, Literal, Op, Src};
 use crate::memory::{Allocation, Memory, Stack};
 use crate::value::Value;
 use crate::{Machine, State};
@@ -15,6 +15,7 @@ const LARGEST_VARIABLE: u64 = 1 << 20;
 pub(crate) fn is_on_memory(op: &Op) -> bool {
     match op {
         Op::Check { check, .. } => matches!(check.rule, Rule::ScopeBegins | Rule::ScopeEnds),
+        Op::Literal { literal, .. } => matches!(**literal, Literal::Uninitialised(_)),
         _ => matches!(
             op,
             Op::Allocate(_) | Op::CopyMemory { .. } | Op::FillMemory { .. }
@@ -30,6 +31,7 @@ impl<'p> Machine<'p> {
         let is_pure = match *op {
             Op::Float(ref float) => float.operands.iter().copied().all(is_known),
             Op::Check { ref check, .. } => check.operands.iter().all(|(it, _)| is_known(it.src)),
+            Op::Literal { .. } => is_on_memory(op),
             _ if state.concurrency.is_some() || !is_on_memory(op) => false,
             _ => {
                 let (frame, thread) = (*state.frame(), &mut state.thread);
@@ -79,6 +81,18 @@ impl<'p> Machine<'p> {
             } => memory.try_copy(read(to), read(from), read(length).bits()?),
             Op::FillMemory { to, byte, length } => {
                 memory.try_fill(read(to), read(byte).bits()? as u8, read(length).bits()?)
+            }
+            Op::Literal {
+                dst,
+                width,
+                ref literal,
+            } => {
+                let Literal::Uninitialised(first) = **literal else {
+                    return None;
+                };
+                slots[dst.0 as usize] =
+                    Value::symbolic(*self.uninitialised_words.get(&(width, first))?);
+                Some(())
             }
             Op::Check {
                 value, ref check, ..

@@ -182,20 +182,6 @@ impl<'p> Memory<'p> {
             .filter(|object| object.origin == origin)
     }
 
-    /// For a variable whose block is entered, which makes it new, or left.
-    pub fn set_scope(&mut self, origin: Origin, begins: bool) {
-        if let Some(object) = self.get_mut(origin) {
-            object.guard = if begins {
-                Guard::None
-            } else {
-                Guard::OutOfScope
-            };
-            if begins {
-                object.contents.clear();
-            }
-        }
-    }
-
     fn all_arenas(&self) -> impl Iterator<Item = &Arena> {
         self.arenas.iter().chain([&self.fixed.constants])
     }

@@ -226,6 +226,11 @@ impl Page {
         )
     }
 
+    #[inline(always)]
+    pub(super) fn origins_mut(&mut self) -> &mut [Origin; (PAGE / POINTER_ALIGN) as usize] {
+        self.origins.get_or_insert_with(Box::default)
+    }
+
     fn terms_mut(&mut self) -> &mut [Option<Term>; PAGE as usize] {
         self.terms.get_or_insert_with(|| Box::new([None; _]))
     }
@@ -250,7 +255,7 @@ impl Page {
             self.pointers &= !span(at, length);
         } else {
             self.pointers |= span(at, length);
-            let origins = self.origins.get_or_insert_with(Box::default);
+            let origins = self.origins_mut();
             origins[(at / POINTER_ALIGN) as usize] = origin;
             origins[((at + length) / POINTER_ALIGN - 1) as usize] = origin;
         }

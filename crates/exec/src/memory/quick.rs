@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use super::page::{self, PAGE, Page};
 use super::tlb::{Entry, Extent, Tlb};
-use super::{Memory, Object};
-use crate::value::Value;
+use super::{Guard, Memory, Object};
+use crate::value::{Origin, Value};
 
 /// A longer copy or fill is a step, which looks at the run's limits.
 const LONGEST_BULK: u64 = 1024;
@@ -68,26 +68,58 @@ impl Memory<'_> {
             .try_read(object.certain_offset(address, length.into())?, length)
     }
 
-    /// The same, and compiled code can then read that page.
+    /// Lets compiled code read these bytes, if they lie in one page and nothing needs checking.
     #[inline]
-    pub(crate) fn try_load_and_map(&mut self, pointer: Value, length: u32) -> Option<Value> {
+    pub(crate) fn map_for_load(&mut self, pointer: Value, length: u32) -> Option<()> {
         static ZEROS: Page = Page::ZEROS;
         let (address, object) = (pointer.bits()?, self.get(pointer.origin())?);
-        let offset = object.certain_offset(address, length.into())?;
-        let value = object.contents.try_read(offset, length)?;
+        let offset = (object.certain_offset(address, length.into()))
+            .filter(|it| it % PAGE + length <= PAGE)?;
         let is_zeroed = object.contents.blank == page::Cell::Plain(0);
-        let page = object.contents.page(offset).or(is_zeroed.then_some(&ZEROS));
-        let (extent, page) = (object.extent(), page.map(std::ptr::from_ref));
-        if let Some((tlb, page)) = self
-            .loan
-            .tlb
-            .as_mut()
-            .zip(page)
-            .filter(|it| !it.0.has(pointer))
-        {
-            tlb.add(extent, offset, page, false);
+        let (extent, page) = (
+            object.extent(),
+            std::ptr::from_ref(
+                object
+                    .contents
+                    .page(offset)
+                    .or(is_zeroed.then_some(&ZEROS))?,
+            ),
+        );
+        let tlb = self.loan.tlb.as_mut()?;
+        tlb.add(extent, offset, page, false);
+        tlb.has(pointer).then_some(())
+    }
+
+    #[inline]
+    pub(crate) fn map_for_store(
+        &mut self,
+        pointer: Value,
+        length: u32,
+        has_origin: bool,
+    ) -> Option<()> {
+        self.write_in_page(pointer, length, |page, _| {
+            if has_origin {
+                page.origins_mut();
+            }
+        })?;
+        self.loan.tlb.as_ref()?.has(pointer).then_some(())
+    }
+
+    /// For a variable whose block is entered, which makes it new, or left.
+    pub fn set_scope(&mut self, origin: Origin, begins: bool) {
+        let Some(object) = self.get_mut(origin) else {
+            return;
+        };
+        if begins {
+            object.guard = Guard::None;
+            return object.contents.clear();
         }
-        Some(value)
+        object.guard = Guard::OutOfScope;
+        let extent = object.extent();
+        self.loan
+            .tlb
+            .iter_mut()
+            .for_each(|it| it.mark_out_of_scope(extent));
     }
 
     /// The usual store of up to eight bytes. It changes nothing if it gives `None`.
@@ -130,7 +162,8 @@ impl Memory<'_> {
     /// copied some of them.
     pub(crate) fn try_copy(&mut self, to: Value, from: Value, length: u64) -> Option<()> {
         let (target, address) = (self.writable_offset(to, length)?, to.bits()?);
-        if address.abs_diff(from.bits()?) < length {
+        // Compilers assign a struct to itself with `memcpy`.
+        if (1..length).contains(&address.abs_diff(from.bits()?)) {
             return None;
         }
         let mut done = 0;

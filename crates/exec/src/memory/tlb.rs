@@ -27,6 +27,9 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// In the place of a page, for a variable whose block has been left.
+    pub const OUT_OF_SCOPE: usize = 1;
+
     pub const ORIGIN: usize = offset_of!(Entry, origin);
     pub const START: usize = offset_of!(Entry, start);
     pub const PAGE: usize = offset_of!(Entry, page);
@@ -120,11 +123,29 @@ impl Tlb {
             writable: if is_writable { readable } else { 0 },
         };
         for position in positions(start..start + u64::from(readable)) {
-            if self.entries[position].readable == 0 && self.filled.len() < ENTRIES {
-                self.filled.push(position as u16);
-            }
-            self.entries[position] = entry;
+            self.set(position, entry);
         }
+    }
+
+    pub(super) fn mark_out_of_scope(&mut self, object: Extent) {
+        let entry = Entry {
+            origin: object.origin,
+            page: Entry::OUT_OF_SCOPE,
+            ..Entry::default()
+        };
+        for position in
+            positions(object.address..object.address + u64::from(object.capacity.min(1)))
+        {
+            self.set(position, entry);
+        }
+    }
+
+    #[inline(always)]
+    fn set(&mut self, position: usize, entry: Entry) {
+        if self.entries[position].page == 0 && self.filled.len() < ENTRIES {
+            self.filled.push(position as u16);
+        }
+        self.entries[position] = entry;
     }
 
     #[inline]

@@ -4,6 +4,7 @@ mod bad_input;
 mod browser;
 mod cases;
 mod checks;
+mod compiled;
 mod confinement;
 mod cover;
 mod cross_check;

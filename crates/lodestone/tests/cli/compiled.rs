@@ -1,0 +1,85 @@
+//! Compiled code changes nothing but the speed: not what a program prints, nor what it covers, nor a count.
+
+use crate::sandbox::{Sandbox, repository};
+
+#[track_caller]
+fn assert_tiers_agree(sandbox: &Sandbox, line: &str) {
+    let [interpreted, compiled] = ["never", "always"].map(|when| {
+        let options =
+            format!("-o {when} -j1 --fuzz off --assume all --show-output --compile {when}");
+        let run = sandbox.lodestone(&format!("run {line} {options}"));
+        let summary = sandbox.summary(when);
+        assert_eq!(summary["complete"], true, "{}", run.stdout);
+        let printed = run
+            .stdout
+            .split("Explored ")
+            .next()
+            .unwrap()
+            .replace(when, "");
+        let counts = [
+            &summary["paths"],
+            &summary["coverage"],
+            &summary["statistics"]["instructions"],
+        ];
+        (printed, counts.map(Clone::clone))
+    });
+    assert_eq!(interpreted, compiled);
+}
+
+#[test]
+fn on_the_c_library() {
+    for (name, width) in [("strings", 64), ("maths", 64), ("utilities", 32)] {
+        let source = repository(&format!(
+            "crates/lodestone/tests/libc/differential/{name}.c"
+        ));
+        let line = format!(
+            "'{}' --clang-arg=-m{width} --clang-arg=-fno-builtin",
+            source.display()
+        );
+        assert_tiers_agree(&Sandbox::new(), &line);
+    }
+}
+
+/// Each bug is at an address that compiled code has just used with success.
+#[test]
+fn on_memory_that_is_freed_shared_or_out_of_scope() {
+    let sandbox = Sandbox::with_program(
+        r#"static int sum(int *p, int n) { int s = 0; for (int i = 0; i < n; i++) s += p[i]++; return s; }
+        static int *escape(void) { int own[4] = {1}; sum(own, 4); int *volatile p = own; return p; }
+        static int depth(int n) { int own = n; return n ? depth(n - 1) + sum(&own, 1) : 0; }
+        int main(void) {
+          int *block = calloc(40, sizeof *block), *inner, fresh[4];
+          union { int *pointer; long number; } first = {block}, second;
+          sum(block, 40), sum(block, 40);
+          switch (klee_choose(8)) {
+          case 0: free(block); return sum(block, 1);
+          case 1: return sum(block, 41);
+          case 2: return sum(escape(), 1);
+          case 3: for (int i = 0; i < 3; i++) { int own[2] = {0}; sum(inner = own, 2); } return sum(inner, 1);
+          case 4: for (int i = 0; i < 3; i++) second = first; return second.pointer[64];
+          case 5: fresh[0] = 0; sum(fresh, 1); return sum(fresh, 2) ? 1 : 2;
+          case 6: block[3] = 2147483640; for (;;) if (sum(block + 3, 1) < 0) return 0;
+          }
+          for (int i = 0; i < 3; i++)
+            if (klee_choose(2)) sum(block, 40);
+          printf("%d %d\n", sum(block, 40), depth(300));
+        }"#,
+    );
+    assert_tiers_agree(&sandbox, "p.c");
+    let kinds = sandbox.summary("always")["bugs"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["kind"].to_string())
+        .collect::<String>();
+    for kind in [
+        "use-after-free",
+        "out-of-bounds",
+        "use-after-return",
+        "use-after-scope",
+        "uninitialised",
+        "signed-overflow",
+    ] {
+        assert!(kinds.contains(kind), "{kind} is not in {kinds}");
+    }
+}
