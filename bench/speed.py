@@ -66,6 +66,7 @@ class Subject:
     flags: list[str]
     klee_options: list[str]
     library: Library | None
+    is_held_out: bool = False
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,7 @@ def read_subjects() -> dict[str, Subject]:
             flags=table.get("flags", []),
             klee_options=table.get("klee_options", []),
             library=Library(**table["library"]) if "library" in table else None,
+            is_held_out=table.get("is_held_out", False),
         )
         for name, table in tables.items()
     }
@@ -124,7 +126,10 @@ def build(subject: Subject, folder: Path, *more_flags: str) -> Path:
     if library := subject.library:
         unpacked = library.fetch()
         sources += [Path(unpacked, file) for file in library.files]
-        flags = [flag.format(library=unpacked, bench=ROOT / "bench") for flag in flags]
+        flags = [
+            flag.format(library=unpacked, bench=ROOT / "bench", length=subject.length)
+            for flag in flags
+        ]
     headers = f"-I{ROOT}/crates/frontend/runtime/include"
     parts = [folder / f"part{index}.bc" for index in range(len(sources))]
     for source, part in zip(sources, parts, strict=True):
@@ -260,7 +265,7 @@ def main() -> int:
     arguments = parse_arguments(list(subjects))
     lodestone = Lodestone((arguments.lodestone or build_lodestone()).absolute())
     klee = None if arguments.no_klee else find_klee(lodestone.binary)
-    ratios: dict[str, list[float]] = {peer: [] for peer in PEERS}
+    ratios: dict[tuple[str, str], list[float]] = {}
     with_checks, costs = Lodestone(lodestone.binary, KLEES_PATHS), []
     with_defaults = Lodestone(lodestone.binary, ())
 
@@ -290,10 +295,12 @@ def main() -> int:
                             build(subject, Path(folder, peer), *OPTIMISABLE) if options else bitcode
                         )
                         theirs = median_run(tool, subject, given, 1)
-                        ratios[peer].append(theirs.usage.seconds / ours.usage.seconds)
+                        ratio = theirs.usage.seconds / ours.usage.seconds
+                        half = "held-out" if subject.is_held_out else "tuning"
+                        ratios.setdefault((peer, half), []).append(ratio)
                         cells += usage_cells(theirs.usage)
                         bound = "" if theirs.is_finished else "over "
-                        cells += [f"{sum(theirs.paths):,}", f"{bound}{ratios[peer][-1]:.1f}"]
+                        cells += [f"{sum(theirs.paths):,}", f"{bound}{ratio:.1f}"]
                         cells.append(f"{bound}{theirs.usage.seconds / usual.usage.seconds:.1f}")
                 print(row(cells), flush=True)
                 if arguments.profile:
@@ -308,10 +315,9 @@ def main() -> int:
     if costs:
         mean, highest = statistics.geometric_mean(costs), max(costs)
         print(f"\nCPU time with our checks: geometric mean {mean:.2f}, at most {highest:.2f}")
-    for peer, found in ratios.items():
-        if found:
-            mean, lowest = statistics.geometric_mean(found), min(found)
-            print(f"\nOver {peer} on {len(found)}: geometric mean {mean:.1f}, lowest {lowest:.1f}")
+    for (peer, half), found in ratios.items():
+        mean, lowest = statistics.geometric_mean(found), min(found)
+        print(f"\nOver {peer}, {len(found)} {half}: geometric mean {mean:.1f}, lowest {lowest:.1f}")
     if profiles:
         print()
         print_header(["Subject", *profile_parts.PARTS])

@@ -1,0 +1,1 @@
+/* The library's configure script writes this, and punycode.c needs nothing from it. */
