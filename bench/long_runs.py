@@ -39,7 +39,7 @@ def checkpoints(bench: Bench) -> None:
     print_header(["Subjects", "Without, s", "By default", "Every 0.2 s"])
     subjects = read_subjects()
     for name, group, order in [
-        ("All sixteen", list(subjects.values()), "dfs"),
+        ("All sixteen", [one for one in subjects.values() if not one.is_held_out], "dfs"),
         ("Longer yajl", [replace(subjects["yajl"], length=8)], "coverage"),
     ]:
         each = [least_times(bench, bench.prepare(subject), order) for subject in group]

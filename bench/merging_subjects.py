@@ -115,5 +115,5 @@ def read_drivers() -> list[Subject]:
 def read_others() -> list[Subject]:
     """Our own loops, then the speed benchmark's subjects."""
     loops = [Subject(name, None, partial(build_loops, name)) for name in LOOPS]
-    programs = speed.read_subjects().values()
+    programs = [one for one in speed.read_subjects().values() if not one.is_held_out]
     return loops + [Subject(one.name, None, partial(speed.build, one)) for one in programs]

@@ -4,7 +4,6 @@
 import argparse
 import json
 import shutil
-import statistics
 import sys
 import tempfile
 from collections.abc import Callable
@@ -116,16 +115,6 @@ class Bench:
         print(row(["New", *cells(sorted(firsts, key=lambda usage: usage.seconds)[4])]))
         print(row(["Seen before", *cells(self.median(self.folder / "program.bc")[0])]))
 
-    def native(self) -> None:
-        subject, executable = read_subjects()["concrete"], self.folder / "native"
-        stub = self.folder / "stub.c"
-        stub.write_text("void klee_make_symbolic(void *at, unsigned long size, char *name) {}")
-        execute([CLANG[0], "-O0", "-w", HEADERS, subject.program, stub, "-o", executable])
-        native = statistics.median(execute([executable], range(256))[0].seconds for _ in range(21))
-        ours = self.median(self.prepare(subject))[0].seconds
-        print_header(["Subject", "Lodestone, s", "Native, s", "Ratio"])
-        print(row([subject.name, f"{ours:.3f}", f"{native:.4f}", f"{ours / native:.0f}"]))
-
 
 def cells(*usages: Usage) -> list[str]:
     return [cell for one in usages for cell in (f"{one.seconds:.3f}", f"{one.megabytes:.0f}")]
@@ -153,5 +142,5 @@ def run_parts(description: str | None, parts: dict[str, Callable[[Bench], None]]
 
 
 if __name__ == "__main__":
-    tables = [Bench.workers, Bench.paths, Bench.program, Bench.start, Bench.native]
+    tables = [Bench.workers, Bench.paths, Bench.program, Bench.start]
     run_parts(__doc__, {table.__name__: table for table in tables})
