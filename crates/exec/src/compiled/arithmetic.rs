@@ -11,6 +11,23 @@ use crate::code::{Check, Op, Src};
 use crate::interpret::takes_apart;
 use crate::value::{Origin, mask};
 
+/// Cranelift's name for it. The fuzzer's compiler needs that too.
+pub fn condition_of(predicate: Predicate) -> IntCC {
+    use Predicate::*;
+    match predicate {
+        Eq => IntCC::Equal,
+        Ne => IntCC::NotEqual,
+        Ult => IntCC::UnsignedLessThan,
+        Ule => IntCC::UnsignedLessThanOrEqual,
+        Ugt => IntCC::UnsignedGreaterThan,
+        Uge => IntCC::UnsignedGreaterThanOrEqual,
+        Slt => IntCC::SignedLessThan,
+        Sle => IntCC::SignedLessThanOrEqual,
+        Sgt => IntCC::SignedGreaterThan,
+        Sge => IntCC::SignedGreaterThanOrEqual,
+    }
+}
+
 impl Translator<'_> {
     /// `None`, with nothing written, for an operation that is not compiled.
     pub fn compute(&mut self, op: &Op) -> Option<()> {
@@ -251,19 +268,9 @@ impl Translator<'_> {
         if matches!(predicate, Slt | Sle | Sgt | Sge) {
             operands = operands.map(|it| self.sign_extend(it, width));
         }
-        let condition = match predicate {
-            Eq => IntCC::Equal,
-            Ne => IntCC::NotEqual,
-            Ult => IntCC::UnsignedLessThan,
-            Ule => IntCC::UnsignedLessThanOrEqual,
-            Ugt => IntCC::UnsignedGreaterThan,
-            Uge => IntCC::UnsignedGreaterThanOrEqual,
-            Slt => IntCC::SignedLessThan,
-            Sle => IntCC::SignedLessThanOrEqual,
-            Sgt => IntCC::SignedGreaterThan,
-            Sge => IntCC::SignedGreaterThanOrEqual,
-        };
-        self.builder.ins().icmp(condition, operands[0], operands[1])
+        self.builder
+            .ins()
+            .icmp(condition_of(predicate), operands[0], operands[1])
     }
 
     /// Each test here implies the rule, and the fast loop looks at what fails it.

@@ -29,6 +29,7 @@ use serde::{Deserialize, Serialize};
 use crate::code::{Code, Op};
 use crate::memory::Tlb;
 use crate::{Image, Machine, State};
+pub use arithmetic::condition_of;
 use entry::{DEADLINE, Function, RETURNED, Registers};
 
 /// When a function is compiled.

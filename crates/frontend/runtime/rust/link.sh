@@ -8,6 +8,7 @@ for word; do
   previous=$word
 done
 count=0
+# shellcheck disable=SC2094 # The loop only compares the name.
 for word; do
   case $word in
     *.rcgu.o)

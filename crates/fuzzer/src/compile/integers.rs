@@ -3,6 +3,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Value, types};
 use lodestone_cases::BugKind;
+use lodestone_exec::condition_of;
 use lodestone_ir::{
     BinaryOp, Checks, Constant, Extension, Operand, OverflowOp, Predicate, Reg, UnaryOp,
 };
@@ -130,23 +131,11 @@ impl Function<'_> {
         operands: [Value; 2],
     ) -> Value {
         use Predicate::*;
-        let condition = match predicate {
-            Eq => IntCC::Equal,
-            Ne => IntCC::NotEqual,
-            Ult => IntCC::UnsignedLessThan,
-            Ule => IntCC::UnsignedLessThanOrEqual,
-            Ugt => IntCC::UnsignedGreaterThan,
-            Uge => IntCC::UnsignedGreaterThanOrEqual,
-            Slt => IntCC::SignedLessThan,
-            Sle => IntCC::SignedLessThanOrEqual,
-            Sgt => IntCC::SignedGreaterThan,
-            Sge => IntCC::SignedGreaterThanOrEqual,
-        };
         let [lhs, rhs] = match predicate {
             Slt | Sle | Sgt | Sge => operands.map(|it| self.with_sign(it, width)),
             _ => operands,
         };
-        self.builder.ins().icmp(condition, lhs, rhs)
+        self.builder.ins().icmp(condition_of(predicate), lhs, rhs)
     }
 
     pub(super) fn overflows(
