@@ -1,6 +1,5 @@
 //! Integer arithmetic.
 
-use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Value, types};
 use lodestone_cases::BugKind;
 use lodestone_exec::condition_of;
