@@ -167,7 +167,7 @@ fn every_function_is_compared() {
     let called: BTreeSet<String> = printing
         .chain(asserting)
         .flat_map(|source| symbols(&sandbox, &source, &headers))
-        .filter(|fields| fields[1] == "U")
+        .filter(|fields| ["U", "w"].contains(&fields[1].as_str()))
         .map(|fields| fields[0].clone())
         .collect();
 
