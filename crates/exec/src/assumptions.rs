@@ -77,7 +77,7 @@ impl<'p> Machine<'p> {
         }
         let history = state.history_mut();
         let ordinal = history.inputs.len() as u32;
-        history.inputs.push(Input {
+        history.inputs_mut().push(Input {
             name: what.into(),
             bytes: InputBytes::Concrete([][..].into()),
             ty: None,

@@ -48,8 +48,8 @@ pub struct State<'p> {
 /// The parts of a state that few instructions change.
 #[derive(Clone, Default)]
 pub struct History {
-    /// An input's ordinal is its index.
-    pub inputs: Vec<Input>,
+    /// An input's ordinal is its index. There can be very many.
+    pub inputs: Arc<Vec<Input>>,
     /// Conditions that a test should meet if it can.
     pub preferences: Vec<Term>,
     /// The latest terms that the path's constraints were found to fix, with their values.
@@ -80,6 +80,10 @@ pub struct History {
 }
 
 impl History {
+    pub(crate) fn inputs_mut(&mut self) -> &mut Vec<Input> {
+        Arc::make_mut(&mut self.inputs)
+    }
+
     /// Whether one history can stand for both, once what was settled is reconciled.
     pub fn is_compatible(&self, other: &History) -> bool {
         (
@@ -349,14 +353,14 @@ impl<'p> State<'p> {
 
 impl History {
     fn map_terms(&self, map: &mut dyn FnMut(Term) -> Term) -> History {
-        let mut inputs = self.inputs.clone();
+        let mut inputs = Vec::clone(&self.inputs);
         for input in &mut inputs {
             if let InputBytes::Symbolic { size, .. } = &mut input.bytes {
                 *size = size.map_terms(map);
             }
         }
         History {
-            inputs,
+            inputs: Arc::new(inputs),
             preferences: self.preferences.iter().map(|&term| map(term)).collect(),
             settled: (self.settled.iter().map(|&(term, bits)| (map(term), bits))).collect(),
             obligations: (self

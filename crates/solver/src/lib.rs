@@ -21,6 +21,7 @@
 //! ```
 
 mod diagram;
+mod linear;
 mod meaning;
 mod path;
 mod quantified;

@@ -59,7 +59,7 @@ impl<'p> Machine<'p> {
             (_, bytes) => bytes,
         };
         state.advance_seeds(name);
-        state.history_mut().inputs.push(Input {
+        state.history_mut().inputs_mut().push(Input {
             name: name.into(),
             bytes,
             ty: None,
@@ -73,7 +73,7 @@ impl<'p> Machine<'p> {
         model: &Path,
     ) -> (Vec<lodestone_cases::Input>, Vec<Option<TypeId>>) {
         let (mut inputs, mut types) = (Vec::new(), Vec::new());
-        for (ordinal, input) in (0..).zip(&state.history().inputs) {
+        for (ordinal, input) in (0..).zip(state.history().inputs.iter()) {
             let bytes = match &input.bytes {
                 InputBytes::Concrete(bytes) => state
                     .schedule_at(ordinal as usize)
@@ -239,7 +239,7 @@ fn make_symbolic<'p>(
         .filter(|_| size.term().is_none());
     let array = machine.next_input(state, &name, capacity);
     machine.add_input(state, &name, InputBytes::Symbolic { capacity, size });
-    if let Some(input) = state.history_mut().inputs.last_mut() {
+    if let Some(input) = state.history_mut().inputs_mut().last_mut() {
         input.ty = ty;
     }
     let booleans = match machine.image.checks.has(BugKind::InvalidBool) {
@@ -249,7 +249,7 @@ fn make_symbolic<'p>(
     if let Some(mut bytes) = given {
         // A fuzzer's bytes know of no types.
         if !booleans.is_empty()
-            && let Some(input) = state.history_mut().inputs.last_mut()
+            && let Some(input) = state.history_mut().inputs_mut().last_mut()
         {
             booleans
                 .iter()

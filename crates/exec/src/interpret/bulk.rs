@@ -9,6 +9,7 @@ use crate::memory::{Contents, Index, Object};
 use crate::state::State;
 use crate::value::{Origin, Value};
 use crate::{Fault, Halt, Machine, Step};
+use lodestone_solver::{Term, Terms};
 
 /// A symbolic length up to this makes each byte conditional. A longer one forks over its values.
 const MAX_CONDITIONAL_LENGTH: u64 = 4096;
@@ -16,6 +17,9 @@ const MAX_CONDITIONAL_LENGTH: u64 = 4096;
 /// At a symbolic offset, a copy up to this long is made of symbolic reads and writes. A longer one
 /// forks over the offset.
 const MAX_INDEXED_LENGTH: u64 = 1024;
+
+/// Where more bytes than this would each need a term, they are written as one run, which later reads resolve.
+const MAX_SPELT_OUT: u32 = 16;
 
 /// A copy looks at the run's limits after each stretch of this many bytes.
 const STRETCH: u32 = 1 << 16;
@@ -63,8 +67,12 @@ impl<'p> Machine<'p> {
         }
         let has_pointers =
             length.term().is_some() && state.contents(source.origin).has_any_origin();
-        let length =
+        let fills_target = is_size_of(state, &target, length);
+        let mut length =
             self.bound_length(state, length, has_pointers, &mut [&mut source, &mut target])?;
+        if fills_target {
+            length.value = Value::concrete(length.most.into());
+        }
 
         // The clone keeps the old bytes when the ranges overlap.
         let old = state.contents(source.origin).clone();
@@ -171,7 +179,10 @@ impl<'p> Machine<'p> {
         length: Length,
     ) -> Result<(), Abandoned> {
         let mut done = 0;
-        if let (Offset::Known(to), Offset::Known(from)) = (to, from) {
+        if let (Offset::Known(to), Offset::Known(from)) = (to, from)
+            // Bytes of an array stay part of one, if a run is to follow them.
+            && !(length.most - length.least > MAX_SPELT_OUT && source.is_backed(*from..from + length.least))
+        {
             while done < length.least {
                 if done > 0 && self.signals.interrupts() {
                     return Err(Abandoned);
@@ -184,6 +195,15 @@ impl<'p> Machine<'p> {
                 self.own_work += u64::from(end - from - done) / BYTES_PER_WORK;
                 done = end - from;
             }
+        }
+        if let Some(to) = self.run_to_write(target, to, length, done)
+            && let Some(from) = self.run_in(source, from, length, done)
+        {
+            let (array, start) = source.array_at(&mut self.terms, &from);
+            self.write_run(target, &to, length, |terms, count, most| {
+                terms.copied(array, start, count, most)
+            });
+            return Ok(());
         }
         // Whole words carry their origins along.
         let word = self.pointer_bits / 8;
@@ -211,7 +231,12 @@ impl<'p> Machine<'p> {
             return Ok(());
         };
         let mut target = self.span(state, Access::write(to, length))?;
-        let length = self.rounded_up(state, &target, length);
+        let length = match state.memory.get(target.origin) {
+            Some(object) if is_size_of(state, &target, length) => {
+                Value::concrete(object.capacity.into())
+            }
+            _ => length,
+        };
         let length = self.bound_length(state, length, false, &mut [&mut target])?;
         let contents = state.contents_mut(target.origin);
         let mut done = 0;
@@ -219,6 +244,13 @@ impl<'p> Machine<'p> {
             done = length.least;
             contents.fill(offset..offset + done, byte);
             self.own_work += u64::from(done) / BYTES_PER_WORK;
+        }
+        if let Some(to) = self.run_to_write(contents, &target.offset, length, done) {
+            let byte = byte.to_term(&mut self.terms, 8);
+            self.write_run(contents, &to, length, |terms, count, most| {
+                terms.repeated(byte, count, most)
+            });
+            return Ok(());
         }
         self.interruptible(|machine| {
             for position in done..length.most {
@@ -254,16 +286,6 @@ impl<'p> Machine<'p> {
         Ok((!self.split(state, is_zero)?).then_some(length))
     }
 
-    /// A length that reaches the symbolic end of its object may as well reach the most that that can be.
-    fn rounded_up(&mut self, state: &State<'p>, span: &Span, length: Value) -> Value {
-        match (state.memory.get(span.origin), &span.offset) {
-            (Some(object), Offset::Known(0)) if object.size() == length => {
-                Value::concrete(object.capacity.into())
-            }
-            _ => length,
-        }
-    }
-
     fn span(&mut self, state: &mut State<'p>, access: Access) -> Step<Span> {
         self.locate(state, access)
             .map(|(origin, offset)| Span { origin, offset })
@@ -293,6 +315,61 @@ impl<'p> Machine<'p> {
             least: least as u32,
             most: most as u32,
         })
+    }
+
+    /// A span with the window that follows its first `done` bytes, if that is long and holds no pointer.
+    fn run_in(
+        &mut self,
+        contents: &Contents,
+        offset: &Offset,
+        length: Length,
+        done: u32,
+    ) -> Option<Index> {
+        if length.most - done <= MAX_SPELT_OUT {
+            return None;
+        }
+        let index = match offset {
+            Offset::Known(start) => Index {
+                offset: self.terms.constant(32, (*start).into()),
+                window: start + done..start + length.most,
+            },
+            Offset::Unknown(index) => index.clone(),
+        };
+        (!contents.has_origins(index.window.clone())).then_some(index)
+    }
+
+    /// The same, unless the write would have to take over much of an array that backs other bytes.
+    fn run_to_write(
+        &mut self,
+        contents: &Contents,
+        offset: &Offset,
+        length: Length,
+        done: u32,
+    ) -> Option<Index> {
+        self.run_in(contents, offset, length, done).filter(|index| {
+            matches!(offset, Offset::Unknown(_))
+                || contents.is_backed(index.window.clone())
+                || contents.backed_outside(index.window.clone()) as u64 <= MAX_CONDITIONAL_LENGTH
+        })
+    }
+
+    /// `run` makes the term for a number of bytes and a bound on it.
+    fn write_run(
+        &mut self,
+        contents: &mut Contents,
+        to: &Index,
+        length: Length,
+        run: impl Fn(&mut Terms, Term, u32) -> Term,
+    ) {
+        let count = length.value.to_term(&mut self.terms, self.pointer_bits);
+        let whole = run(&mut self.terms, count, length.most);
+        contents.write_term_at(&mut self.terms, to, whole);
+        // Only the path knows that these bytes are always reached.
+        if length.value.term().is_some() && (1..length.most).contains(&length.least) {
+            let count = self.terms.constant(self.pointer_bits, length.least.into());
+            let certain = run(&mut self.terms, count, length.least);
+            contents.write_term_at(&mut self.terms, to, certain);
+        }
     }
 
     /// The offset of the `step` bytes at `position` in a span.
@@ -340,4 +417,10 @@ impl<'p> Machine<'p> {
         }
         self.write(contents, &offset, step, value);
     }
+}
+
+/// A length that reaches the symbolic end of its object may as well reach the most that that can be.
+fn is_size_of(state: &State, span: &Span, length: Value) -> bool {
+    let object = state.memory.get(span.origin);
+    matches!(span.offset, Offset::Known(0)) && object.is_some_and(|object| object.size() == length)
 }

@@ -154,6 +154,14 @@ impl Contents {
         }
     }
 
+    /// An array that holds an access's window, and the access's position in it.
+    pub fn array_at(&self, terms: &mut Terms, index: &Index) -> (Term, Term) {
+        let backing = self
+            .overlaid(terms, &index.window)
+            .unwrap_or_else(|| self.snapshot(terms, index.window.clone()));
+        (backing.array, index.within(terms, backing))
+    }
+
     pub fn read_at(
         &self,
         terms: &mut Terms,
@@ -161,11 +169,8 @@ impl Contents {
         length: u32,
         pointer_length: u32,
     ) -> Value {
-        let array = self
-            .overlaid(terms, &index.window)
-            .unwrap_or_else(|| self.snapshot(terms, index.window.clone()));
-        let position = index.within(terms, array);
-        let word = terms.read_inside(array.array, position, length);
+        let (array, position) = self.array_at(terms, index);
+        let word = terms.read_inside(array, position, length);
         let mut origin = Origin::NONE;
         if length == pointer_length && self.has_origins(index.window.clone()) {
             let starts = index.window.start.next_multiple_of(length)..=index.window.end - length;
@@ -190,6 +195,16 @@ impl Contents {
     ) {
         let origins =
             self.origins_after_write(terms, index, length, value.origin(), pointer_length);
+        let word = value.to_term(terms, 8 * length);
+        self.write_term_at(terms, index, word);
+        for (offset, origin) in origins {
+            self.page_mut(offset)
+                .set_origin(offset % PAGE, pointer_length, origin);
+        }
+    }
+
+    /// Writes a word or a run of bytes. The window loses its origins.
+    pub fn write_term_at(&mut self, terms: &mut Terms, index: &Index, value: Term) {
         let window = &index.window;
         let mut backing = self.overlaid(terms, window).unwrap_or_else(|| {
             // The bytes that the old array backs must be in the new one too, unless they are far away.
@@ -203,17 +218,10 @@ impl Contents {
             self.release_backing(terms, window);
             self.snapshot(terms, window.clone())
         });
-        let (position, word) = (
-            index.within(terms, backing),
-            value.to_term(terms, 8 * length),
-        );
-        backing.array = terms.write(backing.array, position, word);
+        let position = index.within(terms, backing);
+        backing.array = terms.write(backing.array, position, value);
         self.backing = Some(backing);
         self.fill_cells(window.clone(), Cell::Backed);
-        for (offset, origin) in origins {
-            self.page_mut(offset)
-                .set_origin(offset % PAGE, pointer_length, origin);
-        }
     }
 
     /// For each aligned pointer that the write may touch, the origin that it has afterwards.

@@ -94,7 +94,7 @@ impl State<'_> {
         let given = self
             .take_named(SCHEDULE)
             .map(|text| (parse(&text).into(), 0, 0));
-        let inputs = &mut self.history_mut().inputs;
+        let inputs = self.history_mut().inputs_mut();
         let ordinal = Some(inputs.len());
         inputs.push(Input {
             name: SCHEDULE.into(),

@@ -52,7 +52,7 @@ impl Readability {
             Readability::OfABug => WORK_FOR_A_BUG,
         };
         let mut fields = Vec::new();
-        for (ordinal, input) in (0..).zip(&state.history().inputs) {
+        for (ordinal, input) in (0..).zip(state.history().inputs.iter()) {
             if let InputBytes::Symbolic { capacity, .. } = input.bytes {
                 let array = machine.terms.input(ordinal, capacity);
                 let found = fields_of(&machine.image.program.types, input, capacity.into());

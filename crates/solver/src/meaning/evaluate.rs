@@ -98,6 +98,11 @@ impl Evaluator {
         }
     }
 
+    /// The bytes on which the latest evaluation with one lane has depended, and their values.
+    pub fn bytes_read(&self) -> &[(Byte, u8)] {
+        &self.read
+    }
+
     fn go_on<'a>(&'a mut self, terms: &'a Terms, assignment: Assignment<'a>) -> Evaluation<'a> {
         Evaluation {
             store: self,

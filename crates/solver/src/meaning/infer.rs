@@ -11,7 +11,12 @@ use crate::term::{BinaryOp, Op, Term, Terms, UnaryOp};
 const SCAN_LIMIT: u64 = 1024;
 
 pub(crate) fn infer(terms: &Terms, op: Op, width: u32, mut of: impl FnMut(Term) -> Facts) -> Facts {
-    if width > 64 || matches!(op, Op::Input(_) | Op::Write(..)) {
+    if width > 64
+        || matches!(
+            op,
+            Op::Input(_) | Op::Write(..) | Op::Copy(..) | Op::Fill(..)
+        )
+    {
         return Facts::any(64);
     }
     if !Shape::new(terms, op, width).is_narrow() {

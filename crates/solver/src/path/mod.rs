@@ -20,7 +20,7 @@ use crate::term::{Byte, Term};
 use byte_map::ByteMap;
 pub(crate) use byte_set::ByteSet;
 pub(crate) use list::List;
-pub(crate) use support::Support;
+pub(crate) use support::{Support, WIDE_READ};
 
 /// A relation over more bytes than this is not listed under each of them.
 const BROAD: usize = 64;
@@ -159,11 +159,19 @@ impl Path {
         self.cells.get(byte).unwrap_or(&Cell::FRESH)
     }
 
-    /// Visits at least every byte whose cell is not fresh or that has relations of its own.
-    pub(crate) fn for_each_known_byte(&self, mut visit: impl FnMut(Byte)) {
-        self.cells.for_each(|byte, _| visit(byte));
+    /// Visits every byte that has lost values or has relations of its own, and some twice.
+    pub(crate) fn for_each_constrained_byte(&self, mut visit: impl FnMut(Byte)) {
+        self.cells.for_each(|byte, cell| {
+            if cell.domain != ByteSet::ALL {
+                visit(byte);
+            }
+        });
         if let Some(relations) = &self.relations {
-            relations.by_byte.for_each(|byte, _| visit(byte));
+            relations.by_byte.for_each(|byte, list| {
+                if list.len() > 0 {
+                    visit(byte);
+                }
+            });
         }
     }
 
@@ -287,7 +295,7 @@ impl Path {
     }
 
     pub(crate) fn is_broad(support: &Support) -> bool {
-        !support.vast.is_empty() || support.bytes.len() > BROAD
+        support.has_wide_read() || support.bytes.len() > BROAD
     }
 
     /// Visits the path's terms, except in the parts whose addresses are in `walked`.

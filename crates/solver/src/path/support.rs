@@ -7,18 +7,14 @@ use triomphe::Arc;
 use crate::meaning::reachable;
 use crate::term::{BinaryOp, Byte, Op, SideTable, Term, Terms};
 
-/// A read of an input that can touch more bytes than this is left to the theory of arrays.
-const VAST_READ: usize = 1 << 13;
+/// A read is *wide* if it can touch more bytes than this. They are too many to list for each query.
+pub(crate) const WIDE_READ: usize = 64;
 
 /// A set of bytes, as sorted, separate, half-open ranges.
 #[derive(Clone, Default)]
 pub(crate) struct ByteRanges(SmallVec<[(u64, u64); 2]>);
 
 impl ByteRanges {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn len(&self) -> usize {
         self.0
             .iter()
@@ -46,6 +42,24 @@ impl ByteRanges {
             .is_some_and(|range| range.0 < end)
     }
 
+    /// The bytes that are in both.
+    pub fn shared_with(&self, other: &ByteRanges) -> impl Iterator<Item = Byte> {
+        let overlaps = move |&(start, end): &(u64, u64)| {
+            let later = &other.0[other.0.partition_point(|range| range.1 <= start)..];
+            (later.iter().take_while(move |range| range.0 < end))
+                .flat_map(move |range| range.0.max(start)..range.1.min(end))
+        };
+        self.0.iter().flat_map(overlaps).map(Byte)
+    }
+
+    /// Leaves the ranges to be normalised.
+    fn push(&mut self, Byte(first): Byte, count: usize) {
+        match self.0.last_mut() {
+            Some(last) if last.1 == first => last.1 += count as u64,
+            _ => self.0.push((first, first + count as u64)),
+        }
+    }
+
     fn add_all(&mut self, other: &ByteRanges) {
         self.0.extend_from_slice(&other.0);
         self.normalise();
@@ -67,8 +81,10 @@ impl ByteRanges {
 #[derive(Clone, Default)]
 pub(crate) struct Support {
     pub bytes: ByteRanges,
-    /// The bytes that only vast reads touch. They are too many to list one by one.
-    pub vast: ByteRanges,
+    /// Those of them that it mentions other than through a wide read.
+    pub named: ByteRanges,
+    /// About how many operations the term has.
+    pub size: usize,
 }
 
 impl Support {
@@ -92,29 +108,32 @@ impl Support {
                     if let Some(known) = known.get(&term) =>
                 {
                     support.bytes.0.extend_from_slice(&known.bytes.0);
-                    support.vast.0.extend_from_slice(&known.vast.0);
+                    support.named.0.extend_from_slice(&known.named.0);
+                    support.size = support.size.max(known.size);
                 }
-                Op::Byte(Byte(byte)) => support.bytes.0.push((byte, byte + 1)),
+                Op::Byte(byte) => support.named.push(byte, 1),
                 Op::Read(array, index) => {
                     pending.push(index);
                     let positions = reachable(terms, array, index, terms.width(term) / 8);
+                    let ranges = match positions.len() > WIDE_READ {
+                        true => &mut support.bytes,
+                        false => &mut support.named,
+                    };
                     match terms.op(array) {
                         Op::Cells(id) => {
-                            pending.extend_from_slice(
-                                &terms.cells_of(id)
-                                    [positions.start as usize..positions.end as usize],
-                            );
+                            for &cell in &terms.cells_of(id)
+                                [positions.start as usize..positions.end as usize]
+                            {
+                                match terms.op(cell) {
+                                    Op::Byte(byte) => ranges.push(byte, 1),
+                                    Op::Constant(_) => {}
+                                    _ => pending.push(cell),
+                                }
+                            }
+                            visited += positions.len() as u64 / 4;
                         }
                         Op::Input(ordinal) if !positions.is_empty() => {
-                            let ranges = if positions.len() > VAST_READ {
-                                &mut support.vast
-                            } else {
-                                &mut support.bytes
-                            };
-                            ranges.0.push((
-                                Byte::input(ordinal, positions.start).0,
-                                Byte::input(ordinal, positions.end).0,
-                            ));
+                            ranges.push(Byte::input(ordinal, positions.start), positions.len());
                         }
                         _ => {}
                     }
@@ -122,18 +141,23 @@ impl Support {
                 op => op.for_each(|operand| pending.push(operand)),
             }
         }
-        support.bytes.normalise();
-        support.vast.normalise();
+        support.size += visited as usize;
+        support.named.normalise();
+        support.bytes.add_all(&support.named);
         (support, visited)
     }
 
     pub fn add_all(&mut self, other: &Support) {
         self.bytes.add_all(&other.bytes);
-        self.vast.add_all(&other.vast);
+        self.named.add_all(&other.named);
     }
 
     #[inline]
     pub fn contains(&self, byte: Byte) -> bool {
-        self.bytes.contains(byte) || self.vast.contains(byte)
+        self.bytes.contains(byte)
+    }
+
+    pub fn has_wide_read(&self) -> bool {
+        self.named.0 != self.bytes.0
     }
 }

@@ -52,8 +52,7 @@ impl Solver {
         let (reads, support) = (self.instances.reads(terms, goal), self.support(terms, goal));
         let mut shared = support
             .bytes
-            .iter()
-            .filter(|&byte| deferred.support.contains(byte))
+            .shared_with(&deferred.support.bytes)
             .peekable();
         let is_quantified = !reads.is_empty() || shared.peek().is_some();
         let anchors = match reads.is_empty() {

@@ -5,7 +5,8 @@
 use rustc_hash::FxHashMap;
 use triomphe::Arc;
 
-use super::circuit::{Bit, Circuit};
+use super::circuit::{Bit, Circuit, Gate};
+use super::elements::{Elements, is_lazy};
 use super::lemmas::Lemmas;
 use super::words::{self, Word, resized, sign};
 use crate::meaning::{Selector, select};
@@ -25,7 +26,8 @@ pub(super) struct Blaster {
     gates_metered: usize,
     pub circuit: Circuit,
     pub lemmas: Lemmas,
-    pub bytes: FxHashMap<Byte, [Bit; 8]>,
+    pub elements: Elements,
+    bytes: FxHashMap<Byte, [Bit; 8]>,
     words: FxHashMap<Term, Arc<[Bit]>>,
 }
 
@@ -37,6 +39,7 @@ impl Blaster {
             gates_metered: 0,
             circuit: Circuit::default(),
             lemmas: Lemmas::default(),
+            elements: Elements::default(),
             bytes: FxHashMap::default(),
             words: FxHashMap::default(),
         }
@@ -55,10 +58,9 @@ impl Blaster {
     }
 
     pub fn byte(&mut self, byte: Byte) -> [Bit; 8] {
-        *self
-            .bytes
-            .entry(byte)
-            .or_insert_with(|| std::array::from_fn(|_| self.circuit.input()))
+        *self.bytes.entry(byte).or_insert_with(|| {
+            std::array::from_fn(|bit| self.circuit.add_unknown(Gate::Input(byte, bit as u8)))
+        })
     }
 
     pub fn word(
@@ -85,22 +87,61 @@ impl Blaster {
         Ok(self.words.entry(term).or_insert(word.into()).clone())
     }
 
+    /// The byte at a position inside an array that has no writes.
+    pub fn cell(
+        &mut self,
+        terms: &Terms,
+        array: Term,
+        position: u32,
+        deadline: &Deadline,
+    ) -> Result<[Bit; 8], Failure> {
+        Ok(match terms.op(array) {
+            Op::Input(ordinal) => self.byte(Byte::input(ordinal, position)),
+            Op::Table(id) => {
+                let value = terms.bytes_of(id)[position as usize];
+                std::array::from_fn(|bit| Bit::from(value >> bit & 1 == 1))
+            }
+            Op::Cells(id) => {
+                let word = self.word(terms, terms.cells_of(id)[position as usize], deadline)?;
+                std::array::from_fn(|bit| word[bit])
+            }
+            op => unreachable!("{op:?} has no elements of its own"),
+        })
+    }
+
+    fn read_by_tree(
+        &mut self,
+        terms: &Terms,
+        read: Term,
+        (array, index): (Term, Term),
+        deadline: &Deadline,
+    ) -> Result<Word, Failure> {
+        let (index_bits, bytes) = (self.word(terms, index, deadline)?, terms.width(read) / 8);
+        let mut selector = Read {
+            blaster: self,
+            terms,
+            deadline,
+            array,
+            index: &index_bits,
+            bytes,
+        };
+        let word = select(terms, array, index, bytes, &mut selector)?;
+        self.lemmas.congruence(
+            &mut self.circuit,
+            Op::Read(array, array),
+            &index_bits,
+            &word,
+        );
+        Ok(word)
+    }
+
     fn encode(&mut self, terms: &Terms, term: Term, deadline: &Deadline) -> Result<Word, Failure> {
         let (op, width) = (terms.op(term), terms.width(term) as usize);
         if let Op::Read(array, index) = op {
-            let (index_bits, bytes) = (self.word(terms, index, deadline)?, terms.width(term) / 8);
-            let mut read = Read {
-                blaster: self,
-                terms,
-                deadline,
-                array,
-                index: &index_bits,
-                bytes,
+            return match is_lazy(terms, array, index, terms.width(term) / 8) {
+                true => self.read_lazily(terms, term, (array, index), deadline),
+                false => self.read_by_tree(terms, term, (array, index), deadline),
             };
-            let word = select(terms, array, index, bytes, &mut read)?;
-            self.lemmas
-                .congruence(&mut self.circuit, op.map(|_| array), &index_bits, &word);
-            return Ok(word);
         }
         let mut children = Vec::new();
         op.for_each(|operand| children.push(operand));
@@ -215,21 +256,12 @@ impl Selector for Read<'_> {
     fn word(&mut self, start: u32) -> Result<Word, Failure> {
         let mut word = Word::new();
         for position in (0..self.bytes).map(|offset| start.wrapping_add(offset)) {
-            match self.terms.op(self.array) {
-                _ if position >= self.terms.width(self.array) => word.extend([Bit::FALSE; 8]),
-                Op::Input(ordinal) => {
-                    word.extend(self.blaster.byte(Byte::input(ordinal, position)))
-                }
-                Op::Table(id) => word.extend(words::constant(
-                    self.terms.bytes_of(id)[position as usize].into(),
-                    8,
-                )),
-                Op::Cells(id) => {
-                    let cell = self.terms.cells_of(id)[position as usize];
-                    word.extend(self.blaster.word(self.terms, cell, self.deadline)?.iter());
-                }
-                op => unreachable!("{op:?} has no elements of its own"),
-            }
+            word.extend(match position < self.terms.width(self.array) {
+                true => self
+                    .blaster
+                    .cell(self.terms, self.array, position, self.deadline)?,
+                false => [Bit::FALSE; 8],
+            });
         }
         Ok(word)
     }

@@ -4,6 +4,9 @@ use std::ops::Not;
 
 use rustc_hash::FxHashMap;
 
+use super::elements::ElementId;
+use crate::term::Byte;
+
 /// A gate's output, or its negation.
 #[derive(Copy, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
 pub(super) struct Bit(u32);
@@ -24,7 +27,7 @@ impl Bit {
         Bit(self.0 ^ u32::from(negate))
     }
 
-    fn plain(self) -> Bit {
+    pub fn plain(self) -> Bit {
         Bit(self.0 & !1)
     }
 }
@@ -46,7 +49,10 @@ impl Not for Bit {
 #[derive(Copy, Clone, PartialEq, Eq, Hash)]
 pub(super) enum Gate {
     False,
-    Input,
+    /// A bit of an unknown byte.
+    Input(Byte, u8),
+    /// A bit of a byte that is read from an array, which lemmas define on demand.
+    Element(ElementId, u8),
     And([Bit; 2]),
     Xor([Bit; 2]),
     /// The selector, then the outputs for when it is set and clear.
@@ -57,7 +63,7 @@ pub(super) enum Gate {
 impl Gate {
     pub fn inputs(&self) -> &[Bit] {
         match self {
-            Gate::False | Gate::Input => &[],
+            Gate::False | Gate::Input(..) | Gate::Element(..) => &[],
             Gate::And(inputs) | Gate::Xor(inputs) => inputs,
             Gate::Mux(inputs) | Gate::Majority(inputs) => inputs,
         }
@@ -79,8 +85,8 @@ impl Default for Circuit {
 }
 
 impl Circuit {
-    pub fn input(&mut self) -> Bit {
-        self.gates.push(Gate::Input);
+    pub fn add_unknown(&mut self, gate: Gate) -> Bit {
+        self.gates.push(gate);
         Bit(2 * (self.gates.len() as u32 - 1))
     }
 

@@ -8,22 +8,27 @@
 mod blast;
 mod circuit;
 mod commitments;
+mod elements;
 mod float;
 mod float_format;
+mod justify;
 mod lemmas;
 mod words;
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashSet;
 use rustsat::solvers::{ControlSignal, Solve, SolveIncremental, SolverResult, Terminate};
-use rustsat::types::{Lit, TernaryVal};
+use rustsat::types::Lit;
 use rustsat_cadical::CaDiCaL;
 
-use crate::path::ByteSet;
+use crate::path::{ByteSet, Path};
 use crate::solve::{Core, Deadline, Failure, Model, Problem};
 use crate::term::Terms;
 use blast::Blaster;
 use circuit::{Bit, Gate};
 use commitments::Commitments;
+use elements::{Conflict, Equality};
 
 /// Encoding a gate afresh, and learning about it again, costs about this many assignments of it.
 const REBUILD_COST: usize = 30;
@@ -46,9 +51,9 @@ pub(crate) struct SatSolver {
     /// By gate. A gate gets its variable and its clauses when a query first needs it.
     variables: Vec<Option<Lit>>,
     variable_count: usize,
-    /// By gate, the latest query that needed it.
-    last_use: Vec<u32>,
-    query: u32,
+    /// By gate, the latest walk over the circuit that met it.
+    last_visit: Vec<u32>,
+    visit: u32,
     /// What the latest query assumed: its domains, and then its conditions, last first.
     goals: Vec<Bit>,
     commitments: Commitments,
@@ -62,10 +67,11 @@ impl SatSolver {
     pub fn new(max_memory: Option<u64>) -> SatSolver {
         let mut cadical = CaDiCaL::default();
         // The gates are hashed already, and CaDiCaL's own search for equal ones can be quadratic.
-        // Lucky phases cost a pass over the instance for each query, and `ilb` keeps the trail.
+        // Lucky phases and preprocessing cost a pass over the instance for each query, and `ilb` keeps the trail.
         for (option, value) in [
             ("congruence", 0),
             ("lucky", 0),
+            ("preprocesslight", 0),
             ("ilb", 2),
             ("phase", 0),
             ("profile", 0),
@@ -79,8 +85,8 @@ impl SatSolver {
             blaster: Blaster::new(max_memory),
             variables: Vec::new(),
             variable_count: 0,
-            last_use: Vec::new(),
-            query: 0,
+            last_visit: Vec::new(),
+            visit: 0,
             goals: Vec::new(),
             commitments: Commitments::default(),
             max_memory,
@@ -97,6 +103,7 @@ impl SatSolver {
     pub fn solve(
         &mut self,
         terms: &Terms,
+        path: &Path,
         problem: &Problem,
         deadline: &Deadline,
     ) -> Result<Option<Model>, Failure> {
@@ -118,9 +125,10 @@ impl SatSolver {
                 commitments: self.commitments.successor(),
                 ..SatSolver::new(self.max_memory)
             };
-            return self.solve(terms, problem, deadline);
+            return self.solve(terms, path, problem, deadline);
         }
-        let needed = self.load(&goals, deadline)?;
+        self.load(&goals, deadline)?;
+        let needed = self.count_gates(&goals);
         for fact in self.commitments.note(&goals) {
             self.add_clause(&[fact])?;
         }
@@ -132,6 +140,51 @@ impl SatSolver {
             .filter_map(|&goal| self.literal(goal))
             .collect();
         self.goals = goals;
+        while self.search(&assumptions, deadline)? {
+            let found = self.justify(terms, deadline)?;
+            if found.conflicts.is_empty() {
+                let mut model = BTreeMap::from_iter(problem.model());
+                for (byte, bits) in found.bytes {
+                    let value = model.entry(byte).or_insert(path.cell(byte).value);
+                    *value = bits.put_in(*value);
+                }
+                return Ok(Some(model.into_iter().collect()));
+            }
+            let elements = &mut self.blaster.elements;
+            let conflicts = found
+                .conflicts
+                .into_iter()
+                .flat_map(|conflict| elements.foresee(terms, problem, conflict));
+            for conflict in Vec::from_iter(conflicts) {
+                // A lemma that the circuit has and the SAT solver lacks would leave the two at odds.
+                let added = self.add_lemma(terms, conflict, deadline);
+                self.spent |= added.is_err();
+                added?;
+            }
+        }
+        Ok(None)
+    }
+
+    fn add_lemma(
+        &mut self,
+        terms: &Terms,
+        conflict: Conflict,
+        deadline: &Deadline,
+    ) -> Result<(), Failure> {
+        let Equality {
+            condition,
+            bytes: [ours, theirs],
+        } = self.blaster.resolve(terms, conflict, deadline)?;
+        self.load(&[&ours[..], &theirs, &[condition]].concat(), deadline)?;
+        for (a, b) in ours.into_iter().zip(theirs) {
+            self.add_clause(&[!condition, !a, b])?;
+            self.add_clause(&[!condition, a, !b])?;
+        }
+        Ok(())
+    }
+
+    /// Whether the clauses can hold with these assumptions.
+    fn search(&mut self, assumptions: &[Lit], deadline: &Deadline) -> Result<bool, Failure> {
         // Every step of the search costs more in a larger instance.
         let size = self.variable_count as u64;
         deadline.spend(100 * size);
@@ -144,10 +197,10 @@ impl SatSolver {
                 Err(_) => ControlSignal::Terminate,
             }
         });
-        match self.cadical.solve_assumps(&assumptions).map_err(failed)? {
-            SolverResult::Unsat => Ok(None),
+        match self.cadical.solve_assumps(assumptions).map_err(failed)? {
+            SolverResult::Unsat => Ok(false),
             SolverResult::Interrupted => Err(deadline.check().err().unwrap_or(Failure::Cancelled)),
-            SolverResult::Sat => self.model(problem).map(Some),
+            SolverResult::Sat => Ok(true),
         }
     }
 
@@ -175,47 +228,35 @@ impl SatSolver {
         })
     }
 
-    /// Bits that the query does not need keep their present values.
-    fn model(&self, problem: &Problem) -> Result<Model, Failure> {
-        let mut model = problem.model();
-        for (byte, value) in &mut model {
-            for (position, &bit) in self
-                .blaster
-                .bytes
-                .get(byte)
-                .into_iter()
-                .flatten()
-                .enumerate()
-            {
-                if let Some(literal) = self
-                    .literal(bit)
-                    .filter(|_| self.last_use[bit.gate()] == self.query)
-                {
-                    let set = self.cadical.lit_val(literal).map_err(failed)? == TernaryVal::True;
-                    *value = *value & !(1 << position) | u8::from(set) << position;
-                }
-            }
-        }
-        Ok(model)
-    }
-
     fn literal(&self, bit: Bit) -> Option<Lit> {
         self.variables[bit.gate()].map(|literal| if bit.is_negated() { !literal } else { literal })
     }
 
-    /// Gives the solver the gates behind some bits, and the lemmas about them. Returns their number.
-    fn load(&mut self, goals: &[Bit], deadline: &Deadline) -> Result<usize, Failure> {
-        let (gates, before) = (self.blaster.circuit.gates.len(), self.variable_count);
-        self.variables.resize(gates, None);
-        self.last_use.resize(gates, 0);
-        self.query += 1;
-        let (mut pending, mut needed) = (goals.to_vec(), 0);
+    /// The gates behind some bits.
+    fn count_gates(&mut self, bits: &[Bit]) -> usize {
+        self.visit += 1;
+        let (mut pending, mut count) = (bits.to_vec(), 0);
         while let Some(bit) = pending.pop() {
-            if std::mem::replace(&mut self.last_use[bit.gate()], self.query) != self.query {
-                needed += 1;
-                pending.extend(self.blaster.circuit.gates[bit.gate()].inputs());
+            if std::mem::replace(&mut self.last_visit[bit.gate()], self.visit) != self.visit {
+                count += 1;
+                match self.blaster.circuit.gates[bit.gate()] {
+                    Gate::Element(id, _) => {
+                        let element = &self.blaster.elements.all[id as usize];
+                        pending.extend(element.base.iter());
+                        count += element.lemma_gates / 8;
+                    }
+                    gate => pending.extend(gate.inputs()),
+                }
             }
         }
+        count
+    }
+
+    /// Gives the solver the gates behind some bits, and the lemmas about them.
+    fn load(&mut self, goals: &[Bit], deadline: &Deadline) -> Result<(), Failure> {
+        let (gates, before) = (self.blaster.circuit.gates.len(), self.variable_count);
+        self.variables.resize(gates, None);
+        self.last_visit.resize(gates, 0);
         self.define(goals, deadline)?;
         if self.variable_count > before {
             let mut lemmas = std::mem::take(&mut self.blaster.lemmas.pending);
@@ -230,7 +271,7 @@ impl SatSolver {
                 self.add_clause(&lemma.clause)?;
             }
         }
-        Ok(needed)
+        Ok(())
     }
 
     /// Adds the clauses of the gates behind some bits, inputs first.
@@ -238,12 +279,14 @@ impl SatSolver {
         let mut pending = bits.to_vec();
         while let Some(&bit) = pending.last() {
             let gate = self.blaster.circuit.gates[bit.gate()];
+            let inputs = match gate {
+                // A model says where the element is.
+                Gate::Element(id, _) => &self.blaster.elements.all[id as usize].base[..],
+                _ => gate.inputs(),
+            };
             if self.literal(bit).is_some() {
                 pending.pop();
-            } else if let Some(&input) = gate
-                .inputs()
-                .iter()
-                .find(|&&input| self.literal(input).is_none())
+            } else if let Some(&input) = inputs.iter().find(|&&input| self.literal(input).is_none())
             {
                 pending.push(input);
             } else {
@@ -262,7 +305,7 @@ impl SatSolver {
     fn add_gate(&mut self, out: Bit, gate: Gate) -> Result<(), Failure> {
         let clauses: &[&[Bit]] = match gate {
             Gate::False => &[&[!out]],
-            Gate::Input => &[],
+            Gate::Input(..) | Gate::Element(..) => &[],
             Gate::And([a, b]) => &[&[!out, a], &[!out, b], &[out, !a, !b]],
             Gate::Xor([a, b]) => &[&[!out, a, b], &[!out, !a, !b], &[out, !a, b], &[out, a, !b]],
             Gate::Mux([s, a, b]) => &[

@@ -34,7 +34,37 @@ impl Terms {
                 _ => {}
             }
         }
-        None
+        [(a, b), (b, a)]
+            .into_iter()
+            .find_map(|(sum, summand)| self.with_like_summand(sum, summand, CANCEL_DEPTH))
+    }
+
+    /// `sum + summand`, if the sum visibly has a multiple of the same term. So a pointer that moves by a
+    /// symbolic stride stays one product.
+    fn with_like_summand(&mut self, sum: Term, summand: Term, depth: u32) -> Option<Term> {
+        let base_of = |term| {
+            self.with_constant(Mul, term)
+                .map_or(term, |product| product.0)
+        };
+        let base = base_of(summand);
+        if base == base_of(sum) {
+            let one = self.constant(self.width(sum), 1);
+            let [a, b] = [sum, summand].map(|term| {
+                self.with_constant(Mul, term)
+                    .map_or(one, |product| product.1)
+            });
+            let factor = self.add(a, b);
+            return Some(self.binary(Mul, base, factor));
+        }
+        let (Op::Binary(Add, left, right), 1..) = (self.op(sum), depth) else {
+            return None;
+        };
+        [(left, right), (right, left)]
+            .into_iter()
+            .find_map(|(changed, kept)| {
+                let changed = self.with_like_summand(changed, summand, depth - 1)?;
+                Some(self.add(changed, kept))
+            })
     }
 
     pub(super) fn rewrite_sub(&mut self, a: Term, b: Term) -> Option<Term> {

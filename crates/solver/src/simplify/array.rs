@@ -17,21 +17,34 @@ enum Overlap {
 }
 
 impl Terms {
+    /// For `write`: the `length` bytes of an array from `start` on, but no more than `most`. The length has at least 32 bits.
+    pub fn copied(&mut self, array: Term, start: Term, length: Term, most: u32) -> Term {
+        self.intern(Op::Copy(array, start, length), most)
+    }
+
+    /// For `write`: a byte, `length` times over, but no more than `most`.
+    pub fn repeated(&mut self, byte: Term, length: Term, most: u32) -> Term {
+        self.intern(Op::Fill(byte, length), most)
+    }
+
     /// The array with a whole number of bytes stored at `index`. Bytes outside it are dropped.
     pub fn write(&mut self, mut array: Term, index: Term, value: Term) -> Term {
         assert!(
             self.is_array(array) && self.width(index) == 32,
             "an ill-formed write"
         );
-        assert!(
-            self.width(value).is_multiple_of(8),
-            "a write of part of a byte"
-        );
-        if let Op::Write(earlier, at, replaced) = self.op(array)
-            && at == index
-            && self.width(replaced) <= self.width(value)
-        {
-            array = earlier;
+        if !self.is_array(value) {
+            assert!(
+                self.width(value).is_multiple_of(8),
+                "a write of part of a byte"
+            );
+            if let Op::Write(earlier, at, replaced) = self.op(array)
+                && at == index
+                && !self.is_array(replaced)
+                && self.width(replaced) <= self.width(value)
+            {
+                array = earlier;
+            }
         }
         self.intern(Op::Write(array, index, value), self.width(array))
     }
@@ -103,13 +116,16 @@ impl Terms {
     }
 
     fn overlap(&mut self, index: Term, bytes: u32, at: Term, stored: Term) -> Overlap {
-        let size = self.width(stored) / 8;
+        let size = self.width(stored) / if self.is_array(stored) { 1 } else { 8 };
         let ((first, last), (first_at, last_at)) = (self.range(index), self.range(at));
         let (end, end_at) = (last + u64::from(bytes), last_at + u64::from(size));
         if end.max(end_at) <= 1 << 32 && (end <= first_at || end_at <= first) {
             return Overlap::Never;
         }
         let distance = self.sub(index, at);
+        if let Op::Copy(.., length) | Op::Fill(_, length) = self.op(stored) {
+            return self.overlap_with_run(distance, bytes, stored, length);
+        }
         if let Some(distance) = self.as_u64(distance).map(|distance| distance as u32) {
             return if u64::from(distance) + u64::from(bytes) <= size.into() {
                 Overlap::Whole {
@@ -137,6 +153,36 @@ impl Terms {
             stored
         } else {
             self.read_within(stored, distance, bytes)
+        };
+        Overlap::Whole { condition, value }
+    }
+
+    /// For a read at `distance` from the start of a `Copy` or a `Fill`.
+    fn overlap_with_run(&mut self, distance: Term, bytes: u32, run: Term, length: Term) -> Overlap {
+        let ((shortest, longest), most) = (self.range(length), self.width(run));
+        let condition = if self.range(distance).1 + u64::from(bytes) <= shortest.min(most.into()) {
+            self.boolean(true)
+        } else if bytes > 1 {
+            return Overlap::Partial;
+        } else {
+            let wide = self.zero_extend(distance, self.width(length));
+            let reaches = self.compare(Comparison::Ult, wide, length);
+            match longest <= most.into() {
+                true => reaches,
+                false => {
+                    let is_within = self.below(distance, most);
+                    self.and(reaches, is_within)
+                }
+            }
+        };
+        let value = match self.op(run) {
+            _ if self.is_zero(condition) => return Overlap::Never,
+            Op::Copy(source, start, _) => {
+                let position = self.add(start, distance);
+                self.read(source, position, bytes)
+            }
+            Op::Fill(byte, _) => self.join_bytes(bytes, |_, _| byte),
+            op => unreachable!("{op:?} is not a run of bytes"),
         };
         Overlap::Whole { condition, value }
     }

@@ -45,17 +45,22 @@ impl Script<'_> {
     }
 
     fn read(&mut self, array: Term, index: Term, bytes: u32) -> Option<String> {
-        let (index, length) = (self.word(index), literal(self.terms.width(array), 32));
+        let index = self.word(index);
         let mut word: Option<String> = None;
         for offset in 0..bytes {
-            let at = self.define(32, &format!("(bvadd {index} {})", literal(offset, 32)));
-            let byte = format!(
-                "(ite (bvult {at} {length}) {} #x00)",
-                self.cell(array, &at)?
-            );
+            let byte =
+                self.byte_or_zero(array, &format!("(bvadd {index} {})", literal(offset, 32)))?;
             word = Some(word.map_or(byte.clone(), |low| format!("(concat {byte} {low})")));
         }
         word
+    }
+
+    fn byte_or_zero(&mut self, array: Term, at: &str) -> Option<String> {
+        let (at, length) = (self.define(32, at), literal(self.terms.width(array), 32));
+        Some(format!(
+            "(ite (bvult {at} {length}) {} #x00)",
+            self.cell(array, &at)?
+        ))
     }
 
     fn cell(&mut self, mut array: Term, at: &str) -> Option<String> {
@@ -64,30 +69,61 @@ impl Script<'_> {
             writes.push((index, value));
             array = earlier;
         }
+        // Each is a condition on the position, and the byte that is there if it holds.
         let mut stored: Vec<(String, String)> = Vec::new();
+        let is_at = |index: String| format!("(= {at} {index})");
         let mut cell = literal(0, 8);
         match terms.op(array) {
             Op::Input(ordinal) => cell = self.input_element(ordinal, terms.width(array), at, 0),
             _ if terms.width(array) > LONGEST_TABLE => return None,
             Op::Table(id) => {
                 let cells = (0..).zip(terms.bytes_of(id));
-                stored.extend(cells.map(|(index, byte)| (literal(index, 32), literal(byte, 8))));
+                stored.extend(
+                    cells.map(|(index, byte)| (is_at(literal(index, 32)), literal(byte, 8))),
+                );
             }
             Op::Cells(id) => {
                 let cells = (0..).zip(terms.cells_of(id));
-                stored.extend(cells.map(|(index, &byte)| (literal(index, 32), self.word(byte))));
+                stored.extend(
+                    cells.map(|(index, &byte)| (is_at(literal(index, 32)), self.word(byte))),
+                );
             }
             op => unreachable!("{op:?} is not an array"),
         }
         for (index, value) in writes.into_iter().rev() {
-            let (index, word) = (self.word(index), self.word(value));
+            let index = self.word(index);
+            if let Op::Copy(.., length) | Op::Fill(_, length) = terms.op(value) {
+                stored.push(self.cell_of_run(value, length, &format!("(bvsub {at} {index})"))?);
+                continue;
+            }
+            let word = self.word(value);
             stored.extend((0..terms.width(value) / 8).map(|offset| {
                 let place = format!("(bvadd {index} {})", literal(offset, 32));
-                (place, slice(&word, 8 * offset, 8))
+                (is_at(place), slice(&word, 8 * offset, 8))
             }));
         }
         let opened = stored.iter().rev();
-        let opened = opened.map(|(index, byte)| format!("(ite (= {at} {index}) {byte} "));
+        let opened = opened.map(|(condition, byte)| format!("(ite {condition} {byte} "));
         Some(opened.collect::<String>() + &cell + &")".repeat(stored.len()))
+    }
+
+    /// Whether a `Copy` or a `Fill` reaches this far from its start, and its byte there.
+    fn cell_of_run(&mut self, run: Term, length: Term, distance: &str) -> Option<(String, String)> {
+        let (terms, distance) = (self.terms, self.define(32, distance));
+        let reaches = format!(
+            "(and (bvult ((_ zero_extend {}) {distance}) {}) (bvult {distance} {}))",
+            terms.width(length) - 32,
+            self.word(length),
+            literal(terms.width(run), 32)
+        );
+        let byte = match terms.op(run) {
+            Op::Copy(source, start, _) => {
+                let start = self.word(start);
+                self.byte_or_zero(source, &format!("(bvadd {start} {distance})"))?
+            }
+            Op::Fill(byte, _) => self.word(byte),
+            op => unreachable!("{op:?} is not a run of bytes"),
+        };
+        Some((reaches, byte))
     }
 }

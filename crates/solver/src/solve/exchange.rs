@@ -43,7 +43,7 @@ impl Exchange {
 impl Solver {
     /// A model, or `Some(None)` if there is none.
     pub(super) fn ask_others(&mut self, terms: &Terms, problem: &Problem) -> Option<Option<Model>> {
-        let exchange = self.config.exchange.as_ref().filter(|_| !problem.vast)?;
+        let exchange = self.config.exchange.as_ref()?;
         let conditions = self.digests.of_all(terms, &problem.conditions);
         let (key, stock) = (key(&conditions, problem), exchange.stock());
         match stock.cores.refute(&conditions, problem) {
@@ -52,27 +52,19 @@ impl Solver {
         }
     }
 
-    pub(super) fn tell_others(
-        &mut self,
-        terms: &Terms,
-        problem: &Problem,
-        model: Option<&Model>,
-        core: Option<&Core>,
-    ) {
-        let Some(exchange) = &self.config.exchange else {
-            return;
-        };
-        if let Some(core) = core {
-            let (conditions, domains) = (
-                self.digests.of_all(terms, &core.conditions),
-                core.domains.clone(),
-            );
-            exchange.stock().cores.add(Core {
-                conditions,
-                domains,
-            });
+    pub(super) fn tell_core(&mut self, terms: &Terms, core: &Core) {
+        if let Some(exchange) = &self.config.exchange {
+            let core = Core {
+                conditions: self.digests.of_all(terms, &core.conditions),
+                domains: core.domains.clone(),
+            };
+            exchange.stock().cores.add(core);
         }
-        if let Some(model) = model {
+    }
+
+    /// The model must have every byte that it depends on.
+    pub(super) fn tell_model(&mut self, terms: &Terms, problem: &Problem, model: &Model) {
+        if let Some(exchange) = &self.config.exchange {
             let key = key(&self.digests.of_all(terms, &problem.conditions), problem);
             let mut stock = exchange.stock();
             if stock.bytes > MOST_BYTES {

@@ -27,7 +27,7 @@ impl Solver {
             return self.byte_extremes(terms, path, term, byte);
         }
         let support = self.slicer.support(terms, term);
-        let bytes = support.bytes.iter();
+        let bytes = support.named.iter();
         let relations: Vec<_> = bytes
             .flat_map(|byte| path.relations_of(byte).take(RECENT_RELATIONS))
             .collect();
@@ -41,7 +41,7 @@ impl Solver {
     pub fn fixed_value(&mut self, terms: &mut Terms, path: &Path, term: Term) -> Option<u64> {
         let support = self.slicer.support(terms, term);
         let is_free = |byte| path.cell(byte).domain.is_free();
-        (support.vast.is_empty() && !support.bytes.iter().any(is_free)).then(|| {
+        (!support.bytes.iter().any(is_free)).then(|| {
             self.refereed(
                 terms,
                 |solver, terms| solver.word(terms, path, &Witness::default(), term),

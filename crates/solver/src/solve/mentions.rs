@@ -24,7 +24,7 @@ impl Solver {
     pub fn mentions_input(&mut self, terms: &Terms, term: Term, ordinal: u32) -> bool {
         let support = self.support(terms, term);
         let (first, end) = (Byte::input(ordinal, 0), Byte::input(ordinal + 1, 0));
-        support.bytes.meets(first, end) || support.vast.meets(first, end)
+        support.bytes.meets(first, end)
     }
 
     /// The input bytes on which any of the terms can depend, in order.
@@ -32,7 +32,7 @@ impl Solver {
         let mut bytes: Vec<Byte> = Vec::new();
         for &root in roots {
             let support = self.support(terms, root);
-            bytes.extend(support.bytes.iter().chain(support.vast.iter()));
+            bytes.extend(support.bytes.iter());
         }
         bytes.sort_unstable();
         bytes.dedup();

@@ -5,6 +5,7 @@
 
 mod assume;
 mod budget;
+mod complete;
 mod config;
 mod cores;
 mod exchange;
@@ -76,8 +77,8 @@ pub struct Solver {
     digests: exchange::Digests,
     luck: luck::Luck,
     reductions: reduce::Reductions,
-    /// For problems of few bytes, and for the rest. A model costs time in proportion to its whole instance.
-    sat: [Option<Box<SatSolver>>; 2],
+    /// For problems of few bytes, for those of many, and for those with large relations. A model costs time in proportion to its whole instance.
+    sat: [Option<Box<SatSolver>>; 3],
     smt: SmtSolver,
     referee: Option<Box<Referee>>,
     pub(crate) instances: Instances,

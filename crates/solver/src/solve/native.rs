@@ -2,6 +2,8 @@
 
 use std::time::Instant;
 
+use std::collections::BTreeSet;
+
 use super::problem::Variable;
 use super::{Answer, Failure, Problem, Solver};
 use crate::meaning::Assignment;
@@ -38,6 +40,7 @@ impl Solver {
         let mut support = Support::default();
         all.iter()
             .for_each(|&condition| support.add_all(&self.support(terms, condition)));
+        let listed = support.named.iter().chain(deferred.support.bytes.iter());
         let variable = |byte| Variable {
             byte,
             domain: ByteSet::ALL,
@@ -51,7 +54,10 @@ impl Solver {
         };
         let problem = Problem {
             conditions: all.iter().copied().filter(is_ground).collect(),
-            variables: support.bytes.iter().map(variable).collect(),
+            variables: BTreeSet::from_iter(listed)
+                .into_iter()
+                .map(variable)
+                .collect(),
             quantified: deferred
                 .quantifiers
                 .iter()

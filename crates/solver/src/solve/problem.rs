@@ -6,6 +6,13 @@ use crate::term::{Byte, Difficulty, Term, Terms};
 /// Values for a problem's bytes, sorted by byte.
 pub(crate) type Model = Vec<(Byte, u8)>;
 
+/// A byte that a model lacks keeps the path's value.
+#[inline]
+pub(super) fn value_in(model: &Model, path: &Path, byte: Byte) -> u8 {
+    let position = model.binary_search_by_key(&byte, |entry| entry.0);
+    position.map_or_else(|_| path.cell(byte).value, |at| model[at].1)
+}
+
 #[derive(Copy, Clone)]
 pub(crate) struct Variable {
     pub byte: Byte,
@@ -18,10 +25,12 @@ pub(crate) struct Variable {
 pub(crate) struct Problem {
     /// The goal's conditions come first, then the relations, nearest first.
     pub conditions: Vec<Term>,
+    /// How many of them are the goal's.
+    pub goals: usize,
     /// Sorted by byte.
     pub variables: Vec<Variable>,
-    /// Vast reads touch unconstrained bytes that are not among the variables.
-    pub vast: bool,
+    /// Such a read touches unconstrained bytes that are not among the variables. A model may set them too.
+    pub has_wide_read: bool,
     /// Conditions that hold for all values of some bytes. Only the SMT solver is given any.
     pub quantified: Vec<(Vec<Byte>, Term)>,
 }
@@ -62,7 +71,7 @@ impl Problem {
             .unwrap_or(Difficulty::Plain)
     }
 
-    /// Appends all that the answer depends on, if the problem is not vast.
+    /// Appends all that the answer depends on.
     pub fn write_key(&self, key: &mut Vec<u64>) {
         key.push(self.conditions.len() as u64);
         let start = key.len();

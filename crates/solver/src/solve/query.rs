@@ -10,21 +10,18 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::assume::conjuncts;
+use super::problem::{Variable, value_in};
 use super::search::{Effort, Outcome, Search};
-use super::{Answer, Deadline, Failure, Model, Problem, Queries, Solver, Tier};
+use super::{Answer, Failure, Problem, Queries, Solver, Tier};
 use crate::meaning::Assignment;
-use crate::path::{ByteSet, Change, Path, Witness};
-use crate::sat::SatSolver;
+use crate::path::{ByteSet, Cell, Change, Path, Witness};
 use crate::term::{Term, Terms};
 
 /// The cache of verdicts starts afresh when its keys have this many words.
 const CACHE_WORDS: usize = 4 << 20;
 
-/// Problems of up to this many bytes have a SAT instance to themselves.
-const FEW_BYTES: usize = 32;
-
-/// In about nanoseconds.
-const LONG_SEARCH: u64 = 250_000_000;
+/// A byte with more relations than this makes a slice dear.
+const MANY_RELATIONS: usize = 8;
 
 /// What came of earlier problems. `Unknown` means that the search alone could not tell.
 #[derive(Default)]
@@ -95,6 +92,12 @@ impl Solver {
     }
 
     fn decide(&mut self, terms: &mut Terms, path: &Path, goal: Term) -> (Tier, Answer) {
+        if let Some(mut problem) = self.with_related_bytes_held(terms, path, goal)
+            && let solved @ (_, Answer::Sat(_)) =
+                self.attempt(terms, path, Some(&mut problem), Scope::Pinned)
+        {
+            return solved;
+        }
         if let Some(tier) = self.pose(terms, path, goal) {
             return (tier, Answer::Unsat);
         }
@@ -122,6 +125,40 @@ impl Solver {
             }
         }
         self.attempt(terms, path, None, Scope::Exact)
+    }
+
+    /// A loop compares each new byte with one that has more relations every time. The new byte alone
+    /// mostly gives a model, and that needs no slice.
+    fn with_related_bytes_held(
+        &mut self,
+        terms: &Terms,
+        path: &Path,
+        goal: Term,
+    ) -> Option<Problem> {
+        let support = Some(self.support(terms, goal)).filter(|support| !Path::is_broad(support))?;
+        let is_crowded = |byte| path.relations_of(byte).nth(MANY_RELATIONS).is_some();
+        let is_loose = |byte| path.cell(byte).domain.is_free() && !path.is_related(byte);
+        let variable = |byte| {
+            let Cell { domain, value } = *path.cell(byte);
+            let domain = if is_loose(byte) {
+                domain
+            } else {
+                ByteSet::only(value)
+            };
+            Variable {
+                byte,
+                domain,
+                value,
+            }
+        };
+        (support.bytes.iter().any(is_loose) && support.bytes.iter().any(is_crowded)).then(|| {
+            Problem {
+                conditions: vec![goal],
+                goals: 1,
+                variables: support.bytes.iter().map(variable).collect(),
+                ..Problem::default()
+            }
+        })
     }
 
     /// Starts the slicer on a goal. Returns a tier if it shows the goal to be impossible.
@@ -155,7 +192,7 @@ impl Solver {
             }
         }
         // With no free byte the goal has one value, which the model has shown to be false.
-        if !problem.vast
+        if !problem.has_wide_read
             && !problem
                 .variables
                 .iter()
@@ -195,7 +232,7 @@ impl Solver {
         key.clear();
         key.push(scope as u64);
         problem.write_key(key);
-        if let Some(answer) = by_key.get(&key[..]).filter(|_| !problem.vast) {
+        if let Some(answer) = by_key.get(&key[..]) {
             return (Tier::Cache, answer.clone());
         }
         let allowed = self.meter.left();
@@ -209,16 +246,14 @@ impl Solver {
             _ => self
                 .solve(terms, path, problem, scope)
                 .inspect_err(|failure| {
-                    if matches!(failure, Failure::OverBudget) && !problem.vast {
+                    if matches!(failure, Failure::OverBudget) {
                         self.verdicts.remember_as_too_hard(allowed);
                     }
                 }),
         };
         match result {
             Ok((tier, answer)) => {
-                if !problem.vast {
-                    self.verdicts.remember(&answer);
-                }
+                self.verdicts.remember(&answer);
                 (tier, answer)
             }
             Err(failure) => {
@@ -272,18 +307,17 @@ impl Solver {
             }
             (_, Outcome::Open) => {
                 let (start, work) = (Instant::now(), self.work());
-                let result = self.solve_completely(terms, problem, &deadline);
+                let result = self.solve_completely(terms, path, problem, &deadline);
                 let work = self.work() - work;
                 self.luck.note_solving(work);
                 self.statistics.seconds += start.elapsed().as_secs_f64();
                 result?
             }
         };
-        let Some(model) = model else {
+        let Some(mut model) = model else {
             return Ok((tier, Answer::Unsat));
         };
-        let witness = Witness(Change::Many(model.into()));
-        let values = |byte| witness.value(path, byte);
+        let values = |byte| value_in(&model, path, byte);
         let in_domains = problem
             .variables
             .iter()
@@ -297,52 +331,25 @@ impl Solver {
         {
             return Err(Failure::WrongModel);
         }
-        Ok((tier, Answer::Sat(witness)))
-    }
-
-    fn solve_completely(
-        &mut self,
-        terms: &Terms,
-        problem: &Problem,
-        deadline: &Deadline,
-    ) -> Result<(Tier, Option<Model>), Failure> {
-        if self.config.bit_blasting && !problem.vast {
-            let slot = &mut self.sat[usize::from(problem.variables.len() > FEW_BYTES)];
-            let sat = slot.get_or_insert_with(|| Box::new(SatSolver::new(self.config.max_memory)));
-            let allowed = deadline.work_left();
-            let result = sat.solve(terms, problem, deadline);
-            let core = matches!(result, Ok(None))
-                .then(|| sat.core(problem))
-                .transpose()?;
-            // What a long search has learnt in vain would slow the next ones down. After a short one the
-            // instance is worth more, since without it the next queries would be too dear as well.
-            let was_in_vain = matches!(result, Err(Failure::OverBudget)) && allowed >= LONG_SEARCH;
-            if sat.is_spent() || was_in_vain {
-                *slot = None;
-            }
-            self.tell_others(
-                terms,
-                problem,
-                result.as_ref().ok().and_then(Option::as_ref),
-                core.as_ref(),
-            );
-            core.into_iter().for_each(|core| self.cores.add(core));
-            if !matches!(result, Err(Failure::TooLarge | Failure::NeedsSmt))
-                || self.config.smt_solver.is_none()
-            {
-                return Ok((Tier::Sat, result?));
-            }
+        if problem.has_wide_read {
+            // The verdict may serve another path, whose model has other values for the bytes that are not variables.
+            model.extend(self.evaluator.bytes_read());
+            model.sort_unstable();
+            model.dedup();
         }
-        Ok((
-            Tier::Smt,
-            self.smt.solve(&self.config, terms, problem, deadline)?,
-        ))
+        if tier == Tier::Sat {
+            self.tell_model(terms, problem, &model);
+        }
+        Ok((tier, Answer::Sat(Witness(Change::Many(model.into())))))
     }
 }
 
 impl Verdicts {
     /// Files an answer under the key that was last looked up.
     fn remember(&mut self, answer: &Answer) {
+        if let Answer::Sat(Witness(Change::Many(values))) = answer {
+            self.words += 2 * values.len();
+        }
         self.make_room();
         self.by_key.insert(self.key[..].into(), answer.clone());
     }

@@ -125,7 +125,7 @@ impl Solver {
 
     fn reduce_comparison(&mut self, terms: &mut Terms, path: &Path, comparison: Term) -> Term {
         let support = self.slicer.support(terms, comparison);
-        if !support.vast.is_empty() || support.bytes.len() > MOST_BYTES {
+        if support.bytes.len() > MOST_BYTES {
             return comparison;
         }
         let (mut fixed, mut values) = (0u32, [0; MOST_BYTES]);

@@ -7,6 +7,7 @@
 use fastrand::Rng;
 use smallvec::SmallVec;
 
+use super::problem::value_in;
 use super::repair_float::operand_for;
 use super::{Model, Problem};
 use crate::meaning::{Assignment, Estimate, Evaluation, Evaluator, mask, reachable, table_word};
@@ -35,11 +36,7 @@ pub(super) fn repair(
         if evaluator.work > last_work {
             break;
         }
-        let values = |byte| {
-            problem
-                .position(byte)
-                .map_or_else(|| path.cell(byte).value, |at| model[at].1)
-        };
+        let values = |byte| value_in(&model, path, byte);
         let mut evaluation = evaluator.under(terms, Assignment::single(&values));
         let failing = problem
             .conditions
@@ -60,13 +57,12 @@ pub(super) fn repair(
         };
         step.wishes.push((condition, 1));
         for (byte, wanted) in step.run() {
-            if let Some(position) = problem.position(byte) {
-                let domain = problem.variables[position].domain;
-                model[position].1 = if domain.contains(wanted) {
-                    wanted
-                } else {
-                    domain.member(random.u8(..))
-                };
+            let domain = problem.domain(byte);
+            match model.binary_search_by_key(&byte, |entry| entry.0) {
+                Ok(at) if domain.contains(wanted) => model[at].1 = wanted,
+                Ok(at) => model[at].1 = domain.member(random.u8(..)),
+                Err(at) if problem.has_wide_read => model.insert(at, (byte, wanted)),
+                Err(_) => {}
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Decides small or easy problems by evaluation: intervals, then guesses, then enumeration.
+//! Decides small or easy problems by evaluation: intervals and linear arithmetic, then guesses, then enumeration.
 //!
 //! Enumeration halves one domain at a time, drops each half that intervals refute, and runs the
 //! last bytes' combinations side by side. Its budget counts operations, not time, so the outcome
@@ -10,6 +10,7 @@ use super::budget::WORK_PER_OPERATION;
 use super::luck::Luck;
 use super::repair::repair;
 use super::{Deadline, Failure, Model, Problem, Tier, order, sweep};
+use crate::linear;
 use crate::meaning::{Assignment, Column, Estimator, Evaluator, LANES};
 use crate::path::{ByteSet, Path};
 use crate::term::{Difficulty, Terms};
@@ -96,8 +97,18 @@ impl Search<'_> {
             return Ok((Tier::Order, Outcome::Refuted));
         }
         self.estimator.trust(self.terms, &self.problem.conditions);
-        if self.is_refuted() {
+        let problem = &*self.problem;
+        let domains = |byte| problem.domain(byte);
+        let mut estimate = self.estimator.over(self.terms, &domains);
+        if estimate.refutes(&problem.conditions) {
             return Ok((Tier::Intervals, Outcome::Refuted));
+        }
+        if effort != Effort::Find && problem.goals > 0 {
+            let (is_refuted, work) = linear::refutes(self.terms, problem, &mut estimate);
+            self.estimator.work += work;
+            if is_refuted {
+                return Ok((Tier::Linear, Outcome::Refuted));
+            }
         }
         let variables = &self.problem.variables;
         let mut free: Vec<_> = (0..variables.len())
@@ -107,8 +118,9 @@ impl Search<'_> {
             .iter()
             .map(|&at| (variables[at].domain.len() as f64).log2())
             .sum();
+        let has_wide_read = self.problem.has_wide_read;
         if effort != Effort::Refute
-            && bits > FEW_BITS
+            && (bits > FEW_BITS || has_wide_read)
             && let Some(model) = self.guess(&free)?
         {
             return Ok((Tier::Guess, Outcome::Found(model)));
@@ -119,14 +131,11 @@ impl Search<'_> {
             free.len(),
             bits,
         );
-        if budget == 0 {
+        if budget == 0 || has_wide_read {
             return Ok((Tier::Unknown, Outcome::Open));
         }
         let mut plan = self.plan(&mut free, budget);
-        Ok(match self.explore(&mut plan, 0)? {
-            Outcome::Refuted if self.problem.vast => (Tier::Unknown, Outcome::Open),
-            outcome => (Tier::Enumeration, outcome),
-        })
+        Ok((Tier::Enumeration, self.explore(&mut plan, 0)?))
     }
 
     fn work(&self) -> u64 {

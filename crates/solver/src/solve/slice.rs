@@ -64,10 +64,11 @@ impl Slicer {
         restricted: impl Iterator<Item = Byte>,
     ) {
         self.problem.conditions.clear();
+        self.problem.goals = conditions.len();
         self.problem.variables.clear();
-        self.problem.vast = false;
+        self.problem.has_wide_read = false;
         self.bytes.clear();
-        self.bytes.shrink_to(64);
+        self.bytes.shrink_to(1024);
         self.found.clear();
         self.waiting.clear();
         self.broad = Broad::Unrelated;
@@ -142,14 +143,14 @@ impl Slicer {
 
     fn add_support(&mut self, path: &Path, support: &Support) {
         support
-            .bytes
+            .named
             .iter()
             .for_each(|byte| self.add_byte(path, byte));
-        if !support.vast.is_empty() {
-            self.problem.vast = true;
+        if support.has_wide_read() {
+            self.problem.has_wide_read = true;
             self.reach_broad();
-            path.for_each_known_byte(|byte| {
-                if support.vast.contains(byte) {
+            path.for_each_constrained_byte(|byte| {
+                if support.contains(byte) {
                     self.add_byte(path, byte);
                 }
             });

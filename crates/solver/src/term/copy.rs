@@ -134,6 +134,7 @@ impl Terms {
             Op::Float(format, op, operands) => self.float(op, format, &operands[..op.arity()]),
             Op::Read(array, index) => self.read(array, index, width / 8),
             Op::Write(array, index, value) => self.write(array, index, value),
+            Op::Copy(..) | Op::Fill(..) => self.intern(op, width),
             _ => unreachable!("{op:?} has no operands"),
         }
     }

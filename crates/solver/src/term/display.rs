@@ -89,6 +89,10 @@ impl Printer<'_, '_> {
             Op::Input(ordinal) => write!(self.out, "input{ordinal}"),
             Op::Table(_) => write!(self.out, "table{width}"),
             Op::Cells(_) => write!(self.out, "cells{width}"),
+            Op::Copy(array, start, length) => {
+                self.call(format_args!("copy"), &[array, start, length])
+            }
+            Op::Fill(byte, length) => self.call(format_args!("fill"), &[byte, length]),
             Op::Write(array, index, value) => {
                 self.call(format_args!("write"), &[array, index, value])
             }

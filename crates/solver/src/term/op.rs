@@ -287,8 +287,12 @@ pub(crate) enum Op {
     Input(u32),
     Table(BlobId),
     Cells(BlobId),
-    /// The array, the index and the value.
+    /// The array, the index and the value, which is a word, a `Copy` or a `Fill`.
     Write(Term, Term, Term),
+    /// Bytes of an array: the array, their start and their number. The term's width is a further bound on that.
+    Copy(Term, Term, Term),
+    /// A byte, and how often it is repeated, with the same bound.
+    Fill(Term, Term),
 }
 
 impl Op {
@@ -323,6 +327,8 @@ impl Op {
             Op::Float(format, op, operands) => Op::Float(format, op, operands.map(f)),
             Op::Read(array, index) => Op::Read(f(array), f(index)),
             Op::Write(array, index, value) => Op::Write(f(array), f(index), f(value)),
+            Op::Copy(array, start, length) => Op::Copy(f(array), f(start), f(length)),
+            Op::Fill(byte, length) => Op::Fill(f(byte), f(length)),
         }
     }
 

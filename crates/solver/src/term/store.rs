@@ -201,7 +201,12 @@ impl Terms {
     pub fn is_array(&self, term: Term) -> bool {
         matches!(
             self.op(term),
-            Op::Input(_) | Op::Table(_) | Op::Cells(_) | Op::Write(..)
+            Op::Input(_)
+                | Op::Table(_)
+                | Op::Cells(_)
+                | Op::Write(..)
+                | Op::Copy(..)
+                | Op::Fill(..)
         )
     }
 

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use fastrand::Rng;
 use lodestone_solver::BinaryOp::{self, *};
+use lodestone_solver::Comparison::*;
 use lodestone_solver::{Comparison, OverflowOp, Term, Terms, UnaryOp};
 use num_bigint::BigUint;
 
@@ -14,6 +15,9 @@ pub const NARROW: &[u32] = &[1, 2, 3, 5, 7, 8, 8, 13, 16, 16, 24, 32, 32];
 pub const ALL_WIDTHS: &[u32] = &[
     1, 1, 3, 8, 8, 9, 16, 31, 32, 32, 33, 63, 64, 64, 65, 80, 128, 200,
 ];
+
+/// Those of reads and writes, in bytes.
+const SIZES: [u32; 8] = [1, 1, 2, 2, 3, 4, 4, 10];
 
 #[derive(Clone)]
 pub struct Sample {
@@ -31,6 +35,8 @@ pub struct Generator {
     /// Everything generated so far. Reuse makes the rules for repeated operands fire.
     pub pool: Vec<Sample>,
     widths: &'static [u32],
+    /// Makes the conditions that a walk branches on.
+    pub branch: fn(&mut Generator, &mut Terms) -> Sample,
 }
 
 impl Generator {
@@ -58,7 +64,12 @@ impl Generator {
             inputs,
             pool: Vec::new(),
             widths,
+            branch: |generator, terms| generator.condition(terms, 3),
         }
+    }
+
+    pub fn branching_on(self, branch: fn(&mut Generator, &mut Terms) -> Sample) -> Generator {
+        Generator { branch, ..self }
     }
 
     /// Confines the session's path to the allowed inputs.
@@ -306,7 +317,8 @@ impl Generator {
         self.binary(terms, op, index, by)
     }
 
-    fn read(&mut self, terms: &mut Terms, depth: u32) -> Sample {
+    /// An array, and its contents for each input.
+    fn array(&mut self, terms: &mut Terms, depth: u32) -> (Term, Vec<Vec<u8>>) {
         let length = self.random.usize(..=16);
         let (mut array, mut contents) = match self.random.u8(..3) {
             0 => (
@@ -331,8 +343,11 @@ impl Generator {
                 (array, (0..self.inputs.len()).map(content).collect())
             }
         };
-        const SIZES: [u32; 8] = [1, 1, 2, 2, 3, 4, 4, 10];
         for _ in 0..self.random.u8(..3) {
+            if depth > 0 && self.random.u8(..3) == 0 {
+                array = self.write_run(terms, array, &mut contents, depth - 1);
+                continue;
+            }
             let bytes = self.random.choice(SIZES).unwrap();
             let (index, value) = (self.index(terms, depth / 2), self.leaf(terms, 8 * bytes));
             array = terms.write(array, index.term, value.term);
@@ -340,12 +355,137 @@ impl Generator {
                 reference::write(content, &index.values[at], &value.values[at]);
             }
         }
+        (array, contents)
+    }
+
+    /// A copy or a fill of a symbolic length.
+    fn write_run(
+        &mut self,
+        terms: &mut Terms,
+        array: Term,
+        contents: &mut [Vec<u8>],
+        depth: u32,
+    ) -> Term {
+        let [to, from, length] = [(); 3].map(|()| self.index(terms, depth / 2));
+        let (width, most) = (32 << self.random.u8(..2), self.random.u32(1..20));
+        let (length, byte) = (self.resize(terms, length, width), self.leaf(terms, 8));
+        let source = self.random.bool().then(|| self.array(terms, depth));
+        for (at, content) in contents.iter_mut().enumerate() {
+            let count = length.values[at].small().min(most.into()) as u32;
+            let bytes = match &source {
+                Some((_, source)) => reference::read(&source[at], &from.values[at], count),
+                None => Bits::new(
+                    8 * count,
+                    BigUint::from_bytes_le(&[byte.values[at].small() as u8; 20]),
+                ),
+            };
+            reference::write(content, &to.values[at], &bytes);
+        }
+        let run = match source {
+            Some((source, _)) => terms.copied(source, from.term, length.term, most),
+            None => terms.repeated(byte.term, length.term, most),
+        };
+        terms.write(array, to.term, run)
+    }
+
+    fn read(&mut self, terms: &mut Terms, depth: u32) -> Sample {
+        let (array, contents) = self.array(terms, depth);
         let (index, bytes) = (
             self.index(terms, depth / 2),
             self.random.choice(SIZES).unwrap(),
         );
         self.sample(terms.read(array, index.term, bytes), |at| {
             reference::read(&contents[at], &index.values[at], bytes)
+        })
+    }
+}
+
+impl Generator {
+    /// Multiples of the input's bytes, added at several widths, at any of which they may wrap.
+    fn sum(&mut self, terms: &mut Terms, width: u32, depth: u32) -> Sample {
+        let earlier = self.random.choice(&self.pool);
+        if let Some(sum) =
+            earlier.filter(|sum| terms.width(sum.term) == width && !terms.is_constant(sum.term))
+        {
+            return sum.clone();
+        }
+        let Some(depth) = depth.checked_sub(self.random.u32(1..=2)) else {
+            let offset = self.random.usize(..self.domains.len());
+            let values = Vec::from_iter(self.inputs.iter().map(|input| input[offset]));
+            let byte = self.sample(word(terms, 0, offset as u32, 1), |at| {
+                Bits::new(8, values[at])
+            });
+            return self.resize(terms, byte, width);
+        };
+        let first = self.sum(terms, width, depth);
+        let value = self
+            .random
+            .choice([1, 2, 3, -1, -2, -5, 100, -130, 1 << 24, i64::MIN])
+            .unwrap();
+        let constant = self.constant(terms, Bits::new(width, value as u64));
+        let (op, second) = match self.random.u8(..7) {
+            0 | 1 => (Add, self.sum(terms, width, depth)),
+            2 | 3 => (Sub, self.sum(terms, width, depth)),
+            4 => (Mul, constant),
+            5 => {
+                let other = self.random.choice([8, 16, 32, 64]).unwrap();
+                let inner = self.sum(terms, other, depth + 1);
+                (Add, self.resize(terms, inner, width))
+            }
+            _ => (Add, constant),
+        };
+        self.binary(terms, op, first, second)
+    }
+
+    pub fn comparison_of_sums(&mut self, terms: &mut Terms) -> Sample {
+        let width = self.random.choice([8, 16, 32, 32, 32, 32, 64]).unwrap();
+        let [a, b] = [2, 2].map(|depth| self.sum(terms, width, depth));
+        let comparison = self
+            .random
+            .choice([Eq, Ult, Ult, Ule, Slt, Slt, Sle])
+            .unwrap();
+        self.sample(terms.compare(comparison, a.term, b.term), |at| {
+            a.values[at].compare(comparison, &b.values[at])
+        })
+    }
+
+    /// A comparison of what two reads give, in an array that is too long for a tree of multiplexers.
+    pub fn comparison_of_wide_reads(&mut self, terms: &mut Terms) -> Sample {
+        let bytes = self.random.u32(1..=2);
+        let mut random = Rng::with_seed(self.random.u64(..2));
+        let sources = Vec::from_iter((0..200).map(|_| {
+            (
+                random.usize(..=self.domains.len()),
+                random.u8(..4),
+                random.u8(..8),
+            )
+        }));
+        // A cell is a constant, a byte of the input, or their sum.
+        let cells = Vec::from_iter(sources.iter().map(|&(offset, constant, form)| {
+            let constant = terms.constant(8, u64::from(if form == 0 { constant } else { 0 }));
+            match offset < self.domains.len() {
+                true => {
+                    let byte = word(terms, 0, offset as u32, 1);
+                    terms.add(byte, constant)
+                }
+                false => constant,
+            }
+        }));
+        let (array, inputs) = (terms.cells(&cells), self.inputs.clone());
+        let [a, b] = [0, 1].map(|_| {
+            let narrow = self.sum(terms, 8, 2);
+            let index = self.resize(terms, narrow, 32);
+            self.sample(terms.read(array, index.term, bytes), |at| {
+                let contents = sources.iter().map(|&(offset, constant, form)| {
+                    let byte = inputs[at].get(offset).copied().unwrap_or(0);
+                    byte.wrapping_add(if form == 0 { constant } else { 0 })
+                });
+                reference::read(&Vec::from_iter(contents), &index.values[at], bytes)
+            })
+        });
+        let comparison = self.random.choice([Eq, Ult]).unwrap();
+        self.sample(terms.compare(comparison, a.term, b.term), |at| {
+            a.values[at].compare(comparison, &b.values[at])
         })
     }
 }

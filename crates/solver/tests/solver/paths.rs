@@ -190,10 +190,7 @@ fn a_relation_over_many_bytes_binds_each_of_them() {
 
 #[test]
 fn a_vast_input_is_read_at_a_symbolic_index() {
-    let mut session = Session::new(Config {
-        smt_solver: z3_only().smt_solver,
-        ..Config::default()
-    });
+    let mut session = Session::new(Config::default());
     let (input, index) = (
         session.terms.input(0, 64 << 20),
         word(&mut session.terms, 1, 0, 4),

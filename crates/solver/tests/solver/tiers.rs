@@ -64,7 +64,7 @@ fn walk(
     generator.assume_domains(session);
     let mut left: Vec<usize> = (0..generator.inputs.len()).collect();
     for step in 0..8 {
-        let condition = generator.condition(&mut session.terms, 3);
+        let condition = (generator.branch)(&mut generator, &mut session.terms);
         let context = format!(
             "seed {seed}, step {step}: {}",
             session.terms.display(condition.term)
@@ -160,6 +160,55 @@ fn intervals() {
     walk_all(Config::default(), 400, "intervals", |seed| {
         Generator::new(seed, 3, 3, ALL_WIDTHS)
     });
+}
+
+#[test]
+fn linear_arithmetic() {
+    walk_all(Config::default(), 600, "linear", |seed| {
+        Generator::new(seed, 3, 6, NARROW).branching_on(Generator::comparison_of_sums)
+    });
+}
+
+#[test]
+fn wide_reads_of_cells() {
+    walk_all(sat_only(), 40, "sat", |seed| {
+        Generator::new(seed, 3, 4, NARROW).branching_on(Generator::comparison_of_wide_reads)
+    });
+}
+
+/// Records whose lengths lead to the next, in an input that is too long to enumerate.
+#[test]
+fn wide_reads_of_an_input_agree_with_z3() {
+    let follow = |config, seed| {
+        let (mut session, mut random) = (Session::new(config), fastrand::Rng::with_seed(seed));
+        let input = session.terms.input(0, 80);
+        let mut offsets = vec![session.terms.constant(32, 0)];
+        Vec::from_iter((0..12).map(|_| {
+            let terms = &mut session.terms;
+            let [(offset, a), (_, b)] = [(); 2].map(|()| {
+                let distance = terms.constant(32, random.u64(..3));
+                let offset = terms.add(*random.choice(&offsets).unwrap(), distance);
+                (offset, terms.read(input, offset, 1))
+            });
+            let (length, constant) = (terms.zero_extend(a, 32), terms.constant(8, random.u64(..4)));
+            offsets.push(terms.add(offset, length));
+            let comparison = random.choice([Comparison::Eq, Comparison::Ult]).unwrap();
+            let holds = terms.compare(
+                comparison,
+                a,
+                random.choice([b, constant, constant]).unwrap(),
+            );
+            let sides = [holds, terms.not(holds)];
+            let possible = sides.map(|side| session.can(side));
+            session.assume(sides[usize::from(!possible[0])]);
+            possible
+        }))
+    };
+    for seed in seeds(6) {
+        let expected = follow(z3_only(), seed);
+        assert_eq!(follow(sat_only(), seed), expected, "seed {seed}");
+        assert_eq!(follow(Config::default(), seed), expected, "seed {seed}");
+    }
 }
 
 #[test]
