@@ -12,6 +12,7 @@ use crate::code::{Site, Slot};
 use crate::compiled::Tier;
 use crate::decisions::Journal;
 use crate::effort::FirstTries;
+use crate::interpret::Memo;
 use crate::value::{Origin, Value};
 use crate::{
     Constraint, Counts, Effort, Ending, Event, Halt, Image, Note, Pause, Profile, Signals, State,
@@ -48,6 +49,7 @@ pub struct Machine<'p> {
     /// Those of the fork that is under way, if it takes the place of a short branch.
     pub(crate) ways: Vec<crate::Way>,
     pub(crate) switch_guards: FxHashMap<(Site, Term), Rc<[Term]>>,
+    pub(crate) memo: Memo,
     /// The first values of variables, by their width and the number of their first byte.
     pub(crate) uninitialised_words: FxHashMap<(u32, u32), Term>,
     /// The bugs that it has told of in an `Event::Recovered`, and need not look for again.
@@ -123,6 +125,7 @@ impl<'p> Machine<'p> {
             profile: Profile::default(),
             ways: Vec::new(),
             switch_guards: FxHashMap::default(),
+            memo: Memo::default(),
             uninitialised_words: FxHashMap::default(),
             recovered: FxHashSet::default(),
             raced_on: FxHashSet::default(),
@@ -182,6 +185,7 @@ impl<'p> Machine<'p> {
     /// Drops everything that names a term, so that unused terms can be reclaimed.
     pub fn forget_terms(&mut self) {
         self.switch_guards.clear();
+        self.memo = Memo::default();
         self.uninitialised_words.clear();
         self.solver.forget();
     }

@@ -38,9 +38,24 @@ impl<'p> Machine<'p> {
                     _ => false,
                 },
                 Op::Return { cost, values } => self.try_leave(state, values, *cost),
+                &Op::Branch {
+                    condition,
+                    targets,
+                    edge,
+                    cost,
+                } if !declines_terms => {
+                    let Some(goes_on) = self.try_branch(state, condition, targets, edge) else {
+                        return Some(op);
+                    };
+                    self.counts.instructions += u64::from(cost);
+                    if !goes_on || self.counts.instructions >= deadline {
+                        return None;
+                    }
+                    true
+                }
                 Op::Branch { .. } => false,
                 _ if !self.image.has_probes && self.try_concretely(state, op) => true,
-                _ => !declines_terms && self.try_compute(state, op),
+                _ => !declines_terms && self.try_on_terms(state, op),
             };
             if !done {
                 return Some(op);

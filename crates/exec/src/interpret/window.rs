@@ -13,7 +13,7 @@ use crate::value::Value;
 use crate::{Halt, Machine, Step};
 
 /// Up to this many bytes, a concrete table is read whole, so that all paths share its terms.
-const MAX_SHARED_TABLE: usize = 4096;
+pub(super) const MAX_SHARED_TABLE: usize = 4096;
 
 /// Above these sizes, a window is worth the queries that make it exact. A write turns its whole
 /// window symbolic, so a loose one costs more.

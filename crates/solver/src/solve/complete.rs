@@ -17,6 +17,14 @@ const LONG_SEARCH: u64 = 250_000_000;
 const LARGE_RELATION: usize = 100;
 const TIMES_THE_GOAL: usize = 2;
 
+/// A model costs time in proportion to its whole SAT instance, so unlike problems are kept apart.
+#[derive(Clone, Copy)]
+enum Instance {
+    FewBytes,
+    ManyBytes,
+    LargeRelations,
+}
+
 impl Solver {
     pub(super) fn solve_completely(
         &mut self,
@@ -55,8 +63,12 @@ impl Solver {
         );
         let goal = sizes[..problem.goals].iter().sum::<usize>();
         let limit = LARGE_RELATION.max(TIMES_THE_GOAL * goal);
+        let instance = match problem.variables.len() {
+            ..=FEW_BYTES => Instance::FewBytes,
+            _ => Instance::ManyBytes,
+        };
         if sizes.iter().all(|&size| size <= limit) {
-            return self.blast(terms, path, problem, false, deadline);
+            return self.blast(terms, path, problem, instance, deadline);
         }
         let small = problem
             .conditions
@@ -67,7 +79,7 @@ impl Solver {
             conditions: small.map(|(&condition, _)| condition).collect(),
             ..problem.clone()
         };
-        let Some(model) = self.blast(terms, path, &relaxed, false, deadline)? else {
+        let Some(model) = self.blast(terms, path, &relaxed, instance, deadline)? else {
             return Ok(None);
         };
         let values = |byte| value_in(&model, path, byte);
@@ -76,7 +88,7 @@ impl Solver {
             .under(terms, Assignment::single(&values))
             .satisfying(&problem.conditions)
         {
-            0 => self.blast(terms, path, problem, true, deadline),
+            0 => self.blast(terms, path, problem, Instance::LargeRelations, deadline),
             _ => Ok(Some(model)),
         }
     }
@@ -86,14 +98,10 @@ impl Solver {
         terms: &Terms,
         path: &Path,
         problem: &Problem,
-        is_large: bool,
+        instance: Instance,
         deadline: &Deadline,
     ) -> Result<Option<Model>, Failure> {
-        let slot = &mut self.sat[if is_large {
-            2
-        } else {
-            usize::from(problem.variables.len() > FEW_BYTES)
-        }];
+        let slot = &mut self.sat[instance as usize];
         let sat = slot.get_or_insert_with(|| Box::new(SatSolver::new(self.config.max_memory)));
         let allowed = deadline.work_left();
         let result = sat.solve(terms, path, problem, deadline);

@@ -77,7 +77,7 @@ pub struct Solver {
     digests: exchange::Digests,
     luck: luck::Luck,
     reductions: reduce::Reductions,
-    /// For problems of few bytes, for those of many, and for those with large relations. A model costs time in proportion to its whole instance.
+    /// By `complete::Instance`.
     sat: [Option<Box<SatSolver>>; 3],
     smt: SmtSolver,
     referee: Option<Box<Referee>>,
@@ -144,6 +144,28 @@ impl Solver {
                 referee.answer(terms, path, (condition, false), fails);
             },
         )
+    }
+
+    /// The value of a condition on one byte, if that byte's domain leaves it only one.
+    #[inline]
+    pub fn implied_by_domain(
+        &mut self,
+        terms: &mut Terms,
+        path: &Path,
+        condition: Term,
+    ) -> Option<bool> {
+        let (byte, truth) = self.truth_table(terms, condition)?;
+        let domain = path.cell(byte).domain;
+        let holds = (domain & !truth).is_empty();
+        (holds || (domain & truth).is_empty()).then(|| {
+            self.statistics.count(Tier::Model);
+            self.refereed(
+                terms,
+                |solver, _| solver.settled(Tier::ByteDomain, Answer::Unsat),
+                |referee, terms, answer| referee.answer(terms, path, (condition, !holds), answer),
+            );
+            holds
+        })
     }
 
     #[inline(always)]
@@ -294,9 +316,14 @@ impl Solver {
         let byte = terms
             .sole_byte(condition)
             .filter(|_| self.config.byte_domains)?;
-        if let Some(&truth) = self.truth_tables.get(&condition) {
-            return Some((byte, truth));
+        match self.truth_tables.get(&condition) {
+            Some(&truth) => Some((byte, truth)),
+            None => Some((byte, self.new_truth_table(terms, condition, byte))),
         }
+    }
+
+    #[inline(never)]
+    fn new_truth_table(&mut self, terms: &Terms, condition: Term, byte: Byte) -> ByteSet {
         assert_eq!(terms.width(condition), 1, "a condition has one bit");
         let truth = sweep::satisfying(
             &mut self.evaluator,
@@ -307,7 +334,7 @@ impl Solver {
             &|_| 0,
         );
         self.truth_tables.insert(condition, truth);
-        Some((byte, truth))
+        truth
     }
 
     /// Whether a byte can take one of some values, unless that depends on its relations.

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use lodestone_solver::{Answer, BinaryOp, Comparison, Config, Path, Term, Terms};
 
-use crate::{Session, sat_only, seeds, word, z3_only};
+use crate::{Session, sat_only, seeds, word};
 
 fn compare(terms: &mut Terms, comparison: Comparison, term: Term, value: u64) -> Term {
     let value = terms.constant(terms.width(term), value);
