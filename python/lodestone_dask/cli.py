@@ -2,23 +2,26 @@
 
 import argparse
 import contextlib
+import errno
 import logging
 import os
 import re
 import shutil
 import signal
 import sys
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
 import dask.config
 from distributed import Client, LocalCluster
 
-from .driver import Status, explore
-from .folder import BAD_INPUT, Folder, LodestoneError
+from .driver import PATIENCE, Status, explore
+from .folder import BAD_INPUT, INTERNAL, Folder, LodestoneError
 
 SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 LOOPBACK = "127.0.0.1"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 HEALTH_ONLY = ["distributed.http.health"]
 
 
@@ -40,7 +43,8 @@ def parse_arguments() -> argparse.Namespace:
         prog="lodestone-dask",
         usage="%(prog)s [OPTIONS] DIR [run|cover ARGS...]",
         description="Explores a program on a Dask cluster. With DIR alone, goes on with its run.",
-        epilog="Exit status: 0 without a bug, 1 with one, 2 for bad input, 3 for a failure.",
+        epilog="Exit status: 0 without a bug, 1 with one, 2 for bad input or a full disk, 3 for a "
+        "failure of Lodestone or the cluster, 4 for an incomplete run under --require-complete.",
     )
     cluster = parser.add_mutually_exclusive_group()
     cluster.add_argument("--address", help="a scheduler, such as tcp://head:8786")
@@ -122,8 +126,15 @@ def execute(arguments: argparse.Namespace) -> int:
                     max_time=arguments.max_time,
                     max_memory=arguments.max_memory,
                     lodestone=lodestone,
+                    # No other worker will join a local cluster.
+                    patience=PATIENCE if arguments.address else 0,
                     on_status=show_status,
                 )
+        except LodestoneError as error:
+            if error.status == BAD_INPUT:
+                raise
+            advice = f"{folder.path} keeps the results so far. To go on, name it without a command."
+            raise LodestoneError(f"{error}\n{advice}") from error
         finally:
             if sys.stderr.isatty():
                 print("\x1b[K", end="", file=sys.stderr, flush=True)
@@ -136,8 +147,15 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         sys.exit(execute(arguments))
-    except (LodestoneError, OSError) as error:
+    except LodestoneError as error:
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(error.status if isinstance(error, LodestoneError) else 3)
+        sys.exit(error.status)
+    except OSError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT if error.errno in NO_ROOM else INTERNAL)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
+    except Exception:
+        # Python's own status would be 1, which means that the program has a bug.
+        traceback.print_exc()
+        sys.exit(INTERNAL)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-BAD_INPUT, INTERNAL = 2, 3
+BUG, BAD_INPUT, INTERNAL, INCOMPLETE = 1, 2, 3, 4
 
 
 class LodestoneError(Exception):
@@ -55,8 +55,8 @@ class Folder:
         gate = json.loads((self.path / "run.json").read_bytes()).get("gate", {})
         real = [bug for bug in summary["bugs"] if bug["reached_from"] != "fragment"]
         if any("standing" not in bug for bug in real):
-            return 1
-        return 4 if gate.get("requires_complete") and not summary["complete"] else 0
+            return BUG
+        return INCOMPLETE if gate.get("requires_complete") and not summary["complete"] else 0
 
     def _call(self, *words: str | Path) -> bytes:
         try:
@@ -65,7 +65,7 @@ class Folder:
             message = f"cannot run {self.lodestone}: {error.strerror}. Name it with --lodestone"
             raise LodestoneError(message, BAD_INPUT) from error
         remarks = done.stderr.decode(errors="replace")
-        if done.returncode not in (0, 1):
+        if done.returncode not in (0, BUG, INCOMPLETE):
             message = remarks.strip().removeprefix("error: ")
             status = BAD_INPUT if done.returncode == BAD_INPUT else INTERNAL
             raise LodestoneError(message or f"lodestone ended with {done.returncode}", status)

@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 from distributed import get_worker
 
+# In seconds. A unit that takes this much longer than twice its slice is taken to hang.
+LONGEST_OVERRUN = 300
+
 
 class Terms(NamedTuple):
     lodestone: str
@@ -47,8 +50,10 @@ def explore_unit(unit: bytes, terms: Terms) -> Explored | None:
             capture_output=True,
             text=True,
             errors="replace",
+            timeout=2 * seconds + LONGEST_OVERRUN,
         )
         if done.returncode != 0:
-            raise RuntimeError(done.stderr.strip() or f"it ended with status {done.returncode}")
+            said = done.stderr.strip().removeprefix("error: ")
+            raise RuntimeError(said or f"{terms.lodestone} ended with status {done.returncode}")
         account = json.loads(done.stdout)
         return Explored(result.read_bytes(), account["paths"], account["advanced"])

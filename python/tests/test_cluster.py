@@ -1,11 +1,14 @@
 """Real Dask processes on loopback. $LODESTONE names the binary."""
 
+import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
+import types
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -48,13 +51,17 @@ def in_folder_with_program(tmp_path, monkeypatch):
 
 @pytest.fixture
 def cluster(tmp_path):
-    """A scheduler and two workers, each in a folder of its own and without our package."""
+    """A scheduler and two workers, each in a folder of its own and without our package.
+
+    That folder is also the process's whole PATH.
+    """
     processes = []
 
     def start(name, *words):
         home = tmp_path / name
         home.mkdir()
         environment = {**os.environ, "TMPDIR": str(home), "HOME": str(home), "PYTHONPATH": ""}
+        environment["PATH"] = str(home)
         common = ["--host=127.0.0.1", "--dashboard-address=127.0.0.1:0", "--no-dashboard"]
         command = [DASK, *words, *common]
         processes.append(
@@ -67,7 +74,7 @@ def cluster(tmp_path):
             for name in ["one", "two"]:
                 start(name, "worker", client.scheduler.address, "--nthreads=1", "--no-nanny")
             client.wait_for_workers(2, timeout=120)
-            yield client, processes[1:]
+            yield client, processes
     finally:
         for process in processes:
             if process.poll() is None:
@@ -103,7 +110,7 @@ def totals(folder):
 
 
 def test_two_workers_give_the_local_totals_even_if_one_is_killed(cluster):
-    client, workers = cluster
+    client, (_, *workers) = cluster
     run = [*RUN, "-DROUNDS=30000"]
     lodestone(*run, "-o", "local")
     assert summary("local")["paths"] == {"completed": 1022, "failed": 2}
@@ -124,6 +131,73 @@ def test_two_workers_give_the_local_totals_even_if_one_is_killed(cluster):
     lodestone_dask.explore(client, "broken", lodestone=LODESTONE, on_status=kill_one_at_work)
     assert workers[0].returncode == -signal.SIGKILL
     assert totals("broken") == totals("local")
+
+
+def test_a_killed_scheduler_is_a_failure_that_loses_nothing(cluster):
+    client, (scheduler, *_) = cluster
+    run = [*RUN, "-DROUNDS=300000"]
+    lodestone(*run, "-o", "local")
+    process = start_command(f"--address={client.scheduler.address}", "out", *run)
+    client.close()
+    while len(kept := list(Path("out").glob("*.ktest"))) < 20:
+        assert process.poll() is None, process.communicate()
+        time.sleep(0.01)
+    scheduler.kill()
+    said = process.communicate()[1]
+    assert process.returncode == 3, said
+    assert "error: lost the scheduler" in said and "out keeps the results" in said
+    assert all(test.exists() for test in kept)
+    assert summary("out")["tests"] >= 20 and not summary("out")["complete"]
+
+    command(1, "--workers=1", "out")
+    assert totals("out")[:-1] == totals("local")[:-1]
+
+
+def test_bad_workers_are_left_out_and_only_all_of_them_end_the_run(cluster, monkeypatch):
+    client, _ = cluster
+    monkeypatch.setenv("PATH", f"{Path(LODESTONE).parent}:{os.environ['PATH']}")
+    run = [*RUN, "-DROUNDS=30000"]
+    lodestone(*run, "-o", "local")
+    lodestone(*run, "-o", "stuck", "--max-time=1ms")
+    for limit in [{"patience": 1}, {"max_time": 5}]:
+        with pytest.raises(lodestone_dask.LodestoneError, match=r"every worker.*'lodestone'"):
+            lodestone_dask.explore(client, "stuck", **limit)
+
+    Path("one/lodestone").symlink_to(LODESTONE)
+    options = [f"--address={client.scheduler.address}", "--lodestone=lodestone"]
+    for cause, script in {
+        "No such file": None,
+        "ended with status -9": "kill -9 $$",
+        "its result": f'{LODESTONE} "$@" && echo more >> "$5"',
+    }.items():
+        if script:
+            Path("two/lodestone").write_text(f"#!/bin/sh\n{script}\n")
+            Path("two/lodestone").chmod(0o755)
+        said = command(1, *options, f"./{cause}", *run)
+        assert len(re.findall(f"leaving out the worker tcp://.*{cause}", said)) == 1, said
+        assert totals(cause) == totals("local")
+
+
+def test_the_jobqueue_example_ends_before_its_workers_do(monkeypatch):
+    page = (REPOSITORY / "docs/long-runs.md").read_text()
+    given = {}
+
+    def slurm_cluster(**options):
+        given.update(options)
+        cluster = types.SimpleNamespace(scale=lambda jobs: None, get_client=contextlib.nullcontext)
+        return contextlib.nullcontext(cluster)
+
+    jobqueue = types.SimpleNamespace(SLURMCluster=slurm_cluster)
+    monkeypatch.setitem(sys.modules, "dask_jobqueue", jobqueue)
+    monkeypatch.setattr(lodestone_dask, "explore", lambda *_, **options: given.update(options))
+    exec(page.split("```python\n")[1].split("```")[0], {})
+    hours, minutes, seconds = map(int, given["walltime"].split(":"))
+    assert 3600 * hours + 60 * minutes + seconds > given["max_time"] + lodestone_dask.driver.GRACE
+
+
+def test_require_complete_judges_the_whole_run():
+    run = [*RUN, "-DROUNDS=4000000000u", "--require-complete"]
+    assert "time ran out" in command(4, "--workers=1", "--max-time=1s", "out", *run)
 
 
 def test_the_functions_of_cover_are_spread(cluster):
