@@ -100,7 +100,10 @@ def connect(address: str | None, workers: int | None) -> Iterator[Client]:
             client = Client(scheduler)
         except (OSError, ValueError, TypeError) as error:
             raise LodestoneError(f"cannot reach {address}: {error}", BAD_INPUT) from error
-        yield stack.enter_context(client)
+        stack.enter_context(client)
+        # Closing a client that has lost its scheduler logs a traceback, which adds nothing.
+        stack.callback(logging.getLogger("distributed.client").setLevel, logging.CRITICAL)
+        yield client
 
 
 def show_status(status: Status) -> None:

@@ -146,7 +146,7 @@ def test_a_killed_scheduler_is_a_failure_that_loses_nothing(cluster):
     said = process.communicate()[1]
     assert process.returncode == 3, said
     assert "error: lost the scheduler" in said and "out keeps the results" in said
-    assert all(test.exists() for test in kept)
+    assert "Traceback" not in said and all(test.exists() for test in kept)
     assert summary("out")["tests"] >= 20 and not summary("out")["complete"]
 
     command(1, "--workers=1", "out")
