@@ -4,18 +4,27 @@
 //! objects that were linked into it. The section is a series of frames: `MAGIC`, a version byte, a
 //! little-endian 64-bit length, and that many bytes of a `Part` in postcard's encoding.
 
+use std::borrow::Cow;
+use std::io::Read;
+
+use flate2::read::ZlibDecoder;
 use object::{CompressionFormat, Object, ObjectKind, ObjectSection};
 
 use super::Part;
 
-/// `strip` removes what begins with `.debug`. Tools compress and parse only what begins with `.debug_`.
+/// `strip` removes what begins with `.debug`. Tools parse only what begins with `.debug_`, and only
+/// gold compresses anything else.
 const NAME: &str = ".debug.lodestone";
+/// After `--compress-debug-sections=zlib-gnu`. A heading of 12 bytes comes before the zlib stream.
+const COMPRESSED_NAME: &str = ".zdebug.lodestone";
 /// In what the first release built.
 const FIRST_NAME: &str = ".lodestone";
 /// Where rustc and `-fembed-bitcode` put plain bitcode.
 const EMBEDDED: &str = ".llvmbc";
 const MAGIC: &[u8] = b"LODESTN";
 const VERSION: u8 = 1;
+/// Of a section once it is decompressed, so that a small file cannot take all the memory.
+const LARGEST: u64 = 4 * lodestone_files::GIB;
 
 pub fn is_elf(bytes: &[u8]) -> bool {
     bytes.starts_with(b"\x7fELF")
@@ -26,12 +35,8 @@ pub fn extract(elf: &[u8]) -> Result<Vec<Part>, String> {
     let mut parts = Vec::new();
     let file = object::File::parse(elf).map_err(damaged)?;
     for section in file.sections() {
-        if matches!(section.name(), Ok(NAME | FIRST_NAME)) {
-            if section.compressed_file_range().map_err(damaged)?.format != CompressionFormat::None {
-                let advice = "Undo that with `objcopy --decompress-debug-sections`";
-                return Err(format!("its bitcode is compressed. {advice}"));
-            }
-            let mut rest = section.data().map_err(damaged)?;
+        if matches!(section.name(), Ok(NAME | COMPRESSED_NAME | FIRST_NAME)) {
+            let mut rest = &contents(&section)?[..];
             while !rest.is_empty() {
                 parts.push(next_frame(&mut rest)?);
             }
@@ -47,8 +52,29 @@ pub fn extract(elf: &[u8]) -> Result<Vec<Part>, String> {
     Ok(parts)
 }
 
+fn contents<'a>(section: &impl ObjectSection<'a>) -> Result<Cow<'a, [u8]>, String> {
+    let stored = section.compressed_data().map_err(|_| damaged_section())?;
+    let stream = match stored.format {
+        CompressionFormat::None if section.name() == Ok(COMPRESSED_NAME) => {
+            stored.data.get(12..).unwrap_or_default()
+        }
+        CompressionFormat::None => return Ok(stored.data.into()),
+        CompressionFormat::Zlib => stored.data,
+        _ => return Err("its bitcode is compressed, and not with zlib. Link it with `-gz=zlib` or without `-gz`".into()),
+    };
+    let mut bytes = Vec::new();
+    let read = ZlibDecoder::new(stream)
+        .take(LARGEST)
+        .read_to_end(&mut bytes);
+    read.map(|_| bytes.into()).map_err(|_| damaged_section())
+}
+
+fn damaged_section() -> String {
+    format!("its {NAME} section is damaged")
+}
+
 fn next_frame(rest: &mut &[u8]) -> Result<Part, String> {
-    let damaged = || format!("its {NAME} section is damaged");
+    let damaged = damaged_section;
     let frame = rest.strip_prefix(MAGIC).and_then(<[u8]>::split_first);
     let (&version, frame) = frame.ok_or_else(damaged)?;
     if version != VERSION {
@@ -59,6 +85,27 @@ fn next_frame(rest: &mut &[u8]) -> Result<Part, String> {
     let (payload, after) = frame.split_at_checked(length).ok_or_else(damaged)?;
     *rest = after;
     postcard::from_bytes(payload).map_err(|_| damaged())
+}
+
+fn frame(part: &Part) -> Vec<u8> {
+    let payload = crate::load::encode(part);
+    let length = (payload.len() as u64).to_le_bytes();
+    [MAGIC, &[VERSION], &length, &payload].concat()
+}
+
+/// A module of LLVM text that has nothing but the section, as assembly.
+pub fn module(part: &Part) -> String {
+    let frame = frame(part);
+    let rows = frame.chunks(256).map(|row| {
+        let bytes = Vec::from_iter(row.iter().map(u8::to_string));
+        format!(".byte {}", bytes.join(","))
+    });
+    let start = format!(r".pushsection {NAME},\22\22,%progbits");
+    let lines = [start]
+        .into_iter()
+        .chain(rows)
+        .chain([".popsection".into()]);
+    String::from_iter(lines.map(|line| ["module asm \"", &line, "\"\n"].concat()))
 }
 
 /// Adds the section to an object or an executable. The new contents, section names and section table go
@@ -102,14 +149,7 @@ pub fn embed(elf: &mut Vec<u8>, part: &Part) -> Option<()> {
     set(names, sh_size, names_size + NAME.len() + 1);
     elf.extend([&old_names, NAME.as_bytes(), &[0]].concat());
 
-    let payload = crate::load::encode(part);
-    let frame = [
-        MAGIC,
-        &[VERSION],
-        &(payload.len() as u64).to_le_bytes(),
-        &payload,
-    ]
-    .concat();
+    let frame = frame(part);
     let mut entry = vec![0; entry_size];
     set(&mut entry, sh_name, names_size);
     set(&mut entry, sh_type, PROGBITS);

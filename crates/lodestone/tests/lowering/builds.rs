@@ -72,6 +72,99 @@ fn stripping_removes_the_bitcode_as_it_does_debug_information() {
     }
 }
 
+/// Builds `program` from `project`, which must then run natively and have its bug.
+#[track_caller]
+fn check_build(scratch: &Scratch, commands: &str) {
+    let printed = scratch.run(&format!("rm -f program *.o *.a\n{commands}\n./program"));
+    assert_eq!(printed, "42\n", "{commands}");
+    let (_, summary) = scratch.explore("program -- --sym-arg 1");
+    assert_eq!(bugs(&summary), [("division-by-zero", 2)], "{commands}");
+}
+
+#[test]
+fn long_spellings_embed_the_bitcode_too() {
+    check_build(
+        &project(),
+        "lodestone cc --compile --define-macro TOTAL=84 --optimize=2 divide.c halve.c
+         lodestone cc --compile --language c --std c11 --include-directory . --output=first.o main.c
+         lodestone cc --output program first.o divide.o halve.o",
+    );
+}
+
+#[test]
+fn precompiled_headers_work_however_they_are_named() {
+    let scratch = project();
+    // It has no guard, and compiles only with the build's options.
+    scratch.write(
+        "all $.h",
+        "#include <stdio.h>\n#ifndef READY\n#error\n#endif\nenum { TOTAL = 84 };",
+    );
+    scratch.write("empty.c", "");
+    let as_cmake = "-Xclang -include -Xclang \"$PWD/all $.h\"";
+    for (make, used) in [
+        ("'all $.h' -o all.pch", "-include-pch all.pch"),
+        ("'all $.h' -o moved.gch", "-include moved"),
+        (
+            &format!("{as_cmake} -c empty.c -o all.pch"),
+            &format!("-Xclang -include-pch -Xclang all.pch {as_cmake}"),
+        ),
+        ("'all $.h' -o 'all $.h.gch'", "-include 'all $.h'"),
+    ] {
+        let commands = format!(
+            "lodestone cc -O2 -DREADY -x c-header {make}
+             lodestone cc -O2 -DREADY {used} main.c divide.c halve.c -o program"
+        );
+        check_build(&scratch, &commands);
+    }
+}
+
+#[test]
+fn gold_links_the_bitcode_and_the_klee_functions() {
+    let scratch = project();
+    scratch.write("extra.c", "int extra(void) { return klee_int(\"x\"); }");
+    for option in ["", "-gz", "-Wl,--compress-debug-sections=zlib-gnu"] {
+        let commands = format!(
+            "lodestone cc -w -DTOTAL=84 -c main.c divide.c halve.c extra.c
+             lodestone cc -fuse-ld=gold {option} *.o -o program"
+        );
+        check_build(&scratch, &commands);
+    }
+}
+
+#[test]
+fn control_flow_integrity_stays_in_the_native_program() {
+    let scratch = project();
+    scratch.write(
+        "halve.c",
+        "#include <stdlib.h>
+        static void other(void) {}
+        int (*volatile wrong)(int) = (int (*)(int))other;
+        int halve(int x) { return getenv(\"WRONG\") ? wrong(x) : x / 2; }",
+    );
+    scratch.write("halve.h", "int halve(int);");
+    for lto in ["-flto", "-flto=thin"] {
+        let cc = format!("lodestone cc {lto} -O2 -DTOTAL=84 -fvisibility=hidden -fsanitize=cfi");
+        let commands = format!(
+            "{cc} -MD -c divide.c halve.c unused.c
+             ar rcS lib.a unused.o divide.o halve.o
+             {cc} -fuse-ld=lld main.c lib.a -o program"
+        );
+        check_build(&scratch, &commands);
+        assert_eq!(scratch.run("cat divide.d"), "divide.o: divide.c\n");
+        assert_eq!(scratch.run("WRONG=1 ./program || kill -l $?"), "ILL\n");
+    }
+}
+
+#[test]
+fn a_response_file_may_be_larger_than_any_command() {
+    let scratch = project();
+    // Linux allows a command 6 MiB at most.
+    let padding = format!("-DPADDING={}\n", "x".repeat(1000)).repeat(7000);
+    let words = "'-DTOTAL=(80 + 4)' main.c divide.c halve.c -o program";
+    scratch.write("options", &format!("{padding}{words}"));
+    check_build(&scratch, "lodestone cc @options");
+}
+
 #[test]
 fn it_answers_the_probes_of_configure_scripts() {
     let scratch = project();
