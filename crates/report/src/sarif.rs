@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::bug::guess_line;
 use crate::results::{Finding, Results};
-use crate::sources::Sources;
+use crate::sources::{Sources, compiled_path};
 use crate::summary::gap_line;
 use crate::text::printable;
 
@@ -25,7 +25,7 @@ pub fn sarif(results: &Results) -> String {
         .collect();
     let mut alike: HashMap<String, u32> = HashMap::new();
     let findings = results.findings.iter().map(|finding| {
-        let mut result = result(finding, sources, results.manifest.readers());
+        let mut result = result(finding, results);
         result["ruleIndex"] = kinds.range(..finding.bug.kind).count().into();
         if let Standing::Suppressed(rule) = &finding.standing {
             let justification = format!("It fits the rule {}", printable(rule));
@@ -83,10 +83,10 @@ pub fn sarif(results: &Results) -> String {
 }
 
 /// The log is made to be uploaded, so it leaves out inputs that may repeat the user's secrets.
-fn result(finding: &Finding, sources: &Sources, readers: Readers) -> Value {
-    let bug = &finding.bug;
+fn result(finding: &Finding, results: &Results) -> Value {
+    let (bug, sources) = (&finding.bug, &results.sources);
     let mut text = format!("{}. The test is {}", bug.message, finding.test);
-    if !finding.inputs.is_empty() && readers == Readers::All {
+    if !finding.inputs.is_empty() && results.manifest.readers() == Readers::All {
         text += &format!(", with {}", finding.inputs.join("; "));
     }
     if finding.is_fragment {
@@ -95,15 +95,33 @@ fn result(finding: &Finding, sources: &Sources, readers: Readers) -> Value {
     for guess in &bug.guesses {
         text += &format!(". It was {}", guess_line(guess));
     }
+    if sources.of(&bug.place).is_none() {
+        text += &format!(
+            ". It is in {}, which has no source lines, so the place shown only stands in for it",
+            bug.place.function
+        );
+        if !bug.place.library {
+            text += ". Compile it with -g";
+        }
+    }
+    // GitHub refuses a log in which a result, a step or a related place has no file.
+    let stand_in = stand_in(finding, results);
+    let in_a_file = |place: &Place, text: Option<&str>| {
+        let mut location = location(place, text, sources);
+        if location["physicalLocation"].is_null() {
+            location["physicalLocation"] = stand_in.clone();
+        }
+        location
+    };
     let guesses = Vec::from_iter(bug.guesses.iter().map(|guess| &guess.detail));
     let steps = finding.steps().map(|step| {
         json!({
-            "location": location(&step.place, Some(&step.text), sources),
+            "location": in_a_file(&step.place, Some(&step.text)),
             "nestingLevel": step.depth,
         })
     });
     let related = (0..).zip(finding.related()).map(|(id, (place, text))| {
-        let mut related = location(place, Some(&text), sources);
+        let mut related = in_a_file(place, Some(&text));
         related["id"] = json!(id);
         related
     });
@@ -113,11 +131,26 @@ fn result(finding: &Finding, sources: &Sources, readers: Readers) -> Value {
         "ruleId": bug.kind.name(),
         "level": if finding.is_fragment { "warning" } else { "error" },
         "message": message(&(text + ".")),
-        "locations": [location(&bug.place, None, sources)],
+        "locations": [in_a_file(&bug.place, None)],
         "relatedLocations": related.collect::<Vec<_>>(),
         "codeFlows": [{"threadFlows": [{"locations": steps.collect::<Vec<_>>()}]}],
         "stacks": [{"frames": frames.collect::<Vec<_>>()}],
         "properties": {"test": finding.test, "guesses": guesses},
+    })
+}
+
+/// The innermost call that has a source line, or else the top of the run's first input.
+fn stand_in(finding: &Finding, results: &Results) -> Value {
+    let sources = &results.sources;
+    let mut frames = finding.bug.stack.iter();
+    let caller = frames.find_map(|frame| physical_location(frame, sources));
+    caller.unwrap_or_else(|| {
+        let input = results.manifest.arguments.first();
+        let input = input.map_or("program.bc".into(), |it| {
+            String::from_utf8_lossy(it.as_bytes())
+        });
+        let path = sources.root.join(compiled_path("", &input));
+        json!({"artifactLocation": artifact(&path, sources), "region": {"startLine": 1}})
     })
 }
 
@@ -145,20 +178,29 @@ fn location(place: &Place, text: Option<&str>, sources: &Sources) -> Value {
     if let Some(text) = text {
         location["message"] = message(text);
     }
-    if let Some(source) = sources.of(place) {
-        let physical = &mut location["physicalLocation"];
-        physical["artifactLocation"] = match source.path.strip_prefix(&sources.root) {
-            Ok(relative) => json!({"uri": uri(relative), "uriBaseId": ROOT}),
-            Err(_) => json!({"uri": format!("file://{}", uri(&source.path))}),
-        };
-        if place.line > 0 {
-            physical["region"]["startLine"] = place.line.into();
-            if place.column > 0 {
-                physical["region"]["startColumn"] = source.column(place).into();
-            }
-        }
+    if let Some(physical) = physical_location(place, sources) {
+        location["physicalLocation"] = physical;
     }
     location
+}
+
+fn physical_location(place: &Place, sources: &Sources) -> Option<Value> {
+    let source = sources.of(place)?;
+    let mut physical = json!({"artifactLocation": artifact(&source.path, sources)});
+    if place.line > 0 {
+        physical["region"]["startLine"] = place.line.into();
+        if place.column > 0 {
+            physical["region"]["startColumn"] = source.column(place).into();
+        }
+    }
+    Some(physical)
+}
+
+fn artifact(path: &Path, sources: &Sources) -> Value {
+    match path.strip_prefix(&sources.root) {
+        Ok(relative) => json!({"uri": uri(relative), "uriBaseId": ROOT}),
+        Err(_) => json!({"uri": format!("file://{}", uri(path))}),
+    }
 }
 
 fn uri(path: &Path) -> String {

@@ -93,9 +93,12 @@ fn finding_bugs() {
 }
 
 #[test]
-fn the_pages_on_threads_and_firmware() {
-    check_transcripts("docs/threads.md");
-    check_transcripts("docs/firmware.md");
+fn the_reference_pages_of_run() {
+    for page in [
+        "run", "bugs", "merging", "cxx", "rust", "threads", "firmware",
+    ] {
+        check_transcripts(&format!("docs/{page}.md"));
+    }
 }
 
 #[test]
@@ -126,17 +129,36 @@ fn the_ci_recipe_fails_on_a_bug_and_keeps_its_reports() {
     );
 }
 
-#[test]
-fn the_slurm_recipe_finishes_a_run() {
+/// The script of `long-runs.md`, with a function in the place of Slurm.
+fn slurm_recipe() -> String {
     let page = fs::read_to_string(repository("docs/long-runs.md")).unwrap();
-    let (sandbox, run) = shell();
     let mut scripts = blocks(&page, "sh").into_iter();
     let script = scripts.find(|script| script.contains("sbatch")).unwrap();
     let script = (script.replace("parser.c", "examples/packet.c")).replace("10s", "1ns");
     let sbatch = r#"sbatch() { for task in $(seq "${2#*1-}"); do SLURM_ARRAY_TASK_ID=$task sh -c "$6"; done; }"#;
-    run(&sandbox, &format!("{sbatch}\n{script}")).exits(0);
+    format!("{sbatch}\n{script}")
+}
+
+#[test]
+fn the_slurm_recipe_finishes_a_run() {
+    let (sandbox, run) = shell();
+    run(&sandbox, &slurm_recipe()).exits(1);
     let summary = sandbox.summary("results");
     assert!(summary["complete"] == true && summary["paths"]["failed"] == 1);
+}
+
+#[test]
+fn the_slurm_recipe_fails_when_a_split_does() {
+    let (sandbox, run) = shell();
+    sandbox.write("round1/left-over", "");
+    run(&sandbox, &slurm_recipe()).exits(2).says("round1");
+    assert_eq!(sandbox.summary("results")["complete"], false);
+}
+
+#[test]
+fn the_workflow_uploads_with_a_supported_action() {
+    let page = fs::read_to_string(repository("docs/ci.md")).unwrap();
+    assert!(blocks(&page, "yaml")[0].contains("codeql-action/upload-sarif@v4"));
 }
 
 #[test]

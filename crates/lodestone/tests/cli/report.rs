@@ -203,6 +203,30 @@ fn sources_are_found_after_a_move() {
 }
 
 #[test]
+fn sarif_of_code_without_debug_information_still_names_a_file() {
+    let sandbox = Sandbox::with_program("int get(void);\nint main(void) { return get(); }");
+    let get = "void *malloc(unsigned long); int get(void) { return ((char *)malloc(1))[1]; }";
+    sandbox.write("get.c", get);
+    sandbox.tool("clang-14", "-c -emit-llvm get.c").exits(0);
+    sandbox.compile("p.c -g0");
+    for (inputs, file, line) in [("./p.bc get.bc", "p.bc", 1), ("get.bc p.c", "p.c", 2)] {
+        _ = fs::remove_dir_all(sandbox.path("out"));
+        sandbox.lodestone(&format!("run {inputs} -o out")).exits(1);
+        sandbox.lodestone("report out").exits(0);
+        let result = sarif_result(&sandbox);
+        let place = &result["locations"][0]["physicalLocation"];
+        assert_eq!(place["artifactLocation"]["uri"], file);
+        assert_eq!(place["region"]["startLine"], line);
+        assert_eq!(result["relatedLocations"][0]["physicalLocation"], *place);
+        assert!(flow(&result).iter().all(|step| !step.starts_with("null")));
+        let text = result["message"]["text"].as_str().unwrap();
+        assert!(text.contains("It is in get, which has no source lines"));
+        let validator = repository("scripts/validate-sarif");
+        (sandbox.tool(validator.to_str().unwrap(), "out/bugs.sarif")).exits(0);
+    }
+}
+
+#[test]
 fn inputs_are_shown_by_their_types() {
     let sandbox = Sandbox::with_program(
         r#"enum colour { RED, GREEN = 7 };
