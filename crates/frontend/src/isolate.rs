@@ -12,6 +12,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitStatus;
 
+use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::Pid;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -87,7 +88,7 @@ fn in_child(
     supervise: impl FnOnce(Pid),
     work: impl FnOnce() -> Vec<u8>,
 ) -> io::Result<(ExitStatus, Vec<u8>, Vec<u8>)> {
-    let (mut answer, log) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let (mut answer, log) = (file_in_memory()?, file_in_memory()?);
     // SAFETY: the child takes no lock that another thread could hold but the allocator's, which is
     // made for fork. It leaves by `_exit`, so it runs none of the parent's destructors.
     let child = unsafe { libc::fork() };
@@ -116,6 +117,11 @@ fn in_child(
         contents(answer)?,
         contents(log)?,
     ))
+}
+
+/// For a child's output. On a full disk, it would lose even the message that says so.
+pub fn file_in_memory() -> io::Result<File> {
+    Ok(memfd_create("lodestone", MemfdFlags::CLOEXEC)?.into())
 }
 
 /// All that a child wrote to the file.

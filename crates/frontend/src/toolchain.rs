@@ -10,7 +10,7 @@ use rustix::process::Pid;
 use crate::budget::Budget;
 use crate::error::{Error, Result};
 use crate::input::bitcode;
-use crate::isolate::contents;
+use crate::isolate::{contents, file_in_memory};
 use crate::rust;
 
 const OLDEST: u32 = 14;
@@ -171,7 +171,7 @@ impl Toolchain {
         let program = command.get_program().display().to_string();
         let cannot_run = |error| Error::Toolchain(format!("cannot run {program}: {error}"));
         let mut start = || {
-            let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+            let (stdout, stderr) = (file_in_memory()?, file_in_memory()?);
             command
                 .stdout(stdout.try_clone()?)
                 .stderr(stderr.try_clone()?);

@@ -11,6 +11,14 @@ const INTERNAL: u8 = 3;
 /// What a shell reports for a command that Ctrl-C has killed.
 const CANCELLED: u8 = 130;
 
+/// How the system says that a disk, a quota or the limit on a file's size is reached. Of a failure
+/// in clang, a linker or another child, we have only this text.
+const NO_ROOM: [&str; 3] = [
+    "No space left on device",
+    "Disk quota exceeded",
+    "File too large",
+];
+
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 #[derive(Debug)]
@@ -28,11 +36,12 @@ impl Failure {
         }
     }
 
+    /// A failure of ours, unless its cause is a lack of room, which the user can mend.
     pub fn internal(message: impl Display) -> Self {
-        Failure {
-            status: INTERNAL,
-            message: message.to_string(),
-        }
+        let message = message.to_string();
+        let lacks_room = NO_ROOM.iter().any(|cause| message.contains(cause));
+        let status = if lacks_room { BAD_INPUT } else { INTERNAL };
+        Failure { status, message }
     }
 
     fn new(bad_input: bool, message: impl Display) -> Self {
@@ -86,13 +95,14 @@ impl From<lodestone_native::Error> for Failure {
 
 impl From<lodestone_runner::Error> for Failure {
     fn from(error: lodestone_runner::Error) -> Self {
-        let status = match error {
-            lodestone_runner::Error::Input(_) => BAD_INPUT,
-            lodestone_runner::Error::Internal(_) => INTERNAL,
-            lodestone_runner::Error::Cancelled => CANCELLED,
-        };
-        let message = error.to_string();
-        Failure { status, message }
+        match error {
+            lodestone_runner::Error::Input(message) => Failure::input(message),
+            lodestone_runner::Error::Internal(message) => Failure::internal(message),
+            lodestone_runner::Error::Cancelled => Failure {
+                status: CANCELLED,
+                message: error.to_string(),
+            },
+        }
     }
 }
 

@@ -36,7 +36,10 @@ impl Error {
     }
 }
 
-/// For `map_err`: "cannot ACTION: ...".
+/// For `map_err` on work in the temporary folder: "cannot ACTION in /tmp: ...".
 pub fn cannot<E: Display>(action: &str) -> impl Fn(E) -> Error {
-    move |error| Error::internal(format!("cannot {action}: {error}"))
+    move |error| {
+        let folder = std::env::temp_dir();
+        Error::internal(format!("cannot {action} in {}: {error}", folder.display()))
+    }
 }

@@ -225,7 +225,7 @@ fn build_support(toolchain: &Toolchain, folder: &Path) -> Result<Vec<u8>> {
         let output = toolchain.run(&mut command, "building Lodestone's crate")?;
         fs::read(scratch.path().join(product)).map_err(|_| {
             Error::Toolchain(format!(
-                "this rustc cannot build Lodestone's crate. Get a recent one, with `rustup update`:\n{}",
+                "this rustc cannot build Lodestone's crate. If it is too old, `rustup update` gets a recent one. It said:\n{}",
                 String::from_utf8_lossy(&output.stderr).trim_end()
             ))
         })

@@ -29,8 +29,10 @@ pub struct Found {
 fn temporary_file(name: &str, text: &str) -> Result<(tempfile::TempDir, PathBuf)> {
     let folder = tempfile::tempdir()
         .and_then(|folder| fs::write(folder.path().join(name), text).map(|()| folder));
-    let folder = folder
-        .map_err(|error| Error::internal(format!("cannot write a temporary file: {error}")))?;
+    let folder = folder.map_err(|error| {
+        let parent = std::env::temp_dir();
+        Error::internal(format!("cannot write to {}: {error}", parent.display()))
+    })?;
     let path = folder.path().join(name);
     Ok((folder, path))
 }

@@ -72,7 +72,10 @@ fn run(words: Vec<OsString>) -> Result<ExitCode> {
 }
 
 fn copy_of_standard_input() -> Result<NamedTempFile> {
-    let cannot = |error| Failure::internal(format!("cannot copy standard input: {error}"));
+    let cannot = |error| {
+        let folder = std::env::temp_dir().display().to_string();
+        Failure::internal(format!("cannot copy standard input to {folder}: {error}"))
+    };
     let mut copy = NamedTempFile::with_suffix("-stdin.bc").map_err(cannot)?;
     if io::stdin().is_terminal() || io::copy(&mut io::stdin(), &mut copy).map_err(cannot)? == 0 {
         return Err(Failure::input("no bitcode is given; --help shows the form"));

@@ -29,13 +29,13 @@ Among the program's arguments:
   --sym-stdout            Standard output is a file
   --max-fail N            Up to N calls such as read and write fail on each path
 
-Exit status: 0 without a bug, 1 with one, 2 for bad usage or input, 3 for a failure of Lodestone,
-4 under --require-complete if there is no bug and the run is not complete.";
+Exit status: 0 without a bug, 1 with one, 2 for bad usage or input or a full disk, 3 for a failure
+of Lodestone, 4 under --require-complete if there is no bug and the run is not complete.";
 
 #[derive(clap::Args)]
 #[command(after_help = SYMBOLIC_ARGUMENTS, args_override_self = true)]
 pub struct Arguments {
-    /// C sources, LLVM .ll or .bc files, archives of them, compile_commands.json, a Test-Comp task's .yml, or what `lodestone cc` built
+    /// C, C++ or Rust sources, a Cargo.toml, LLVM .ll or .bc files, archives of them, compile_commands.json, a Test-Comp task's .yml, or what `lodestone cc` built
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The program's arguments

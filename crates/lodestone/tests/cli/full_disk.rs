@@ -1,0 +1,50 @@
+//! A full disk is no failure of ours: each command names the file, exits with 2 and loses nothing.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use crate::limits::VARIED;
+use crate::sandbox::{Finished, LODESTONE, Sandbox};
+
+fn files(sandbox: &Sandbox, folder: &str) -> BTreeMap<String, Vec<u8>> {
+    let listing = sandbox.tool("find", &format!("{folder} -type f")).stdout;
+    let read = |name: &str| (name.into(), fs::read(sandbox.path(name)).unwrap());
+    listing.lines().map(read).collect()
+}
+
+#[test]
+fn what_was_stored_stays_and_the_command_works_once_there_is_room() {
+    let sandbox = Sandbox::with_program(VARIED);
+    sandbox.write("faults.c", include_str!("faults.c"));
+    (sandbox.tool("cc", "-shared -fPIC faults.c -o faults.so")).exits(0);
+    (sandbox.lodestone("run p.c -o out --max-time 1ns")).exits(0);
+    sandbox.lodestone("report out").exits(0);
+    for (line, file) in [
+        ("report out", "out/"),
+        ("unit split out --count 1 -o units", "units/1.unit"),
+        ("unit explore units/1.unit -o 1.result", "1.result"),
+        ("unit combine out 1.result", "out/"),
+    ] {
+        let mut before = files(&sandbox, "out");
+        // A run that goes on withdraws its summary, and makes it again from the other files.
+        before.retain(|name, _| !(line.contains("combine") && name == "out/summary.json"));
+        let mut command = sandbox.command(LODESTONE, line);
+        (command.env("LD_PRELOAD", sandbox.path("faults.so"))).env("FULL_AT", "1");
+        let failed = Finished::from(command.output().unwrap()).exits(2);
+        failed.says("No space left on device").says(file);
+        let after = files(&sandbox, "out");
+        for (name, contents) in before {
+            assert!(after[&name] == contents, "`{line}` changed {name}");
+        }
+        sandbox.lodestone(line).exits(0);
+    }
+    assert_eq!(sandbox.summary("out")["stop"], "exhausted");
+}
+
+#[test]
+fn compiling_needs_no_room_in_the_temporary_folder() {
+    let sandbox = Sandbox::with_program("int main(int argc, char **argv) { return 1 / --argc; }");
+    let mut command = sandbox.command(LODESTONE, "run p.c");
+    command.env("TMPDIR", sandbox.path("missing"));
+    (Finished::from(command.output().unwrap()).exits(1)).prints("division-by-zero");
+}
