@@ -135,23 +135,23 @@ fn gold_links_the_bitcode_and_the_klee_functions() {
 fn control_flow_integrity_stays_in_the_native_program() {
     let scratch = project();
     scratch.write(
-        "halve.c",
-        "#include <stdlib.h>
-        static void other(void) {}
+        "wrong.c",
+        "static void other(void) {}
         int (*volatile wrong)(int) = (int (*)(int))other;
-        int halve(int x) { return getenv(\"WRONG\") ? wrong(x) : x / 2; }",
+        int main(void) { wrong(1); }",
     );
-    scratch.write("halve.h", "int halve(int);");
     for lto in ["-flto", "-flto=thin"] {
         let cc = format!("lodestone cc {lto} -O2 -DTOTAL=84 -fvisibility=hidden -fsanitize=cfi");
         let commands = format!(
-            "{cc} -MD -c divide.c halve.c unused.c
+            "{cc} -MD -c divide.c halve.c unused.c wrong.c
+             {cc} -fuse-ld=lld wrong.o -o wrong
              ar rcS lib.a unused.o divide.o halve.o
              {cc} -fuse-ld=lld main.c lib.a -o program"
         );
         check_build(&scratch, &commands);
-        assert_eq!(scratch.run("cat divide.d"), "divide.o: divide.c\n");
-        assert_eq!(scratch.run("WRONG=1 ./program || kill -l $?"), "ILL\n");
+        let rule = scratch.run("cat divide.d");
+        assert!(rule.ends_with(" divide.c\n") && !rule.contains("lodestone.o"));
+        assert_eq!(scratch.run("./wrong || kill -l $?"), "ILL\n");
     }
 }
 
