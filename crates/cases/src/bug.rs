@@ -150,6 +150,9 @@ pub struct Bug {
     pub message: String,
     /// The call stack, innermost first.
     pub stack: Vec<Place>,
+    /// Whether the stack was so deep that its outer frames are missing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_stack_cut: bool,
     pub object: Option<ObjectReport>,
     /// The program's own name for a `user` bug: the suffix given to `klee_report_error`.
     pub label: Option<String>,

@@ -7,6 +7,16 @@ use crate::code::Site;
 use crate::image::Image;
 use crate::state::State;
 
+/// A runaway recursion would otherwise fill the report.
+const MAX_FRAMES: usize = 100;
+
+/// How many frames there are above the start-up code.
+fn depth(state: &State) -> usize {
+    let mut frames = state.thread.frames.iter();
+    let first = frames.position(|frame| frame.code.owner == Owner::User);
+    state.thread.frames.len() - first.unwrap_or(0)
+}
+
 impl Image<'_> {
     pub fn place(&self, site: Site) -> Place {
         let (sources, mut location) = (&self.program.sources, self.location(site));
@@ -68,16 +78,8 @@ impl Image<'_> {
 
     /// The call stack, innermost first, with inlined calls and without the start-up code.
     pub fn stack(&self, state: &State) -> Vec<Place> {
-        /// A runaway recursion would otherwise fill the report.
-        const MAX_FRAMES: usize = 100;
-        let first = state
-            .thread
-            .frames
-            .iter()
-            .position(|frame| frame.code.owner == Owner::User)
-            .unwrap_or(0);
         let mut stack = Vec::new();
-        for frame in state.thread.frames[first..].iter().rev().take(MAX_FRAMES) {
+        for frame in (state.thread.frames.iter().rev()).take(depth(state).min(MAX_FRAMES)) {
             let mut location = self.location(frame.site());
             loop {
                 stack.push(self.place_in(frame.code.function, location));
@@ -90,5 +92,10 @@ impl Image<'_> {
             }
         }
         stack
+    }
+
+    /// Whether `stack` leaves out the outer frames.
+    pub fn is_stack_cut(&self, state: &State) -> bool {
+        depth(state) > MAX_FRAMES
     }
 }

@@ -33,18 +33,21 @@ function commentStarts(lines) {
   });
 }
 
-function highlighted(line, inComment) {
+/** `marks` are `[start, end, class]`, and may overlap the tokens and each other. */
+function highlighted(line, inComment, marks) {
   const prefix = inComment ? "/* " : "";
   const text = prefix + (line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)}…` : line);
-  const parts = [];
-  let done = prefix.length;
-  for (const { 0: token, index } of text.matchAll(TOKEN)) {
-    const kind = kindOf(token);
-    if (!kind) continue;
-    const start = Math.max(index, done);
-    parts.push(text.slice(done, start), h(`span.${kind}`, text.slice(start, (done = index + token.length))));
+  const classes = new Array(text.length).fill("");
+  for (const { 0: token, index } of text.matchAll(TOKEN)) classes.fill(kindOf(token) ?? "", index, index + token.length);
+  for (const [start, end, name] of marks) {
+    for (let at = prefix.length + start; at < Math.min(prefix.length + end, text.length); at++) classes[at] += `.${name}`;
   }
-  return [parts, text.slice(done)];
+  const parts = [];
+  for (let start = prefix.length, end = start; start < text.length; start = end) {
+    while (classes[end] === classes[start]) end++;
+    parts.push(classes[start] ? h(`span.${classes[start]}`, text.slice(start, end)) : text.slice(start, end));
+  }
+  return parts;
 }
 
 /** There are none for a file that was not found. */
@@ -58,25 +61,41 @@ export class CodeView {
     this.rows = h("div");
     const click = (event) => {
       const row = event.target.closest(".row");
-      if (row && getSelection().isCollapsed) choose(Number(row.dataset.line));
+      if (row && !event.target.closest("a") && getSelection().isCollapsed) choose(Number(row.dataset.line));
     };
     this.element = h("div.code", { tabindex: 0, role: "region", "aria-label": "Source", click, scroll: () => this.draw() }, this.rows);
     new ResizeObserver(() => this.draw()).observe(this.element);
   }
 
-  /** `decorate` gives a line's `{tone, gutter, chips}`. The view scrolls only if `line` is out of sight. */
+  /**
+   * `decorate` gives a line's `{tone, gutter, chips, marks, notes}`. A note is `[tone, contents]`, and
+   * wraps below its line. The view scrolls only if `line` is out of sight.
+   */
   show(file, line, decorate) {
     const isNew = file !== this.file;
     file.inComment ??= commentStarts(linesOf(file));
     Object.assign(this, { file, line, decorate, drawn: null });
     this.length = Math.max(linesOf(file).length, file.lastLine ?? 0, line);
-    this.rows.style.height = `${this.length * ROW}px`;
+    this.rows.style.minHeight = `${this.length * ROW}px`;
     const { scrollTop, clientHeight } = this.element;
     const top = (line - 1) * ROW;
     if (isNew || top < scrollTop + ROW || top > scrollTop + clientHeight - 3 * ROW) {
       this.element.scrollTop = top - clientHeight / 3;
     }
     this.draw();
+    this.reveal();
+  }
+
+  /** Notes make rows uneven, so the last part of the way is measured. */
+  reveal() {
+    const row = this.rows.querySelector(".current");
+    if (!row) return;
+    let last = row;
+    while (last.nextElementSibling?.matches(".note")) last = last.nextElementSibling;
+    const { element } = this;
+    const top = element.getBoundingClientRect().top;
+    element.scrollTop += Math.max(0, last.getBoundingClientRect().bottom - top - element.clientHeight);
+    element.scrollTop += Math.min(0, row.getBoundingClientRect().top - top);
   }
 
   draw() {
@@ -89,13 +108,14 @@ export class CodeView {
     if (this.drawn === `${first}-${end}`) return;
     this.drawn = `${first}-${end}`;
     this.rows.style.paddingTop = `${first * ROW}px`;
-    this.rows.replaceChildren(...Array.from({ length: end - first }, (_, index) => this.row(first + index + 1)));
+    this.rows.replaceChildren(...Array.from({ length: end - first }, (_, index) => this.row(first + index + 1)).flat());
   }
 
   row(line) {
-    const { tone = "", gutter, chips } = this.decorate(line);
-    return h(`div.row.${tone}.${line === this.line ? "current" : ""}`, { "data-line": line },
+    const { tone = "", gutter, chips, marks = [], notes = [] } = this.decorate(line);
+    const row = h(`div.row.${tone}.${line === this.line ? "current" : ""}`, { "data-line": line },
       h("span.line", line), h("span.hits", gutter),
-      h("span.text", highlighted(linesOf(this.file)[line - 1] ?? "", this.file.inComment[line - 1])), chips);
+      h("span.text", highlighted(linesOf(this.file)[line - 1] ?? "", this.file.inComment[line - 1], marks)), chips);
+    return [row, ...notes.map(([own, contents]) => h(`div.note.${own}`, contents))];
   }
 }

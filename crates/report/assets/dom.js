@@ -27,6 +27,10 @@ export const count = (number, noun) => `${grouped(number)} ${noun}${number === 1
 export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 export const sum = (items, of) => items.reduce((total, item) => total + of(item), 0);
 export const chip = (tone, text, title) => h(`span.chip.${tone}`, { title }, text);
+export const ascending = (key) => (a, b) => (key(a) > key(b)) - (key(a) < key(b));
+
+/** One of Lodestone's sentences, with what it has in backticks shown as code. */
+export const prose = (text) => text.split(/(?<=^|[ (])`([^`]+)`(?=$|[ .,;:)])/).map((part, index) => (index % 2 ? h("code.word", part) : part));
 
 /** Rounded down, so that 100% means all. */
 export const percent = (part, whole) => (whole ? `${Math.floor((100 * part) / whole)}%` : "–");
@@ -66,7 +70,7 @@ export function table(columns, items, limit = 12) {
       const sign = head.ariaSort === "ascending" ? -1 : 1;
       heads.forEach((other) => other.removeAttribute("aria-sort"));
       head.ariaSort = sign > 0 ? "ascending" : "descending";
-      rows = rows.toSorted((a, b) => sign * ((column.key(a) > column.key(b)) - (column.key(a) < column.key(b))));
+      rows = rows.toSorted((a, b) => sign * ascending(column.key)(a, b));
       fill();
     };
     const head = h(`th.${kind(column)}`, column.key ? h("button", { click }, column.title) : column.title);
@@ -94,7 +98,7 @@ export function frame(subject, navigation, keys) {
   );
   addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || help.open) return;
-    if (event.target.matches?.("input, select")) {
+    if (event.target.matches?.("input")) {
       if (event.key === "Escape") event.target.blur();
       return;
     }
@@ -111,7 +115,7 @@ export function frame(subject, navigation, keys) {
   const main = h("main", { tabindex: -1 });
   document.title = `${subject} · Lodestone`;
   document.body.append(
-    h("header", h("h1", needle, "Lodestone"), navigation, h("span.subject.mono", { title: subject }, subject),
+    h("header", h("h1", needle, "Lodestone"), navigation, h("span.subject.mono", subject),
       h("button", { click: switchTheme }, "Theme"), h("button", { click: () => help.showModal() }, "Keys")),
     main, help);
   return main;

@@ -25,9 +25,11 @@ const series = data.flatMap((evaluation, group) => evaluation.decoders.map((deco
 
 function boxes() {
   const low = Math.min(95, 5 * Math.floor(20 * Math.min(...series.map(({ values }) => values[0]))));
-  const up = { low, high: 100, ticks: ticks(low, 100, 6), label: (value) => `${value}%` };
-  const across = { low: -0.5, high: data.length - 0.5, ticks: data.map((_, index) => index), label: (index) => nameOf(data[index]) };
-  return chart({ name: "Accuracy by program and decoder", width: 1080, height: 360, across, up }, (x, y) => series.map((one) => {
+  const up = { low, high: 100, ticks: () => ticks(low, 100, 6), label: (value) => `${value}%` };
+  const across = { low: -0.5, high: data.length - 0.5, ticks: () => data.map((_, index) => index), label: (index) => nameOf(data[index]) };
+  const longestName = Math.max(...data.map((evaluation) => nameOf(evaluation).length));
+  const leastWidth = 70 + data.length * Math.max(80, 7 * longestName);
+  return chart({ name: "Accuracy by program and decoder", leastWidth, height: 360, across, up }, (x, y) => series.map((one) => {
     const pitch = Math.min(150, (0.7 * (x(1) - x(0))) / one.evaluation.decoders.length);
     const middle = x(one.group) + pitch * (one.column - (one.evaluation.decoders.length - 1) / 2);
     const at = (share) => y(100 * share);
@@ -57,7 +59,7 @@ function inputs({ program, origin, snr, decoders, inputs: all, skipped }) {
   const worst = (input) => Math.min(...input.accuracy);
   return card("inputs", program, `${count(all.length, "input")}, the least accurate first. The recordings are ${origin}, at ${snr ?? "infinite"} dB.`, table([
     { title: "Line", key: (input) => input.line, cell: (input) => input.line },
-    { title: "Arguments", cell: (input) => h("code", input.arguments.map((word) => JSON.stringify(word)).join(" ")) },
+    { title: "Arguments", cell: (input) => h("code", input.arguments.join(" ")) },
     { title: "Blocks", number: true, key: (input) => input.length, cell: (input) => grouped(input.length ?? 0) },
     ...decoders.map((title, column) => ({ title, number: true, key: (input) => input.accuracy[column], cell: (input) => exact(input.accuracy[column]) })),
   ], all.toSorted((a, b) => worst(a) - worst(b)), 8),

@@ -1,21 +1,21 @@
 // The report's first screen: the verdict, the bugs, the coverage, and where the effort went.
 import { chart, ticks } from "./chart.js";
-import { bar, card, chip, count, data, grouped, h, meter, percent, sum, table, tile } from "./dom.js";
-import { STATUSES, TEST, bugLink, isCovered, pathLink, placeLink, sourceLink } from "./model.js";
+import { bar, card, chip, count, data, grouped, h, meter, percent, prose, sum, table, tile } from "./dom.js";
+import { STATUSES, TEST, WHY_STOPPED, bugLink, isCovered, linesMissed, obstaclesOf, pathLink, placeLink, routeOf, sourceLink, toneOfBug } from "./model.js";
 
 const total = (of) => sum(data.files, of);
 const markerPaths = data.functions?.flatMap((entry) => entry.paths);
-const coveredCount = (paths) => sum(paths, ([status]) => isCovered(status));
+const coveredCount = (paths) => sum(paths, (path) => isCovered(path.status));
 const seconds = (value) => (value < 1 ? `${Math.round(1000 * value)} ms` : `${Number(value.toPrecision(3))} s`);
 
 function banners() {
-  const list = (items) => items.length > 0 && h("ul", items.map((text) => h("li", text)));
+  const list = (items) => items.length > 0 && h("ul", items.map((text) => h("li", prose(text))));
   const { summary, problems } = data;
   return [
     problems.length > 0 && card("banner.warn", "This report is partial", null, list(problems)),
-    summary && !data.functions && (summary.shortfall == null
-      ? card("banner.good", `Complete: every path was explored${data.bound}.`)
-      : card("banner.warn", `Not complete: ${summary.shortfall}.`, null, list(summary.advice))),
+    summary && (summary.isComplete
+      ? card("banner.good", `Complete: ${summary.verdict}.`, data.functions && "That does not mean that every bug was found.", list(summary.remarks))
+      : card("banner.warn", `Not complete: ${summary.verdict}.`, null, list([...summary.advice, ...summary.remarks]))),
   ];
 }
 
@@ -37,21 +37,21 @@ function tiles() {
 
 function bugTable() {
   return card("bugs", "Bugs", null, table([
-    { title: "Kind", key: (bug) => bug.kind, cell: (bug) => [chip(bug.isFragment ? "warn" : "bad", bug.kind), " ", bug.isFragment && chip("plain", "fragment"), bug.standing && chip("plain", bug.standing)] },
-    { title: "What happens", cell: (bug) => h("a", { href: bugLink(data.bugs.indexOf(bug)) }, bug.message) },
+    { title: "Kind", key: (bug) => bug.kind, cell: (bug) => [chip(toneOfBug(bug), bug.kind), " ", bug.isFragment && chip("plain", "fragment"), bug.standing && chip("plain", bug.standing)] },
+    { title: "What happens", cell: (bug) => h("a", { href: bugLink(bug.index) }, prose(bug.message)) },
     { title: "Where", key: (bug) => bug.place.phrase, cell: (bug) => h("code", bug.place.phrase) },
   ], data.bugs));
 }
 
 function strategyBar(paths, kind) {
-  const share = (status) => sum(paths, ([own]) => own === status) / paths.length;
+  const share = (status) => sum(paths, (path) => path.status === status) / paths.length;
   return bar(Object.entries(STATUSES).map(([status, [tone]]) => [tone, share(status)]), kind);
 }
 
 function strategies() {
   const legend = Object.entries(STATUSES).map(([status, [tone, meaning]]) =>
-    h("span", chip(tone, status), ` ${grouped(sum(markerPaths, ([own]) => own === status))} `, h("span.faint", meaning)));
-  const missed = ({ paths }) => sum(paths, ([status]) => status === "not reached");
+    h("span", chip(tone, status), ` ${grouped(sum(markerPaths, (path) => path.status === status))} `, h("span.faint", meaning)));
+  const missed = (entry) => entry.unreached.length;
   return card("strategies", "Marker paths", "By the first strategy that reached each.", strategyBar(markerPaths, "thick"), h("p.legend", legend), h("h3", "Functions"), table([
     { title: "Function", key: (entry) => entry.place.function, cell: (entry) => h("a.mono", { href: pathLink(entry.index) }, entry.place.function) },
     { title: "File", cell: ({ place }) => h("code.faint", data.files[place.file]?.name) },
@@ -59,6 +59,14 @@ function strategies() {
     { title: "Covered", number: true, key: ({ paths }) => paths.length, cell: ({ paths }) => `${coveredCount(paths)} of ${paths.length}` },
     { title: "Not reached", number: true, key: missed, cell: missed },
   ], data.functions.toSorted((a, b) => missed(b) - missed(a))));
+}
+
+function unreachedTable(paths) {
+  return card("unreached", "Marker paths that were not reached", WHY_STOPPED, table([
+    { title: "Function", key: ({ entry }) => entry.place.function, cell: ({ entry }) => h("code", entry.place.function) },
+    { title: "Lines", cell: (path) => h("a.mono", { href: pathLink(path.entry.index, path.position) }, routeOf(path)) },
+    { title: "What is known", cell: (path) => prose(obstaclesOf(path).join(" ")) },
+  ], paths, 8));
 }
 
 function progress() {
@@ -70,36 +78,35 @@ function progress() {
   const when = (test) => (isTimed ? data.writtenAt[test] / 1000 : test + 1);
   const end = Math.max(when(gains.length - 1), isTimed ? data.summary.seconds : 0);
   const lines = total((file) => file.lines.length);
-  const across = { low: 0, high: end, ticks: ticks(0, end, 8).filter((at) => isTimed || at % 1 === 0), label: isTimed ? (value) => (end < 1 ? seconds(value) : `${value} s`) : grouped };
+  const across = { low: 0, high: end, ticks: (pixels) => ticks(0, end, pixels / 90).filter((at) => isTimed || at % 1 === 0), label: isTimed ? (value) => (end < 1 ? seconds(value) : `${value} s`) : grouped };
   const high = [1, 2, 5, 10, 20, 50, 100].find((top) => top * lines >= 100 * total((file) => file.linesHit));
-  const up = { low: 0, high, ticks: ticks(0, high, 5), label: (value) => `${value}%` };
+  const up = { low: 0, high, ticks: () => ticks(0, high, 5), label: (value) => `${value}%` };
   const title = isTimed ? "Coverage over time" : `Coverage by ${TEST}`;
-  const picture = chart({ name: title, width: 1080, height: 190, across, up }, (x, y) => {
+  const picture = chart({ name: title, height: 190, across, up }, (x, y) => {
     let covered = 0;
     const heights = gains.map((gain) => y((100 * (covered += gain)) / lines));
     const steps = gains.flatMap((gain, test) => (gain ? `H${x(when(test))}V${heights[test]}` : []));
     const curve = `M${x(0)} ${y(0)}${steps.join("")}H${x(end)}`;
     const dots = data.bugs.map((bug) => [bug, data.tests.indexOf(bug.test)]).filter(([, test]) => test >= 0);
     return h("g.accent", h("path.area", { d: `${curve}V${y(0)}z` }), h("path.curve", { d: curve }), dots.map(([bug, test]) =>
-      h(`circle.dot.${bug.isFragment ? "warn" : "bad"}`, { cx: x(when(test)), cy: heights[test], r: 5 }, h("title", `${bug.kind} in ${bug.place.phrase}`))));
+      h(`circle.dot.${toneOfBug(bug)}`, { cx: x(when(test)), cy: heights[test], r: 5 }, h("title", `${bug.kind} in ${bug.place.phrase}`))));
   });
   return card("progress", title, `The lines that the ${TEST}s so far had run.${data.bugs.length ? " A dot is a bug." : ""}`, picture);
 }
 
 function fileTable() {
-  const missed = (file) => file.lines.length - file.linesHit;
   return card("files", "Files", null, table([
     { title: "File", key: (file) => file.name, cell: (file) => h("a.mono", { href: sourceLink(file.index) }, file.name) },
     { title: "Lines", key: (file) => file.linesHit / file.lines.length, cell: (file) => meter(file.linesHit, file.lines.length) },
     { title: "Branches", key: (file) => file.outcomesTaken / file.outcomeCount || 0, cell: (file) => meter(file.outcomesTaken, file.outcomeCount) },
-    { title: "Lines not run", number: true, key: missed, cell: (file) => grouped(missed(file)) },
-  ], data.files.filter((file) => file.lines.length).sort((a, b) => missed(b) - missed(a))));
+    { title: "Lines not run", number: true, key: linesMissed, cell: (file) => grouped(linesMissed(file)) },
+  ], data.files.filter((file) => file.lines.length).sort((a, b) => linesMissed(b) - linesMissed(a))));
 }
 
 function gapTable() {
   return card("gaps", "Gaps", "Where paths were lost. Bugs behind these places may have been missed.", table([
     { title: "Reason", cell: (gap) => chip("warn", gap.reason) },
-    { title: "Cause", cell: (gap) => gap.detail },
+    { title: "Cause", cell: (gap) => prose(gap.detail) },
     { title: "Where", cell: (gap) => h("code", placeLink(gap.place)) },
     { title: "Paths", number: true, key: (gap) => gap.count, cell: (gap) => grouped(gap.count) },
   ], data.gaps.toSorted((a, b) => b.count - a.count)));
@@ -130,8 +137,10 @@ function hotspotCards() {
 
 export function overview() {
   const hasLines = total((file) => file.lines.length) > 0;
+  const unreached = data.functions?.flatMap((entry) => entry.unreached) ?? [];
   return h("div.sheet", banners(), tiles(),
     data.bugs.length > 0 && bugTable(),
+    unreached.length > 0 && unreachedTable(unreached),
     markerPaths?.length > 0 && strategies(),
     hasLines && data.tests.length > 0 && progress(),
     hasLines && fileTable(),

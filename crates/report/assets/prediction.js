@@ -1,4 +1,5 @@
 // The page of one prediction: choosing a stretch of the waveform shows its source, and the reverse.
+import { followAddress, replaceAddress } from "./address.js";
 import { CodeView } from "./code.js";
 import { chip, clamp, count, data, frame, grouped, h, meter, sum } from "./dom.js";
 import { Scope, duration, endOf, groupOf, isDoubtful, labelOf } from "./scope.js";
@@ -19,7 +20,9 @@ const shown = h("span.faint.shown");
 const details = h("div.details", { role: "status" });
 const title = h("span.name.mono");
 const scope = new Scope(select, () => {
-  shown.textContent = `${duration(scope.span / data.rate)} in view: samples ${grouped(Math.floor(scope.from))} to ${grouped(Math.ceil(scope.to))}`;
+  const [from, to] = [Math.floor(scope.from), Math.ceil(scope.to)];
+  shown.textContent = `${duration(scope.span / data.rate)} in view: samples ${grouped(from)} to ${grouped(to)}`;
+  replaceAddress(`#samples/${from}/${to}/${scope.selected + 1}`);
 });
 const code = new CodeView((line) => seek(1, (index) => data.files[labelOf(index)?.file] === code.file && labelOf(index).lines.includes(line)));
 
@@ -57,7 +60,7 @@ function seek(direction, matches) {
 function timeByFunction() {
   const times = new Map();
   data.lengths.forEach((length, index) => times.set(groupOf(index), (times.get(groupOf(index)) ?? 0) + length));
-  return h("ul.list", [...times].sort((a, b) => b[1] - a[1]).slice(0, 40).map(([name, samples]) => {
+  return h("ul.list", [...times].sort((a, b) => b[1] - a[1]).map(([name, samples]) => {
     const click = (event) => {
       event.preventDefault();
       seek(1, (index) => groupOf(index) === name);
@@ -88,5 +91,11 @@ main.append(h("div.scope", h("div.pane", toolbar, scope.element), h("div.split",
   h("aside", details, h("h3", "Predicted time"), timeByFunction(), data.waveform?.stride > 1 &&
     h("p.faint", `Each point of the waveform spans ${count(data.waveform.stride, "sample")}. For finer detail, pass --samples to trace report.`)),
   data.files.length > 0 && source)));
-scope.fit();
-select(Math.max(0, data.what.findIndex((what) => typeof what === "number")));
+
+// An address is `#samples/from/to/stretch`.
+followAddress((link) => {
+  const [, from, to, stretch] = (link.match(/^#samples\/(\d{1,15})\/(\d{1,15})\/(\d{1,15})$/) ?? []).map(Number);
+  select(stretch ? stretch - 1 : Math.max(0, data.what.findIndex((what) => typeof what === "number")));
+  if (from < to) scope.view(from, to - from);
+  else scope.fit();
+});

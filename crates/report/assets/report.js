@@ -1,74 +1,96 @@
 // The report's page: it shows the view that the address names, so every view can be linked to.
-import { CodeView, linesOf } from "./code.js";
+//
+// An address is `#kind/item/position`. The item's view is `{panel, steps, at}`, and is made once while the
+// reader stays with that item. `at` gives the scene at a position: `{file, line, decorate, describe}`.
+import { followAddress, pushAddress, replaceAddress } from "./address.js";
+import { bugChooser, bugView } from "./bug-view.js";
+import { markCurrent } from "./chooser.js";
+import { CodeView } from "./code.js";
 import { chip, clamp, data, frame, h, percent } from "./dom.js";
-import { bugView, functionView, isMissed, sourceView, statusOf } from "./explorer.js";
+import { Finder } from "./finder.js";
+import { functionChooser, functionView } from "./function-view.js";
 import { bugLink, pathLink, sourceLink } from "./model.js";
 import { overview } from "./overview.js";
+import { describeLine, fileChooser, isMissed, sourceView } from "./source-view.js";
 
-/** Null on the overview. */
-let view = null;
+const KINDS = new Map([["source", [fileChooser, sourceView]], ["bug", [bugChooser, bugView]], ["function", [functionChooser, functionView]]]);
+
+/** `{kind, item, chooser, view, position, scene}`, or null on the overview. */
+let here = null;
 let sheet = null;
-/** The start of the address that the side panel is for. */
-let shown = null;
+let sheetScroll = 0;
 
-const go = (link) => link && (location.hash = link);
-const address = () => location.hash.slice(1).split("/");
 const biggest = data.files.reduce((best, file) => (file.lines.length > best.lines.length ? file : best), data.files[0]);
 const tabs = Object.entries({
   overview: ["Overview", "#overview"],
   bug: data.bugs.length > 0 && [["Bugs", chip(data.bugs.some((bug) => !bug.isFragment) ? "bad" : "warn", data.bugs.length)], bugLink(0)],
   source: biggest && ["Source", sourceLink(biggest.index)],
-  function: data.functions?.length > 0 && ["Marker paths", pathLink(0)],
+  function: data.functions?.length > 0 && ["Marker paths", pathLink(functionChooser.arranged[0].index)],
 }).flatMap(([name, tab], index) => (tab ? h("a", { href: tab[1], "data-view": name, "aria-keyshortcuts": index + 1 }, tab[0]) : []));
 
 const code = new CodeView(moveTo);
+const finder = new Finder(() => code, visitLine, () => moveTo(code.line));
 const side = h("aside");
+const panel = h("div.panel");
 const facts = h("span.faint");
 const title = h("span.name.mono");
 const status = h("div.status", { role: "status" });
-const finder = h("input", {
-  type: "search", placeholder: "Find text or line (/)", "aria-label": "Find text or a line number",
-  keydown: (event) => event.key === "Enter" && find(finder.value, event.shiftKey ? -1 : 1),
-});
-const toolbar = h("div.toolbar", title, facts, finder, h("button", { click: () => seekMissed(1) }, "Next uncovered (n)"));
-const split = h("div.split", side, h("section.pane", toolbar, code.element, status));
+const toolbar = h("div.toolbar", title, facts, finder.input, h("button", { click: () => seekMissed(1) }, "Next uncovered (n)"));
+const split = h("div.split", side, h("section.pane", toolbar, finder.results, code.element, status));
+
+function parse(link) {
+  const [kind, ...numbers] = link.slice(1).split("/");
+  const [index = 0, position = 0] = numbers.map((text) => Math.max(0, Math.trunc(Number(text)) || 0));
+  return { kind, item: KINDS.get(kind)?.[0].items[index], position: Math.min(position, 1e6) };
+}
+
+/** Only a move to another bug, file or function adds to the history. */
+function go(link) {
+  if (parse(link).item === here?.item) replaceAddress(link);
+  else pushAddress(link);
+  show(link);
+}
 
 function moveTo(line) {
-  if (address()[0] === "source") history.replaceState(null, "", sourceLink(view.file.index, line));
-  code.show(view.file, line, view.decorate);
-  status.textContent = statusOf(view, line);
+  const { file, decorate, describe } = here.scene;
+  if (here.kind === "source") replaceAddress(sourceLink(file.index, line));
+  code.show(file, line, (number) => {
+    const decoration = decorate(number, number === line);
+    return { ...decoration, marks: [...(decoration.marks ?? []), ...finder.marks(file, number)] };
+  });
+  status.replaceChildren(h("span", (line === here.scene.line && describe) || describeLine(file, line)));
 }
 
-/** Goes round the file to the next line that `matches`. */
-function seek(direction, matches, otherwise) {
-  for (let distance = 1; distance <= code.length; distance++) {
-    const line = ((code.line - 1 + direction * distance + 2 * code.length) % code.length) + 1;
-    if (matches(line)) return moveTo(line);
-  }
-  status.textContent = otherwise;
+function visitLine({ file, line }) {
+  if (file === code.file) moveTo(clamp(line, 1, code.length));
+  else go(sourceLink(file.index, line));
+  finder.input.focus();
 }
 
-function find(text, direction) {
-  if (/^\d+$/.test(text)) return moveTo(clamp(Number(text), 1, code.length));
-  const lines = linesOf(view.file);
-  seek(direction, (line) => lines[line - 1]?.toLowerCase().includes(text.toLowerCase()), `This file has no “${text}”.`);
-}
-
+/** Goes round the file to the next stretch of code that is not covered. */
 function seekMissed(direction) {
-  if (!view) return;
-  const { file } = view;
-  const starts = new Set(file.lines.map(([line]) => line).filter((line, index, all) => isMissed(file, line) && !isMissed(file, all[index - 1])));
-  seek(direction, (line) => starts.has(line), "Nothing in this file is uncovered.");
+  if (!here) return;
+  const { file } = here.scene;
+  const starts = file.lines.map(([line]) => line).filter((line, index, all) => isMissed(file, line) && !(isMissed(file, all[index - 1]) && !file.counts.get(line).hits));
+  const line = direction > 0 ? (starts.find((start) => start > code.line) ?? starts[0]) : (starts.findLast((start) => start < code.line) ?? starts.at(-1));
+  if (line) moveTo(line);
+  else status.textContent = "Nothing in this file is uncovered.";
 }
 
 function step(direction) {
-  if (view?.links) go(view.links[view.position + direction]);
-  else if (view) moveTo(clamp(code.line + direction, 1, code.length));
+  if (here?.view.steps) here.view.steps.children[here.position + direction]?.firstChild.click();
+  else if (here) moveTo(clamp(code.line + direction, 1, code.length));
 }
 
 function stepBug(direction) {
-  const [name, index] = address();
-  if (data.bugs.length) go(bugLink(name === "bug" ? (Number(index) + direction + data.bugs.length) % data.bugs.length : 0));
+  const bug = bugChooser.neighbour(here?.item, direction);
+  if (bug) go(bugLink(bug.index));
+}
+
+/** The overview has neither a filter nor a search, so these keys leave it for the source. */
+function typeIn(field) {
+  if (!here && biggest) go(sourceLink(biggest.index));
+  if (here) field().select();
 }
 
 const main = frame(data.command.join(" "), h("nav", tabs), [
@@ -79,39 +101,56 @@ const main = frame(data.command.join(" "), h("nav", tabs), [
   ["k", "Previous step, or line", () => step(-1)],
   ["n", "Next uncovered code", () => seekMissed(1)],
   ["p", "Previous uncovered code", () => seekMissed(-1)],
-  ["/", "Find text, or go to a line", () => finder.select()],
-  ["f", "Filter the files", () => document.getElementById("filter")?.select()],
+  ["/", "Find text in all files, or go to a line", () => typeIn(() => finder.input)],
+  ["f", "Filter the files, bugs or functions", () => typeIn(() => here.chooser.filter)],
 ]);
 
-function route() {
-  const [name, ...numbers] = address();
-  const [first = 0, second = 0] = numbers.map((text) => clamp(Math.trunc(Number(text)) || 0, 0, 1e6));
-  const views = { source: [data.files, sourceView], bug: [data.bugs, bugView], function: [data.functions, functionView] };
-  const [items, make] = Object.hasOwn(views, name) ? views[name] : [];
-  view = items?.[first] ? make(first, second) : null;
-  tabs.forEach((tab) => (tab.ariaCurrent = tab.dataset.view === (view ? name : "overview") ? "page" : null));
-  if (!view) {
-    shown = null;
+function openItem(kind, item) {
+  const [chooser, makeView] = KINDS.get(kind);
+  if (!here) {
+    sheetScroll = main.scrollTop;
+    main.replaceChildren(split);
+  }
+  if (chooser !== here?.chooser) side.replaceChildren(chooser.element, panel);
+  here = { kind, item, chooser, view: makeView(item) };
+  panel.replaceChildren(h("div", here.view.panel));
+  side.classList.toggle("has-panel", Boolean(here.view.panel));
+  chooser.choose(item);
+  side.scrollTop = 0;
+}
+
+function show(link) {
+  const { kind, item, position } = parse(link);
+  tabs.forEach((tab) => (tab.ariaCurrent = tab.dataset.view === (item ? kind : "overview") ? "page" : null));
+  if (!item) {
+    here = null;
     main.replaceChildren((sheet ??= overview()));
+    main.scrollTop = sheetScroll;
     return main.focus();
   }
-  const wasChoosing = document.activeElement.id === "chooser";
-  const { file } = view;
-  if (!split.isConnected) main.replaceChildren(split);
-  const { scrollTop } = side;
-  side.replaceChildren(h("div", view.side));
+  const isNew = item !== here?.item;
+  if (isNew) openItem(kind, item);
+  const { steps, at } = here.view;
+  here.position = steps ? Math.min(position, steps.children.length - 1) : position;
+  here.scene = at(here.position);
+  const current = steps?.children[here.position]?.firstChild;
+  if (steps) markCurrent(steps, current);
   // A bug opens at its heading and its input, however long its path is.
-  const opensBug = name === "bug" && shown !== `bug/${first}`;
-  side.scrollTop = opensBug ? 0 : scrollTop;
-  if (!opensBug) side.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
-  shown = `${name}/${first}`;
+  if (!(isNew && kind === "bug")) current?.scrollIntoView({ block: "nearest" });
+  const { file, line } = here.scene;
   title.textContent = file.name;
   facts.replaceChildren(
     file.text == null ? chip("warn", file.hasChanged ? "changed since the run" : "source not found") : "",
     file.lines.length ? ` ${percent(file.linesHit, file.lines.length)} of lines, ${percent(file.outcomesTaken, file.outcomeCount)} of branches` : "");
-  moveTo(view.line);
-  ((wasChoosing && document.getElementById("chooser")) || code.element).focus({ preventScroll: true });
+  moveTo(line);
+  code.element.focus({ preventScroll: true });
 }
 
-addEventListener("hashchange", route);
-route();
+// The browser would add every link to the history, and do nothing for the one that it is at.
+addEventListener("click", (event) => {
+  const link = event.target.closest?.("a[href^='#']");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  go(link.getAttribute("href"));
+});
+followAddress(show);

@@ -59,7 +59,10 @@ export class Scope {
         if (grabbed?.hasMoved === false) choose(stretchAt(this.sampleAt(event.offsetX)));
         grabbed = null;
       },
+      pointercancel: () => (grabbed = null),
       wheel: (event) => {
+        // With nothing left to zoom out to, the wheel scrolls a page that is taller than its window.
+        if (this.isWhole && event.deltaY > 0) return;
         event.preventDefault();
         if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.pan(event.deltaX / this.width);
         else this.zoom(2 ** (clamp(event.deltaY, -240, 240) / 240), this.sampleAt(event.offsetX));
@@ -72,6 +75,7 @@ export class Scope {
   }
 
   get span() { return this.to - this.from; }
+  get isWhole() { return this.span >= END - FIRST; }
   get width() { return Math.max(1, this.element.clientWidth - MARGIN - 14); }
   sampleAt(x) { return this.from + ((x - MARGIN) * this.span) / this.width; }
   xOf(sample) { return clamp(MARGIN + ((sample - this.from) * this.width) / this.span, MARGIN, MARGIN + this.width); }

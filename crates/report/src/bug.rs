@@ -77,11 +77,11 @@ pub(crate) fn report(bug: &Bug, quotes: &Quotes, causes: (&str, &[String]), test
 
     let mut out = Renderer::styled().render(&groups);
     out.push('\n');
-    list(
-        &mut out,
-        "stack",
-        &stack_lines(&bug.stack, bug.kind == BugKind::Deadlock),
-    );
+    let mut stack = stack_lines(&bug.stack, bug.kind == BugKind::Deadlock);
+    if bug.is_stack_cut {
+        stack.push("(the outer frames were not recorded)".into());
+    }
+    list(&mut out, "stack", &stack);
     list(&mut out, causes.0, causes.1);
     list(&mut out, "test", &[printable(&test.to_string_lossy())]);
     out

@@ -10,6 +10,8 @@ use crate::text::{count, grouped, printable};
 /// In brief, a table has all its functions up to the first number, and otherwise at most the second.
 const FUNCTIONS: [usize; 2] = [12, 5];
 
+pub(crate) const COMPLETE: &str = "every marker path is covered or proved infeasible";
+
 fn row(name: &str, width: usize, paths: &MarkerPaths) -> String {
     let mut row = format!("{name:width$} {:>6}", grouped(paths.total));
     let by_strategy = Strategy::ALL.map(|by| paths.by_strategy.get(&by).copied().unwrap_or(0));
@@ -119,27 +121,25 @@ pub(crate) fn closing_lines(summary: &Summary, paths: &MarkerPaths, folder: &Pat
     }
     text.extend(crate::faults::count_line(summary, folder));
     text.extend(crate::summary::unchecked_lines(summary).map(|line| line + "\n"));
+    text + &match shortfall(summary, paths) {
+        Some(cause) => format!("\x1b[1;33mNot complete:\x1b[0m {cause}.\n"),
+        None => format!("\x1b[1;32mComplete:\x1b[0m {COMPLETE}.\n"),
+    }
+}
+
+/// Why the run is not complete, if it is not.
+pub(crate) fn shortfall(summary: &Summary, paths: &MarkerPaths) -> Option<String> {
     let missing = format!(
         "{} neither covered nor proved infeasible",
         count(paths.not_reached(), "marker path")
     );
-    text + &match summary.stop {
-        _ if summary.complete => {
-            "\x1b[1;32mComplete:\x1b[0m every marker path is covered or proved infeasible.\n"
-                .to_owned()
-        }
-        Stop::Exhausted => {
-            format!("\x1b[1;33mNot complete:\x1b[0m the strategies left {missing}.\n")
-        }
-        Stop::Time if paths.not_reached() == 0 => {
-            "\x1b[1;33mNot complete:\x1b[0m time ran out before the search for bugs.\n".into()
-        }
-        Stop::Time => format!("\x1b[1;33mNot complete:\x1b[0m time ran out, with {missing}.\n"),
-        _ if paths.not_reached() == 0 => {
-            "\x1b[1;33mNot complete:\x1b[0m the search for bugs was stopped.\n".into()
-        }
+    (!summary.complete).then(|| match summary.stop {
+        Stop::Exhausted => format!("the strategies left {missing}"),
+        Stop::Time if paths.not_reached() == 0 => "time ran out before the search for bugs".into(),
+        Stop::Time => format!("time ran out, with {missing}"),
+        _ if paths.not_reached() == 0 => "the search for bugs was stopped".into(),
         Stop::Interrupted | Stop::FirstBug | Stop::Target => {
-            format!("\x1b[1;33mNot complete:\x1b[0m the run was stopped, with {missing}.\n")
+            format!("the run was stopped, with {missing}")
         }
-    }
+    })
 }

@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use lodestone_ir::{
-    Block, BlockId, Body, Departure, FileId, Function, FunctionId, LocationId, Operation, Owner,
-    Program, Stretch, Terminator,
+    Block, BlockId, Body, Departure, FileId, Function, FunctionId, LocationId, Operand, Operation,
+    Owner, Program, Stretch, Terminator,
 };
 
 use crate::sources::{Sources, compiled_path};
@@ -21,7 +21,7 @@ pub struct SourceCoverage(pub BTreeMap<PathBuf, FileCoverage>);
 pub struct FileCoverage {
     pub lines: BTreeMap<u32, Count>,
     /// By line, column, and position among the function's branches that are there.
-    pub branches: BTreeMap<(u32, u32, u32), Vec<Outcome>>,
+    pub branches: BTreeMap<(u32, u32, u32), Branch>,
     /// Calls, by line and name.
     pub functions: BTreeMap<(u32, String), u64>,
 }
@@ -33,9 +33,19 @@ pub struct Count {
     pub first_test: u32,
 }
 
+/// A line and a column. Either is zero when unknown.
+pub type Position = (u32, u32);
+
+#[derive(Default)]
+pub struct Branch {
+    /// A place inside what it tests, which tells the operands of `a && b` apart.
+    pub condition: Position,
+    pub outcomes: Vec<Outcome>,
+}
+
 pub struct Outcome {
-    /// The line that it leads to; zero when unknown.
-    pub line: u32,
+    /// Where it leads.
+    pub to: Position,
     pub hits: u64,
 }
 
@@ -67,6 +77,34 @@ pub(crate) fn locations(block: &Block) -> impl Iterator<Item = Option<LocationId
 pub(crate) fn first_line(program: &Program, block: &Block) -> u32 {
     let first = locations(block).flatten().next();
     first.map_or(0, |location| program.sources.locations[location].line)
+}
+
+/// Where a branch leads. Clang ends a nested `if` with an empty block, which it puts on the condition's line.
+pub(crate) fn destination(
+    program: &Program,
+    body: &Body,
+    from: &Block,
+    to: BlockId,
+) -> Option<LocationId> {
+    let line =
+        |block: &Block| (block.terminator_location).map(|at| program.sources.locations[at].line);
+    let mut block = &body.blocks[to];
+    if let Terminator::Jump(edge) = &block.terminator
+        && block.instructions.is_empty()
+        && line(block) == line(from)
+    {
+        block = &body.blocks[edge.target];
+    }
+    locations(block).flatten().next()
+}
+
+/// Where the block computes the value on which it branches.
+fn condition_of(block: &Block) -> Option<LocationId> {
+    let &[Operand::Reg(tested)] = block.terminator.operands() else {
+        return None;
+    };
+    let mut instructions = block.instructions.iter();
+    (instructions.rfind(|it| it.operation.destinations().contains(&tested)))?.location
 }
 
 impl<'p> Tally<'p> {
@@ -150,17 +188,26 @@ impl<'p> Tally<'p> {
                 }
             }
             let terminator = start + block.instructions.len();
+            let at = block.terminator_location.map(|at| &sources.locations[at]);
+            let position = |other: Option<LocationId>| {
+                (other.map(|other| &sources.locations[other]))
+                    .filter(|other| at.is_some_and(|at| at.file == other.file))
+                    .map_or((0, 0), |other| (other.line, other.column))
+            };
             let outcomes: Vec<_> = (block.terminator.outcomes())
                 .map(|edge| Outcome {
-                    line: first_line(self.program, &body.blocks[edge.target]),
+                    to: position(destination(self.program, body, block, edge.target)),
                     hits: *self.edges.get(&(terminator, edge.target)).unwrap_or(&0),
                 })
                 .collect();
-            if let Some(at) = block.terminator_location.filter(|_| outcomes.len() > 1) {
-                let at = &sources.locations[at];
+            if let Some(at) = at.filter(|_| outcomes.len() > 1) {
+                let branch = Branch {
+                    condition: position(condition_of(block)),
+                    outcomes,
+                };
                 let branches = &mut files.entry(at.file).or_default().branches;
                 let here = branches.range((at.line, at.column, 0)..=(at.line, at.column, u32::MAX));
-                branches.insert((at.line, at.column, here.count() as u32), outcomes);
+                branches.insert((at.line, at.column, here.count() as u32), branch);
             }
         }
         files
@@ -188,12 +235,13 @@ impl FileCoverage {
         for (function, calls) in other.functions {
             *self.functions.entry(function).or_default() += calls;
         }
-        for (place, outcomes) in other.branches {
+        for (place, branch) in other.branches {
             let known = self.branches.entry(place).or_default();
-            for (index, outcome) in outcomes.into_iter().enumerate() {
-                match known.get_mut(index) {
+            known.condition = branch.condition;
+            for (index, outcome) in branch.outcomes.into_iter().enumerate() {
+                match known.outcomes.get_mut(index) {
                     Some(known) => known.hits += outcome.hits,
-                    None => known.push(outcome),
+                    None => known.outcomes.push(outcome),
                 }
             }
         }
@@ -207,7 +255,7 @@ impl FileCoverage {
 
     /// How many outcomes of branches were taken, and how many there are.
     pub fn branch_totals(&self) -> (usize, usize) {
-        let outcomes = self.branches.values().flatten();
+        let outcomes = self.branches.values().flat_map(|branch| &branch.outcomes);
         let taken = outcomes.clone().filter(|outcome| outcome.hits > 0);
         (taken.count(), outcomes.count())
     }

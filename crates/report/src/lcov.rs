@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use crate::coverage::{FileCoverage, SourceCoverage};
+use crate::coverage::{Branch, FileCoverage, SourceCoverage};
 use crate::sources::Sources;
 use crate::text::printable;
 
@@ -38,7 +38,7 @@ fn write_counts(out: &mut String, file: &FileCoverage) -> std::fmt::Result {
     writeln!(out, "FNF:{}\nFNH:{called}", functions.len())?;
 
     let (mut previous, mut block) = (0, 0);
-    for (&(line, ..), outcomes) in &file.branches {
+    for (&(line, ..), Branch { outcomes, .. }) in &file.branches {
         block = if line == previous { block + 1 } else { 0 };
         previous = line;
         let was_reached = outcomes.iter().any(|outcome| outcome.hits > 0);

@@ -25,6 +25,7 @@ mod sources;
 mod summary;
 mod text;
 mod typed;
+mod unreached;
 mod waveform;
 
 pub use advice::{advice_lines, parameter_lines, unknown_functions_warning};
@@ -46,4 +47,5 @@ pub use sarif::sarif;
 pub use sources::{Sources, Unshown, compiled_path, path_of, source_digests};
 pub use summary::{closing_lines, ending_phrase, gap_line};
 pub use text::{c_literal, count, grouped, place_phrase, printable};
+pub use unreached::obstacles;
 pub use waveform::Waveform;

@@ -21,6 +21,8 @@ pub struct Results {
     pub markers: Option<Markers>,
     /// Where each of the functions in `markers` is defined.
     pub marked_places: Vec<Place>,
+    /// For each path in `markers`, what is known of why it was not reached. Empty without the program.
+    pub obstacles: Vec<Vec<String>>,
     pub sources: Sources,
     /// What could not be read, as sentences.
     pub problems: Vec<String>,

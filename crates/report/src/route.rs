@@ -209,15 +209,7 @@ impl<'p> RouteBuilder<'p> {
             let depth = event.depth;
             steps.push(Step { place, depth, text });
         }
-        if steps.len() > FIRST_STEPS + LAST_STEPS {
-            let dropped = steps.drain(FIRST_STEPS..steps.len() - LAST_STEPS).len();
-            let step = &mut steps[FIRST_STEPS].text;
-            *step = format!("{step} (after {} not shown)", count(dropped as u64, "step"));
-        }
-        Route {
-            steps,
-            lines: self.lines(),
-        }
+        Route::new(steps, self.lines())
     }
 
     fn lines(&self) -> BTreeMap<PathBuf, BTreeSet<u32>> {
@@ -262,6 +254,16 @@ fn branch_text(target: u32, line: u32, pass: u64) -> String {
 }
 
 impl Route {
+    /// Leaves out the middle of a long route, and says so in the step after it.
+    pub fn new(mut steps: Vec<Step>, lines: BTreeMap<PathBuf, BTreeSet<u32>>) -> Route {
+        if steps.len() > FIRST_STEPS + LAST_STEPS {
+            let dropped = steps.drain(FIRST_STEPS..steps.len() - LAST_STEPS).len();
+            let step = &mut steps[FIRST_STEPS].text;
+            *step = format!("{step} (after {} not shown)", count(dropped as u64, "step"));
+        }
+        Route { steps, lines }
+    }
+
     /// What a call stack, innermost first, says about the way to it.
     pub fn from_stack(stack: &[Place]) -> Route {
         let calls = stack.windows(2).rev();

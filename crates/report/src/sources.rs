@@ -190,9 +190,13 @@ impl Source {
 
     /// The place's column in characters, counted from one. Zero when unknown.
     pub(crate) fn column(&self, place: &Place) -> u32 {
-        let before = (self.line(place.line))
-            .and_then(|line| line.get(..place.column.checked_sub(1)? as usize));
-        before.map_or(place.column, |before| decode(before).len() as u32 + 1)
+        self.column_in(place.line, place.column)
+    }
+
+    /// As `column`, of a column in bytes.
+    pub(crate) fn column_in(&self, line: u32, column: u32) -> u32 {
+        let before = (self.line(line)).and_then(|line| line.get(..column.checked_sub(1)? as usize));
+        before.map_or(column, |before| decode(before).len() as u32 + 1)
     }
 
     /// With a line feed between its lines.

@@ -51,16 +51,9 @@ pub fn closing_lines(summary: &Summary, folder: &Path) -> String {
         excused_phrase(summary),
         count(summary.tests, "test")
     ));
-    if statistics.has_inputs == Some(false)
-        && statistics.forks == 0
-        && summary.stop == Stop::Exhausted
-    {
-        lines.push(
-            "\x1b[1;33mNothing was symbolic,\x1b[0m so the program ran once, on fixed input. Give it \
-             `-- --sym-arg N` or `-- --sym-stdin N`, or call klee_make_symbolic."
-                .into(),
-        );
-    }
+    lines.extend(
+        fixed_input_warning(summary).map(|(head, rest)| format!("\x1b[1;33m{head}\x1b[0m {rest}")),
+    );
     lines.extend(target_line(summary, &folder));
     lines.extend(unchecked_lines(summary));
     lines.push(verdict(summary));
@@ -78,6 +71,20 @@ pub fn closing_lines(summary: &Summary, folder: &Path) -> String {
         lines.push(format!("  and {} more, in summary.json", gaps.len() - GAPS));
     }
     lines.join("\n") + "\n"
+}
+
+/// For a run that had nothing to explore: the words to stress, and the rest.
+pub(crate) fn fixed_input_warning(summary: &Summary) -> Option<(&'static str, &'static str)> {
+    let statistics = &summary.statistics;
+    let ran_once = statistics.has_inputs == Some(false)
+        && statistics.forks == 0
+        && summary.stop == Stop::Exhausted
+        && summary.marker_paths.is_none();
+    ran_once.then_some((
+        "Nothing was symbolic,",
+        "so the program ran once, on fixed input. Give it `-- --sym-arg N` or `-- --sym-stdin N`, \
+         or call klee_make_symbolic.",
+    ))
 }
 
 /// Follows the number of bugs, if some do not set the exit status.

@@ -54,16 +54,40 @@ impl Browser {
         for domain in ["Page", "Runtime", "Network"] {
             browser.call(&format!("{domain}.enable"), json!({}));
         }
-        browser.go(page);
-        browser
-    }
-
-    pub fn go(&mut self, page: &Path) {
-        self.send(
+        browser.load(
             "Page.navigate",
             json!({"url": format!("file://{}", page.display())}),
         );
+        browser
+    }
+
+    fn load(&mut self, method: &str, params: Value) {
+        self.send(method, params);
         self.receive(|message| message["method"] == "Page.loadEventFired");
+    }
+
+    /// The part of the address from `#` on, once the page has had the time to write it.
+    pub fn address(&mut self) -> String {
+        let hash =
+            self.evaluate("(await new Promise((done) => setTimeout(done, 100)), location.hash)");
+        hash.as_str().unwrap().into()
+    }
+
+    pub fn reload(&mut self) {
+        self.address();
+        self.load("Page.reload", json!({}));
+    }
+
+    pub fn back(&mut self) {
+        self.evaluate(
+            "await new Promise((done) => { onhashchange = () => done(); history.back(); })",
+        );
+    }
+
+    pub fn resize(&mut self, width: u32, height: u32) {
+        let metrics =
+            json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        self.call("Emulation.setDeviceMetricsOverride", metrics);
     }
 
     fn send(&mut self, method: &str, params: Value) {
@@ -126,6 +150,30 @@ impl Browser {
         text.as_str().unwrap().into()
     }
 
+    /// The text of each such element, with its blanks as they are drawn.
+    #[track_caller]
+    pub fn texts(&mut self, selector: &str) -> Vec<String> {
+        let all = format!("[...document.querySelectorAll({selector:?})].map((it) => it.innerText)");
+        serde_json::from_value(self.evaluate(&all)).unwrap()
+    }
+
+    /// Whether all of the element is in the window, and all of its text is in the element.
+    pub fn is_uncut(&mut self, selector: &str) -> bool {
+        self.evaluate(&format!(
+            "[$({selector:?})].some((it) => it.scrollWidth <= it.clientWidth && \
+             [it.getBoundingClientRect()].some((box) => box.width > 0 && box.left >= 0 && \
+             box.right <= innerWidth && box.top >= 0 && box.bottom <= innerHeight))"
+        )) == true
+    }
+
+    /// Chooses an option of a `select`, and leaves the focus there as the mouse would.
+    pub fn choose(&mut self, selector: &str, option: &str) {
+        self.evaluate(&format!(
+            "[$({selector:?})].forEach((it) => {{ it.focus(); it.value = {option:?}; \
+             it.dispatchEvent(new Event('change')); }})"
+        ));
+    }
+
     /// Whether the middle of the element's left end is on the screen, and not under anything else.
     pub fn can_see(&mut self, selector: &str) -> bool {
         self.evaluate(&format!(
@@ -161,12 +209,13 @@ impl Browser {
         );
     }
 
-    /// Types each character. A line feed is the Enter key.
+    /// Types each character. A line feed is the Enter key, and `\x1b` is Escape.
     pub fn press(&mut self, keys: &str) {
         for key in keys.chars() {
             let (key, text) = match key {
-                '\n' => ("Enter".into(), '\r'),
-                key => (key.to_string(), key),
+                '\n' => ("Enter".into(), "\r".into()),
+                '\x1b' => ("Escape".into(), String::new()),
+                key => (key.to_string(), key.to_string()),
             };
             self.evaluate("0");
             let event = json!({"type": "keyDown", "key": key, "text": text});

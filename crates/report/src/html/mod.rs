@@ -12,8 +12,9 @@ pub use trace::{evaluation_page, prediction_page};
 use serde_json::Value;
 
 const STYLE: &str = include_str!("../../assets/page.css");
-const SHARED_SCRIPTS: [&str; 3] = [
+const SHARED_SCRIPTS: [&str; 4] = [
     include_str!("../../assets/dom.js"),
+    include_str!("../../assets/address.js"),
     include_str!("../../assets/code.js"),
     include_str!("../../assets/chart.js"),
 ];

@@ -3,21 +3,27 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use lodestone_cases::{Hotspot, Markers, PathStatus, Place};
+use lodestone_cases::{Hotspot, Markers, PathStatus, Place, Summary};
 use serde_json::{Value, json};
 
 use super::list;
 use crate::advice::suggestions;
-use crate::coverage::FileCoverage;
+use crate::coverage::{FileCoverage, Position};
 use crate::results::{Finding, Results};
 use crate::sources::{Source, Sources, Unshown, path_of};
-use crate::summary::shortfall;
+use crate::summary::{fixed_input_warning, shortfall, unchecked_lines};
 use crate::text::{count, place_phrase, printable};
+use crate::{cover, left_out_lines};
 
-const SCRIPTS: [&str; 4] = [
+const SCRIPTS: [&str; 9] = [
     include_str!("../../assets/model.js"),
     include_str!("../../assets/overview.js"),
-    include_str!("../../assets/explorer.js"),
+    include_str!("../../assets/chooser.js"),
+    include_str!("../../assets/finder.js"),
+    include_str!("../../assets/conditions.js"),
+    include_str!("../../assets/source-view.js"),
+    include_str!("../../assets/bug-view.js"),
+    include_str!("../../assets/function-view.js"),
     include_str!("../../assets/report.js"),
 ];
 
@@ -72,11 +78,11 @@ impl Page<'_> {
         });
         json!({
             "command": words.collect::<Vec<_>>(),
-            "bound": manifest.max_length.map_or(String::new(), |length| {
-                format!(", for inputs of up to {}", count(length.into(), "byte"))
-            }),
             "summary": summary.as_ref().map(|summary| json!({
-                "shortfall": shortfall(summary),
+                "isComplete": summary.complete,
+                "verdict": self.verdict(summary),
+                "stop": summary.stop,
+                "remarks": remarks(summary),
                 "paths": summary.paths,
                 "seconds": summary.statistics.seconds,
                 "advice": suggestions(summary, profile, manifest),
@@ -103,6 +109,17 @@ impl Page<'_> {
             })),
             "functions": self.results.markers.as_ref().map(|markers| self.functions(markers)),
         })
+    }
+
+    /// What follows "Complete:" or "Not complete:".
+    fn verdict(&self, summary: &Summary) -> String {
+        if let Some(paths) = &summary.marker_paths {
+            return cover::shortfall(summary, paths).unwrap_or(cover::COMPLETE.into());
+        }
+        let bound = (self.results.manifest.max_length).map_or(String::new(), |length| {
+            format!(", for inputs of up to {}", count(length.into(), "byte"))
+        });
+        shortfall(summary).unwrap_or(format!("every path was explored{bound}"))
     }
 
     fn place(&self, place: &Place) -> Value {
@@ -149,6 +166,7 @@ impl Page<'_> {
                 json!({"place": self.place(place), "text": text})
             }),
             "stack": list(Place::without_start_up(&finding.bug.stack), |at| self.place(at)),
+            "isStackCut": finding.bug.is_stack_cut,
             "lines": Value::Object(lines.collect()),
         })
     }
@@ -166,14 +184,19 @@ impl Page<'_> {
 
     fn functions(&self, markers: &Markers) -> Value {
         let mut paths = vec![Vec::new(); markers.functions.len()];
-        for path in &markers.paths {
+        for (number, path) in markers.paths.iter().enumerate() {
             let status = match path.status {
                 PathStatus::Covered(strategy) => strategy.name(),
                 PathStatus::Infeasible => "infeasible",
                 PathStatus::NotReached => "not reached",
             };
             if let Some(paths) = paths.get_mut(path.function as usize) {
-                paths.push(json!([status, path.lines]));
+                let obstacles = self
+                    .results
+                    .obstacles
+                    .get(number)
+                    .map_or(&[][..], |all| all);
+                paths.push(json!([status, path.lines, obstacles]));
             }
         }
         let functions = markers
@@ -189,16 +212,32 @@ impl Page<'_> {
     }
 }
 
+/// What the run says nothing about, whether or not it is complete.
+fn remarks(summary: &Summary) -> Vec<String> {
+    let left_out = summary
+        .interface
+        .as_ref()
+        .map(left_out_lines)
+        .unwrap_or_default();
+    let left_out = left_out.lines().filter(|line| !line.is_empty());
+    let warning = fixed_input_warning(summary).map(|(head, rest)| format!("{head} {rest}"));
+    (warning.into_iter().chain(unchecked_lines(summary)))
+        .chain(left_out.map(String::from))
+        .collect()
+}
+
 fn file(source: &Source, shared: usize, coverage: Option<&FileCoverage>) -> Value {
     let none = FileCoverage::default();
     let coverage = coverage.unwrap_or(&none);
+    let position = |(line, column): Position| json!([line, source.column_in(line, column)]);
     json!({
         "name": printable(&source.name[shared..]),
         "text": source.text(),
         "hasChanged": source.lines == Err(Unshown::Changed),
         "lines": list(&coverage.lines, |(line, count)| json!([line, count.hits, count.first_test])),
-        "branches": list(&coverage.branches, |((line, ..), outcomes)| {
-            json!([line, list(outcomes, |outcome| json!([outcome.line, outcome.hits]))])
+        "branches": list(&coverage.branches, |((line, ..), branch)| {
+            let outcomes = list(&branch.outcomes, |it| json!([position(it.to), it.hits]));
+            json!([line, position(branch.condition), outcomes])
         }),
     })
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{list, page};
 use crate::sources::{Sources, compiled_path};
-use crate::text::printable;
+use crate::text::{c_literal, printable};
 use crate::waveform::Waveform;
 
 /// `stretches` are those in `range`, which is in samples.
@@ -66,7 +66,7 @@ pub fn evaluation_page(evaluations: &[Evaluation]) -> String {
             "decoders": list(&evaluation.decoders, |means| json!(means.decoder)),
             "inputs": list(&evaluation.inputs, |input| json!({
                 "line": input.line,
-                "arguments": list(&input.arguments, |word| printable(word).into()),
+                "arguments": list(&input.arguments, |word| c_literal(word.as_bytes()).into()),
                 "length": input.results.first().map(|result| result.score.length),
                 "accuracy": list(&input.results, |result| result.score.accuracy.into()),
             })),

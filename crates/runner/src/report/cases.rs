@@ -1,21 +1,20 @@
 //! What a folder of `cover` adds to a report: the lines that its cases pass, and the bugs of fragments.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use lodestone_cases::{Case, Markers, Place, ReachedFrom, Summary};
 use lodestone_ir::{FunctionId, Program, Stretch};
-use lodestone_report::{Route, Step, path_of, stretches_of};
+use lodestone_report::{Route, Step, obstacles, path_of, stretches_of};
 
 use super::gather::Gathering;
-
-/// How many of the marker paths before a fragment's bug are its steps.
-const LAST_PATHS: usize = 40;
 
 /// The markers, with what the program says of them.
 pub struct Marked {
     pub markers: Markers,
     /// Where each function is defined.
     pub places: Vec<Place>,
+    /// What is known of why each path was not reached.
+    pub obstacles: Vec<Vec<String>>,
     /// Of each path. Empty without the program.
     stretches: Vec<Vec<Stretch>>,
 }
@@ -49,29 +48,27 @@ impl Marked {
             let id = *ids.get(&*markers.functions[path.function as usize].symbol)?;
             stretches_of(id, program.user_body(id)?, &path.points)
         });
+        let stretches: Vec<_> =
+            (stretches.collect::<Option<_>>()).ok_or("markers.json does not fit program.bc")?;
         Ok(Marked {
-            stretches: (stretches.collect::<Option<_>>())
-                .ok_or("markers.json does not fit program.bc")?,
+            obstacles: program.map_or(Vec::new(), |it| obstacles(it, &markers, &stretches)),
+            stretches,
             places: places.collect(),
             markers,
         })
     }
 
     fn route(&self, case: &Case) -> Route {
-        let mut route = Route::default();
-        for (position, &path) in case.markers.iter().enumerate() {
+        let (mut steps, mut ran) = (Vec::new(), BTreeMap::<_, BTreeSet<u32>>::new());
+        for &path in &case.markers {
             let path = &self.markers.paths[path as usize];
             let place = &self.places[path.function as usize];
             if let Some(file) = path_of(place) {
-                route.lines.entry(file).or_default().extend(&path.lines);
+                ran.entry(file).or_default().extend(&path.lines);
             }
-            if let Some(&line) = path
-                .lines
-                .first()
-                .filter(|_| position + LAST_PATHS >= case.markers.len())
-            {
+            if let Some(&line) = path.lines.first() {
                 let lines: Vec<_> = path.lines.iter().map(u32::to_string).collect();
-                route.steps.push(Step {
+                steps.push(Step {
                     place: Place {
                         line,
                         ..place.clone()
@@ -81,7 +78,7 @@ impl Marked {
                 });
             }
         }
-        route
+        Route::new(steps, ran)
     }
 }
 

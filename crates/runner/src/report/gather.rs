@@ -79,9 +79,9 @@ pub fn results(
     let marked = folder
         .has_markers()
         .then(|| gathering.add_cases(summary.as_ref()));
-    let (markers, marked_places) = (marked.flatten()).map_or((None, Vec::new()), |marked| {
-        (Some(marked.markers), marked.places)
-    });
+    let (markers, marked_places, obstacles) = (marked.flatten())
+        .map(|marked| (Some(marked.markers), marked.places, marked.obstacles))
+        .unwrap_or_default();
 
     let Gathering {
         retracing,
@@ -123,6 +123,7 @@ pub fn results(
         coverage,
         markers,
         marked_places,
+        obstacles,
         sources,
         problems: problems.0,
     }

@@ -44,6 +44,7 @@ impl Example<'_, '_> {
             place: image.user_place(self.state),
             message: String::new(),
             stack: image.stack(self.state),
+            is_stack_cut: image.is_stack_cut(self.state),
             object: None,
             label: None,
             others: Vec::new(),
@@ -92,7 +93,7 @@ impl Example<'_, '_> {
                 let leak = leaks.iter().find(|&&(_, allocated)| allocated == site);
                 bug.object = leak.and_then(|&(origin, _)| self.object_report(origin));
                 bug.place = image.place(site);
-                bug.stack = vec![bug.place.clone()];
+                (bug.stack, bug.is_stack_cut) = (vec![bug.place.clone()], false);
                 let size = bug.object.as_ref().and_then(|object| object.size);
                 format!(
                     "a block of {} is never freed, and nothing points to it",

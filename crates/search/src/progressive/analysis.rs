@@ -238,7 +238,9 @@ fn locations(
 ) -> impl Iterator<Item = lodestone_ir::LocationId> {
     let (instructions, leaves) = stretch(body, from, to);
     let last = (body.blocks[from.block()].terminator_location).filter(|_| leaves);
-    instructions.iter().filter_map(|i| i.location).chain(last)
+    // Every variable is allocated at its function's entry, wherever it is declared.
+    let code = (instructions.iter()).filter(|i| !matches!(i.operation, Operation::Allocate { .. }));
+    code.filter_map(|i| i.location).chain(last)
 }
 
 /// Whether a case can point to the variable. Of our C library's, the standard streams have glibc's names.
