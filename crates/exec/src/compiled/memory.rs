@@ -81,10 +81,11 @@ impl Translator<'_> {
         let is_its_object = self.builder.ins().icmp(IntCC::Equal, origin, wanted);
         self.go_on_if(is_its_object, miss, &[]);
 
-        // It cannot wrap around below, since the addresses just before a page have other entries.
+        // The sum wraps only just before the entry's start. There an entry with a page is not the one found, and any
+        // other has no room.
         let start = self.load(entry, TlbEntry::START);
         let at = self.builder.ins().isub(address, start);
-        let end = self.add(at, length.into());
+        let last = self.add(at, (length - 1).into());
         let room = if stored.is_some() {
             TlbEntry::WRITABLE
         } else {
@@ -94,10 +95,7 @@ impl Translator<'_> {
             .builder
             .ins()
             .uload32(MemFlagsData::trusted(), entry, room as i32);
-        let fits = self
-            .builder
-            .ins()
-            .icmp(IntCC::UnsignedLessThanOrEqual, end, room);
+        let fits = self.builder.ins().icmp(IntCC::UnsignedLessThan, last, room);
         let page = self.load(entry, TlbEntry::PAGE);
         let found = self.builder.create_block();
         self.builder.ins().brif(fits, found, &[], miss, &[]);

@@ -179,9 +179,11 @@ impl<'p> Machine<'p> {
         length: Length,
     ) -> Result<(), Abandoned> {
         let mut done = 0;
+        // If a run is to follow, bytes that come from an array are better left as part of it.
+        let has_run = length.most - length.least > MAX_SPELT_OUT;
+        let stay_in_array = |from: u32| has_run && source.is_backed(from..from + length.least);
         if let (Offset::Known(to), Offset::Known(from)) = (to, from)
-            // Bytes of an array stay part of one, if a run is to follow them.
-            && !(length.most - length.least > MAX_SPELT_OUT && source.is_backed(*from..from + length.least))
+            && !stay_in_array(*from)
         {
             while done < length.least {
                 if done > 0 && self.signals.interrupts() {
@@ -196,10 +198,10 @@ impl<'p> Machine<'p> {
                 done = end - from;
             }
         }
-        if let Some(to) = self.run_to_write(target, to, length, done)
-            && let Some(from) = self.run_in(source, from, length, done)
+        if let Some(to) = self.index_of_target_run(target, to, length, done)
+            && let Some(from) = self.index_of_run(source, from, length, done)
         {
-            let (array, start) = source.array_at(&mut self.terms, &from);
+            let (array, start) = source.array_to_copy(&mut self.terms, &from);
             self.write_run(target, &to, length, |terms, count, most| {
                 terms.copied(array, start, count, most)
             });
@@ -245,7 +247,7 @@ impl<'p> Machine<'p> {
             contents.fill(offset..offset + done, byte);
             self.own_work += u64::from(done) / BYTES_PER_WORK;
         }
-        if let Some(to) = self.run_to_write(contents, &target.offset, length, done) {
+        if let Some(to) = self.index_of_target_run(contents, &target.offset, length, done) {
             let byte = byte.to_term(&mut self.terms, 8);
             self.write_run(contents, &to, length, |terms, count, most| {
                 terms.repeated(byte, count, most)
@@ -317,8 +319,9 @@ impl<'p> Machine<'p> {
         })
     }
 
-    /// A span with the window that follows its first `done` bytes, if that is long and holds no pointer.
-    fn run_in(
+    /// The start of a span, with the window that follows its first `done` bytes, if that is long and holds no pointer.
+    /// A run from there puts wrong bytes into the array before the window, but no cell that is backed has them.
+    fn index_of_run(
         &mut self,
         contents: &Contents,
         offset: &Offset,
@@ -339,18 +342,20 @@ impl<'p> Machine<'p> {
     }
 
     /// The same, unless the write would have to take over much of an array that backs other bytes.
-    fn run_to_write(
+    fn index_of_target_run(
         &mut self,
         contents: &Contents,
         offset: &Offset,
         length: Length,
         done: u32,
     ) -> Option<Index> {
-        self.run_in(contents, offset, length, done).filter(|index| {
-            matches!(offset, Offset::Unknown(_))
-                || contents.is_backed(index.window.clone())
-                || contents.backed_outside(index.window.clone()) as u64 <= MAX_CONDITIONAL_LENGTH
-        })
+        self.index_of_run(contents, offset, length, done)
+            .filter(|index| {
+                matches!(offset, Offset::Unknown(_))
+                    || contents.is_backed(index.window.clone())
+                    || contents.backed_outside(index.window.clone()) as u64
+                        <= MAX_CONDITIONAL_LENGTH
+            })
     }
 
     /// `run` makes the term for a number of bytes and a bound on it.

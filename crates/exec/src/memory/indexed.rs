@@ -17,6 +17,9 @@ const MAX_OVERLAY: usize = 16;
 /// One array spans two stretches of an object only if no more bytes than this lie between them.
 const MAX_BRIDGE: usize = 4096;
 
+/// Each copy within an array doubles what a read of it takes. Past this, the source gets a term for each byte.
+const MAX_READS_BEHIND_A_COPY: u8 = 4;
+
 /// The most bytes that one operation may give a term each, since it cannot be stopped halfway.
 pub const MAX_SPLIT_BYTES: usize = 4 << 20;
 
@@ -154,10 +157,11 @@ impl Contents {
         }
     }
 
-    /// An array that holds an access's window, and the access's position in it.
-    pub fn array_at(&self, terms: &mut Terms, index: &Index) -> (Term, Term) {
+    /// An array that holds the window of a copy's source, and the copy's position in it.
+    pub fn array_to_copy(&self, terms: &mut Terms, index: &Index) -> (Term, Term) {
         let backing = self
             .overlaid(terms, &index.window)
+            .filter(|backing| terms.reads_behind(backing.array) <= MAX_READS_BEHIND_A_COPY)
             .unwrap_or_else(|| self.snapshot(terms, index.window.clone()));
         (backing.array, index.within(terms, backing))
     }
@@ -169,8 +173,11 @@ impl Contents {
         length: u32,
         pointer_length: u32,
     ) -> Value {
-        let (array, position) = self.array_at(terms, index);
-        let word = terms.read_inside(array, position, length);
+        let array = self
+            .overlaid(terms, &index.window)
+            .unwrap_or_else(|| self.snapshot(terms, index.window.clone()));
+        let position = index.within(terms, array);
+        let word = terms.read_inside(array.array, position, length);
         let mut origin = Origin::NONE;
         if length == pointer_length && self.has_origins(index.window.clone()) {
             let starts = index.window.start.next_multiple_of(length)..=index.window.end - length;

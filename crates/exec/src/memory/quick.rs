@@ -10,7 +10,8 @@ use crate::value::{Origin, Value};
 /// A longer copy or fill is a step, which looks at the run's limits.
 const LONGEST_BULK: u64 = 1024;
 
-/// What a memory knows of the worker's `Tlb`.
+/// What a memory knows of the worker's `Tlb`. All of a table's entries point into one memory, so it is emptied when it is lent
+/// to another. A copy of the memory, or a change made without the table, ends the claim to those entries.
 #[derive(Debug, Default)]
 pub(super) struct Loan {
     /// It is here during a turn, and is then kept up to date.
@@ -196,6 +197,7 @@ impl Memory<'_> {
 
     pub(crate) fn borrow_tlb(&mut self, tlb: Box<Tlb>) {
         self.loan.tlb = Some(tlb);
+        self.valid_tlb();
     }
 
     pub(crate) fn return_tlb(&mut self) -> Option<Box<Tlb>> {

@@ -83,3 +83,36 @@ fn on_memory_that_is_freed_shared_or_out_of_scope() {
         assert!(kinds.contains(kind), "{kind} is not in {kinds}");
     }
 }
+
+/// One path is soon compiled, while the other's larger function is still interpreted.
+#[test]
+fn paths_that_take_turns_keep_their_own_memory() {
+    let sandbox = Sandbox::with_program(
+        "#define MIX(k) hash = hash * 31 + (k); hash ^= hash >> 3;
+        #define MIX8(k) MIX(k) MIX(k + 1) MIX(k + 2) MIX(k + 3) MIX(k + 4) MIX(k + 5) MIX(k + 6) MIX(k + 7)
+        int count; unsigned hash;
+        static void small(void) { for (long i = 0; i < 3000000; i++) count++; if (count == 3000000) abort(); }
+        static void large(void) {
+          for (int i = 0; i < 20000; i++) { count = -5; MIX8(0) MIX8(8) MIX8(16) MIX8(24) MIX8(32) MIX8(40) }
+        }
+        int main(void) { if (klee_int(\"x\") > 0) small(); else large(); }",
+    );
+    let run = sandbox.lodestone("run p.c -j1 --fuzz off --merge none --search bfs");
+    run.exits(1).prints("1 completed, 1 failed");
+}
+
+#[test]
+fn on_an_access_that_ends_at_address_zero() {
+    let sandbox = Sandbox::with_program(
+        "static void store(char *p) { *p = 1; }
+        static long load(long *p) { return *p; }
+        int main(void) {
+          long word = 0;
+          for (int i = 0; i < 3; i++) store((char *)&word), load(&word);
+          if (klee_choose(2)) store((char *)-1);
+          return load((long *)-8);
+        }",
+    );
+    assert_tiers_agree(&sandbox, "p.c");
+    assert_eq!(sandbox.summary("always")["paths"]["failed"], 2);
+}

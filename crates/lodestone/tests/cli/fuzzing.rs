@@ -216,7 +216,7 @@ fn a_run_warns_when_fuzzing_gives_up_its_runs() {
 #[test]
 fn one_worker_repeats_itself() {
     let sandbox =
-        harness("if (size > 80 && weight(data, 64) > 40 && hash(data, 80) % 512 == 3) abort();");
+        harness("if (size > 80 && weight(data, 64) > 40 && hash(data, 80) % 32768 == 3) abort();");
     let tests = ["a", "b"].map(|folder| {
         let line = format!(
             "run p.c -o {folder} -j1 --seed 7 --max-len 128 --merge none --stop-on-first-bug"

@@ -138,7 +138,8 @@ impl<'a, 'b> System<'a, 'b> {
             .extremes(signed, self.terms.width(term))
     }
 
-    /// A form that equals a term, whose value is known to lie from `low` to `high`.
+    /// A form that equals a term, whose value lies from `low` to `high` if the relation under way holds. It adds the rows
+    /// that say so. `first` and `last` bound how many times the sum has wrapped.
     fn exact(&mut self, term: Term, signed: bool, (low, high): Range) -> Option<Form> {
         if let Some(value) = self.terms.as_u64(term) {
             let width = self.terms.width(term);

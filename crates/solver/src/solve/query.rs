@@ -136,11 +136,11 @@ impl Solver {
         goal: Term,
     ) -> Option<Problem> {
         let support = Some(self.support(terms, goal)).filter(|support| !Path::is_broad(support))?;
-        let is_crowded = |byte| path.relations_of(byte).nth(MANY_RELATIONS).is_some();
-        let is_loose = |byte| path.cell(byte).domain.is_free() && !path.is_related(byte);
+        let has_many_relations = |byte| path.relations_of(byte).nth(MANY_RELATIONS).is_some();
+        let is_unrelated = |byte| path.cell(byte).domain.is_free() && !path.is_related(byte);
         let variable = |byte| {
             let Cell { domain, value } = *path.cell(byte);
-            let domain = if is_loose(byte) {
+            let domain = if is_unrelated(byte) {
                 domain
             } else {
                 ByteSet::only(value)
@@ -151,14 +151,13 @@ impl Solver {
                 value,
             }
         };
-        (support.bytes.iter().any(is_loose) && support.bytes.iter().any(is_crowded)).then(|| {
-            Problem {
+        (support.bytes.iter().any(is_unrelated) && support.bytes.iter().any(has_many_relations))
+            .then(|| Problem {
                 conditions: vec![goal],
                 goals: 1,
                 variables: support.bytes.iter().map(variable).collect(),
                 ..Problem::default()
-            }
-        })
+            })
     }
 
     /// Starts the slicer on a goal. Returns a tier if it shows the goal to be impossible.

@@ -49,7 +49,7 @@ pub(super) struct Node {
     mentions: Mentions,
     difficulty: Difficulty,
     has_uninitialised: bool,
-    /// The leaves of the tree of `Ite`s at the top of the term, saturating.
+    /// The leaves of the tree of `Ite`s at the top of the term, or the arrays behind an array's copies. It saturates.
     choices: u8,
     facts: Facts,
 }
@@ -350,6 +350,11 @@ impl Terms {
         self.sole_byte(term).is_some()
     }
 
+    /// How many reads of arrays without writes one read of this array becomes, up to 255.
+    pub fn reads_behind(&self, array: Term) -> u8 {
+        self.choices(array)
+    }
+
     pub(crate) fn choices(&self, term: Term) -> u8 {
         self.node(term).choices
     }
@@ -492,6 +497,12 @@ impl Terms {
             has_uninitialised: matches!(op, Op::Byte(byte) if byte.is_uninitialised()),
             choices: match op {
                 Op::Ite(_, a, b) => self.choices(a).saturating_add(self.choices(b)),
+                Op::Write(earlier, _, value) => match self.op(value) {
+                    Op::Copy(source, ..) => {
+                        self.choices(earlier).saturating_add(self.choices(source))
+                    }
+                    _ => self.choices(earlier),
+                },
                 _ => 1,
             },
             facts,
