@@ -20,7 +20,20 @@ static inline int __lodestone_is_threaded(void) { return 0; }
 static inline int __lodestone_is_called_by_program(void) { return 0; }
 static inline void __lodestone_acquire(const void *object) {}
 static inline void __lodestone_expect_order(const void *object, int writes, const char *what) {}
+static inline void __lodestone_release(const void *object) {}
+static inline void __lodestone_touch(const void *object) {}
+static inline void __lodestone_look_back(void) {}
+static inline int __lodestone_may_try_locks(void) { return 0; }
+static inline _Noreturn void __lodestone_end_thread(void) { __lodestone_unsupported("threads"); }
+static inline int __lodestone_spawn(void (*function)(void *), void *argument) { __lodestone_unsupported("threads"); }
 
+/* No other thread can end a wait. An `until` of 1 waits for the word to be set, and the others for it to be zero. */
+static inline void __lodestone_await(const void *object, unsigned manner, const int *word, unsigned until) {
+  if (word && (*word != 0) != (until == 1))
+    __lodestone_unsupported("threads");
+}
+
+#define __lodestone_fault(kind, ...) __builtin_trap()
 #define __lodestone_select concrete_select
 #define __lodestone_enumerate(value) ((uint64_t)(value))
 #define __lodestone_example(value) ((uint64_t)(value))

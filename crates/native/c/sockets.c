@@ -6,6 +6,7 @@
 #include <netdb.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 
 enum { OUR_DESCRIPTORS = 600, MOST_SOCKETS = 200, MOST_QUEUED = 64, PEER_PORT = 40000, FIRST_FREE_PORT = 49152 };
@@ -77,7 +78,13 @@ static int is_open(const struct endpoint *it) {
 
 static void make_pair(int type, int ends[2]) {
   int kind = type & ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
-  require(socketpair(AF_UNIX, type - kind + (kind == SOCK_STREAM ? kind : SOCK_SEQPACKET), 0, ends) == 0, "socketpair");
+  type += (kind == SOCK_STREAM ? kind : SOCK_SEQPACKET) - kind;
+#ifdef __i386__
+  /* glibc would pass the arguments in memory, where the sandbox cannot check them. */
+  require(syscall(SYS_socketpair, AF_UNIX, type, 0, ends) == 0, "socketpair");
+#else
+  require(socketpair(AF_UNIX, type, 0, ends) == 0, "socketpair");
+#endif
 }
 
 static socklen_t size_for(int family) { return family == AF_INET ? 16 : family == AF_INET6 ? 28 : 2; }

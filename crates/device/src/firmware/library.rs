@@ -36,8 +36,12 @@ const FILES: &[(&str, &[u8])] = embed![
 ];
 
 /// The engine's files that have no use on a device.
-const LEFT_OUT: [&str; 4] = [
+const LEFT_OUT: [&str; 8] = [
     "start/start.c",
+    "start/unwind.c",
+    "support/cxx.c",
+    "support/rust.c",
+    "threads/interrupts.c",
     "start/arguments.c",
     "support/musl.c",
     "support/sanitizer.c",

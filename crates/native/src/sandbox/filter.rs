@@ -27,7 +27,7 @@ const ALLOWED: &str = "\
     poll ppoll ppoll_time64 select _newselect pselect6 pselect6_time64 epoll_create epoll_create1 \
     epoll_ctl epoll_wait epoll_pwait epoll_pwait2 eventfd eventfd2 signalfd signalfd4 inotify_init \
     inotify_init1 inotify_add_watch inotify_rm_watch \
-    socketpair sendto sendmsg sendmmsg recvfrom recvmsg recvmmsg shutdown getsockname getpeername \
+    socketcall socketpair sendto sendmsg sendmmsg recvfrom recvmsg recvmmsg shutdown getsockname getpeername \
     getsockopt \
     clone fork vfork execve execveat exit exit_group wait4 waitid waitpid ptrace prctl arch_prctl \
     seccomp personality set_tid_address set_thread_area get_thread_area set_robust_list rseq futex \
@@ -47,7 +47,7 @@ const ALLOWED: &str = "\
     timerfd_create timerfd_gettime timerfd_gettime64 timerfd_settime timerfd_settime64";
 
 /// Listed only so that they fail with the error that programs expect.
-const FORBIDDEN: &str = "socket socketcall connect bind listen accept accept4 setsid";
+const FORBIDDEN: &str = "socket connect bind listen accept accept4 setsid";
 const UNSUPPORTED: &str = "setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr";
 
 /// Others change a file's attributes, or type on a terminal.
@@ -61,6 +61,10 @@ const HARMLESS_IOCTLS: [libc::Ioctl; 8] = [
     libc::FIOCLEX,
     libc::FIONCLEX,
 ];
+
+/// A 32-bit glibc makes its socket calls through one, whose other arguments a filter cannot see. These are the numbers of
+/// those that are allowed with any: `getsockname`, `getpeername`, `shutdown`, `getsockopt`, and sending and receiving.
+const HARMLESS_SOCKETCALLS: [u32; 12] = [6, 7, 9, 10, 11, 12, 13, 15, 16, 17, 19, 20];
 
 const F_SETOWN_EX: i32 = 15;
 
@@ -118,6 +122,10 @@ fn reaching_out() -> Vec<Case> {
     let has = |argument, bit: i32| (argument, MaskedEq(bit as u64), bit as u32);
     let mut cases = always(FORBIDDEN);
     cases.extend([
+        (
+            "socketcall",
+            HARMLESS_SOCKETCALLS.map(|call| (0, Ne, call)).into(),
+        ),
         ("socketpair", vec![(0, Ne, libc::AF_UNIX as u32)]),
         // A datagram can be sent to any address, even from one of a pair.
         ("socketpair", vec![has(1, libc::SOCK_DGRAM)]),
