@@ -91,8 +91,8 @@ pub fn picorv32_verilog() -> Result<PathBuf> {
     named_by("LODESTONE_PICORV32").unwrap_or_else(|| {
         cached().or_else(packaged).ok_or_else(|| {
             Error::Tool(
-                "`--device picorv32` needs PicoRV32's Verilog. Run `scripts/setup --picorv32` in \
-                 Lodestone's sources, or set LODESTONE_PICORV32 to a picorv32.v"
+                "`--device picorv32` needs PicoRV32's Verilog. Run `lodestone setup picorv32`, \
+                 or set LODESTONE_PICORV32 to a picorv32.v"
                     .into(),
             )
         })

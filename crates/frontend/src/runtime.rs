@@ -55,8 +55,8 @@ impl Archive {
         }
     }
 
-    /// Where it is expected for programs of an architecture, such as `x86_64`.
-    pub fn path(self, architecture: &str) -> Option<PathBuf> {
+    /// Its file for programs of an architecture, such as `x86_64`.
+    pub fn installed(self, architecture: &str) -> Option<PathBuf> {
         let (variable, file) = match self {
             Archive::Musl => ("LODESTONE_MUSL", "libc.a"),
             Archive::Libstdcxx => ("LODESTONE_LIBSTDCXX", "libstdc++.a"),
@@ -70,7 +70,10 @@ impl Archive {
                     .join(file),
             )
         };
-        named.map(PathBuf::from).or_else(cached)
+        named
+            .map(PathBuf::from)
+            .or_else(cached)
+            .filter(|path| path.is_file())
     }
 }
 
@@ -214,12 +217,12 @@ pub fn archive_unit(
     announce: &dyn Fn(&str),
 ) -> Result<Option<Vec<u8>>> {
     let architecture = input::architecture(&target.triple);
-    let path = match archive.path(architecture).filter(|path| path.exists()) {
+    let path = match archive.installed(architecture) {
         Some(path) => path,
         None if archive == Archive::Libstdcxx && architecture == env::consts::ARCH => {
             return Err(Error::Toolchain(
                 "the program needs the C++ library, which is not installed. Build it once, with \
-                 `scripts/install-libstdc++` in Lodestone's source"
+                 `lodestone setup cxx`"
                     .into(),
             ));
         }

@@ -50,23 +50,19 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         "z3",
         located(lodestone_runner::z3().map(|(path, _)| path).ok_or(no_z3)),
     );
-    for (archive, need) in [
+    for (archive, advice) in [
         (
             Archive::Musl,
-            "rarer C functions, such as regcomp, are unknown",
+            "rarer C functions, such as regcomp, are unknown. Run `lodestone setup musl`",
         ),
-        (Archive::Libstdcxx, "C++ programs need it"),
+        (
+            Archive::Libstdcxx,
+            "C++ programs need it. Run `lodestone setup cxx`",
+        ),
     ] {
-        let name = archive.name();
-        let advice = format!("{need}. Run `scripts/install-{name}` in Lodestone's sources");
         report(
-            name,
-            located(
-                archive
-                    .path(ARCH)
-                    .filter(|path| path.is_file())
-                    .ok_or(advice),
-            ),
+            archive.name(),
+            located(archive.installed(ARCH).ok_or(advice)),
         );
     }
     report("RV32IM libgcc", located(lodestone_device::libgcc()));

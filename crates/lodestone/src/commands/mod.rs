@@ -10,6 +10,7 @@ mod report;
 mod resources;
 mod resume;
 pub mod run;
+mod setup;
 mod show;
 mod terminal;
 pub mod trace;
@@ -55,6 +56,8 @@ pub enum Command {
     /// The same for C++: make CXX="lodestone c++"
     #[command(name = "c++")]
     Cxx(cc::Arguments),
+    /// Fetch and build the optional parts: musl, the C++ library and PicoRV32
+    Setup(setup::Arguments),
     /// Say which tools were found, and how to get the missing ones
     Doctor(doctor::Arguments),
     /// Print the script that completes commands and options in a shell
@@ -91,6 +94,7 @@ impl Command {
             Command::Report(arguments) => report::execute(arguments),
             Command::Resume(arguments) => resume::execute(arguments),
             Command::Unit(command) => unit::execute(command),
+            Command::Setup(arguments) => setup::execute(arguments),
             Command::Show(arguments) => show::execute(arguments),
             Command::Trace(command) => trace::execute(*command),
         }

@@ -1,7 +1,11 @@
 //! Shows a job as it goes: bugs on standard output, and progress on standard error if that is a
 //! terminal. The progress line is cleared before anything else is printed.
 
+use std::env::consts::ARCH;
+
 use indicatif::ProgressBar;
+use lodestone_cases::GapReason;
+use lodestone_frontend::Archive;
 use lodestone_report::{Detail, bug_report, count, excused_line, grouped, place_phrase, printable};
 use lodestone_runner::{Event, Sink};
 use lodestone_search::{Note, Status};
@@ -11,8 +15,22 @@ use crate::console;
 /// Does the work with a sink that prints its events.
 pub fn showing<T>(work: impl FnOnce(Sink) -> T) -> T {
     let line = console::progress_line();
-    let result = work(&mut |event| show(&line, event));
+    let mut unknown_function = None;
+    let result = work(&mut |event| {
+        if let Event::Gap(gap) = &event
+            && gap.reason == GapReason::UnknownFunction
+        {
+            unknown_function.get_or_insert_with(|| printable(&gap.detail));
+        }
+        show(&line, event)
+    });
     line.finish_and_clear();
+    if let Some(name) = unknown_function.filter(|_| Archive::Musl.installed(ARCH).is_none()) {
+        console::warn(format!(
+            "{name} is unknown, and musl is not installed. The C library's rarer functions come from it: \
+             run `lodestone setup musl`"
+        ));
+    }
     result
 }
 

@@ -134,7 +134,7 @@ fn what_is_missing_is_named_with_its_remedy() {
         .unwrap();
     Finished::from(output)
         .exits(2)
-        .says("scripts/install-libstdc++");
+        .says("lodestone setup cxx");
     (sandbox
         .lodestone("run shop.cpp --clang-arg=-nostdinc++")
         .exits(2))

@@ -41,10 +41,15 @@ enum Part {
     Loops,
     /// Fork at every short branch
     Branches,
+    /// Merge only at a loop's exits, and not on the way there
     Incremental,
+    /// Keep no decision diagram of a merged path's inputs
     Diagram,
+    /// Do not first solve a query without its quantifiers
     Strip,
+    /// Do not mend a model by copying a cell's value to the others
     Duplicate,
+    /// Do not mend a model by solving for the cells that conflict
     Repair,
 }
 

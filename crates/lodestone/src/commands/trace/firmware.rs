@@ -44,7 +44,7 @@ pub struct Arguments {
     /// Train on --train-inputs alone
     #[arg(long, requires = "train_inputs", conflicts_with_all = ["max_time", "arguments"])]
     no_cover: bool,
-    /// Also write to DIR/recordings what a board would deliver, from the simulated device
+    /// Also write into DIR the recordings that a board would deliver, from the simulated device
     #[arg(long)]
     simulate: bool,
     #[command(flatten)]

@@ -112,7 +112,7 @@ pub struct Marking {
         allow_negative_numbers = true
     )]
     pub marker_threshold: Option<f32>,
-    /// Which of the pin's edges are markers [default: rising]
+    /// Which of the pin's edges are markers [default: rising, or both with --firmware]
     #[arg(long, value_enum, value_name = "EDGE", requires = "marker_channel")]
     marker_edge: Option<EdgeName>,
     /// The labels of the pin's markers, one a line; one for each recording [default: CAPTURE.path]

@@ -15,7 +15,7 @@ use crate::failure::{Failure, Result};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Compiling")]
 pub struct Source {
-    /// C sources, or bitcode for riscv32
+    /// C sources or bitcode for riscv32. `firmware` and `capture` also take your own ELF file
     #[arg(required = true, value_name = "INPUT", help_heading = None)]
     pub inputs: Vec<PathBuf>,
     /// Search DIR for headers
