@@ -43,7 +43,7 @@ def parse_arguments() -> argparse.Namespace:
         prog="lodestone-dask",
         usage="%(prog)s [OPTIONS] DIR [run|cover ARGS...]",
         description="Explores a program on a Dask cluster. With DIR alone, goes on with its run.",
-        epilog="Exit status: 0 without a bug, 1 with one, 2 for bad input or a full disk, 3 for a "
+        epilog="Exit status: 0 without a bug, 1 with one, 2 for bad input, 3 for a full disk or a "
         "failure of Lodestone or the cluster, 4 for an incomplete run under --require-complete.",
     )
     cluster = parser.add_mutually_exclusive_group()

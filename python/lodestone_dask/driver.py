@@ -18,7 +18,7 @@ import cloudpickle
 from distributed import Client, Future, wait
 
 from . import worker
-from .folder import BAD_INPUT, Folder, LodestoneError
+from .folder import Folder, LodestoneError
 from .roster import Roster
 
 cloudpickle.register_pickle_by_value(worker)
@@ -59,7 +59,7 @@ def save(file: Path, contents: bytes) -> None:
     try:
         file.write_bytes(contents)
     except OSError as error:
-        raise LodestoneError(f"cannot write {file}: {error.strerror}", BAD_INPUT) from error
+        raise LodestoneError(f"cannot write {file}: {error.strerror}") from error
 
 
 class Driver:

@@ -19,6 +19,16 @@ const NO_ROOM: [&str; 3] = [
     "File too large",
 ];
 
+/// The cause ends its line, unlike the same words in a line of the user's source that clang quotes.
+fn tells_of_no_room(message: &str) -> bool {
+    message.lines().any(|line| {
+        let line = line.split(" (os error").next().unwrap_or(line);
+        NO_ROOM
+            .iter()
+            .any(|cause| line.trim_end_matches(['\'', '.']).ends_with(cause))
+    })
+}
+
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 #[derive(Debug)]
@@ -28,20 +38,23 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// Bad usage or input, which the user can mend.
+    /// Bad usage or input, which the user can mend. A lack of room is not that, in whichever step it shows.
     pub fn input(message: impl Display) -> Self {
-        Failure {
-            status: BAD_INPUT,
-            message: message.to_string(),
-        }
+        let message = message.to_string();
+        let status = if tells_of_no_room(&message) {
+            INTERNAL
+        } else {
+            BAD_INPUT
+        };
+        Failure { status, message }
     }
 
-    /// A failure of ours, unless its cause is a lack of room, which the user can mend.
+    /// Lodestone has failed, or could not write its results.
     pub fn internal(message: impl Display) -> Self {
-        let message = message.to_string();
-        let lacks_room = NO_ROOM.iter().any(|cause| message.contains(cause));
-        let status = if lacks_room { BAD_INPUT } else { INTERNAL };
-        Failure { status, message }
+        Failure {
+            status: INTERNAL,
+            message: message.to_string(),
+        }
     }
 
     fn new(bad_input: bool, message: impl Display) -> Self {

@@ -22,8 +22,8 @@ use crate::failure::Failure;
 pub struct Error(Failure);
 
 impl Error {
-    /// Whether the cause is one that the caller can mend, such as a file that does not compile or a
-    /// full disk. Otherwise Lodestone itself failed, or could not write for another reason.
+    /// Whether the cause is in what was asked for, such as a file that does not compile. Otherwise
+    /// Lodestone itself failed, or could not write its results.
     pub fn is_bad_input(&self) -> bool {
         self.0.is_bad_input()
     }

@@ -1,4 +1,4 @@
-//! A full disk is no failure of ours: each command names the file, exits with 2 and loses nothing.
+//! On a full disk, each command names the file, exits with 3 and loses nothing.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -30,7 +30,7 @@ fn what_was_stored_stays_and_the_command_works_once_there_is_room() {
         before.retain(|name, _| !(line.contains("combine") && name == "out/summary.json"));
         let mut command = sandbox.command(LODESTONE, line);
         (command.env("LD_PRELOAD", sandbox.path("faults.so"))).env("FULL_AT", "1");
-        let failed = Finished::from(command.output().unwrap()).exits(2);
+        let failed = Finished::from(command.output().unwrap()).exits(3);
         failed.says("No space left on device").says(file);
         let after = files(&sandbox, "out");
         for (name, contents) in before {

@@ -228,7 +228,7 @@ fn a_full_disk_stops_the_run_until_there_is_room() {
     let (faulty, command) = (Faulty::new(VARIED), "run p.c --merge none --tests all");
     let (sandbox, calls) = (&faulty.0, faulty.count_calls(command));
     let fill = |line: &str, at: u32| {
-        (faulty.lodestone(line, "FULL_AT", at).exits(2)).says("No space left on device")
+        (faulty.lodestone(line, "FULL_AT", at).exits(3)).says("No space left on device")
     };
     fill(&format!("{command} -o out"), 1);
     assert!(!sandbox.path("out").exists());

@@ -266,7 +266,7 @@ fn lost_output_does_not_lose_results() {
         .stdout(full)
         .output();
     Finished::from(output.unwrap())
-        .exits(2)
+        .exits(3)
         .says("cannot write to standard output");
     for folder in ["piped", "full"] {
         assert_eq!(sandbox.summary(folder)["tests"], 2);
@@ -284,7 +284,7 @@ fn a_folder_that_cannot_grow_stops_the_run() {
         r#"trap "" XFSZ; ulimit -f 120; exec "$0" run p.bc -o out -j 1 --tests all --search bfs"#;
     sandbox
         .tool("bash", &format!("-c '{script}' '{LODESTONE}'"))
-        .exits(2)
+        .exits(3)
         .says("cannot write out/test00000");
     assert!(!sandbox.path("out/summary.json").exists());
     sandbox

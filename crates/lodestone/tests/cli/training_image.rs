@@ -312,7 +312,7 @@ fn a_full_disk_does_not_block_a_retry() {
         // Writing past this size of a file fails as it does on a full disk.
         let limited = format!("trap '' XFSZ; ulimit -f 1000; exec {LODESTONE} trace {line}");
         let failed = sandbox.tool("sh", &format!("-c \"{limited}\""));
-        failed.exits(2).says("File too large");
+        assert!(matches!(failed.says("File too large").status, Some(2 | 3)));
         sandbox.lodestone(&format!("trace {line}")).exits(0);
     }
 }

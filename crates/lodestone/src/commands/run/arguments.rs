@@ -29,7 +29,7 @@ Among the program's arguments:
   --sym-stdout            Standard output is a file
   --max-fail N            Up to N calls such as read and write fail on each path
 
-Exit status: 0 without a bug, 1 with one, 2 for bad usage or input or a full disk, 3 for a failure
+Exit status: 0 without a bug, 1 with one, 2 for bad usage or input, 3 for a full disk or a failure
 of Lodestone, 4 under --require-complete if there is no bug and the run is not complete.";
 
 #[derive(clap::Args)]
