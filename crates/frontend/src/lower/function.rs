@@ -189,10 +189,9 @@ impl FunctionLowerer<'_> {
             .filter(|i| !i.is_debug_call())
             .collect();
         // An instruction without a location takes that of the one before it. At the start of a
-        // block that may be anywhere, so there it takes the next one, or else the function's.
+        // block that may be anywhere, so there it takes the next one, or else has none.
         if self.blocks[&block].index() > 0 {
-            let first = instructions.iter().find_map(|i| self.locate(i.location()));
-            self.emit.location = first.or(self.emit.location);
+            self.emit.location = instructions.iter().find_map(|i| self.locate(i.location()));
         }
         let mut terminator = Terminator::Unreachable;
         let mut sites = 0..;

@@ -171,9 +171,23 @@ fn a_line_says_which_of_its_conditions_was_missed() {
     assert!(!browser.text(".banner").contains('`'));
 }
 
+/// The jump that ends the inner `if` has no line of its own, and comes after the code of line 8.
+const WITHOUT_INPUTS: &str = "int main(void) {
+  int n = 1;
+  if (n == 0)
+    n = 2;
+  else if (n == 1)
+    n = 0;
+  else
+    n = 4;
+  return n;
+}
+";
+
 #[test]
-fn a_run_without_inputs_says_so() {
-    let sandbox = Sandbox::with_program("int main(void) { return 0; }");
+fn a_run_without_inputs_says_so_and_marks_only_the_lines_that_ran() {
+    let sandbox = Sandbox::new();
+    sandbox.write("p.c", WITHOUT_INPUTS);
     sandbox.lodestone("run p.c -o out").exits(0);
     sandbox.lodestone("report out").exits(0);
     let mut browser = Browser::open(&sandbox.path("out/report.html"));
@@ -182,4 +196,6 @@ fn a_run_without_inputs_says_so() {
             .text(".banner li")
             .starts_with("Nothing was symbolic, so the program ran once")
     );
+    browser.press("3");
+    assert_eq!(browser.texts(".row.bad .line"), ["4", "8"]);
 }
