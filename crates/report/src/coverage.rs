@@ -73,13 +73,7 @@ pub(crate) fn locations(block: &Block) -> impl Iterator<Item = Option<LocationId
     instructions.chain([block.terminator_location.filter(|_| is_code)])
 }
 
-/// The line at which execution goes on when it enters a block; zero when unknown.
-pub(crate) fn first_line(program: &Program, block: &Block) -> u32 {
-    let first = locations(block).flatten().next();
-    first.map_or(0, |location| program.sources.locations[location].line)
-}
-
-/// Where a branch leads. Clang ends a nested `if` with an empty block, which it puts on the condition's line.
+/// Where a branch leads. Clang ends a nested `if` with empty blocks, on no line or on the condition's.
 pub(crate) fn destination(
     program: &Program,
     body: &Body,
@@ -88,14 +82,17 @@ pub(crate) fn destination(
 ) -> Option<LocationId> {
     let line =
         |block: &Block| (block.terminator_location).map(|at| program.sources.locations[at].line);
-    let mut block = &body.blocks[to];
-    if let Terminator::Jump(edge) = &block.terminator
-        && block.instructions.is_empty()
-        && line(block) == line(from)
-    {
-        block = &body.blocks[edge.target];
-    }
-    locations(block).flatten().next()
+    let onward = |block: &&Block| match &block.terminator {
+        Terminator::Jump(edge)
+            if block.instructions.is_empty() && [None, line(from)].contains(&line(block)) =>
+        {
+            Some(&body.blocks[edge.target])
+        }
+        _ => None,
+    };
+    // An empty loop never leads anywhere else.
+    let blocks = std::iter::successors(Some(&body.blocks[to]), onward).take(body.blocks.len());
+    locations(blocks.last()?).flatten().next()
 }
 
 /// Where the block computes the value on which it branches.

@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 use lodestone_cases::Place;
-use lodestone_ir::{Block, BlockId, Departure, FunctionId, LocationId, Program, Stretch};
+use lodestone_ir::{Block, BlockId, Body, Departure, FunctionId, LocationId, Program, Stretch};
 
-use crate::coverage::{first_line, locations};
+use crate::coverage::{destination, locations};
 use crate::sources::compiled_path;
 use crate::text::{count, grouped};
 
@@ -80,9 +80,13 @@ impl<'p> RouteBuilder<'p> {
         }
     }
 
-    fn block(&self, function: FunctionId, block: BlockId) -> &'p Block {
+    fn body(&self, function: FunctionId) -> &'p Body {
         let body = self.program.functions[function].body.as_ref();
-        &body.expect("a stretch lies in a body").blocks[block]
+        body.expect("a stretch lies in a body")
+    }
+
+    fn block(&self, function: FunctionId, block: BlockId) -> &'p Block {
+        &self.body(function).blocks[block]
     }
 
     pub fn add(&mut self, stretch: &Stretch) {
@@ -191,7 +195,7 @@ impl<'p> RouteBuilder<'p> {
             let text = match event.action {
                 Action::Start => format!("Start in {}", place.function),
                 Action::Call(callee) => format!("Call {}", name(callee)),
-                Action::Branch { to, mut pass, .. } => {
+                Action::Branch { from, to, mut pass } => {
                     // The parts of `a && b` are one step.
                     let line = Place {
                         column: 0,
@@ -202,7 +206,9 @@ impl<'p> RouteBuilder<'p> {
                         steps.pop();
                     }
                     run = Some((line, pass));
-                    let target = first_line(self.program, self.block(event.function, to));
+                    let body = self.body(from.function);
+                    let target = destination(self.program, body, &body.blocks[from.block], to);
+                    let target = target.map_or(0, |at| sources.locations[at].line);
                     branch_text(target, place.line, pass)
                 }
             };
