@@ -132,9 +132,7 @@ fn what_is_missing_is_named_with_its_remedy() {
         .env("LODESTONE_LIBSTDCXX", "nowhere")
         .output()
         .unwrap();
-    Finished::from(output)
-        .exits(2)
-        .says("lodestone setup cxx");
+    Finished::from(output).exits(2).says("lodestone setup cxx");
     (sandbox
         .lodestone("run shop.cpp --clang-arg=-nostdinc++")
         .exits(2))

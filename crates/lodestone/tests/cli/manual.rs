@@ -95,7 +95,7 @@ fn finding_bugs() {
 #[test]
 fn the_reference_pages_of_run() {
     for page in [
-        "run", "bugs", "merging", "cxx", "rust", "threads", "firmware",
+        "run", "bugs", "merging", "cxx", "rust", "threads", "firmware", "reports",
     ] {
         check_transcripts(&format!("docs/{page}.md"));
     }
