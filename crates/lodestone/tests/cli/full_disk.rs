@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use crate::limits::VARIED;
 use crate::sandbox::{Finished, LODESTONE, Sandbox};
 
 fn files(sandbox: &Sandbox, folder: &str) -> BTreeMap<String, Vec<u8>> {
@@ -14,10 +13,17 @@ fn files(sandbox: &Sandbox, folder: &str) -> BTreeMap<String, Vec<u8>> {
 
 #[test]
 fn what_was_stored_stays_and_the_command_works_once_there_is_room() {
-    let sandbox = Sandbox::with_program(VARIED);
+    let sandbox = Sandbox::with_program(
+        "int main(void) {
+          unsigned char bytes[16], count = 0;
+          klee_make_symbolic(bytes, sizeof bytes, \"bytes\");
+          for (int i = 0; i < 16; i++) if (bytes[i] > 9) count++;
+          if (count == 5) return 1;
+        }",
+    );
     sandbox.write("faults.c", include_str!("faults.c"));
     (sandbox.tool("cc", "-shared -fPIC faults.c -o faults.so")).exits(0);
-    (sandbox.lodestone("run p.c -o out --max-time 1ns")).exits(0);
+    (sandbox.lodestone("run p.c -o out --max-time 1ns --merge none --fuzz off")).exits(0);
     sandbox.lodestone("report out").exits(0);
     for (line, file) in [
         ("report out", "out/"),
