@@ -65,7 +65,7 @@ impl<'p> Machine<'p> {
         is_done
     }
 
-    /// A load from a constant table, at an index that is in bounds on every path.
+    /// A load from a constant table, at an index that is initialised and in bounds on every path.
     fn look_up(
         &mut self,
         state: &State<'p>,
@@ -80,7 +80,9 @@ impl<'p> Machine<'p> {
         let access = Access::read(pointer, Value::concrete((width / 8).into()));
         let (offset, in_bounds) = self.offset_in(object.address, object.size(), access);
         let is_valid = [in_bounds, self.is_aligned(pointer, low_bits)] == [Value::concrete(1); 2];
-        let offset = offset.term().filter(|_| is_valid)?;
+        let offset = offset
+            .term()
+            .filter(|&it| is_valid && !self.terms.has_uninitialised(it))?;
         let (first, last) = self.terms.range(offset);
         let window = first as u32..last as u32 + width / 8;
         (last < object.capacity.into()

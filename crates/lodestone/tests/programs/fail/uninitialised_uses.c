@@ -26,7 +26,7 @@ int main(void) {
   int unset, n = klee_range(0, 2, "n");
   char bytes[4];
   bytes[0] = 'a';
-  switch (klee_range(0, 9, "case")) {
+  switch (klee_range(0, 10, "case")) {
   case 0:
     ignore(unset + n); //~ uninitialised
     break;
@@ -55,6 +55,11 @@ int main(void) {
     bytes[3] = 0;
     puts(bytes); //~ uninitialised
     break;
+  case 8: {
+    static const char table[4] = "abc";
+    bytes[1] = table[unset & 3]; //~ uninitialised
+    break;
+  }
   default:
     fwrite(bytes, 1, 1 + n, stdout); //~ uninitialised
   }
