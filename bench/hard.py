@@ -39,7 +39,7 @@ def measure(binary: Path, bitcode: Path, options: list[str]) -> list[str]:
         tool.explore(bitcode, Path(results), *options)
         summary = json.loads(Path(results, "summary.json").read_text())
     paths = summary["paths"]["completed"] + summary["paths"]["failed"]
-    return [f"{paths:,}", f"{summary['coverage']['lines']['covered']:,}"]
+    return [f"{paths:,}", f"{summary['coverage']['instructions_covered']:,}"]
 
 
 def main() -> int:
@@ -49,7 +49,7 @@ def main() -> int:
     arguments = parser.parse_args()
     try:
         binaries = [it.absolute() for it in arguments.binaries or [build_lodestone()]]
-        print(row(["subject", *(f"{it.name}: paths | lines" for it in binaries)]))
+        print(row(["subject", *(f"{it.name}: paths | instructions covered" for it in binaries)]))
         with tempfile.TemporaryDirectory(prefix="lodestone-hard-") as folder:
             for one in subjects(Path(folder)):
                 bitcode = build(one, Path(folder))

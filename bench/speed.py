@@ -84,8 +84,10 @@ class Measurement:
     is_finished: bool = True
 
 
-def read_subjects() -> dict[str, Subject]:
+def read_subjects(beside_klee: bool = False) -> dict[str, Subject]:
     tables = tomllib.loads((ROOT / "bench/subjects.toml").read_text())
+    if beside_klee:
+        tables = {name: table | table.get("shorter", {}) for name, table in tables.items()}
     return {
         name: Subject(
             name=name,
@@ -261,7 +263,7 @@ def print_header(cells: Sequence[str]) -> None:
 
 
 def main() -> int:
-    subjects = read_subjects()
+    subjects = read_subjects(beside_klee=True)
     arguments = parse_arguments(list(subjects))
     lodestone = Lodestone((arguments.lodestone or build_lodestone()).absolute())
     klee = None if arguments.no_klee else find_klee(lodestone.binary)
