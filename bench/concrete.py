@@ -3,22 +3,12 @@
 
 import argparse
 import json
-import sys
 import tempfile
 from pathlib import Path
 
-from speed import (
-    KLEES_CHECKS,
-    ROOT,
-    BenchmarkError,
-    Library,
-    Lodestone,
-    Subject,
-    build,
-    build_lodestone,
-    execute,
-    row,
-)
+from common import ROOT, Library, execute, find_lodestone, row, run_main
+from speed_subjects import Subject, build
+from speed_tools import KLEES_CHECKS, Lodestone
 
 DRIVERS = ROOT / "bench/subjects/drivers"
 TOOLS = {
@@ -64,26 +54,21 @@ def measure(one: Subject, lodestone: Path, folder: Path, repeat: int) -> list[st
     return cells
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeat", type=int, default=3, help="the least of so many runs counts")
     parser.add_argument("--lodestone", type=Path, help="the binary (default: a release build)")
     arguments = parser.parse_args()
-    try:
-        lodestone = (arguments.lodestone or build_lodestone()).absolute()
-        print(row(["subject", "native", *(it for name in TOOLS for it in (name, "times"))]))
-        for one in [
-            subject("concrete", ROOT / "bench/subjects/small/concrete.c", []),
-            lua(),
-            sqlite(),
-        ]:
-            with tempfile.TemporaryDirectory(prefix="lodestone-concrete-") as folder:
-                print(row(measure(one, lodestone, Path(folder), arguments.repeat)), flush=True)
-    except BenchmarkError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2
-    return 0
+    lodestone = find_lodestone(arguments.lodestone)
+    print(row(["subject", "native", *(it for name in TOOLS for it in (name, "times"))]))
+    for one in [
+        subject("concrete", ROOT / "bench/subjects/small/concrete.c", []),
+        lua(),
+        sqlite(),
+    ]:
+        with tempfile.TemporaryDirectory(prefix="lodestone-concrete-") as folder:
+            print(row(measure(one, lodestone, Path(folder), arguments.repeat)), flush=True)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run_main(main, failure=2)

@@ -5,14 +5,13 @@ It replays the cases and the bugs' programs, and builds and runs the unit tests.
 """
 
 import argparse
-import json
 import sys
 import tempfile
 from pathlib import Path
 
+from common import ROOT, BenchmarkError, execute, read_summary
 from cover_libraries import LIBRARIES, fetch, inputs
 from cover_tests import CLANG, Suite
-from speed import ROOT, BenchmarkError, execute
 
 HEADS = {
     "paths": ["Paths", "Covered", "Infeasible", "Seconds", "MB", "Replay"],
@@ -32,7 +31,7 @@ def cover(name: str, lodestone: Path, max_time: str, results: Path) -> dict[str,
     ]
     usage, output = execute(command, statuses=(0, 1))
     _, replayed = execute([lodestone, "replay", results], statuses=(0, 1))
-    summary = json.loads((results / "summary.json").read_text())
+    summary = read_summary(results)
     paths, interface = summary["marker_paths"], summary["interface"]
     return {
         "paths": [
@@ -53,7 +52,7 @@ def cover(name: str, lodestone: Path, max_time: str, results: Path) -> dict[str,
 
 
 def unit_tests(name: str, results: Path, mutants: int) -> list[str]:
-    count = json.loads((results / "summary.json").read_text())["interface"]["unit_tests"]
+    count = read_summary(results)["interface"]["unit_tests"]
     with tempfile.TemporaryDirectory() as scratch:
         suite = Suite(LIBRARIES[name], fetch(name), results / "unit-tests", Path(scratch))
         passes = [suite.passes("CC=gcc"), suite.passes(f"CC={CLANG}"), suite.passes_after_edits()]

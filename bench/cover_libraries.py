@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from speed import ROOT, execute
+from common import ROOT, fetch_source
 
 LIBYAML_VERSION = ["MAJOR=0", "MINOR=2", "PATCH=5", 'STRING="0.2.5"']
 QRENCODE_VERSION = ["MAJOR_VERSION=4", "MINOR_VERSION=1", "MICRO_VERSION=1", 'VERSION="4.1.1"']
@@ -63,8 +63,7 @@ LIBRARIES = {
 
 def fetch(name: str) -> Path:
     """Gives the folder that holds a library's sources."""
-    _, output = execute([ROOT / "scripts/fetch-source", name, LIBRARIES[name].version])
-    return Path(output.splitlines()[-1])
+    return fetch_source(name, LIBRARIES[name].version)
 
 
 def inputs(name: str) -> list[str | Path]:

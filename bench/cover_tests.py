@@ -13,8 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from common import execute
 from cover_libraries import Library
-from speed import execute
 
 CLANG = "clang-19"
 STYLE = "{BasedOnStyle: GNU, ColumnLimit: 60, SortIncludes: Never}"

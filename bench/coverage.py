@@ -9,14 +9,13 @@ import json
 import os
 import re
 import shutil
-import sys
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
 import coverage_klee
+from common import ROOT, find_klee, read_summary, run_main
 from coverage_programs import PACKAGES, PROGRAMS, WORKLOAD, Program, build, execute
-from speed import ROOT, BenchmarkError, find_klee
 
 COLUMNS = [
     "Program",
@@ -56,7 +55,7 @@ def explore(program: Program, lodestone: Path, work: Path, seconds: int) -> Path
 
 def findings(lodestone: Path, results: Path) -> list[str]:
     """The paths, the tests and bugs that a sanitized build confirms, and the gaps."""
-    summary = json.loads((results / "summary.json").read_text())
+    summary = read_summary(results)
     replay = execute([lodestone, "replay", results, "-j1"], results, (0, 1))
     (results / "replay.txt").write_text(replay.stdout)
     differing = set(re.findall(r"(test\d+\.ktest): differs", replay.stdout))
@@ -130,7 +129,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except (BenchmarkError, OSError) as error:
-        sys.exit(f"error: {error}")
+    run_main(main)

@@ -7,6 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
+from common import BenchmarkError
 from coverage_programs import (
     WORKLOAD,
     Program,
@@ -15,7 +16,6 @@ from coverage_programs import (
     make_coreutils,
     unpack,
 )
-from speed import BenchmarkError
 
 # The options that KLEE's authors give for coreutils, without those that only write more files.
 OPTIONS = (

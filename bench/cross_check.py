@@ -13,8 +13,9 @@ from pathlib import Path
 
 import cover_libraries
 import coverage_programs
+from common import execute, find_lodestone, print_header, row, run_main
 from merging_subjects import read_drivers, read_others
-from speed import BenchmarkError, build, build_lodestone, execute, print_header, read_subjects, row
+from speed_subjects import build, read_subjects
 
 TALLY = re.compile(r"Cross-check: ([\d,]+) claims? confirmed, ([\d,]+) undecided")
 
@@ -69,7 +70,7 @@ def main() -> int:
     arguments = parser.parse_args()
     if unknown := set(arguments.benchmarks) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {', '.join(sorted(unknown))}")
-    lodestone = (arguments.lodestone or build_lodestone()).absolute()
+    lodestone = find_lodestone(arguments.lodestone)
     print_header(["Subject", "Confirmed", "Undecided"])
     with tempfile.TemporaryDirectory(prefix="lodestone-bench-") as scratch:
         work = (arguments.work or Path(scratch)).absolute()
@@ -83,7 +84,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (BenchmarkError, OSError) as error:
-        sys.exit(f"error: {error}")
+    run_main(main)

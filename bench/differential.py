@@ -8,17 +8,15 @@ A seed whose program does not finish natively is passed over.
 
 import argparse
 import itertools
-import json
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from speed import ROOT, BenchmarkError, build_lodestone, execute
+from common import INCLUDE, ROOT, BenchmarkError, execute, find_lodestone, read_summary, run_main
 
 DRIVERS = ROOT / "bench/csmith"
 HEADERS = "-I/usr/include/csmith"
@@ -48,7 +46,7 @@ class Trial:
     def compile(
         self, source: Path, output: str, *flags: str | Path, compiler: Sequence[str] = ("clang-19",)
     ) -> Path:
-        includes = [HEADERS, f"-I{self.folder}", f"-I{ROOT}/crates/frontend/runtime/include"]
+        includes = [HEADERS, f"-I{self.folder}", INCLUDE]
         execute([*compiler, "-w", *includes, *flags, source, "-o", self.folder / output])
         return self.folder / output
 
@@ -79,7 +77,7 @@ class Trial:
             if "--no-check=misaligned" not in options and self.is_misaligned_natively():
                 return self.difference(bitcode, expected, *options, "--no-check=misaligned")
             return str(error)
-        if not json.loads((results / "summary.json").read_text())["complete"]:
+        if not read_summary(results)["complete"]:
             return f"the run is not complete:\n{output[-1000:]}"
         found = checksums(output)
         if found != expected:
@@ -121,7 +119,7 @@ class Trial:
 
 
 def trials(arguments: argparse.Namespace) -> Iterator[tuple[int, list[str]]]:
-    lodestone = (arguments.lodestone or build_lodestone()).absolute()
+    lodestone = find_lodestone(arguments.lodestone)
     options = ["--cross-check"] if arguments.cross_check else []
     for seed in itertools.count(arguments.seed):
         with tempfile.TemporaryDirectory(prefix="lodestone-csmith-") as folder:
@@ -156,7 +154,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (BenchmarkError, OSError, subprocess.CalledProcessError) as error:
-        sys.exit(f"error: {error}")
+    run_main(main)

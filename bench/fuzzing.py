@@ -14,10 +14,10 @@ from pathlib import Path
 
 import fuzzing_bugs
 import fuzzing_coverage
+from common import BenchmarkError, find_lodestone
 from fuzzing_subjects import Subject, read_halves, read_releases
 from fuzzing_tools import PEERS, Afl, LibFuzzer, Lodestone, Tool
 from fuzzing_trials import STARTS, Trial
-from speed import BenchmarkError, build_lodestone
 
 TOOLS = ("lodestone", *PEERS)
 
@@ -51,7 +51,7 @@ def choose_tools(arguments: argparse.Namespace) -> list[Tool]:
     peers: list[Tool] = [LibFuzzer(), Afl()]
     tools = [peer for peer in peers if peer.name in arguments.tools]
     if "lodestone" in arguments.tools:
-        binary = (arguments.lodestone or build_lodestone()).absolute()
+        binary = find_lodestone(arguments.lodestone)
         tools.append(Lodestone(binary, shlex.split(arguments.options), arguments.ours))
     return tools
 

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
+from common import execute, print_header, row
 from fuzzing_subjects import Subject
 from fuzzing_tools import ASAN_OPTIONS, PEERS, Campaign, Tool, build_with_asan
 from fuzzing_trials import Trial, save_result
-from speed import execute, print_header, row
 
 STEP_SECONDS = 0.1
 

@@ -6,10 +6,10 @@ import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
+from common import print_header, row
 from fuzzing_subjects import Subject
 from fuzzing_tools import PEERS, Campaign, Lodestone, Tool
 from fuzzing_trials import STARTS, Trial, save_result
-from speed import print_header, row
 
 # A peer's corpus is also counted at these times, for comparison with short runs.
 EARLIER_SECONDS = (5, 10, 20, 30)

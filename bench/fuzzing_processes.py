@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from speed import BenchmarkError
+from common import BenchmarkError
 
 TICKS = os.sysconf("SC_CLK_TCK")
 # After SIGINT a tool has this much CPU time to write its results.

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from speed import ROOT, BenchmarkError, Library, execute
+from common import ROOT, BenchmarkError, Library, execute
 
 SUBJECTS = ROOT / "bench/subjects/fuzz"
 # Debian 12's AFL++ is built on this version, so libFuzzer and the coverage build have it too.

@@ -7,9 +7,9 @@ from pathlib import Path
 from types import TracebackType
 from typing import Protocol, Self
 
+from common import BenchmarkError, execute
 from fuzzing_processes import MeteredProcess
 from fuzzing_subjects import CLANG, SUBJECTS, Subject
-from speed import BenchmarkError, execute
 
 PEERS = {"libfuzzer": "libFuzzer", "afl": "AFL++"}
 OPTIMISED = ["-O2", "-gline-tables-only"]

@@ -2,13 +2,12 @@
 """Counts the paths that finish in a fixed time, on libraries whose time goes to the solver."""
 
 import argparse
-import json
-import sys
 import tempfile
 from pathlib import Path
 
+from common import CLANG, compile_and_link, execute, find_lodestone, read_summary, row, run_main
 from fuzzing_subjects import SUBJECTS, Crate, Subject, read_halves
-from speed import CLANG, LINK, BenchmarkError, Lodestone, build_lodestone, execute, row
+from speed_tools import Lodestone
 
 
 def subjects(work: Path) -> list[Subject]:
@@ -23,12 +22,7 @@ def build(subject: Subject, folder: Path) -> Path:
     arguments = subject.compiler_arguments()
     sources = [it for it in arguments if isinstance(it, Path)]
     flags = [it for it in arguments if isinstance(it, str) and it != "-lm"]
-    parts = [folder / f"part{index}.bc" for index in range(len(sources))]
-    for source, part in zip(sources, parts, strict=True):
-        execute([*CLANG, *flags, source, "-o", part])
-    bitcode = folder / f"{subject.name}.bc"
-    execute([LINK, *parts, "-o", bitcode])
-    return bitcode
+    return compile_and_link([*CLANG, *flags], sources, folder, folder / f"{subject.name}.bc")
 
 
 def measure(binary: Path, bitcode: Path, options: list[str]) -> list[str]:
@@ -37,30 +31,25 @@ def measure(binary: Path, bitcode: Path, options: list[str]) -> list[str]:
     tool.warm_up(bitcode)
     with tempfile.TemporaryDirectory(dir=bitcode.parent) as results:
         tool.explore(bitcode, Path(results), *options)
-        summary = json.loads(Path(results, "summary.json").read_text())
+        summary = read_summary(Path(results))
     paths = summary["paths"]["completed"] + summary["paths"]["failed"]
     return [f"{paths:,}", f"{summary['coverage']['instructions_covered']:,}"]
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binaries", nargs="*", type=Path, help="default: a release build")
     parser.add_argument("--seconds", type=int, default=30)
     arguments = parser.parse_args()
-    try:
-        binaries = [it.absolute() for it in arguments.binaries or [build_lodestone()]]
-        print(row(["subject", *(f"{it.name}: paths | instructions covered" for it in binaries)]))
-        with tempfile.TemporaryDirectory(prefix="lodestone-hard-") as folder:
-            for one in subjects(Path(folder)):
-                bitcode = build(one, Path(folder))
-                options = [f"--max-len={one.length}", f"--max-time={arguments.seconds}s"]
-                cells = [cell for it in binaries for cell in measure(it, bitcode, options)]
-                print(row([one.name, *cells]), flush=True)
-    except BenchmarkError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2
-    return 0
+    binaries = [find_lodestone(it) for it in arguments.binaries or [None]]
+    print(row(["subject", *(f"{it.name}: paths | instructions covered" for it in binaries)]))
+    with tempfile.TemporaryDirectory(prefix="lodestone-hard-") as folder:
+        for one in subjects(Path(folder)):
+            bitcode = build(one, Path(folder))
+            options = [f"--max-len={one.length}", f"--max-time={arguments.seconds}s"]
+            cells = [cell for it in binaries for cell in measure(it, bitcode, options)]
+            print(row([one.name, *cells]), flush=True)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run_main(main, failure=2)

@@ -3,12 +3,12 @@
 
 import argparse
 import itertools
-import json
 import sys
 import tempfile
 from pathlib import Path
 
-from speed import CLANG, ROOT, Lodestone, build_lodestone, execute, print_header, row
+from common import CLANG, INCLUDE, ROOT, execute, find_lodestone, print_header, read_summary, row
+from speed_tools import Lodestone
 
 KINDS = ["inputs", "tree", "terms", "concrete", "query", "huge"]
 SECONDS_ALLOWED = 1.0
@@ -26,9 +26,9 @@ def main() -> int:
     arguments = parser.parse_args()
     if unknown := set(arguments.kinds) - set(KINDS):
         parser.error(f"no such kind: {', '.join(sorted(unknown))}")
-    lodestone = Lodestone((arguments.lodestone or build_lodestone()).absolute())
+    lodestone = Lodestone(find_lodestone(arguments.lodestone))
     limits = [f"--max-time={arguments.seconds}s", f"--max-memory={arguments.megabytes}M"]
-    source, headers = ROOT / "bench/subjects/endless.c", ROOT / "crates/frontend/runtime/include"
+    source = ROOT / "bench/subjects/endless.c"
 
     print_header(["Program", "Workers", "Merging", "Late, s", "Memory", "Evicted", "Lost", "Stop"])
     is_kept = True
@@ -36,11 +36,11 @@ def main() -> int:
     for kind, jobs, merge in runs:
         with tempfile.TemporaryDirectory(prefix="lodestone-bench-") as folder:
             bitcode, results = Path(folder, "endless.bc"), Path(folder, "results")
-            execute([*CLANG, f"-I{headers}", f"-DKIND={kind}", source, "-o", bitcode])
+            execute([*CLANG, INCLUDE, f"-DKIND={kind}", source, "-o", bitcode])
             lodestone.warm_up(bitcode)
             options = [*limits, "--search=bfs", f"--jobs={jobs}", f"--merge={merge}"]
             usage, _ = execute([lodestone.binary, "run", bitcode, "-o", results, *options])
-            summary = json.loads((results / "summary.json").read_text())
+            summary = read_summary(results)
         late, share = usage.seconds - arguments.seconds, usage.megabytes / arguments.megabytes
         is_kept &= late <= SECONDS_ALLOWED and share <= SHARE_ALLOWED
         counts = [f"{summary['statistics'][key]:,}" for key in ("evicted_paths", "lost_paths")]

@@ -1,21 +1,26 @@
 #!/usr/bin/env python3
 """Measures checkpoints, resuming and work units. The part `dask` needs `lodestone-dask` on PATH."""
 
-import json
 import statistics
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from scaling import HEADERS, Bench, run_parts
-from speed import CLANG, ROOT, BenchmarkError, execute, print_header, read_subjects, row
+from common import (
+    CLANG,
+    INCLUDE,
+    ROOT,
+    BenchmarkError,
+    execute,
+    print_header,
+    read_summary,
+    row,
+    run_main,
+)
+from scaling import Bench, run_parts
+from speed_subjects import read_subjects
 
 PACES = [["--checkpoint-every=1000h"], [], ["--checkpoint-every=0.2s"]]
 MILLION = 1_000_000
-
-
-def summary_of(results: Path) -> Any:  # noqa: ANN401 - it is JSON
-    return json.loads((results / "summary.json").read_text())
 
 
 def lodestone(bench: Bench, *words: str | Path) -> float:
@@ -50,15 +55,15 @@ def checkpoints(bench: Bench) -> None:
 
 def million(bench: Bench) -> None:
     bitcode, results = bench.folder / "tree.bc", bench.folder / "results"
-    execute([*CLANG, HEADERS, "-DKIND=tree", ROOT / "bench/subjects/endless.c", "-o", bitcode])
+    execute([*CLANG, INCLUDE, "-DKIND=tree", ROOT / "bench/subjects/endless.c", "-o", bitcode])
     bench.lodestone.warm_up(bitcode)
     bench.lodestone.explore(bitcode, results, "--search=bfs", "--max-time=1s")
-    while (before := summary_of(results)["statistics"])["unfinished_paths"] < MILLION:
+    while (before := read_summary(results)["statistics"])["unfinished_paths"] < MILLION:
         lodestone(bench, "resume", results, "--jobs=1", "--max-time=2s")
     size = max(file.stat().st_size for file in results.glob("checkpoints/*.checkpoint"))
     limit = 3
     seconds = lodestone(bench, "resume", results, "--jobs=1", f"--max-time={limit}s")
-    after = summary_of(results)["statistics"]
+    after = read_summary(results)["statistics"]
     print_header(["States", "Checkpoint, MB", "Not exploring, s", "Forks", "Late, s"])
     idle, forks = seconds - (after["seconds"] - before["seconds"]), after["forks"] - before["forks"]
     cells = [f"{size / 1e6:.1f}", f"{idle:.2f}", f"{forks:,}", f"{seconds - limit:.2f}"]
@@ -72,7 +77,7 @@ def units(bench: Bench) -> None:
     print_header(["States", "Units", "Unit, KB", "Result, KB", "Split, s", "Combine, s", "Idle, s"])
     for count in (2, 200):
         states, folder = (
-            summary_of(results)["statistics"]["unfinished_paths"],
+            read_summary(results)["statistics"]["unfinished_paths"],
             bench.folder / str(count),
         )
         split = lodestone(bench, "unit", "split", results, f"--count={count}", "-o", folder)
@@ -100,7 +105,7 @@ def dask(bench: Bench) -> None:
         results = bench.folder / f"dask-{workers}"
         options = [f"--workers={workers}", f"--lodestone={bench.lodestone.binary}"]
         usage, _ = execute(["lodestone-dask", *options, results, "run", bitcode, "--merge=none"])
-        if sum(summary_of(results)["paths"].values()) != paths:
+        if sum(read_summary(results)["paths"].values()) != paths:
             raise BenchmarkError(f"{workers} workers did not find {paths} paths")
         times.append(usage.seconds)
     cells = [f"{seconds:.1f}" for seconds in (alone.seconds, *times)]
@@ -108,4 +113,5 @@ def dask(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, {part.__name__: part for part in [checkpoints, million, units, dask]})
+    parts = [checkpoints, million, units, dask]
+    run_main(lambda: run_parts(__doc__, {part.__name__: part for part in parts}))

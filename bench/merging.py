@@ -6,7 +6,6 @@ paths, or if two modes that finished disagree.
 """
 
 import argparse
-import json
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -15,9 +14,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from common import BenchmarkError, execute, find_lodestone, read_summary, run_main
 from merging_report import ABLATIONS, MODES, Results, Row, Run, faults, outcome, report
 from merging_subjects import Subject, read_drivers, read_others
-from speed import BenchmarkError, build_lodestone, execute
 
 OPTIONS = ["--capacity=256", "--fuzz=off", "--jobs=1", "--search=dfs", "--max-memory=4G"]
 # How long a run may outlast its own time limit before it is ended as a failure.
@@ -46,7 +45,7 @@ class Runner:
             command = [*OPTIONS, *options, limit, f"--output-dir={folder}", str(bitcode)]
             try:
                 usage, _ = execute([*watchdog, self.lodestone, "run", *command], statuses=(0, 1))
-                summary = json.loads(Path(folder, "summary.json").read_text())
+                summary = read_summary(Path(folder))
             except BenchmarkError as error:
                 return Run(0, 0, None, str(error))
         return Run(usage.cpu_seconds, usage.megabytes, summary)
@@ -114,7 +113,7 @@ def build(subjects: Sequence[Subject], folder: Path) -> list[Path]:
 
 
 def benchmark(subjects: Sequence[Subject], arguments: argparse.Namespace) -> Results:
-    lodestone = (arguments.lodestone or build_lodestone()).absolute()
+    lodestone = find_lodestone(arguments.lodestone)
     runner = Runner(lodestone, arguments.seconds, arguments.modes, arguments.ablations)
     results = Results(arguments.seconds, [])
     with tempfile.TemporaryDirectory(prefix="lodestone-bench-") as folder:
@@ -140,7 +139,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (BenchmarkError, OSError) as error:
-        sys.exit(f"error: {error}")
+    run_main(main)

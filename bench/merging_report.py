@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from speed import BenchmarkError
+from common import BenchmarkError
 
 FORMAT_VERSION = 1
 FIXED_MODES = ["none", "standard", "quantified"]

@@ -14,11 +14,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import speed
-from speed import CLANG, LINK, ROOT, Library, execute
+import speed_subjects
+from common import CLANG, INCLUDE, LINK, ROOT, Library, compile_and_link, execute
 
 DRIVERS = ROOT / "bench/merging"
-HEADERS = ROOT / "crates/frontend/runtime/include"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "lodestone/bench")
 LOOPS = {"span": ["-DCAP=200", '-DSET="ab"'], "chained": ["-DCAP=150"], "memspn": []}
 
@@ -74,10 +73,9 @@ def build_library(base: CodeBase, library: Path) -> Path:
             folder.mkdir()
             if base.template:
                 base.template.fill(library, folder)
-            parts = [Path(scratch, f"part{index}.bc") for index in range(len(base.library.files))]
-            for file, part in zip(base.library.files, parts, strict=True):
-                execute([*base.clang(library, folder), library / file, "-o", part])
-            execute([LINK, *parts, "-o", folder / "library.bc"])
+            sources = [library / file for file in base.library.files]
+            compiler = base.clang(library, folder)
+            compile_and_link(compiler, sources, Path(scratch), folder / "library.bc")
             folder.rename(built)
     return built
 
@@ -86,7 +84,7 @@ def build_driver(base: CodeBase, driver: str, folder: Path) -> Path:
     library = base.library.fetch()
     built = build_library(base, library)
     part, bitcode = folder / "driver.bc", folder / f"{base.name}-{driver}.bc"
-    flags = [f"-I{HEADERS}", f"-DDRIVER=drive_{driver}", f"-DCAPACITY={base.capacity}"]
+    flags = [INCLUDE, f"-DDRIVER=drive_{driver}", f"-DCAPACITY={base.capacity}"]
     execute([*base.clang(library, built), *flags, DRIVERS / f"{base.name}.c", "-o", part])
     execute([LINK, "--only-needed", part, built / "library.bc", "-o", bitcode])
     return bitcode
@@ -94,7 +92,7 @@ def build_driver(base: CodeBase, driver: str, folder: Path) -> Path:
 
 def build_loops(name: str, folder: Path) -> Path:
     source, bitcode = ROOT / f"bench/subjects/merging/{name}.c", folder / f"{name}.bc"
-    execute([*CLANG, f"-I{HEADERS}", *LOOPS[name], source, "-o", bitcode])
+    execute([*CLANG, INCLUDE, *LOOPS[name], source, "-o", bitcode])
     return bitcode
 
 
@@ -115,5 +113,5 @@ def read_drivers() -> list[Subject]:
 def read_others() -> list[Subject]:
     """Our own loops, then the speed benchmark's subjects."""
     loops = [Subject(name, None, partial(build_loops, name)) for name in LOOPS]
-    programs = [one for one in speed.read_subjects().values() if not one.is_held_out]
-    return loops + [Subject(one.name, None, partial(speed.build, one)) for one in programs]
+    programs = [one for one in speed_subjects.read_subjects().values() if not one.is_held_out]
+    return loops + [Subject(one.name, None, partial(speed_subjects.build, one)) for one in programs]

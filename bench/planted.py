@@ -7,18 +7,16 @@ it has them all. The exit status is 1 if they ever disagree.
 """
 
 import argparse
-import json
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from common import INCLUDE, execute, find_lodestone, read_summary, run_main
 from planted_programs import PLANTS, VALUES, generate
-from speed import ROOT, BenchmarkError, build_lodestone, execute
 
 CLANG = ["clang-19", "-fuse-ld=lld-19", "-fno-sanitize-recover=all"]
 SANITIZERS = [[*CLANG, "-fsanitize=address,undefined"], [*CLANG, "-fsanitize=memory"]]
@@ -33,8 +31,8 @@ class Trial:
     folder: Path
 
     def failing_natively(self, compiler: list[str]) -> set[int]:
-        executable, headers = self.folder / "native", f"-I{ROOT}/crates/frontend/runtime/include"
-        execute([*compiler, "-w", "-DNATIVE", headers, self.folder / "program.c", "-o", executable])
+        executable = self.folder / "native"
+        execute([*compiler, "-w", "-DNATIVE", INCLUDE, self.folder / "program.c", "-o", executable])
 
         def fails(value: int) -> bool:
             command: list[str | Path] = [executable, str(value)]
@@ -49,7 +47,7 @@ class Trial:
         shutil.rmtree(results, ignore_errors=True)
         options = ["-j1", "--max-time=60", f"--output-dir={results}", "--", str(allowed)]
         execute([self.lodestone, "run", self.folder / "program.o", *options], statuses=(0, 1))
-        summary = json.loads((results / "summary.json").read_text())
+        summary = read_summary(results)
         return [f"{bug['kind']}: {bug['message']}" for bug in summary["bugs"]], summary["complete"]
 
     def disagreements(self, failing: set[int]) -> Iterator[str]:
@@ -80,7 +78,7 @@ def main() -> int:
     arguments = parser.parse_args()
     if arguments.count < 1:
         parser.error("the count must be at least 1")
-    lodestone = (arguments.lodestone or build_lodestone()).absolute()
+    lodestone = find_lodestone(arguments.lodestone)
     differing = failing_inputs = 0
     for seed in range(arguments.seed, arguments.seed + arguments.count):
         source, plant = generate(seed)
@@ -103,7 +101,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (BenchmarkError, OSError) as error:
-        sys.exit(f"error: {error}")
+    run_main(main)

@@ -2,30 +2,27 @@
 """Measures start-up, and how time and memory grow with workers, paths and the program."""
 
 import argparse
-import json
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from speed import (
+from common import (
     CLANG,
-    ROOT,
+    INCLUDE,
     BenchmarkError,
-    Lodestone,
-    Subject,
     Usage,
-    build,
-    build_lodestone,
     execute,
+    find_lodestone,
     print_header,
-    read_subjects,
+    read_summary,
     row,
+    run_main,
 )
+from speed_subjects import Subject, build, read_subjects
+from speed_tools import Lodestone
 
-HEADERS = f"-I{ROOT}/crates/frontend/runtime/include"
 # A shorter run is mostly start-up, which workers do not share.
 SECONDS_TO_SHARE = 1.0
 
@@ -48,7 +45,7 @@ class Bench:
         results = self.folder / "results"
         shutil.rmtree(results, ignore_errors=True)
         usage, output = self.lodestone.explore(bitcode, results, *options)
-        summary = json.loads((results / "summary.json").read_text())
+        summary = read_summary(results)
         if not summary["complete"]:
             raise BenchmarkError(f"the run is not complete:\n{output[-2000:]}")
         return usage, sum(summary["paths"].values())
@@ -61,7 +58,7 @@ class Bench:
         path, bitcode = self.folder / "program.c", self.folder / "program.bc"
         # Its folder is in its debug information, so no cache has seen it.
         path.write_text(f"#include <klee/klee.h>\n{source}")
-        execute([*CLANG, HEADERS, path, "-o", bitcode])
+        execute([*CLANG, INCLUDE, path, "-o", bitcode])
         return bitcode
 
     def prepare(self, subject: Subject) -> Path:
@@ -131,16 +128,13 @@ def run_parts(description: str | None, parts: dict[str, Callable[[Bench], None]]
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
     if arguments.repeat < 1:
         parser.error("--repeat must be at least 1")
-    lodestone = Lodestone((arguments.lodestone or build_lodestone()).absolute())
-    try:
-        for name in arguments.parts or parts:
-            with tempfile.TemporaryDirectory(prefix="lodestone-bench-") as folder:
-                parts[name](Bench(lodestone, Path(folder), arguments.repeat))
-            print(flush=True)
-    except (BenchmarkError, OSError) as error:
-        sys.exit(f"error: {error}")
+    lodestone = Lodestone(find_lodestone(arguments.lodestone))
+    for name in arguments.parts or parts:
+        with tempfile.TemporaryDirectory(prefix="lodestone-bench-") as folder:
+            parts[name](Bench(lodestone, Path(folder), arguments.repeat))
+        print(flush=True)
 
 
 if __name__ == "__main__":
     tables = [Bench.workers, Bench.paths, Bench.program, Bench.start]
-    run_parts(__doc__, {table.__name__: table for table in tables})
+    run_main(lambda: run_parts(__doc__, {table.__name__: table for table in tables}))

@@ -10,14 +10,22 @@ limit by more than a second or 10%.
 import argparse
 import json
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from speed import CLANG, ROOT, BenchmarkError, Usage, build_lodestone, execute
+from common import (
+    CLANG,
+    INCLUDE,
+    BenchmarkError,
+    Usage,
+    execute,
+    find_lodestone,
+    read_summary,
+    run_main,
+)
 
 INPUT_BYTES = 8
 SECONDS_FOR_THE_PLAIN_PROGRAM = 60
@@ -163,7 +171,7 @@ int addition(void) {{
 
 def findings(results: Path) -> set[str]:
     """The bugs and the covered marker paths of the parts."""
-    bugs = json.loads((results / "summary.json").read_text())["bugs"]
+    bugs = read_summary(results)["bugs"]
     found = {f"{bug['function']}: {bug['kind']} at line {bug['line']}" for bug in bugs}
     if (results / "markers.json").exists():
         markers = json.loads((results / "markers.json").read_text())
@@ -184,7 +192,7 @@ class Trial:
         text, bitcode = self.folder / f"{name}.c", self.folder / f"{name}.bc"
         results = self.folder / f"{name}-{command}"
         text.write_text(source)
-        execute([*CLANG, f"-I{ROOT}/crates/frontend/runtime/include", text, "-o", bitcode])
+        execute([*CLANG, INCLUDE, text, "-o", bitcode])
         words: list[str | Path] = [self.lodestone, command, bitcode, "-o", results, *self.options]
         # This fills the cache, so that LLVM takes none of the time.
         execute([*words, "--max-time=1ms"], (0, 1))
@@ -225,7 +233,7 @@ def main() -> int:
     arguments = parser.parse_args()
     if arguments.count < 1:
         parser.error("the count must be at least 1")
-    lodestone = (arguments.lodestone or build_lodestone()).absolute()
+    lodestone = find_lodestone(arguments.lodestone)
     failures = 0
     for seed in range(arguments.seed, arguments.seed + arguments.count):
         subject = generate(seed, arguments.kinds[seed % len(arguments.kinds)])
@@ -243,7 +251,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (BenchmarkError, OSError) as error:
-        sys.exit(f"error: {error}")
+    run_main(main)

@@ -20,7 +20,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
+from common import ROOT
+
 SUBJECTS = ROOT / "bench/subjects/trace"
 PRESETS = ["cs", "uc", "fn", "pg"]
 CORES = ["cortex-m4", "rv32imc"]
@@ -201,13 +202,22 @@ def switch(bench: Bench) -> None:
     table(["Short cases of a switch", "Stateless", "Guided", "No signal"], rows)
 
 
-def measure(command: Sequence[str | Path]) -> str:
-    """The processor time and the peak memory of a command."""
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+    output: str
+
+
+def measure(command: Sequence[str | Path]) -> Cost:
+    """The processor time and the peak memory of a command, and its standard output."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout
+        output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise subprocess.CalledProcessError(status, command)
-    return f"{usage.ru_utime + usage.ru_stime:.2f} s, {usage.ru_maxrss / 1024:.0f} MB"
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
 
 
 def length(bench: Bench) -> None:
@@ -222,7 +232,8 @@ def length(bench: Bench) -> None:
         command: list[str | Path] = [bench.lodestone, "trace", "predict", model, name]
         command += ["-o", bench.work / "predicted", "--decoder"]
         costs = (measure([*command, decoder]) for decoder in ("stateless", "guided"))
-        return [f"{samples['lodestone:samples']:,}", *costs]
+        cells = (f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB" for cost in costs)
+        return [f"{samples['lodestone:samples']:,}", *cells]
 
     table(["Samples", "Stateless", "Guided"], map(row, [1, 10]))
 

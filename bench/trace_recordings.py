@@ -7,7 +7,6 @@ a block's name is its address. Needs NumPy and RapidFuzz.
 
 import argparse
 import json
-import os
 import re
 import subprocess
 import sys
@@ -15,20 +14,15 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from trace import ROOT, table
+from trace import Cost, measure, table
 from typing import Any
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
+from common import ROOT
+
 SURE = 0.9
-
-
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    megabytes: float
-    output: str
 
 
 @dataclass(frozen=True)
@@ -40,14 +34,7 @@ class Bench:
     samples_per_cycle: str
 
     def trace(self, *words: str | Path) -> Cost:
-        command = [self.lodestone, "trace", *words]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-            assert process.stdout
-            output = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise subprocess.CalledProcessError(status, command)
-        return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
+        return measure([self.lodestone, "trace", *words])
 
     def train(self, recording: Path, take: Path, seed: int, model: Path) -> Cost:
         words: list[str | Path] = ["--recording", recording, *rows(recording), "-o", model]
