@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import errno
 import logging
 import os
 import re
@@ -21,7 +20,6 @@ from .folder import BAD_INPUT, INTERNAL, Folder, LodestoneError
 
 SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 LOOPBACK = "127.0.0.1"
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 HEALTH_ONLY = ["distributed.http.health"]
 
 
@@ -155,7 +153,7 @@ def main() -> None:
         sys.exit(error.status)
     except OSError as error:
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(BAD_INPUT if error.errno in NO_ROOM else INTERNAL)
+        sys.exit(INTERNAL)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except Exception:

@@ -1,6 +1,7 @@
 """Real Dask processes on loopback. $LODESTONE names the binary."""
 
 import contextlib
+import errno
 import json
 import os
 import re
@@ -18,6 +19,7 @@ import pytest
 from distributed import Client, Security
 
 import lodestone_dask
+from lodestone_dask import cli
 from lodestone_dask.cli import local_cluster
 
 LODESTONE = os.environ["LODESTONE"]
@@ -256,3 +258,17 @@ def test_bad_input_is_named():
     assert "expected a time" in command(2, "--max-time=soon", "out")
     assert "cannot run /missing" in command(2, "--lodestone=/missing", "out", "run", "p.c")
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("number", [errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO])
+def test_a_failed_write_is_not_bad_input(number, monkeypatch, capsys):
+    def fail(_arguments):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(cli, "execute", fail)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr(sys, "argv", ["lodestone-dask", "out"])
+    with pytest.raises(SystemExit) as ending:
+        cli.main()
+    assert ending.value.code == 3
+    assert os.strerror(number) in capsys.readouterr().err
