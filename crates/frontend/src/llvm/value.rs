@@ -134,6 +134,7 @@ methods!(Value {
     pub fn ordering() -> u32 = LLVMGetOrdering;
     pub fn set_ordering(ordering: u32) = LLVMSetOrdering;
     pub fn exchange_ordering() -> u32 = LLVMGetCmpXchgSuccessOrdering;
+    pub fn failure_ordering() -> u32 = LLVMGetCmpXchgFailureOrdering;
     pub fn callee() -> Value = LLVMGetCalledValue;
     pub fn called_type() -> Ty = LLVMGetCalledFunctionType;
     pub fn argument_count() -> u32 = LLVMGetNumArgOperands;

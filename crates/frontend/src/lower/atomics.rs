@@ -18,6 +18,16 @@ fn memory_order(ordering: u32) -> MemoryOrder {
     }
 }
 
+/// One access stands for both outcomes of a compare-exchange, so it acquires if either does.
+fn exchange_order(exchange: Value) -> MemoryOrder {
+    let failure_acquires = memory_order(exchange.failure_ordering()) != MemoryOrder::Relaxed;
+    match memory_order(exchange.exchange_ordering()) {
+        MemoryOrder::Relaxed if failure_acquires => MemoryOrder::Acquire,
+        MemoryOrder::Release if failure_acquires => MemoryOrder::AcquireRelease,
+        order => order,
+    }
+}
+
 /// Of a load or a store.
 pub fn access_mode(access: Value) -> AccessMode {
     match access.ordering() {
@@ -83,7 +93,7 @@ impl FunctionLowerer<'_> {
             self.scalar(atomic.operand(1))?,
             self.scalar(atomic.operand(2))?,
         );
-        let mode = AccessMode::Update(memory_order(atomic.exchange_ordering()));
+        let mode = AccessMode::Update(exchange_order(atomic));
         let old = self
             .emit
             .load_as(&address, expected.ty, self.alignment(atomic, 0), mode);
