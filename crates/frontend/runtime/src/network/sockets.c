@@ -112,9 +112,11 @@ static void end_writing(struct socket *socket) {
 
 static void close_socket(struct node *node) {
   struct socket *socket = node->socket;
-  if (socket->state == LISTENING)
-    for (struct socket *waiting = socket->backlog; waiting; waiting = waiting->backlog)
-      close_socket(waiting->node);
+  while (socket->state == LISTENING && socket->backlog) {
+    struct socket *waiting = socket->backlog;
+    socket->backlog = waiting->backlog;
+    close_socket(waiting->node);
+  }
   socket->state = CLOSED;
   end_writing(socket);
   while (socket->messages) {
