@@ -14,7 +14,7 @@ fn main() -> io::Result<()> {
     for path in files_under(&runtime)? {
         if path
             .extension()
-            .is_some_and(|e| e == "c" || e == "h" || e == "inc" || e == "rs" || e == "sh")
+            .is_some_and(|e| e == "c" || e == "h" || e == "rs" || e == "sh")
         {
             let name = path.strip_prefix(&runtime).expect("it was found there");
             writeln!(table, "({name:?}, include_bytes!({path:?})),").expect("a string grows");

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::embedded::include_dir;
 use crate::error::{Error, Result};
 use crate::input::compile::{DIALECT, QUIET};
 use crate::input::files;
 use crate::language::Language;
 use crate::load::Request;
-use crate::runtime::include_dir;
 use crate::toolchain::Toolchain;
 
 pub struct Source {

@@ -4,9 +4,9 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use super::response;
 use super::spelling::{Argument, group, listed};
 use crate::language::Language;
+use crate::response;
 
 /// Our only option of our own.
 const KEEP_OPTIMISATION: &str = "--keep-optimisation";

@@ -5,7 +5,6 @@
 
 mod arguments;
 mod precompiled;
-mod response;
 mod spelling;
 
 use std::ffi::OsString;
@@ -18,13 +17,13 @@ use std::thread;
 use rayon::prelude::*;
 use tempfile::NamedTempFile;
 
+use crate::embedded::include_dir;
 use crate::error::{Error, Result};
 use crate::input::{Part, bitcode, compile, section};
 use crate::language::Language;
-use crate::runtime::include_dir;
+use crate::response::{self, Fitted};
 use crate::toolchain::Toolchain;
 use arguments::{Invocation, Product};
-use response::Fitted;
 
 /// Clang 16 made errors of these warnings, which a lot of working C gives.
 const LENIENCY: [&str; 4] = [

@@ -4,8 +4,8 @@
 use std::ffi::{OsStr, OsString};
 
 use super::arguments::Invocation;
-use super::response;
 use crate::error::{Error, Result};
+use crate::response;
 use crate::toolchain::Toolchain;
 
 /// The options that take the place of the build's `-include-pch` and `-include`.

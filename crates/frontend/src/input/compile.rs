@@ -4,11 +4,11 @@ use std::path::Path;
 use std::process::Command;
 
 use super::Part;
+use crate::embedded::{include_dir, runtime_dir};
 use crate::error::{Error, Result};
 use crate::language::Language;
 use crate::load::Request;
 use crate::rules::hints;
-use crate::runtime::{include_dir, runtime_dir};
 use crate::toolchain::Toolchain;
 
 /// The last dialect with K&R definitions and implicit declarations, and the old way of merging

@@ -4,6 +4,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::response;
+
 /// Their value is a path, joined to the option or in the next word.
 const WITH_PATH: &str = "-I -isystem -iquote -idirafter -include -imacros -isysroot --sysroot";
 /// The same, for another value.
@@ -158,13 +160,14 @@ fn expand(words: &[String], directory: &Path) -> Result<Vec<String>, String> {
             if files > MOST_RESPONSE_FILES {
                 return Err(refuse("response files name each other without end".into()));
             }
-            let bytes = lodestone_files::read_within(&directory.join(name), LARGEST_RESPONSE_FILE)
+            let words = response::read(&directory.join(name), LARGEST_RESPONSE_FILE)
                 .map_err(|error| refuse(format!("{error}. Build the project first")))?;
-            let text = String::from_utf8_lossy(&bytes).replace(['\u{feff}', '\r'], "");
-            let words = shlex::split(&text).filter(|_| !text.contains('\0'));
-            let words = words
-                .ok_or_else(|| refuse("it is not UTF-8 text whose quotes are closed".into()))?;
-            unread.extend(words.into_iter().rev());
+            for word in words.iter().rev().map(|word| word.to_string_lossy()) {
+                if word.contains('\0') {
+                    return Err(refuse("it is not text".into()));
+                }
+                unread.push(word.into());
+            }
         } else if let Some(list) = word.strip_prefix("-Wp,") {
             unread.extend(list.rsplit(',').map(String::from));
         } else if word != "-Xclang" && word != "-Xpreprocessor" {
@@ -194,6 +197,17 @@ mod tests {
             "-I|/b/inc|-I|/abs|-D|A=b c|-U|B|-std=gnu2x|-include|stdio.h|-D|C|-fwrapv"
         );
         assert_eq!(dropped, "-fplugin=x.so|-ffast-math");
+    }
+
+    #[test]
+    fn a_response_file_is_read_by_the_rules_of_a_compiler() {
+        let folder = tempfile::tempdir().unwrap();
+        let kept = |text: &str| {
+            std::fs::write(folder.path().join("a.rsp"), text).unwrap();
+            translate(&["cc".into(), "@a.rsp".into()], folder.path()).map(|it| it.kept.join("|"))
+        };
+        assert_eq!(kept(r"-DA='\'b\'' #c.c -DD").unwrap(), "-D|A='b'|-D|D");
+        assert!(kept("-DA\0").is_err());
     }
 
     #[test]

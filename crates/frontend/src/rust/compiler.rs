@@ -8,9 +8,9 @@ use std::process::{Command, Stdio};
 
 use super::{SUPPORT_FOLDER, has_proofs};
 use crate::cache::Entry;
+use crate::embedded::{RUNTIME_HASH, unpack, unpack_files};
 use crate::error::{Error, Result};
 use crate::load::{LOWERING_HASH, decode, encode};
-use crate::runtime::{RUNTIME_HASH, unpack, unpack_files};
 use crate::toolchain::{Llvm, Toolchain};
 
 /// For every crate: bitcode with the source's own branches, and all the checks of a debug build.

@@ -22,17 +22,19 @@ pub fn expand(arguments: &[OsString]) -> Vec<OsString> {
 fn expand_into(expanded: &mut Vec<OsString>, arguments: &[OsString], open: &[&OsString]) {
     for argument in arguments {
         let name = argument.as_bytes().strip_prefix(b"@");
-        match name.filter(|_| !open.contains(&argument)).map(read) {
-            Some(Ok(text)) => expand_into(expanded, &split(&text), &[open, &[argument]].concat()),
+        let name = name.filter(|_| !open.contains(&argument));
+        match name.map(|name| read(Path::new(OsStr::from_bytes(name)), GIB)) {
+            Some(Ok(words)) => expand_into(expanded, &words, &[open, &[argument]].concat()),
             _ => expanded.push(argument.clone()),
         }
     }
 }
 
-fn read(name: &[u8]) -> io::Result<Vec<u8>> {
+/// The words in a file of at most `limit` bytes.
+pub fn read(path: &Path, limit: u64) -> io::Result<Vec<OsString>> {
     let mut text = Vec::new();
-    decoded(open_within(Path::new(OsStr::from_bytes(name)), GIB)?).read_to_end(&mut text)?;
-    Ok(text)
+    decoded(open_within(path, limit)?).read_to_end(&mut text)?;
+    Ok(split(&text))
 }
 
 /// As clang does it. Unlike in a shell, `#` begins no comment, and `\` escapes inside any quotes.
