@@ -261,13 +261,7 @@ fn settle_symbols(module: Module, exported: &[&str]) -> Vec<(String, u64)> {
         }
     }
     module.variables().for_each(Value::share_between_threads);
-    let finders = module
-        .functions()
-        .filter(|f| f.name().starts_with("llvm.threadlocal.address"));
-    for call in finders.flat_map(Value::users).collect::<Vec<_>>() {
-        call.replace_uses(call.operand(0));
-        call.erase();
-    }
+    module.bypass_thread_lookups(|_| true);
     let size = |ty: crate::llvm::Ty| {
         if ty.is_sized() {
             module.layout().size_of(ty)

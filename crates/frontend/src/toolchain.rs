@@ -113,7 +113,7 @@ impl Toolchain {
     }
 
     /// Whether clang itself can compile the bitcode that this toolchain was chosen for.
-    pub fn has_own_llvm(&self) -> bool {
+    pub(crate) fn has_own_llvm(&self) -> bool {
         self.other_llvm.is_none()
     }
 

@@ -23,7 +23,7 @@ use crate::toolchain::Toolchain;
 
 /// A harness finds the program's variable `NAME`, and the start of its function `NAME`, under this
 /// prefix and `NAME`.
-pub const HARNESS_PREFIX: &str = "program.";
+const HARNESS_PREFIX: &str = "program.";
 
 #[derive(Clone, Debug, Default)]
 pub struct Bodies {
@@ -164,11 +164,6 @@ impl Rewriter {
 
     fn number(&self, number: usize) -> Value {
         self.int.constant(number as u64)
-    }
-
-    fn move_before(&self, instruction: Value) {
-        self.builder.move_before(instruction);
-        self.builder.set_location(instruction.location());
     }
 
     /// Gives a function that has no body one block, and moves into it.

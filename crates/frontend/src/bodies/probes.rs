@@ -58,7 +58,7 @@ impl Rewriter {
             return Ok(());
         }
         let (builder, entry) = (self.builder, original.function.entry_block());
-        self.move_before(entry.first());
+        builder.precede(entry.first());
         let cursor = builder.allocate(self.int);
         // Returns first: the other probes go in front of whatever is in their place.
         let mut rows: Vec<_> = rows(paths).into_iter().collect();
@@ -74,7 +74,7 @@ impl Rewriter {
                 }
                 Point::Return(_) => Some(block.terminator()).filter(|t| t.opcode() == Opcode::Ret),
             });
-            self.move_before(place.ok_or_else(|| {
+            builder.precede(place.ok_or_else(|| {
                 let name = &original.name;
                 Error::Input(format!(
                     "the markers of `{name}` do not fit the program's code"
@@ -84,7 +84,7 @@ impl Rewriter {
             builder.store(self.call("probe", Some(self.int), &arguments), cursor);
             table.extend(row);
         }
-        self.move_before(start(entry));
+        builder.precede(start(entry));
         builder.store(self.int.zero(), cursor);
         Ok(())
     }

@@ -58,14 +58,14 @@ impl Router {
         for instruction in original.function.instructions() {
             let opcode = instruction.opcode();
             if matches!(opcode, Opcode::Call | Opcode::CallBr) && is_opaque_assembly(instruction) {
-                rewriter.move_before(instruction);
+                builder.precede(instruction);
                 rewriter.call("assembly", None, &[]);
             }
         }
         for call in original.sites.concat() {
             let (callee, thunk) = (call.callee(), self.thunk(rewriter, call));
             let position = self.positions.get(&callee.without_casts());
-            rewriter.move_before(call);
+            builder.precede(call);
             let arguments = [
                 position.map_or(rewriter.int.all_ones(), |&at| rewriter.number(at)),
                 builder.as_pointer(callee, pointer),

@@ -65,7 +65,7 @@ impl Rewriter {
     pub(super) fn add_dispatch(&mut self, original: &Original, blocks: &[Block]) -> Vec<Uncopied> {
         let (builder, function) = (self.builder, original.function);
         let entry = function.entry_block();
-        self.move_before(entry.terminator());
+        builder.precede(entry.terminator());
         let is_inside = self.call("starts_inside", Some(self.int), &[]);
         let uncopied = self.bypass_copies(function, is_inside);
         demote(builder, function);

@@ -4,19 +4,9 @@ use super::{Bodies, HARNESS_PREFIX};
 use crate::llvm::{Linkage, Module, Value};
 
 pub fn expose_variables(module: Module, plan: &Bodies) {
-    // A case has one thread, and a harness can name only ordinary variables.
-    let addresses: Vec<Value> = (module.functions())
-        .filter(|function| function.name().starts_with("llvm.threadlocal.address"))
-        .flat_map(Value::users)
-        .collect();
     let is_ours = |v: Value| !v.is_declaration() || plan.missing_variables.contains_key(&v.name());
-    for call in addresses
-        .into_iter()
-        .filter(|call| is_ours(call.operand(0)))
-    {
-        call.replace_uses(call.operand(0));
-        call.erase();
-    }
+    // A case has one thread, and a harness can name only ordinary variables.
+    module.bypass_thread_lookups(is_ours);
     let variables: Vec<Value> = (module.variables())
         .filter(|&variable| is_ours(variable) && variable.linkage() != Linkage::APPENDING)
         .collect();

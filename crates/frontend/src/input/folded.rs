@@ -8,7 +8,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::llvm::{Metadata, Module, Opcode, Value};
-use crate::lower::{is_optimised, is_scalar_poison};
+use crate::lower::is_scalar_poison;
+use crate::rules::hints;
 
 /// An operation, its operands, and where the source has the one that it stands for.
 #[derive(Clone, Copy)]
@@ -42,14 +43,7 @@ impl Use {
 
 /// `checked` is the same source as `module`, compiled with `hints::CHECKS`.
 pub fn restore(module: Module, checked: Module) {
-    let twins: FxHashMap<_, _> = checked.functions().map(|f| (f.name(), f)).collect();
-    for function in module
-        .functions()
-        .filter(|&function| !is_optimised(function))
-    {
-        let Some(&twin) = twins.get(&function.name()) else {
-            continue;
-        };
+    for (function, twin) in hints::twins(module, checked) {
         let faults = faults_by_use(twin);
         for poison in uses(function) {
             if let Some(fault) = faults.get(&poison.key()) {

@@ -61,10 +61,6 @@ pub fn demote(builder: Builder, function: Value) {
         builder.set_location(None);
         builder.allocate(value.ty())
     };
-    let before = |instruction: Value| {
-        builder.move_before(instruction);
-        builder.set_location(instruction.location());
-    };
     let phis: Vec<_> = (function.instructions())
         .filter(|instruction| instruction.opcode() == Opcode::Phi)
         .collect();
@@ -72,7 +68,7 @@ pub fn demote(builder: Builder, function: Value) {
         let slot = new_slot(phi);
         for (index, value) in (0..).zip(phi.operands()) {
             let end = phi.incoming_block(index).terminator();
-            before(if value == end {
+            builder.precede(if value == end {
                 start(phi.block())
             } else {
                 end
@@ -81,7 +77,7 @@ pub fn demote(builder: Builder, function: Value) {
                 builder.store(value, slot);
             }
         }
-        before(start(phi.block()));
+        builder.precede(start(phi.block()));
         phi.replace_uses(builder.load(phi.ty(), slot));
         phi.erase();
     }
@@ -94,7 +90,7 @@ pub fn demote(builder: Builder, function: Value) {
             continue;
         }
         let slot = new_slot(value);
-        before(
+        builder.precede(
             match value.is_instruction().then(|| value.next_instruction()) {
                 None => start(entry),
                 Some(Some(next)) => next,
@@ -104,7 +100,7 @@ pub fn demote(builder: Builder, function: Value) {
         builder.store(value, slot);
         for user in users {
             for index in (0..user.operand_count()).filter(|&index| user.operand(index) == value) {
-                before(user);
+                builder.precede(user);
                 user.set_operand(index, builder.load(value.ty(), slot));
             }
         }

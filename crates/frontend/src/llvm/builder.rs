@@ -4,8 +4,8 @@ use std::ffi::{CStr, c_char};
 
 use super::{Builder, Context, Metadata, Opcode, Ty, Value};
 
-type Name = *const c_char;
-const UNNAMED: Name = c"".as_ptr();
+pub(super) type Name = *const c_char;
+pub(super) const UNNAMED: Name = c"".as_ptr();
 
 methods!(Context {
     pub fn builder() -> Builder = LLVMCreateBuilderInContext;
@@ -25,10 +25,16 @@ methods!(Builder {
     fn load_raw(ty: Ty, address: Value, name: Name) -> Value = LLVMBuildLoad2;
     fn freeze_raw(value: Value, name: Name) -> Value = LLVMBuildFreeze;
     fn string_raw(text: *const c_char, name: Name) -> Value = LLVMBuildGlobalStringPtr;
-    fn call_raw(ty: Ty, callee: Value, arguments: *const Value, count: u32, name: Name) -> Value = LLVMBuildCall2;
+    pub(super) fn call_raw(ty: Ty, callee: Value, arguments: *const Value, count: u32, name: Name) -> Value = LLVMBuildCall2;
 });
 
 impl Builder {
+    /// Moves before the instruction, and takes its location.
+    pub fn precede(self, instruction: Value) {
+        self.move_before(instruction);
+        self.set_location(instruction.location());
+    }
+
     pub fn binary(self, opcode: Opcode, lhs: Value, rhs: Value) -> Value {
         self.binary_raw(opcode as u32, lhs, rhs, UNNAMED)
     }

@@ -1,13 +1,12 @@
-//! Adding functions, blocks and data to a module.
+//! Adding functions, blocks and data to a module, and changing those that it has.
 
-use std::ffi::c_char;
+use std::ffi::{CStr, CString};
+use std::ptr::null;
 
 use super::binding::Attribute;
+use super::builder::{Name, UNNAMED};
 use super::value::{FUNCTION_INDEX, attribute_kind};
 use super::{Block, Builder, Context, Linkage, Module, Ty, Value};
-
-type Name = *const c_char;
-const UNNAMED: Name = c"".as_ptr();
 
 /// The attributes of a parameter or a result that change how it is passed.
 const PASSING: [&str; 6] = ["byval", "sret", "inreg", "zeroext", "signext", "align"];
@@ -49,6 +48,7 @@ methods!(Value {
 methods!(Builder {
     pub fn move_to_end(block: Block) = LLVMPositionBuilderAtEnd;
     pub fn insert(instruction: Value) = LLVMInsertIntoBuilder;
+    pub fn jump_to(target: Block) -> Value = LLVMBuildBr;
     pub fn switch(value: Value, otherwise: Block, cases: u32) -> Value = LLVMBuildSwitch;
     pub fn return_value(value: Value) -> Value = LLVMBuildRet;
     pub fn return_nothing() -> Value = LLVMBuildRetVoid;
@@ -101,6 +101,16 @@ impl Module {
         (self.add_alias_raw(symbol.value_type(), 0, symbol, UNNAMED)).set_name(name);
     }
 
+    /// Replaces each look-up of a wanted thread-local variable by the variable, for code that has one thread.
+    pub fn bypass_thread_lookups(self, is_wanted: impl Fn(Value) -> bool) {
+        let is_lookup = |it: &Value| it.name().starts_with("llvm.threadlocal.address");
+        let calls = self.functions().filter(is_lookup).flat_map(Value::users);
+        for call in Vec::from_iter(calls.filter(|call| is_wanted(call.operand(0)))) {
+            call.replace_uses(call.operand(0));
+            call.erase();
+        }
+    }
+
     pub fn add_data(self, name: &str, contents: Value, linkage: Linkage) -> Value {
         let variable = self.add_variable(contents.ty(), name);
         variable.set_initialiser(contents);
@@ -151,12 +161,46 @@ impl Value {
         }
     }
 
+    /// Makes a symbol private to its object file, but leaves its name in the symbol table.
+    pub fn make_local(self) {
+        call!(LLVMSetVisibility(self => Value, 0 => u32));
+        self.set_linkage(Linkage::INTERNAL);
+    }
+
+    pub fn share_between_threads(self) {
+        call!(LLVMSetThreadLocal(self => Value, 0 => i32));
+    }
+
+    pub fn set_option(self, name: &CStr, value: &CStr) {
+        call!(LLVMAddTargetDependentFunctionAttr(self => Value, name.as_ptr() => Name, value.as_ptr() => Name));
+    }
+
     pub fn set_callee(self, callee: Value) {
         self.set_operand(self.operand_count() - 1, callee);
     }
 }
 
 impl Builder {
+    /// Calls the function of that name, which is declared with the arguments' types if the module lacks it.
+    pub fn call_named(self, module: Module, name: &str, result: Ty, arguments: &[Value]) -> Value {
+        let declared = module.function(&CString::new(name).unwrap_or_default());
+        let function = declared.unwrap_or_else(|| {
+            let parameters = Vec::from_iter(arguments.iter().map(|argument| argument.ty()));
+            module.add_function(name, result, &parameters)
+        });
+        self.call(function, arguments)
+    }
+
+    /// Assembly that has no operands and changes no register that the compiler uses.
+    pub fn assembly(self, module: Module, code: &str) -> Value {
+        let ty = module.context().void_type().function_raw(null(), 0, 0);
+        let callee = call!(LLVMGetInlineAsm(
+            ty => Ty, code.as_ptr() => *const u8, code.len() => usize, UNNAMED => Name, 0 => usize,
+            1 => i32, 0 => i32, 0 => u32, 0 => i32
+        ) -> Value);
+        self.call_raw(ty, callee, null(), 0, UNNAMED)
+    }
+
     /// Does nothing where pointers have no types.
     pub fn as_pointer(self, value: Value, ty: Ty) -> Value {
         self.as_pointer_raw(value, ty, UNNAMED)

@@ -126,6 +126,10 @@ impl Module {
         counted_text(|length| self.source_name_raw(length))
     }
 
+    pub fn rename_source(self, name: &str) {
+        call!(LLVMSetSourceFileName(self => Module, name.as_ptr() => *const u8, name.len() => usize));
+    }
+
     pub fn functions(self) -> impl Iterator<Item = Value> {
         successors(self.first_function(), |function| function.next_function())
     }

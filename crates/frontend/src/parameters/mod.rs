@@ -114,15 +114,14 @@ fn is_pointer(value: Value) -> bool {
 }
 
 fn has_parameters_of_main(types: &SourceTypes, parameters: &[Option<TypeId>]) -> bool {
-    let kind = |ty| types.resolve(ty).map(|ty| &types[ty].kind);
     let is_strings = |&ty: &Option<TypeId>| {
         matches!(
-            kind(types.pointee(types.pointee(ty))),
+            types.kind(types.pointee(types.pointee(ty))),
             Some(TypeKind::Character { .. })
         )
     };
     matches!(parameters.len(), 2 | 3)
-        && matches!(kind(parameters[0]), Some(TypeKind::Integer { .. }))
+        && matches!(types.kind(parameters[0]), Some(TypeKind::Integer { .. }))
         && parameters[1..].iter().all(is_strings)
 }
 
@@ -138,7 +137,7 @@ fn fields<'r>(
     let word = u64::from(layout.pointer_size());
     let mut fields = Vec::new();
     for (name, ty) in named_parameters(module, function, parameters) {
-        let size = types.resolve(ty).map_or(0, |ty| types[ty].size);
+        let size = types.size(ty);
         let (mut count, mut passed) = (0, 0);
         while passed < size {
             let register = *registers

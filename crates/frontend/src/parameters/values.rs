@@ -154,8 +154,7 @@ impl<'t> Maker<'t> {
     /// Gives symbolic bytes what they lack to be valid values: objects for the pointers, and bounds.
     fn complete(&mut self, fields: &[Field], homes: &[Value], are_parameters: bool) -> Made {
         for (index, (field, &home)) in fields.iter().zip(homes).enumerate() {
-            let Some(&TypeKind::Pointer(pointee)) = self.resolve(field.ty).map(|ty| &ty.kind)
-            else {
+            let Some(&TypeKind::Pointer(pointee)) = self.types.kind(field.ty) else {
                 self.complete_value(&format!("{}.", field.name), field.ty, home)?;
                 continue;
             };
@@ -255,7 +254,7 @@ impl<'t> Maker<'t> {
         count: u64,
         home: Value,
     ) -> Made {
-        let size = self.resolve(element).map_or(0, |element| element.size);
+        let size = self.types.size(element);
         for index in 0..count {
             self.count_object()?;
             let home = self
@@ -305,7 +304,7 @@ impl<'t> Maker<'t> {
         self.chain
             .extend(self.types.resolve(pointee).filter(|_| is_record));
         let made = if let Some((field, home)) = length {
-            let width = 8 * self.resolve(field.ty).map_or(0, |ty| ty.size) as u32;
+            let width = 8 * self.types.size(field.ty) as u32;
             let count = self.load(home, 0, self.module.context().int_type(width));
             let is_signed = self.resolve(field.ty).is_some_and(is_signed);
             let most = most.min(u64::MAX >> (64 - width.min(64) + u32::from(is_signed)));
@@ -386,7 +385,7 @@ impl<'t> Maker<'t> {
         };
         let counts = |&index: &usize| {
             fields.get(index).is_some_and(|field| {
-                let kind = self.resolve(field.ty).map(|ty| &ty.kind);
+                let kind = self.types.kind(field.ty);
                 matches!(
                     kind,
                     Some(TypeKind::Integer { .. } | TypeKind::Character { .. })
@@ -471,15 +470,8 @@ impl<'t> Maker<'t> {
     }
 
     pub fn library(&self, name: &str, result: Option<Ty>, arguments: &[Value]) -> Value {
-        let declared = self
-            .module
-            .function(&CString::new(name).unwrap_or_default());
-        let function = declared.unwrap_or_else(|| {
-            let parameters = Vec::from_iter(arguments.iter().map(|argument| argument.ty()));
-            let result = result.unwrap_or(self.module.context().void_type());
-            self.module.add_function(name, result, &parameters)
-        });
-        self.builder.call(function, arguments)
+        let result = result.unwrap_or(self.module.context().void_type());
+        (self.builder).call_named(self.module, name, result, arguments)
     }
 }
 

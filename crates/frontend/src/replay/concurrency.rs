@@ -2,10 +2,8 @@
 //!
 //! `native/c/devices.c` has the function that is called before each, and reads the tables that are added here.
 
-use std::ffi::CStr;
-
 use super::{Instrumenter, ReplayChecks, Sanitizer};
-use crate::llvm::{Linkage, Module, Opcode, Ty, Value};
+use crate::llvm::{Linkage, Module, Opcode, Value};
 use crate::rules::base_of;
 
 /// As `devices.c` numbers them.
@@ -47,15 +45,6 @@ pub(super) fn add_tables(module: Module, wanted: &ReplayChecks) {
 }
 
 impl Instrumenter<'_> {
-    fn call_harness(&self, name: &CStr, result: Ty, arguments: &[Value]) -> Value {
-        let function = self.module.function(name).unwrap_or_else(|| {
-            let parameters = Vec::from_iter(arguments.iter().map(|it| it.ty()));
-            self.module
-                .add_function(&name.to_string_lossy(), result, &parameters)
-        });
-        self.builder.call(function, arguments)
-    }
-
     /// ThreadSanitizer remembers only four accesses to each word, so those that are in no race must not crowd it.
     fn is_beside_the_races(&self, access: Value) -> bool {
         let place = access
@@ -87,8 +76,9 @@ impl Instrumenter<'_> {
                 (0, WRITES | IS_ATOMIC, instruction.operand(1))
             }
             opcode if opcode == Opcode::Fence || (opcode == Opcode::Br && is_idle()) => {
-                self.call_harness(
-                    c"__lodestone_replay_operation",
+                builder.call_named(
+                    self.module,
+                    "__lodestone_replay_operation",
                     self.context.int_type(32),
                     &[],
                 );
@@ -120,7 +110,12 @@ impl Instrumenter<'_> {
             number.constant(flags),
             number.constant(instruction.location().map_or(0, |it| it.line()).into()),
         ];
-        let place = self.call_harness(c"__lodestone_replay_access", arguments[0].ty(), &arguments);
+        let place = builder.call_named(
+            self.module,
+            "__lodestone_replay_access",
+            arguments[0].ty(),
+            &arguments,
+        );
         instruction.set_operand(index, builder.as_pointer(place, address.ty()));
         // Towards a handler a volatile access is an atomic one, and ThreadSanitizer has to see that.
         let can_be_atomic = ty.is_scalar() && matches!(size, 1 | 2 | 4 | 8);

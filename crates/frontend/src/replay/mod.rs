@@ -287,7 +287,7 @@ impl<'a> Instrumenter<'a> {
         };
         for (&instruction, requirements) in instructions.iter().zip(requirements) {
             let (before, after) = requirements.unwrap_or_default();
-            self.move_before(instruction);
+            self.builder.precede(instruction);
             before
                 .iter()
                 .for_each(|it| self.require(it, instruction, &has_scope));
@@ -305,7 +305,7 @@ impl<'a> Instrumenter<'a> {
         // Last, as the search for an access's object counts the stores to a variable.
         for instruction in instructions {
             if self.wanted.has_operations && instruction.opcode() != Opcode::Phi {
-                self.move_before(instruction);
+                self.builder.precede(instruction);
                 self.announce(instruction);
             }
             if instruction.opcode() == Opcode::Alloca
@@ -328,11 +328,6 @@ impl<'a> Instrumenter<'a> {
         self.module
             .function(name)
             .expect("the helpers are linked in")
-    }
-
-    fn move_before(&self, instruction: Value) {
-        self.builder.move_before(instruction);
-        self.builder.set_location(instruction.location());
     }
 
     fn name(&self, kind: &'static str) -> Value {
@@ -523,7 +518,8 @@ impl<'a> Instrumenter<'a> {
         }
         // AddressSanitizer wants a function's variables to stay together.
         let mut others = following().filter(|instruction| instruction.opcode() != Opcode::Alloca);
-        self.move_before(others.next().expect("a block ends with a terminator"));
+        self.builder
+            .precede(others.next().expect("a block ends with a terminator"));
         self.fill(alloca);
     }
 

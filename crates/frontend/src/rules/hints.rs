@@ -103,13 +103,15 @@ fn keyed(function: Value) -> impl Iterator<Item = (Value, Key)> {
     })
 }
 
-/// `checked` is the same source as `module`, compiled with `CHECKS`.
+/// Each unoptimised function of `module`, with its twin in `checked`: the same source, compiled with `CHECKS`.
+pub fn twins(module: Module, checked: Module) -> impl Iterator<Item = (Value, Value)> {
+    let by_name: FxHashMap<_, _> = checked.functions().map(|it| (it.name(), it)).collect();
+    (module.functions().filter(|&it| !is_optimised(it)))
+        .filter_map(move |it| Some((it, *by_name.get(&it.name())?)))
+}
+
 pub fn transfer(module: Module, checked: Module) {
-    let twins: FxHashMap<_, _> = checked.functions().map(|it| (it.name(), it)).collect();
-    for function in module.functions().filter(|&it| !is_optimised(it)) {
-        let Some(&twin) = twins.get(&function.name()) else {
-            continue;
-        };
+    for (function, twin) in twins(module, checked) {
         let mut hints: FxHashMap<Value, Vec<String>> = FxHashMap::default();
         for (guarded, name, operand) in twin.instructions().filter_map(hint_of) {
             hints

@@ -139,8 +139,7 @@ fn note_keyed_hashes(module: Module) {
     let note = module.function(c"__lodestone_rust_hash_order");
     for call in module.functions().filter(is_keyed).flat_map(Value::users) {
         if call.is_call() && !standard::recognises(call.block().function(), true) {
-            builder.move_before(call);
-            builder.set_location(call.location());
+            builder.precede(call);
             builder.call(note.expect("our crate is linked in"), &[]);
         }
     }

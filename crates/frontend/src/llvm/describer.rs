@@ -1,9 +1,9 @@
-//! Giving a module debug information of our own, and the other rewrites that firmware needs.
+//! Giving a module debug information of our own, as firmware needs.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::c_void;
 use std::ptr::null;
 
-use super::{Block, Builder, Metadata, Module, Ty, Value};
+use super::{Metadata, Module, Value};
 
 type Opaque = *const c_void;
 type Text = *const u8;
@@ -25,6 +25,10 @@ pub struct Describer {
     file: Metadata,
     word: Metadata,
 }
+
+methods!(Value {
+    fn parent() -> Module = LLVMGetGlobalParent;
+});
 
 impl Describer {
     pub fn new(module: Module, file_name: &str) -> Describer {
@@ -159,50 +163,5 @@ impl Module {
                 self => Module, WARN_ON_CONFLICT => u32, KEY.as_ptr() => Text, KEY.len() => usize, version => Metadata
             ));
         }
-    }
-
-    pub fn rename_source(self, name: &str) {
-        call!(LLVMSetSourceFileName(self => Module, name.as_ptr() => Text, name.len() => usize));
-    }
-}
-
-impl Value {
-    fn parent(self) -> Module {
-        call!(LLVMGetGlobalParent(self => Value) -> Module)
-    }
-
-    /// Makes a symbol private to its object file, but leaves its name in the symbol table.
-    pub fn make_local(self) {
-        call!(LLVMSetVisibility(self => Value, 0 => u32));
-        self.set_linkage(super::Linkage::INTERNAL);
-    }
-
-    pub fn share_between_threads(self) {
-        call!(LLVMSetThreadLocal(self => Value, 0 => i32));
-    }
-
-    pub fn set_option(self, name: &std::ffi::CStr, value: &std::ffi::CStr) {
-        call!(LLVMAddTargetDependentFunctionAttr(
-            self => Value, name.as_ptr() => *const c_char, value.as_ptr() => *const c_char
-        ));
-    }
-}
-
-impl Builder {
-    pub fn jump_to(self, target: Block) -> Value {
-        call!(LLVMBuildBr(self => Builder, target => Block) -> Value)
-    }
-
-    /// Assembly that has no operands and changes no register that the compiler uses.
-    pub fn assembly(self, module: Module, code: &str) -> Value {
-        let void = call!(LLVMVoidTypeInContext(module.context() => super::Context) -> Ty);
-        let ty = call!(LLVMFunctionType(void => Ty, null() => Opaque, 0 => u32, 0 => i32) -> Ty);
-        let callee = call!(LLVMGetInlineAsm(
-            ty => Ty, code.as_ptr() => Text, code.len() => usize, code.as_ptr() => Text, 0 => usize,
-            1 => i32, 0 => i32, 0 => u32, 0 => i32
-        ) -> Value);
-        call!(LLVMBuildCall2(
-            self => Builder, ty => Ty, callee => Value, null() => Opaque, 0 => u32, c"".as_ptr() => *const c_char
-        ) -> Value)
     }
 }
