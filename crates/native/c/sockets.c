@@ -3,8 +3,6 @@
  * The sandbox allows no network. So each socket is one end of a pair of Unix sockets, and we hold the other. Reading,
  * writing and waiting are then the kernel's own. The rules for addresses and peers are those of the C runtime. */
 #include <arpa/inet.h>
-#include <netdb.h>
-#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -550,105 +548,7 @@ static int close_descriptor(int descriptor) {
   return close(descriptor);
 }
 
-WEAK int __lodestone_wrap_poll(struct pollfd *watched, nfds_t count, int timeout) {
-  operation();
-  int ready;
-  while ((ready = poll(watched, count, 0)) == 0 && wait_for(watched, count, timeout)) {
-  }
-  return ready;
-}
-
-static int limit_of(const struct timespec *limit) { return !limit ? -1 : limit->tv_sec != 0 || limit->tv_nsec != 0; }
-
-WEAK int __lodestone_wrap_ppoll(struct pollfd *watched, nfds_t count, const struct timespec *limit, const sigset_t *mask) {
-  return __lodestone_wrap_poll(watched, count, limit_of(limit));
-}
-
-WEAK int __lodestone_wrap_pselect(int end, fd_set *reading, fd_set *writing, fd_set *failing, const struct timespec *limit, const sigset_t *mask) {
-  struct pollfd watched[FD_SETSIZE];
-  nfds_t count = 0;
-  for (int descriptor = 0; descriptor < end && end <= FD_SETSIZE; descriptor++) {
-    int wanted = (reading && FD_ISSET(descriptor, reading) ? POLLIN : 0) | (writing && FD_ISSET(descriptor, writing) ? POLLOUT : 0);
-    watched[count] = (struct pollfd){descriptor, (short)wanted, 0};
-    count += wanted != 0;
-  }
-  __lodestone_wrap_poll(watched, count, limit_of(limit));
-  return pselect(end, reading, writing, failing, &(struct timespec){0, 0}, NULL);
-}
-
-WEAK int __lodestone_wrap_select(int end, fd_set *reading, fd_set *writing, fd_set *failing, struct timeval *limit) {
-  int ready = __lodestone_wrap_pselect(end, reading, writing, failing, (const struct timespec *)limit, NULL);
-  if (ready == 0 && limit)
-    *limit = (struct timeval){0, 0};
-  return ready;
-}
-
-/* By descriptor: the epoll set that waits to read it. */
-static int reading_sets[OUR_DESCRIPTORS];
-
-WEAK int __lodestone_wrap_epoll_ctl(int set, int action, int descriptor, struct epoll_event *event) {
-  operation();
-  int result = epoll_ctl(set, action, descriptor, event);
-  if (result == 0 && descriptor < OUR_DESCRIPTORS)
-    reading_sets[descriptor] = action != EPOLL_CTL_DEL && (event->events & EPOLLIN) ? set + 1 : 0;
-  return result;
-}
-
-WEAK int __lodestone_wrap_epoll_wait(int set, struct epoll_event *events, int room, int timeout) {
-  operation();
-  struct pollfd watched[OUR_DESCRIPTORS];
-  size_t count;
-  int ready;
-  do {
-    count = 0;
-    for (int descriptor = 0; descriptor < OUR_DESCRIPTORS; descriptor++)
-      if (reading_sets[descriptor] == set + 1)
-        watched[count++] = (struct pollfd){descriptor, POLLIN, 0};
-  } while ((ready = epoll_wait(set, events, room, 0)) == 0 && wait_for(watched, count, timeout));
-  return ready;
-}
-
-WEAK int __lodestone_wrap_epoll_pwait(int set, struct epoll_event *events, int room, int timeout, const sigset_t *mask) {
-  return __lodestone_wrap_epoll_wait(set, events, room, timeout);
-}
-
 /* With a peer, a run follows only the child. */
 WEAK pid_t __lodestone_wrap_fork(void) { return HAS_PEERS ? 0 : fork(); }
 WEAK int __lodestone_wrap_daemon(int keeps_folder, int keeps_streams) { return HAS_PEERS ? 0 : daemon(keeps_folder, keeps_streams); }
 WEAK pid_t __lodestone_wrap_setsid(void) { return getpid(); }
-
-static const char *as_number(const char *host, int family, int flags) {
-  if (!host || strchr(host, ':') || !host[strspn(host, "0123456789.")] || (flags & AI_NUMERICHOST))
-    return host;
-  if (strcmp(host, "localhost") == 0)
-    return family == AF_INET ? "127.0.0.1" : "::1";
-  return HAS_PEERS && family == AF_INET ? "192.0.2.1" : "";
-}
-
-/* glibc frees each entry by itself, so its lists can be cut and joined. */
-WEAK int __lodestone_wrap_getaddrinfo(const char *host, const char *service, const struct addrinfo *given, struct addrinfo **results) {
-  struct addrinfo **link = results;
-  int error = EAI_NONAME;
-  for (int family = AF_INET; family <= AF_INET6; family += AF_INET6 - AF_INET) {
-    for (int type = SOCK_STREAM; type <= SOCK_DGRAM; type++) {
-      int flags = given ? given->ai_flags : 0;
-      struct addrinfo hints = {.ai_flags = (flags & AI_PASSIVE) | AI_NUMERICHOST, .ai_family = family, .ai_socktype = type};
-      if (given && ((given->ai_family && given->ai_family != family) || (given->ai_socktype && given->ai_socktype != type)))
-        continue;
-      int answer = getaddrinfo(as_number(host, family, flags), service, &hints, link);
-      link = answer == 0 ? &(*link)->ai_next : link;
-      error = answer == EAI_SERVICE ? answer : error;
-    }
-  }
-  return link == results ? error : 0;
-}
-
-WEAK struct hostent *__lodestone_wrap_gethostbyname(const char *host) {
-  const char *number = as_number(host, AF_INET, 0);
-  return *number ? gethostbyname(number) : NULL;
-}
-
-WEAK int __lodestone_wrap_getnameinfo(const struct sockaddr *address, socklen_t size, char *host, socklen_t host_size, char *service,
-                                      socklen_t service_size, int flags) {
-  return flags & NI_NAMEREQD ? EAI_NONAME : getnameinfo(address, size, host, host_size, service, service_size, NI_NUMERICHOST | NI_NUMERICSERV);
-}
