@@ -32,7 +32,7 @@ impl Observed {
         Observed::Unreplayable("MemorySanitizer or ThreadSanitizer for a 32-bit program");
 
     /// `status` is `None` after a time-out.
-    pub fn new(status: Option<ExitStatus>, report: &str) -> Self {
+    pub(crate) fn new(status: Option<ExitStatus>, report: &str) -> Self {
         if let Some(observed) = report.lines().find_map(Observed::from_report) {
             return observed;
         }
@@ -78,7 +78,7 @@ impl Observed {
         }
     }
 
-    pub fn is_symptom_of(&self, kind: BugKind) -> bool {
+    pub(crate) fn is_symptom_of(&self, kind: BugKind) -> bool {
         use BugKind::*;
         let causes: &[BugKind] = match self {
             Observed::Fault(name) if name == "a misuse of the C++ library" => {

@@ -38,7 +38,7 @@ pub enum Instead {
 }
 
 impl Verdict {
-    pub fn new(
+    pub(crate) fn new(
         case: &Case,
         progress: Progress,
         observed: Observed,

@@ -156,8 +156,7 @@ impl Scaffold<'_> {
     }
 
     fn is_open_ended(&self, ty: Option<TypeId>) -> bool {
-        let types = &self.program.types;
-        match types.resolve(ty).map(|id| &types[id].kind) {
+        match self.program.types.kind(ty) {
             Some(TypeKind::Array { length, .. }) => *length == 0,
             Some(TypeKind::Struct(members)) => {
                 members.last().is_some_and(|m| self.is_open_ended(m.ty))
@@ -245,7 +244,7 @@ impl Scaffold<'_> {
         let index = (at - start)
             .checked_div(size)
             .filter(|&index| index < length)?;
-        let kind = &types[types.resolve(Some(element))?].kind;
+        let kind = types.kind(Some(element))?;
         if matches!(kind, TypeKind::Character { .. }) {
             let text = given.run(at, start.saturating_add(length));
             if text.len() > 1 {

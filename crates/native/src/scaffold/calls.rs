@@ -25,7 +25,7 @@ impl Writer<'_, '_> {
             &self.scaffold.program.types,
         );
         match (
-            &types[types.resolve(callee.ty)?].kind,
+            types.kind(callee.ty)?,
             &callee.results[..],
             &stub.results[..],
         ) {

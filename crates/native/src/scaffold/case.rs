@@ -211,8 +211,7 @@ impl Writer<'_, '_> {
 
     /// What the name of a variable stands for: for an array, its first element.
     fn element_of(&self, ty: Option<TypeId>) -> Option<TypeId> {
-        let types = &self.scaffold.program.types;
-        match types[types.resolve(ty)?].kind {
+        match *self.scaffold.program.types.kind(ty)? {
             TypeKind::Array { element, .. } => self.sized(element),
             _ => self.sized(ty),
         }

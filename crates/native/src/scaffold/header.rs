@@ -65,7 +65,7 @@ impl Scaffold<'_> {
             &global.name
         });
         let ty = global.ty.filter(|&ty| types[ty].size > 0);
-        let (address, element, variable) = match types.resolve(ty).map(|id| &types[id].kind) {
+        let (address, element, variable) = match types.kind(ty) {
             Some(&TypeKind::Array { element, .. }) if self.size_of(element) > 0 => {
                 (name.clone(), element, None)
             }
@@ -100,7 +100,7 @@ impl Scaffold<'_> {
         let (types, Some(body)) = (&self.program.types, &function.body) else {
             return Vec::new();
         };
-        let source = match types.resolve(function.ty).map(|id| &types[id].kind) {
+        let source = match types.kind(function.ty) {
             Some(TypeKind::Function(s)) if s.parameters.len() == body.parameters.len() => {
                 &s.parameters[..]
             }
