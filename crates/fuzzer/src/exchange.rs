@@ -2,6 +2,7 @@
 //!
 //! Every field is made of plain numbers, so nothing that a broken child writes is invalid.
 
+use crate::branches::Branch;
 use crate::layout;
 
 /// After the program's edges come so many counters for checks that failed and did not end the run.
@@ -15,7 +16,7 @@ pub const MOST_RUNS: usize = 4096;
 pub const MOST_WATCHED: usize = 128;
 pub const MOST_STRINGS: usize = 128;
 pub const LONGEST_STRING: usize = 32;
-pub const MOST_CHECKSUMS: usize = 16;
+const MOST_CHECKSUMS: usize = 16;
 pub const MOST_LEVELS: usize = 1 << 16;
 
 #[repr(C)]
@@ -37,6 +38,22 @@ pub struct Exchange {
 }
 
 const _: () = assert!(layout::EXCHANGE + size_of::<Exchange>() as u64 <= layout::FUNCTIONS);
+
+impl Exchange {
+    /// Whether no run has taken the edge.
+    pub fn is_open(&self, edge: usize) -> bool {
+        self.known[0][edge] == 0 && self.known[1][edge] == 0
+    }
+
+    pub fn has_open_edge(&self, branch: &Branch) -> bool {
+        branch.edges().any(|edge| self.is_open(edge))
+    }
+
+    /// Whether the last run came to the branch.
+    pub fn has_reached(&self, branch: &Branch) -> bool {
+        self.counters[branch.edges()].iter().any(|&it| it != 0)
+    }
+}
 
 /// What the compiled code and the built-ins pass to each other.
 #[repr(C)]

@@ -50,6 +50,11 @@ pub enum Error {
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// What has been tried often without success is tried ever more seldom.
+pub fn is_worth_a_try(earlier: u32) -> bool {
+    earlier < 4 || earlier.is_multiple_of(1 << (earlier.ilog2() - 1))
+}
+
 /// One of so many slots, for a number that may differ from others in any of its bits.
 fn spread(number: u64, slots: usize) -> usize {
     const ODD: u64 = 0x9E37_79B9_7F4A_7C15;

@@ -24,8 +24,6 @@ pub struct Target<'p> {
     pub(crate) edge_count: usize,
     /// The most bytes that one run may allocate.
     pub(crate) heap_size: u64,
-    /// The most bytes of long streams that one fuzzer keeps.
-    pub(crate) corpus_size: u64,
     pub(crate) code: Code,
 }
 
@@ -58,7 +56,6 @@ impl<'p> Target<'p> {
             unwinds: program.functions.values().any(|it| it.symbol == LAND),
             edge_count,
             heap_size,
-            corpus_size: heap_size / 2,
             code: Code::new(program, world)?,
         })
     }

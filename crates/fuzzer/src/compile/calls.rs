@@ -234,7 +234,7 @@ impl Function<'_> {
             }
             (_, &[buffer, ..]) if is_setjmp(callee) => {
                 let site = self.next_site();
-                let Some(super::Home::Slot(slot, _)) = Some(self.new_home(types::I64)) else {
+                let super::Home::Slot(slot, _) = self.new_home(types::I64) else {
                     return None;
                 };
                 let arguments = [
@@ -266,19 +266,11 @@ impl Function<'_> {
             [Type::Pointer, Type::Pointer] => self.word(u64::MAX),
             _ => return,
         };
-        let (tracing, after) = (self.builder.create_block(), self.builder.create_block());
         let is_tracing = self.get(types::I64, address_of!(registers.is_tracing));
-        self.builder
-            .ins()
-            .brif(is_tracing, tracing, &[], after, &[]);
-        self.builder.set_cold_block(tracing);
-        self.builder.seal_block(tracing);
-        self.builder.switch_to_block(tracing);
-        let is_text = self.word((!name.contains("mem") && name != "bcmp").into());
-        self.call_host(strings::trace as _, &[words[0], words[1], length, is_text]);
-        self.builder.ins().jump(after, &[]);
-        self.builder.seal_block(after);
-        self.builder.switch_to_block(after);
+        self.in_cold_block(is_tracing, |this| {
+            let is_text = this.word((!name.contains("mem") && name != "bcmp").into());
+            this.call_host(strings::trace as _, &[words[0], words[1], length, is_text]);
+        });
     }
 
     fn passes_unnamed(&self, call: &Call) -> bool {

@@ -33,17 +33,11 @@ impl Function<'_> {
 
     /// Lets the run go on, with a counter that makes it new.
     pub(super) fn note_if(&mut self, condition: Value) {
-        let (failed, after) = (self.builder.create_block(), self.builder.create_block());
-        self.builder.ins().brif(condition, failed, &[], after, &[]);
-        self.builder.set_cold_block(failed);
-        self.builder.seal_block(failed);
-        self.builder.switch_to_block(failed);
-        let counter = self.target.edge_count + crate::spread(self.next_site(), CHECK_COUNTERS);
-        let one = self.number(1, 8);
-        self.set(address_of!(counters) + counter as u64, one);
-        self.builder.ins().jump(after, &[]);
-        self.builder.seal_block(after);
-        self.builder.switch_to_block(after);
+        self.in_cold_block(condition, |this| {
+            let counter = this.target.edge_count + crate::spread(this.next_site(), CHECK_COUNTERS);
+            let one = this.number(1, 8);
+            this.set(address_of!(counters) + counter as u64, one);
+        });
     }
 
     pub(super) fn check(&mut self, check: &Check) {

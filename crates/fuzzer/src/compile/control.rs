@@ -56,6 +56,19 @@ impl Function<'_> {
         self.emit_unwinding_exit();
     }
 
+    /// Emits code that runs only if the condition holds, which it seldom does.
+    pub(super) fn in_cold_block(&mut self, condition: Value, emit: impl FnOnce(&mut Self)) {
+        let (cold, after) = (self.builder.create_block(), self.builder.create_block());
+        self.builder.ins().brif(condition, cold, &[], after, &[]);
+        self.builder.set_cold_block(cold);
+        self.builder.seal_block(cold);
+        self.builder.switch_to_block(cold);
+        emit(self);
+        self.builder.ins().jump(after, &[]);
+        self.builder.seal_block(after);
+        self.builder.switch_to_block(after);
+    }
+
     fn block(&mut self, id: BlockId) -> clif::Block {
         *self.blocks[id].get_or_insert_with(|| self.builder.create_block())
     }

@@ -7,10 +7,10 @@ use lodestone_exec::coverage::EdgeId;
 
 use super::{Find, Fuzzer, fuel};
 use crate::corpus::Entry;
-use crate::exchange::{Command, Exchange, Stop};
+use crate::exchange::{Command, Stop};
 use crate::mutation::layout::Layout;
 use crate::mutation::replacement::{self, Edit, Observation, Replacer};
-use crate::{Result, Traced};
+use crate::{Result, Traced, is_worth_a_try};
 
 /// How many first turns an entry gets if it takes a new edge, and if it only takes one more often.
 const FIRST_TURNS: [u32; 2] = [6, 1];
@@ -34,7 +34,7 @@ fn work_to_search(stream: &[u8]) -> u64 {
 }
 
 /// The greatest count that tells no more than this one does.
-pub(super) fn class_of(count: u8) -> u8 {
+fn class_of(count: u8) -> u8 {
     match count {
         0..=3 => count,
         4..=31 => (count + 1).next_power_of_two() - 1,
@@ -43,14 +43,13 @@ pub(super) fn class_of(count: u8) -> u8 {
     }
 }
 
-/// Whether no run has taken the edge.
-pub fn is_open(exchange: &Exchange, edge: usize) -> bool {
-    exchange.known[0][edge] == 0 && exchange.known[1][edge] == 0
-}
-
-/// What has been tried often without success is tried ever more seldom.
-fn is_worth_a_try(earlier: u32) -> bool {
-    earlier < 4 || earlier.is_multiple_of(1 << (earlier.ilog2() - 1))
+/// The greatest count that is nothing new, after a run has had `count`.
+pub(super) fn raised(known: u8, count: u8, exits: bool) -> u8 {
+    match count {
+        0 => known,
+        _ if exits => class_of(count).max(known),
+        _ => u8::MAX,
+    }
 }
 
 /// What a run covers.
@@ -129,8 +128,9 @@ impl Fuzzer<'_> {
             Stop::Unsupported => coverage.has_untested || is_new_site,
             Stop::Excluded => false,
         };
+        // Long streams may take half as much memory as a run's heap.
         let has_room = run.stream.len() <= SHORT_STREAM
-            || self.corpus.bytes + run.stream.len() as u64 <= self.executor.target.corpus_size;
+            || self.corpus.bytes + run.stream.len() as u64 <= self.executor.target.heap_size / 2;
         let is_entry =
             (has_room && (exits || coverage.has_open_edge)) || self.corpus.entries.is_empty();
         if is_entry {
@@ -143,9 +143,8 @@ impl Fuzzer<'_> {
                 has_length: run.has_length,
                 exits,
                 layout: None,
-                // The mutants of one that never ends get no more fuel than others.
                 work: if run.stop == Stop::OutOfFuel {
-                    fuel::LEAST / 4
+                    fuel::WORK_IF_CUT_OFF
                 } else {
                     run.work + self.executor.target.work_per_run()
                 },
@@ -180,7 +179,7 @@ impl Fuzzer<'_> {
                 continue;
             }
             coverage.edges.extend(is_edge.then_some(counter as u32));
-            coverage.has_open_edge |= is_edge && is_open(exchange, counter);
+            coverage.has_open_edge |= is_edge && exchange.is_open(counter);
             let known = &mut exchange.known[usize::from(!exits)][counter];
             coverage.has_untested |= *known == 0
                 && !(is_edge
@@ -188,11 +187,7 @@ impl Fuzzer<'_> {
                         .image
                         .edges
                         .is_tested(EdgeId::new(counter as u32), exits));
-            *known = if exits {
-                class_of(count).max(*known)
-            } else {
-                u8::MAX
-            };
+            *known = raised(*known, count, exits);
         }
         coverage
     }
@@ -211,22 +206,19 @@ impl Fuzzer<'_> {
         for (number, branch) in target.branches.iter().enumerate() {
             let has_time = self.executor.work < end;
             let exchange = self.executor.exchange();
-            if exchange.counters[branch.edges()]
-                .iter()
-                .all(|&count| count == 0)
-            {
+            if !exchange.has_reached(branch) {
                 continue;
             }
             let observation =
                 Observation::new(branch, exchange.operands[branch.first_edge as usize]);
             let record = &mut self.branches[number];
             if has_time
-                && branch.edges().any(|edge| is_open(exchange, edge))
+                && exchange.has_open_edge(branch)
                 && is_worth_a_try(record.entries)
                 && replacer.mutants.len() < MOST_PLANNED_FOR_ONE
             {
                 for change in observation
-                    .changes(|outcome| is_open(exchange, (branch.first_edge + outcome) as usize))
+                    .changes(|outcome| exchange.is_open((branch.first_edge + outcome) as usize))
                 {
                     replacer.numbers(&observation, change, |_| true);
                 }

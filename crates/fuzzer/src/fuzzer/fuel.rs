@@ -8,6 +8,8 @@ use crate::exchange::{Run, Stop};
 /// A run gets this much at least, and so many times the work of the entry that it comes from.
 pub const LEAST: u64 = 1_000_000;
 const PER_WORK: u64 = 4;
+/// What counts as the work of an entry that never ends, so that its mutants get only the least fuel.
+pub const WORK_IF_CUT_OFF: u64 = LEAST / PER_WORK;
 
 const MOST_AT_FIRST: u64 = 16 * LEAST;
 const MOST_FOR_A_RETRY: u64 = 1 << 32;

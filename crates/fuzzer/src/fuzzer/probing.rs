@@ -5,7 +5,6 @@
 
 use lodestone_ir::Predicate;
 
-use super::admission::is_open;
 use super::{Batch, Fuzzer};
 use crate::branches::Test;
 use crate::exchange::{Checksum, MOST_WATCHED, Watched};
@@ -44,8 +43,7 @@ impl Fuzzer<'_> {
                 .iter()
                 .zip(&target.branches)
                 .filter(|(record, _)| record.entries > 0);
-            let open =
-                reached.filter(|(_, branch)| branch.edges().any(|edge| is_open(exchange, edge)));
+            let open = reached.filter(|(_, branch)| exchange.has_open_edge(branch));
             let next =
                 open.min_by_key(|(record, _)| (record.flips, std::cmp::Reverse(record.entry)));
             let entry = next.map(|(record, _)| record.entry as usize);
@@ -124,9 +122,9 @@ impl Fuzzer<'_> {
                     }]);
                 }
             }
-            if branch.edges().any(|edge| is_open(exchange, edge)) {
+            if exchange.has_open_edge(branch) {
                 for change in observation
-                    .changes(|outcome| is_open(exchange, (branch.first_edge + outcome) as usize))
+                    .changes(|outcome| exchange.is_open((branch.first_edge + outcome) as usize))
                 {
                     replacer.numbers(&observation, change, |position| {
                         bytes.binary_search(&(position as u32)).is_ok()
@@ -154,17 +152,13 @@ impl Fuzzer<'_> {
         for (number, (branch, record)) in target.branches.iter().zip(&self.branches).enumerate() {
             let noted = exchange.operands[branch.first_edge as usize];
             let is_wanted = || match is_for_solver {
-                true => branch.edges().any(|edge| is_open(exchange, edge)),
+                true => exchange.has_open_edge(branch),
                 false => {
                     !record.is_tested_for_checksum
                         && may_be_checksum(&Observation::new(branch, noted), &run.stream)
                 }
             };
-            if exchange.counters[branch.edges()]
-                .iter()
-                .any(|&count| count != 0)
-                && is_wanted()
-            {
+            if exchange.has_reached(branch) && is_wanted() {
                 chosen.push((number, noted));
             }
         }

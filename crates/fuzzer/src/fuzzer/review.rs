@@ -4,7 +4,7 @@
 //! valid one may have the same coverage, so the caller can have all refusals forgotten.
 
 use super::Fuzzer;
-use super::admission::class_of;
+use super::admission::raised;
 use crate::exchange::Command;
 use crate::mutation::grammar::Grammar;
 use crate::{Result, Stop, Traced};
@@ -114,11 +114,7 @@ impl<'p> Fuzzer<'p> {
         review.known_sites[run.site] |= u8::from(!exits);
         let counts = review.known[usize::from(!exits)].iter_mut();
         for (known, &count) in counts.zip(&exchange.counters) {
-            *known = match count {
-                0 => *known,
-                _ if exits => class_of(count).max(*known),
-                _ => u8::MAX,
-            };
+            *known = raised(*known, count, exits);
         }
     }
 }

@@ -4,6 +4,7 @@ use lodestone_ir::{Owner, Predicate};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::replacement::encodings;
 use super::text::is_in_word;
 use crate::Target;
 use crate::branches::Test;
@@ -117,8 +118,5 @@ fn of_number(number: u64, size: u32) -> Vec<Vec<u8>> {
         0x1_0000..0x1_0000_0000 => 4,
         _ => 8,
     };
-    vec![
-        number.to_le_bytes()[..length].into(),
-        number.to_be_bytes()[8 - length..].into(),
-    ]
+    encodings(number, length).into()
 }

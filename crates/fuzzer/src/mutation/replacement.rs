@@ -75,7 +75,7 @@ impl<'a> Observation<'a> {
 }
 
 /// In both orders of bytes.
-fn encodings(number: u64, size: usize) -> [Vec<u8>; 2] {
+pub(super) fn encodings(number: u64, size: usize) -> [Vec<u8>; 2] {
     [
         number.to_le_bytes()[..size].into(),
         number.to_be_bytes()[8 - size..].into(),
@@ -177,6 +177,7 @@ impl Replacer<'_> {
                     new: new.into(),
                 }));
         }
+        // Two edits of one length are the same, and must count once towards the caller's limit.
         self.mutants.dedup();
     }
 }
