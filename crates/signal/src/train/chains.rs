@@ -106,7 +106,7 @@ fn refine(
         }
         let pooled = parts().map(|part| {
             let states = || seen.iter().flatten();
-            let freedom: f64 = states().map(|own| (own.count - 1.0).max(0.0)).sum();
+            let freedom: f64 = states().map(Moments::freedom).sum();
             (states().map(|own| own.scatter(part)).sum::<f64>() + 64.0 * guess[part])
                 / (freedom + 64.0)
         });
@@ -118,10 +118,8 @@ fn refine(
                 } else {
                     state.mean[part].into()
                 };
-                let count = own.count.max(1.0);
-                let variance = (own.scatter(part) + FRAMES_FOR_VARIANCE * pooled[part])
-                    / (count - 1.0 + FRAMES_FOR_VARIANCE);
-                (mean, variance * (1.0 + count.recip()))
+                let variance = own.shrunk_variance(part, pooled[part], FRAMES_FOR_VARIANCE);
+                (mean, variance * (1.0 + own.count.max(1.0).recip()))
             }));
         }
     }

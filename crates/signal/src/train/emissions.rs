@@ -6,6 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::moments::evidence;
 use super::regression::{self, Regression};
 use super::skeleton::{Move, Skeleton};
 use super::{Moments, number};
@@ -214,10 +215,6 @@ impl Predictor {
 
     /// A mean and a variance for each context.
     fn estimate(&self, seen: &[Moments], busy: &Moments, part: usize) -> Vec<(f64, f64)> {
-        let evidence = |context: &Context| {
-            let count = seen[context.state].count;
-            count * MOST_EVIDENCE / (count + MOST_EVIDENCE - 1.0)
-        };
         let predicted = self.regress(seen, part);
         // Each group's variance within its states, and that of their means about the regression. Both
         // start from a guess that is worth a few states.
@@ -227,8 +224,9 @@ impl Predictor {
             .iter()
             .filter(|context| seen[context.state].count > 1.0)
         {
-            let (own, weight) = (&seen[context.state], evidence(context) - 1.0);
-            within[context.group].0 += weight * own.scatter(part) / (own.count - 1.0);
+            let own = &seen[context.state];
+            let weight = evidence(own.count, MOST_EVIDENCE) - 1.0;
+            within[context.group].0 += weight * own.scatter(part) / own.freedom();
             within[context.group].1 += weight;
         }
         let within: Vec<f64> = within.iter().map(|(sum, weight)| sum / weight).collect();
@@ -246,11 +244,10 @@ impl Predictor {
             let (sum, states) = between[context.group];
             // A regression fits the states that it was made from better than it will the others.
             let between = (sum / states).max(0.05 * within) * (1.0 + BIT_FEATURES as f64 / states);
-            let trust = evidence(context) * between / (evidence(context) * between + within);
-            let variance = (own.scatter(part) + FRAMES_FOR_VARIANCE * within)
-                / ((own.count - 1.0).max(0.0) + FRAMES_FOR_VARIANCE);
+            let (mean, trust) = own.shrunk_mean(part, (predicted, between), within, MOST_EVIDENCE);
+            let variance = own.shrunk_variance(part, within, FRAMES_FOR_VARIANCE);
             (
-                predicted + trust * (own.mean(part) - predicted),
+                mean,
                 variance.max(within / 2.0) + CAUTION * (1.0 - trust) * between,
             )
         };

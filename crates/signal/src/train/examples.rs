@@ -1,6 +1,6 @@
 //! The stateless decoder's training signal, and the choice of its window.
 //!
-//! Matching takes time in proportion to the signal, so code that has been heard often enough in the
+//! Matching takes time in proportion to the signal, so code that has been seen often enough in the
 //! same surroundings is left out. The window is the one that best decodes held-out training runs.
 
 use std::hash::BuildHasher;
@@ -52,8 +52,8 @@ impl Piece<'_> {
             .unwrap_or_default()
     }
 
-    /// Whether each frame is in a stretch that has been `heard` fewer than `copies` times.
-    fn novel(&self, heard: &mut FxHashMap<u64, u32>, copies: u32) -> Vec<bool> {
+    /// Whether each frame is in a stretch that has been `seen` fewer than `copies` times.
+    fn novel(&self, seen: &mut FxHashMap<u64, u32>, copies: u32) -> Vec<bool> {
         let mut novel = vec![self.places.is_empty(); self.frames.len()];
         for (index, &(start, _)) in self.places.iter().enumerate() {
             let ahead = &self.places[index..];
@@ -65,7 +65,7 @@ impl Piece<'_> {
                 .take_while(|place| ((place.0 - start) as usize) < CONTEXT)
                 .count();
             let route: Vec<u32> = ahead[..count].iter().map(|place| place.1).collect();
-            let times = heard.entry(FxBuildHasher.hash_one(route)).or_default();
+            let times = seen.entry(FxBuildHasher.hash_one(route)).or_default();
             if *times < copies {
                 *times += 1;
                 let end = (own_end + CONTEXT).min(self.frames.len());
@@ -97,10 +97,10 @@ fn join(pieces: &[&Piece]) -> Examples {
     let mut examples = Examples::default();
     for copies in COPIES {
         examples = Examples::default();
-        let mut heard = FxHashMap::default();
+        let mut seen = FxHashMap::default();
         for piece in pieces {
             let mut marks = piece.marks.iter().peekable();
-            for (offset, novel) in piece.novel(&mut heard, copies).into_iter().enumerate() {
+            for (offset, novel) in piece.novel(&mut seen, copies).into_iter().enumerate() {
                 let here = std::iter::from_fn(|| marks.next_if(|mark| mark.0 as usize <= offset));
                 let position = examples.frames.len() as u32;
                 examples

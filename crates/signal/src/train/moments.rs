@@ -10,6 +10,11 @@ pub(super) struct Moments {
     squares: [f64; PARTS],
 }
 
+/// How many independent frames so many of one state are worth, which is never more than `most`.
+pub(super) fn evidence(count: f64, most: f64) -> f64 {
+    count * most / (count + most - 1.0)
+}
+
 impl Moments {
     pub fn of(frames: impl IntoIterator<Item = Frame>) -> Self {
         let mut moments = Moments::default();
@@ -52,6 +57,30 @@ impl Moments {
         self.scatter(part) / self.count.max(1e-9)
     }
 
+    /// The degrees of freedom of the scatter.
+    pub fn freedom(&self) -> f64 {
+        (self.count - 1.0).max(0.0)
+    }
+
+    /// The variance, shrunk towards a guess that is worth so many frames.
+    pub fn shrunk_variance(&self, part: usize, guess: f64, worth: f64) -> f64 {
+        (self.scatter(part) + worth * guess) / (self.freedom() + worth)
+    }
+
+    /// The mean, shrunk towards a guess whose variance is `doubt`, and the weight that the frames got.
+    /// They have the variance `within`, and count for no more than `most` independent ones.
+    pub fn shrunk_mean(
+        &self,
+        part: usize,
+        (guess, doubt): (f64, f64),
+        within: f64,
+        most: f64,
+    ) -> (f64, f64) {
+        let evidence = evidence(self.count, most);
+        let trust = evidence * doubt / (evidence * doubt + within);
+        (guess + trust * (self.mean(part) - guess), trust)
+    }
+
     pub fn emission(&self, parts: usize) -> Emission {
         Emission::new((0..parts).map(|part| (self.mean(part), self.variance(part))))
     }
@@ -66,7 +95,7 @@ impl Moments {
                     self.variance(part) + (0.2 * distance).powi(2),
                 )
             }
-            // Training never heard the device idle, so nothing may pass for that.
+            // Training never recorded the device idle, so nothing may pass for that.
             false => (1e3, 1.0),
         }))
     }

@@ -8,6 +8,7 @@ use super::tally::Tally;
 use super::units::Units;
 use crate::guided::Emission;
 use crate::train::Moments;
+use crate::train::moments::evidence;
 use crate::train::regression::Regression;
 
 /// However often training passes a state, it does so with few different data. Its frames are worth no
@@ -22,10 +23,6 @@ const RIDGE: f64 = 12.0;
 
 /// For each part of a frame and each state of each family, the mean that the code predicts.
 pub(super) struct Predicted(pub Vec<Vec<f64>>);
-
-fn evidence(count: f64) -> f64 {
-    count * MOST_EVIDENCE / (count + MOST_EVIDENCE - 1.0).max(1.0)
-}
 
 /// For each state of each unit, the same state of its family.
 fn family_states(units: &Units) -> impl Iterator<Item = usize> {
@@ -54,7 +51,7 @@ impl Predicted {
                 .zip(&seen)
                 .filter(|(_, own)| own.count > 0.0)
             {
-                regression.add_sparse(row, own.mean(part), evidence(own.count));
+                regression.add_sparse(row, own.mean(part), evidence(own.count, MOST_EVIDENCE));
             }
             Predicted::apply(features, &regression.solve(RIDGE))
         };
@@ -166,13 +163,12 @@ fn correct(
     part: usize,
     whole: f64,
 ) -> Vec<(f64, f64)> {
-    let freedom = |own: &Moments| (own.count - 1.0).max(0.0);
     let states = || family_states(units).zip(&tally.frames);
     let repeated = states()
         .filter(|(_, own)| own.count > 1.5)
         .map(|(state, own)| {
-            let weight = evidence(freedom(own));
-            (state, (weight * own.scatter(part) / freedom(own), weight))
+            let weight = evidence(own.freedom(), MOST_EVIDENCE);
+            (state, (weight * own.scatter(part) / own.freedom(), weight))
         });
     let within = pooled(features, repeated, whole / 2.0, FRAMES_FOR_A_PHASE);
     let within = |state: usize| within[features.phases[state]];
@@ -209,15 +205,10 @@ fn correct(
 
     // A guess and its variance, corrected by some frames.
     let update = |(guess, doubt): (f64, f64), own: &Moments, within: f64| {
-        let trust = evidence(own.count) * doubt / (evidence(own.count) * doubt + within);
-        (
-            guess + trust * (own.mean(part) - guess),
-            (1.0 - trust) * doubt,
-        )
+        let (mean, trust) = own.shrunk_mean(part, (guess, doubt), within, MOST_EVIDENCE);
+        (mean, (1.0 - trust) * doubt)
     };
-    let spread = |guess: f64, own: &Moments| {
-        (own.scatter(part) + FRAMES_FOR_VARIANCE * guess) / (freedom(own) + FRAMES_FOR_VARIANCE)
-    };
+    let spread = |guess: f64, own: &Moments| own.shrunk_variance(part, guess, FRAMES_FOR_VARIANCE);
     let estimate = |(state, own): (usize, &Moments)| {
         let (within, phase) = (within(state), features.phases[state]);
         let between = among_families[phase].max(0.1 * within);
