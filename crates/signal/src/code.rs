@@ -68,7 +68,7 @@ impl Instruction {
         !matches!(self.exit, Exit::Next | Exit::Halt)
     }
 
-    pub fn may_go_on(&self) -> bool {
+    pub(crate) fn may_go_on(&self) -> bool {
         self.conditional || matches!(self.exit, Exit::Next | Exit::Branch(_))
     }
 }

@@ -128,7 +128,7 @@ impl FrontEnd {
     }
 
     /// The recording's sample rate. One that is in step with the clock need not have any.
-    pub fn rate_of(&self, recording: &Recording) -> Result<Option<f64>> {
+    pub(crate) fn rate_of(&self, recording: &Recording) -> Result<Option<f64>> {
         match self.pace {
             Pace::InStep(_) => Ok(recording.sample_rate),
             Pace::Clock(_) | Pace::Fixed(_) => recording.rate().map(Some),
@@ -136,7 +136,7 @@ impl FrontEnd {
     }
 
     /// Gives the recording's frames to `sink`, a piece at a time, and returns warnings.
-    pub fn stream(
+    pub(crate) fn stream(
         &self,
         recording: &Recording,
         mut sink: impl FnMut(&Frames) -> Result<()>,

@@ -214,6 +214,14 @@ pub(super) fn unpack(path: &Path, bytes: impl Read, length: u64) -> Result<Arc<F
     }
 }
 
+/// Fewer than `most` only if the file is shorter.
+pub(super) fn first_bytes(path: &Path, most: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    (File::open(path).and_then(|file| file.take(most as u64).read_to_end(&mut bytes)))
+        .map_err(Error::read(path))?;
+    Ok(bytes)
+}
+
 pub(super) fn size_of_file(path: &Path) -> Result<u64> {
     Ok(std::fs::metadata(path).map_err(Error::read(path))?.len())
 }

@@ -1,10 +1,8 @@
 //! LeCroy's `.trc` waveforms. Each segment of a sequence is a recording.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-use super::binary::{Datatype, Layout, Number, size_of_file};
+use super::binary::{Datatype, Layout, Number, first_bytes, size_of_file};
 use super::{Recording, Source, check_count, rounded};
 use crate::{Error, Result};
 
@@ -30,9 +28,7 @@ const DESCRIPTOR_BYTES: usize = 346;
 
 pub(super) fn open(path: &Path) -> Result<Vec<Recording>> {
     let invalid = |problem: &str| Error::invalid(path, problem);
-    let (mut head, most) = (Vec::new(), (LONGEST_PREFIX + DESCRIPTOR_BYTES) as u64);
-    (File::open(path).and_then(|file| file.take(most).read_to_end(&mut head)))
-        .map_err(Error::read(path))?;
+    let head = first_bytes(path, LONGEST_PREFIX + DESCRIPTOR_BYTES)?;
     let start = (head.windows(NAME.len()).take(LONGEST_PREFIX))
         .position(|name| name == NAME)
         .ok_or_else(|| invalid("is cut off, or is not a LeCroy waveform: it has no WAVEDESC"))?;

@@ -13,7 +13,6 @@ pub mod sigmf;
 mod table;
 mod wav;
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
@@ -103,10 +102,8 @@ impl Recording {
     }
 
     pub fn in_memory(name: &str, samples: Samples, sample_rate: f64) -> Self {
-        let (values, complex) = match samples {
-            Samples::Real(values) => (values.to_vec(), false),
-            Samples::Complex(pairs) => (pairs.as_flattened().to_vec(), true),
-        };
+        let (values, complex) = samples.flattened();
+        let values = values.to_vec();
         Recording {
             sample_rate: Some(sample_rate),
             ..Recording::new(
@@ -311,9 +308,7 @@ fn open_by_format(path: &Path, options: &ReadOptions) -> Result<Vec<Recording>> 
     if extension.starts_with("sigmf-") || !path.is_file() && sigmf::files(path)[0].exists() {
         return sigmf::open(path);
     }
-    let mut magic = Vec::new();
-    (std::fs::File::open(path).and_then(|file| file.take(4).read_to_end(&mut magic)))
-        .map_err(Error::read(path))?;
+    let magic = binary::first_bytes(path, 4)?;
     match (extension.as_str(), &magic[..]) {
         (_, b"") => Err(Error::invalid(path, "is empty")),
         ("wav", _) | (_, b"RIFF" | b"RF64") => Ok(vec![wav::open(path)?]),

@@ -39,6 +39,16 @@ pub enum Samples<'a> {
     Complex(&'a [[f32; 2]]),
 }
 
+impl<'a> Samples<'a> {
+    /// The values, and whether I and Q alternate in them.
+    pub(super) fn flattened(self) -> (&'a [f32], bool) {
+        match self {
+            Samples::Real(values) => (values, false),
+            Samples::Complex(pairs) => (pairs.as_flattened(), true),
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct Meta {
     global: Global,
@@ -147,10 +157,7 @@ pub fn files(name: &Path) -> [PathBuf; 2] {
 
 /// Writes a recording that is in memory, without labels.
 pub fn write(name: &Path, samples: Samples, description: &Description) -> Result<()> {
-    let (values, complex) = match samples {
-        Samples::Real(values) => (values, false),
-        Samples::Complex(pairs) => (pairs.as_flattened(), true),
-    };
+    let (values, complex) = samples.flattened();
     let mut writer = Writer::create(name, complex)?;
     writer.append(values)?;
     writer.finish(description, &[])

@@ -22,7 +22,7 @@ const WINDOWS_AT_ONCE: usize = 2048;
 /// Long windows come in smaller batches, which keeps memory level.
 const MOST_FRAMES_AT_ONCE: usize = 1 << 17;
 
-pub fn quantise(frame: Frame) -> Quantised {
+pub(crate) fn quantise(frame: Frame) -> Quantised {
     let loudest = f32::from(LOUDEST);
     [frame[0], frame[1]].map(|value| (value * 256.0).round().clamp(-loudest, loudest) as i16)
 }
