@@ -6,9 +6,7 @@
 
 use std::f64::consts::{LN_2, TAU};
 
-use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Channel {
     /// The nominal frequency of the device's clock.
     pub clock_hz: f64,

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::firmware::Executable;
+use crate::manifest::{self, damaged};
 use crate::{Board, Device, Firmware, Graph, Input, Marker, Run};
 
 const FORMAT: u32 = 1;
@@ -119,10 +120,6 @@ impl Kit {
     }
 
     pub fn open(folder: &Path) -> Result<Kit> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
         let path = folder.join(MANIFEST);
         let text = fs::read(&path).map_err(|error| {
             Error::Input(format!(
@@ -132,23 +129,11 @@ impl Kit {
             ))
         })?;
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-        let damaged = |cause: &dyn std::fmt::Display| {
-            Error::Input(format!("{} is cut off or damaged: {cause}", path.display()))
-        };
-        let Version { format } = serde_json::from_slice(text).map_err(|error| damaged(&error))?;
-        if format != FORMAT {
-            return Err(Error::Input(format!(
-                "{} has format {format}, and this Lodestone reads format {FORMAT}",
-                path.display()
-            )));
-        }
-        let manifest: Manifest = serde_json::from_slice(text).map_err(|error| damaged(&error))?;
+        let manifest: Manifest = manifest::parse(&path, text, FORMAT)?;
         let [deployed, probed] = Build::BOTH.map(|build| {
             let path = folder.join(build.name()).with_extension("elf");
             let elf = fs::read(&path).map_err(Error::cannot("read", &path))?;
-            Executable::new(&elf, manifest.simulated_ports).map_err(|error| {
-                Error::Input(format!("{} is cut off or damaged: {error}", path.display()))
-            })
+            Executable::new(&elf, manifest.simulated_ports).map_err(|error| damaged(&path, error))
         });
         let (deployed, probed) = (deployed?, probed?);
         if deployed.image.fingerprint() != manifest.graph.fingerprint {
@@ -158,7 +143,10 @@ impl Kit {
             )));
         }
         if !manifest.graph.is_consistent() {
-            return Err(damaged(&"its graph names parts that it does not have"));
+            return Err(damaged(
+                &path,
+                "its graph names parts that it does not have",
+            ));
         }
         Ok(Kit {
             folder: folder.into(),

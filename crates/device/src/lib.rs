@@ -23,6 +23,7 @@ mod input;
 mod isa;
 mod kit;
 mod linked;
+mod manifest;
 mod memory;
 mod processor;
 mod replay;

@@ -186,12 +186,12 @@ impl Linked {
     }
 
     /// What a pointer to the function at this address holds.
-    pub fn function_pointer(&self, address: u32) -> u32 {
+    pub(crate) fn function_pointer(&self, address: u32) -> u32 {
         address | u32::from(self.cpu() != Cpu::Rv32)
     }
 
     /// The value of a byte of RAM when `main` begins.
-    pub fn initial_byte(&self, address: u32) -> u8 {
+    pub(crate) fn initial_byte(&self, address: u32) -> u8 {
         let section = self
             .initialised
             .iter()

@@ -57,6 +57,12 @@ impl Run {
             .filter_map(|step| graph.block_entered(step.address))
     }
 
+    /// Its steps, cut at each seam.
+    pub fn unbroken_stretches(&self) -> impl Iterator<Item = &[Step]> {
+        self.steps
+            .chunk_by(|_, next| self.seams.binary_search(&next.cycle).is_err())
+    }
+
     /// If it faulted or never ended: what happened and where, as a sentence without its subject.
     pub fn trouble(&self, graph: &Graph) -> Option<String> {
         let what = match &self.ending {

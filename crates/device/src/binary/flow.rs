@@ -230,12 +230,10 @@ impl ControlFlow {
             if node.instruction.flow == Flow::InterruptReturn {
                 return true;
             }
-            let goes_on =
-                node.calls() || node.instruction.conditional || node.instruction.flow == Flow::Next;
             let jumps = node.targets.iter().copied().filter(|_| !node.calls());
             pending.extend(
                 jumps
-                    .chain(self.after(at).filter(|_| goes_on))
+                    .chain(self.after(at).filter(|_| node.goes_on()))
                     .filter(|&next| seen.insert(next)),
             );
         }
@@ -244,7 +242,12 @@ impl ControlFlow {
 }
 
 impl Node {
-    pub fn calls(&self) -> bool {
+    fn calls(&self) -> bool {
         matches!(self.instruction.flow, Flow::Call(_) | Flow::IndirectCall)
+    }
+
+    /// Whether the instruction after it may run next, or after a call has returned.
+    pub(crate) fn goes_on(&self) -> bool {
+        self.calls() || self.instruction.conditional || self.instruction.flow == Flow::Next
     }
 }

@@ -56,15 +56,13 @@ impl Binary {
     /// Reads ELF, Intel HEX or a raw image. Only ELF names its core, and only a raw image needs `base`.
     pub fn read(path: &Path, cpu: Option<Cpu>, base: Option<u32>) -> Result<Self> {
         let refuse = |problem: String| Error::Input(format!("{} {problem}", path.display()));
-        let mut bytes = Vec::new();
-        lodestone_files::open_within(path, LARGEST_FILE)
-            .and_then(|mut file| file.read_to_end(&mut bytes))
+        let bytes = lodestone_files::read_within(path, LARGEST_FILE)
             .map_err(Error::cannot("read", path))?;
         Binary::parse(path, bytes, cpu, base).map_err(refuse)
     }
 
     /// Adds a driver in free memory. A run may enter it from anywhere, and leave it for anywhere.
-    pub fn add_driver(&mut self, address: u32, bytes: Vec<u8>) -> Result<()> {
+    pub(crate) fn add_driver(&mut self, address: u32, bytes: Vec<u8>) -> Result<()> {
         let end = address.saturating_add(bytes.len() as u32);
         let mut regions = self.memory.regions().to_vec();
         regions.push(Region {

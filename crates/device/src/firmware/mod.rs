@@ -213,11 +213,8 @@ fn users_functions(program: &Program) -> impl Iterator<Item = &Function> {
 
 fn marked_points(program: &Program) -> impl Iterator<Item = (&Function, Point)> {
     users_functions(program).flat_map(|function| {
-        let paths = function.body.iter().flat_map(|body| body.marker_paths());
-        let points: BTreeSet<Point> = paths
-            .flat_map(|path| [path[0], path[path.len() - 1]])
-            .collect();
-        points.into_iter().map(move |point| (function, point))
+        let points = function.body.iter().flat_map(graph::marked_points);
+        points.map(move |point| (function, point))
     })
 }
 

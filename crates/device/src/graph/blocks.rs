@@ -129,6 +129,13 @@ fn find_points(
     points
 }
 
+/// Where a function's markers stand.
+pub fn marked_points(body: &ir::Body) -> BTreeSet<Point> {
+    (body.marker_paths().iter())
+        .flat_map(|path| [path[0], path[path.len() - 1]])
+        .collect()
+}
+
 fn describe(
     program: &Program,
     function: &ir::Function,
@@ -137,9 +144,7 @@ fn describe(
     first_block: u32,
 ) -> Vec<Block> {
     let sources = &program.sources;
-    let marked: BTreeSet<Point> = (body.marker_paths().iter())
-        .flat_map(|path| [path[0], path[path.len() - 1]])
-        .collect();
+    let marked = marked_points(body);
     let describe = |(id, block): (BlockId, &ir::Block)| {
         let locations = (block
             .instructions

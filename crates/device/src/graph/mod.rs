@@ -6,7 +6,7 @@
 mod blocks;
 mod segments;
 
-pub(crate) use blocks::{Places, build};
+pub(crate) use blocks::{Places, build, marked_points};
 use serde::{Deserialize, Serialize};
 
 /// Functions, blocks and segments name each other by their positions here.
@@ -124,7 +124,7 @@ impl Graph {
     }
 
     /// The block that begins with the instruction at `address`, if one does.
-    pub fn block_entered(&self, address: u32) -> Option<u32> {
+    pub(crate) fn block_entered(&self, address: u32) -> Option<u32> {
         let segment = self.segment_at(address)?;
         segment
             .block

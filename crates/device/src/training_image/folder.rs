@@ -12,6 +12,7 @@ use crate::binary::{Binary, Cpu};
 use crate::draft::DraftFolder;
 use crate::error::{Error, Result};
 use crate::linked::{Linked, Segment};
+use crate::manifest;
 
 const FORMAT: u32 = 1;
 const MANIFEST: &str = "image.json";
@@ -70,21 +71,10 @@ impl ImageFolder {
     }
 
     pub fn open(folder: &Path) -> Result<ImageFolder> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
         let path = folder.join(MANIFEST);
         let refuse = |problem: String| Error::Input(format!("{} {problem}", path.display()));
-        let damaged = |error| refuse(format!("is cut off or damaged: {error}"));
         let text = read_within(&path, MIB).map_err(Error::cannot("read", &path))?;
-        let Version { format } = serde_json::from_slice(&text).map_err(damaged)?;
-        if format != FORMAT {
-            return Err(refuse(format!(
-                "has format {format}, and this Lodestone reads format {FORMAT}"
-            )));
-        }
-        let manifest: Manifest = serde_json::from_slice(&text).map_err(damaged)?;
+        let manifest: Manifest = manifest::parse(&path, &text, FORMAT)?;
         let cpus = [Cpu::CortexM0, Cpu::CortexM3, Cpu::CortexM4, Cpu::Rv32];
         let cpu = cpus
             .into_iter()

@@ -171,10 +171,8 @@ fn reachable(flow: &ControlFlow, entries: &[u32]) -> BTreeSet<u32> {
     while let Some(at) = pending.pop() {
         let node = &flow.nodes[at as usize];
         if seen.insert(node.instruction.address) {
-            let goes_on =
-                node.calls() || node.instruction.conditional || node.instruction.flow == Flow::Next;
             pending.extend(node.targets.iter().chain(&node.cases));
-            pending.extend(flow.after(at).filter(|_| goes_on));
+            pending.extend(flow.after(at).filter(|_| node.goes_on()));
         }
     }
     seen
