@@ -15,7 +15,7 @@ use lodestone_signal::{Error, markers};
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::{code, rehearsal};
+use crate::{code, simulated};
 
 /// The two recordings of one input.
 pub struct Pair {
@@ -46,7 +46,7 @@ pub fn train(kit: &Kit, pairs: Vec<Pair>, options: &train::Options) -> Result<Tr
     };
     let is_simulated = pairs
         .iter()
-        .all(|pair| rehearsal::is_simulated(&pair.deployed.path));
+        .all(|pair| simulated::is_simulated(&pair.deployed.path));
     let device = Device::open(Core::BuiltIn)?;
     let sessions = pairs
         .into_par_iter()
@@ -75,10 +75,7 @@ fn session(kit: &Kit, device: &Device, front_end: &FrontEnd, pair: Pair) -> Resu
     let frames = front_end.frames(&pair.deployed, &mut Vec::new())?;
 
     // How long the board's own functions take is not known, so each stretch between them stands alone.
-    let stretches = run
-        .steps
-        .chunk_by(|_, next| run.seams.binary_search(&next.cycle).is_err());
-    let executions = stretches.map(|steps| {
+    let executions = run.unbroken_stretches().map(|steps| {
         let [first, last] = [steps[0].cycle, steps[steps.len() - 1].cycle + 1]
             .map(|cycle| anchors.partition_point(|anchor| anchor.0 < cycle));
         Execution {

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use lodestone_device::{Ending, Firmware, Run};
 use lodestone_signal::Output;
-use lodestone_signal::sigmf::{self, Description, Samples};
+use lodestone_signal::sigmf;
 
 use crate::training::Rig;
-use crate::{Error, Result, rehearsal};
+use crate::{Error, Result, simulated};
 
 /// What `record` wrote.
 pub struct Captured {
@@ -20,20 +20,12 @@ pub struct Captured {
 
 /// Writes `NAME.sigmf-meta`, `NAME.sigmf-data` and `NAME.path`. The seed chooses the noise.
 pub fn record(rig: &Rig, run: &Run, seed: u64, name: &Path) -> Result<Captured> {
-    let [meta, _] = check_name(name)?;
-    let recording = rig.channel.record(&run.activity, seed);
-    let description = Description {
-        program: Some(rig.identity.clone()),
-        ..rehearsal::describe(rig.device.core().name(), &rig.channel, &recording)
-    };
-    sigmf::write(name, Samples::Real(&recording.samples), &description)?;
-    let (path, blocks) = write_path(&meta, &rig.firmware, run)?;
-    Ok(Captured {
-        meta,
-        samples: recording.samples.len(),
-        path,
-        blocks,
-    })
+    check_name(name)?;
+    let (core, program) = (rig.device.core().name(), rig.identity.clone());
+    let (meta, samples) = simulated::write(name, core, program, &run.activity, &rig.channel, seed)?;
+    let graph = rig.firmware.graph();
+    let labels = (run.path(graph)).map(|block| &*graph.blocks[block as usize].label);
+    write_path(meta, samples, labels)
 }
 
 /// Gives the recording's two files. A simulated one can be made again, so only such is replaced.
@@ -45,7 +37,7 @@ pub fn check_name(name: &Path) -> Result<[PathBuf; 2]> {
         )));
     }
     let files = sigmf::files(name);
-    let is_ours = rehearsal::is_simulated(&files[0]);
+    let is_ours = simulated::is_simulated(&files[0]);
     let truth = ["path", "executed"].map(|extension| files[0].with_extension(extension));
     let present = files.iter().chain(&truth).find(|file| file.exists());
     match present {
@@ -69,16 +61,23 @@ pub fn exit_status(firmware: &Firmware, run: &Run) -> Result<u8> {
     }
 }
 
-/// Writes it beside the recording. Gives the file and the number of blocks.
-fn write_path(meta: &Path, firmware: &Firmware, run: &Run) -> Result<(PathBuf, usize)> {
-    let (graph, file) = (firmware.graph(), meta.with_extension("path"));
-    let (mut text, mut blocks) = (String::new(), 0);
-    for block in run.path(graph) {
-        text.extend([&graph.blocks[block as usize].label, "\n"]);
+/// Writes the true path beside a recording of so many samples.
+pub(crate) fn write_path<'a>(
+    meta: PathBuf,
+    samples: usize,
+    labels: impl Iterator<Item = &'a str>,
+) -> Result<Captured> {
+    let (path, mut blocks) = (meta.with_extension("path"), 0);
+    let mut output = Output::create(&path)?;
+    for label in labels {
+        output.print(format_args!("{label}\n"))?;
         blocks += 1;
     }
-    let mut output = Output::create(&file)?;
-    output.print(format_args!("{text}"))?;
     output.finish()?;
-    Ok((file, blocks))
+    Ok(Captured {
+        meta,
+        samples,
+        path,
+        blocks,
+    })
 }

@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use lodestone_device::{Channel, Emulated, Linked};
 use lodestone_signal::Output;
-use lodestone_signal::sigmf::{self, Description, Samples};
 
 use crate::capture::{self, Captured};
-use crate::{Result, binary, rehearsal};
+use crate::{Result, binary, simulated};
 
 /// Writes the recording of a training image. Gives its metadata's file.
 pub fn record_training(
@@ -16,7 +15,7 @@ pub fn record_training(
     channel: &Channel,
     name: &Path,
 ) -> Result<PathBuf> {
-    Ok(record(firmware, run, channel, rehearsal::SEED, name)?.0)
+    Ok(record(firmware, run, channel, simulated::SEED, name)?.0)
 }
 
 /// Writes a recording, and beside it the truth: `NAME.path` and `NAME.executed`.
@@ -40,18 +39,7 @@ pub fn capture(
         executed.print(format_args!("{address:x}{end}"))?;
     }
     executed.finish()?;
-    let path = meta.with_extension("path");
-    let mut blocks = Output::create(&path)?;
-    labels
-        .iter()
-        .try_for_each(|label| blocks.print(format_args!("{label}\n")))?;
-    blocks.finish()?;
-    Ok(Captured {
-        meta,
-        samples,
-        path,
-        blocks: labels.len(),
-    })
+    capture::write_path(meta, samples, labels.iter().map(String::as_str))
 }
 
 fn record(
@@ -61,12 +49,7 @@ fn record(
     seed: u64,
     name: &Path,
 ) -> Result<(PathBuf, usize)> {
-    let recording = channel.record(&run.activity, seed);
-    let description = Description {
-        program: Some(binary::identity(&firmware.binary)),
-        ..rehearsal::describe(&format!("emulated {}", firmware.cpu()), channel, &recording)
-    };
-    sigmf::write(name, Samples::Real(&recording.samples), &description)?;
-    let [meta, _] = sigmf::files(name);
-    Ok((meta, recording.samples.len()))
+    let core = format!("emulated {}", firmware.cpu());
+    let program = binary::identity(&firmware.binary);
+    simulated::write(name, &core, program, &run.activity, channel, seed)
 }

@@ -4,10 +4,11 @@
 //! know the engine: whoever trains on replay cases hands in a way to find them.
 
 pub mod binary;
+mod binary_code;
 pub mod board;
 pub mod capture;
 pub mod cases;
-pub mod code;
+mod code;
 pub mod coverage;
 pub mod emulation;
 mod error;
@@ -17,6 +18,8 @@ pub mod inputs;
 pub mod prediction;
 pub mod rehearsal;
 pub mod scoring;
+mod simulated;
+mod tape;
 pub mod training;
 mod variations;
 

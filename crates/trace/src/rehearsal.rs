@@ -10,29 +10,9 @@ use lodestone_signal::sigmf::{self, Description, Samples, Writer};
 use lodestone_signal::{Error, markers};
 
 use crate::Result;
+use crate::simulated::{SEED, describe};
 
-/// The seeds count down from here, and those of `trace capture` and `trace evaluate` are smaller.
-pub(crate) const SEED: u64 = u64::MAX - 1;
 const PIN_VOLTS: f32 = 3.3;
-
-/// Begins the description of each of our recordings.
-const SIMULATED: &str = "Simulated by Lodestone";
-
-/// `core` names what ran the program.
-pub fn describe(core: &str, channel: &Channel, recording: &Recording) -> Description {
-    Description {
-        sample_rate: recording.sample_rate,
-        clock_rate: Some(channel.clock_hz),
-        program: None,
-        description: format!("{SIMULATED}: the {core} core at {} dB", channel.snr_db),
-    }
-}
-
-/// Whether we made the recording of which this is the name, or either file.
-pub fn is_simulated(name: &Path) -> bool {
-    let [meta, _] = sigmf::files(name);
-    fs::read_to_string(meta).is_ok_and(|text| text.contains(SIMULATED))
-}
 
 pub fn record(kit: &Kit, device: &Device, channel: &Channel, folder: &Path) -> Result<()> {
     fs::create_dir_all(folder).map_err(Error::write(folder))?;
