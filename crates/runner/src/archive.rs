@@ -12,10 +12,10 @@ use lodestone_ir::Program;
 use lodestone_report::quote_sources;
 use lodestone_search::{Footprint, Options, Status, Totals};
 
+use crate::baseline::Baseline;
 use crate::checkpoints::{Checkpoint, CheckpointStore};
 use crate::event::Listener;
 use crate::exploration::Work;
-use crate::gate::Baseline;
 use crate::timeline::Timeline;
 use crate::{Cancel, Error, Event, Result, WrittenTest};
 

@@ -8,7 +8,7 @@ use lodestone_search::{self as search, Checkpoints, CoverOptions, Covered, Tests
 
 use crate::event::Listener;
 use crate::exploration::Context;
-use crate::retrace::{self, Lowering};
+use crate::loading::{Lowering, load_program};
 use crate::running::Recorder;
 use crate::{Error, Event, Result};
 
@@ -21,6 +21,21 @@ const PATIENCE_FROM_MAIN: u64 = 500_000_000;
 
 /// It is not worth loading the program for less.
 const LEAST_TIME: Duration = Duration::from_millis(50);
+
+/// The options for one part of the search, whose time runs from the moment when they were made.
+pub struct PartOptions {
+    options: search::Options,
+    started: Instant,
+}
+
+impl PartOptions {
+    /// With the time that the part's set-up has left.
+    pub fn after_set_up(mut self) -> search::Options {
+        let time = &mut self.options.resources.max_time;
+        *time = time.map(|time| time.saturating_sub(self.started.elapsed()));
+        self.options
+    }
+}
 
 impl Context {
     fn starts_in_main(&self, cover: &CoverOptions) -> bool {
@@ -77,8 +92,7 @@ impl Context {
                 1.0,
                 listener,
                 |context, options, listener| {
-                    let (found, totals) =
-                        context.search_interface(&options, &suspects, listener)?;
+                    let (found, totals) = context.search_interface(options, &suspects, listener)?;
                     Ok((outcome.insert(found).stop, totals))
                 },
             )?;
@@ -93,7 +107,7 @@ impl Context {
         kept: Duration,
         share: f64,
         listener: &mut dyn Listener,
-        part: impl FnOnce(&mut Self, search::Options, &mut dyn Listener) -> Result<(Stop, Totals)>,
+        part: impl FnOnce(&mut Self, PartOptions, &mut dyn Listener) -> Result<(Stop, Totals)>,
     ) -> Result<()> {
         let mut options = self.options.clone();
         let time = self
@@ -101,13 +115,15 @@ impl Context {
             .time_left()
             .map(|left| left.saturating_sub(kept).mul_f64(share));
         (options.resources.max_time, options.resources.is_last_run) = (time, false);
+        options.resources.checkpoints = Checkpoints::Never;
         if matches!(covered.stop, Stop::Interrupted | Stop::FirstBug) {
             return Ok(());
         } else if time.is_some_and(|time| time < LEAST_TIME) {
             covered.stop = Stop::Time;
             return Ok(());
         }
-        match part(self, options, listener) {
+        let started = Instant::now();
+        match part(self, PartOptions { options, started }, listener) {
             Ok((stop, totals)) => {
                 covered.totals.statistics.seconds += totals.statistics.seconds;
                 covered.totals.statistics.fuzzed_inputs += totals.statistics.fuzzed_inputs;
@@ -130,23 +146,19 @@ impl Context {
 
     fn search_from_main(
         &mut self,
-        mut options: search::Options,
+        options: PartOptions,
         listener: &mut dyn Listener,
     ) -> Result<(Stop, Totals)> {
-        let (started, folder) = (Instant::now(), Folder::open(self.archive.path())?);
-        let program = retrace::load_program(
+        let folder = Folder::open(self.archive.path())?;
+        let program = load_program(
             &folder,
             self.clang.as_deref(),
             Lowering::AsRun,
             &self.budget,
             &mut |_| {},
         )?;
+        let mut options = options.after_set_up();
         (options.policy.tests, options.policy.patience) = (Tests::None, Some(PATIENCE_FROM_MAIN));
-        options.resources.checkpoints = Checkpoints::Never;
-        options.resources.max_time = options
-            .resources
-            .max_time
-            .map(|time| time.saturating_sub(started.elapsed()));
         let mut recorder =
             Recorder::new(&mut self.archive, &program, listener, &self.budget.cancel);
         recorder.wants_only_bugs = true;

@@ -4,8 +4,8 @@
 //! So it is kept in the user's cache, encrypted with a random key that only the folder has. Neither
 //! gives anything away alone.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStringExt;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use lodestone_cases::Manifest;
 use lodestone_frontend::CacheEntry;
@@ -37,6 +37,30 @@ pub fn is_listed(program: &Program) -> bool {
         });
     }
     is_listed
+}
+
+/// A value of `--env` as `NAME=value`. A name alone takes our value.
+pub fn variable(mut setting: OsString) -> Result<Vec<u8>> {
+    if setting
+        .as_bytes()
+        .first()
+        .is_none_or(|&first| first == b'=')
+    {
+        return Err(Error::input(
+            "--env needs a name: the form is NAME=VALUE or NAME",
+        ));
+    }
+    if !setting.as_bytes().contains(&b'=') {
+        let value = std::env::var_os(&setting).ok_or_else(|| {
+            Error::input(format!(
+                "--env {0}: {0} is not set, and no value is given",
+                setting.display()
+            ))
+        })?;
+        setting.push("=");
+        setting.push(value);
+    }
+    Ok(setting.into_vec())
 }
 
 pub fn check_unset(world: &World) -> Result<()> {

@@ -1,6 +1,5 @@
 //! What the user asks for, and how a run begins: the program is loaded, and its folder is created.
 
-use std::cell::RefCell;
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -8,7 +7,7 @@ use std::path::{Path, PathBuf};
 use lodestone_cases::{
     BugKind, Checks, Destination, FolderWriter, Harness, Setup, SymbolicArguments,
 };
-use lodestone_frontend::{Loaded, Request, Toolchain};
+use lodestone_frontend::{Request, Toolchain};
 use lodestone_ir::Program;
 use lodestone_search::{Checkpoints, CoverOptions, Fuzz, HostFile, Options};
 
@@ -21,7 +20,7 @@ use crate::{
     CheckChoices, Error, Event, Exploration, GateOptions, HarnessOptions, Limits, NamedLine,
     Result, SeedFiles, Sink,
 };
-use crate::{dictionary, environment, harness, interface};
+use crate::{dictionary, environment, harness, interface, loading};
 
 /// It is only a description: no file is read before `start`.
 #[derive(Clone, Debug)]
@@ -103,7 +102,7 @@ impl Job {
             self.request.parameter_length = Some(self.harness.max_len.unwrap_or(default));
         }
         self.request.sanitize = self.options.checks.sanitize && self.cover.is_none();
-        let loaded = load(&toolchain, &mut self.request, sink)?;
+        let loaded = loading::load(&toolchain, &mut self.request, sink)?;
         for warning in &loaded.warnings {
             sink(Event::Warning(warning.trim_end()));
         }
@@ -217,7 +216,9 @@ impl Job {
         }
         SymbolicArguments::parse(&world.arguments).map_err(Error::input)?;
         for setting in &self.variables {
-            world.environment.push(variable(setting.clone())?);
+            world
+                .environment
+                .push(environment::variable(setting.clone())?);
         }
         environment::check_unset(world)?;
         for path in &self.files {
@@ -298,45 +299,6 @@ impl Job {
             found => found.map(Some),
         }
     }
-}
-
-/// Loads a program for this engine.
-pub(crate) fn load(toolchain: &Toolchain, request: &mut Request, sink: Sink) -> Result<Loaded> {
-    request.builtins = builtins();
-    let sink = RefCell::new(sink);
-    let announce = |library: &str| sink.borrow_mut()(Event::BuildingLibrary(library));
-    Ok(lodestone_frontend::load_announcing(
-        toolchain, request, &announce,
-    )?)
-}
-
-pub(crate) fn builtins() -> Vec<String> {
-    lodestone_search::builtin_names()
-        .map(String::from)
-        .collect()
-}
-
-fn variable(mut setting: OsString) -> Result<Vec<u8>> {
-    if setting
-        .as_bytes()
-        .first()
-        .is_none_or(|&first| first == b'=')
-    {
-        return Err(Error::input(
-            "--env needs a name: the form is NAME=VALUE or NAME",
-        ));
-    }
-    if !setting.as_bytes().contains(&b'=') {
-        let value = std::env::var_os(&setting).ok_or_else(|| {
-            Error::input(format!(
-                "--env {0}: {0} is not set, and no value is given",
-                setting.display()
-            ))
-        })?;
-        setting.push("=");
-        setting.push(value);
-    }
-    Ok(setting.into_vec())
 }
 
 fn host_file(path: &Path) -> Result<HostFile> {

@@ -12,6 +12,7 @@
 
 mod allocator;
 mod archive;
+mod baseline;
 mod bug_search;
 pub mod case_search;
 mod checkpoints;
@@ -29,6 +30,7 @@ mod harness;
 mod interface;
 mod job;
 pub mod klee;
+mod loading;
 mod machine;
 mod reopening;
 mod replay;
@@ -51,10 +53,11 @@ pub use exploration::{Exploration, Outcome};
 pub use gate::GateOptions;
 pub use harness::HarnessOptions;
 pub use job::Job;
+pub use loading::tools;
 pub use lodestone_frontend::Cancel;
 pub use machine::{Limits, cores, z3};
 pub use reopening::{Reopened, reopen, restore_harnesses};
-pub use replay::{Replayable, tools};
+pub use replay::Replayable;
 pub use report::write_reports;
 pub use retrace::TypedInputs;
 pub use seeds::SeedFiles;

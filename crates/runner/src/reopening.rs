@@ -8,10 +8,10 @@ use lodestone_search::{CoverBug, Findings};
 use crate::archive::Archive;
 use crate::checkpoints::CheckpointStore;
 use crate::exploration::{Context, Work};
-use crate::retrace::Lowering;
+use crate::loading::{Lowering, load_program};
 use crate::stored::Settings;
 use crate::timeline::Timeline;
-use crate::{Error, Event, Exploration, Limits, Result, Sink, retrace, tools};
+use crate::{Error, Event, Exploration, Limits, Result, Sink, tools};
 
 pub enum Reopened {
     /// Nothing is left to do.
@@ -51,7 +51,7 @@ pub fn reopen(
         } else {
             Lowering::AsRun
         };
-        retrace::load_program(&folder, clang.as_deref(), lowering, &budget, sink)
+        load_program(&folder, clang.as_deref(), lowering, &budget, sink)
     };
     let (store, program, checkpoint) =
         CheckpointStore::recover(&folder, writer.tests(), lower, sink)?;

@@ -4,10 +4,8 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use lodestone_cases::{Case, CaseEnding, Folder, KTest, Markers, Record, Start, Text};
-use lodestone_frontend::Budget;
-use lodestone_native::Tools;
 
-use crate::{Error, Result, Sink, environment, job};
+use crate::{Error, Result, Sink, environment};
 
 pub enum Replayable {
     Tests(Folder, Vec<Record>),
@@ -67,14 +65,5 @@ impl Replayable {
         let inherited = environment::inherited(&folder.manifest, sink);
         (folder.manifest.environment).extend(inherited.iter().map(|variable| Text::new(variable)));
         Ok(Replayable::Tests(folder, records))
-    }
-}
-
-/// For native builds of a folder's program.
-pub fn tools(clang: Option<&Path>, budget: Budget) -> Tools {
-    Tools {
-        clang: clang.map(Into::into),
-        builtins: job::builtins(),
-        budget,
     }
 }

@@ -3,58 +3,19 @@
 //! Line counts, a bug's path and the types of inputs come from this, so a run pays nothing for them.
 
 use std::cell::OnceCell;
-use std::path::Path;
 
 use lodestone_cases::{Folder, Input, KTest};
-use lodestone_frontend::{Budget, Request, Toolchain};
+use lodestone_frontend::Budget;
 use lodestone_ir::{Program, TypeId};
 use lodestone_report::{Detail, input_lines, typed_input_lines};
 use lodestone_search::{Options, Retracer};
 
+use crate::loading::{Lowering, load_program};
 use crate::stored::{self, Settings};
-use crate::{Result, Sink, environment, job};
+use crate::{Result, Sink, environment};
 
 /// In instructions. An input that a test asks for later than this is shown without its type.
 const FUEL_FOR_TYPES: u64 = 50_000_000;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Lowering {
-    /// With its entry point and all its checks.
-    AsRun,
-    /// The same, with all the functions of a folder of `cover`.
-    Whole,
-    /// As the search for marker paths has it.
-    ForCases,
-}
-
-impl Lowering {
-    /// For running the folder's tests again.
-    pub fn of(folder: &Folder) -> Lowering {
-        if folder.has_markers() {
-            Lowering::Whole
-        } else {
-            Lowering::AsRun
-        }
-    }
-}
-
-pub fn load_program(
-    folder: &Folder,
-    clang: Option<&Path>,
-    lowering: Lowering,
-    budget: &Budget,
-    sink: Sink,
-) -> Result<Program> {
-    let mut request = Request {
-        inputs: vec![folder.program_path()?],
-        entry: Some(folder.manifest.entry_point.clone()),
-        library: lowering != Lowering::AsRun,
-        sanitize: folder.manifest.looked_for().sanitize && lowering != Lowering::ForCases,
-        ..Request::default()
-    };
-    let toolchain = Toolchain::find(clang)?.within(budget.clone());
-    Ok(job::load(&toolchain, &mut request, sink)?.program)
-}
 
 /// The options of the folder's run. Those that only `options.json` has change no test's path, so the
 /// defaults do where that is absent or damaged.

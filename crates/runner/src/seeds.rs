@@ -17,7 +17,7 @@ pub struct SeedFiles {
 }
 
 impl SeedFiles {
-    pub fn read(&self, sink: Sink) -> Result<Vec<Vec<Input>>> {
+    pub(crate) fn read(&self, sink: Sink) -> Result<Vec<Vec<Input>>> {
         let mut paths = self.files.clone();
         for folder in &self.folders {
             let found = tests_in(folder).map_err(|error| {

@@ -39,7 +39,7 @@ impl Timeline {
         self.earlier_milliseconds + self.started.elapsed().as_millis() as u64
     }
 
-    /// A test or a case was written.
+    /// A test was written.
     pub fn note_written(&mut self) {
         self.history.written_at.push(self.milliseconds());
     }

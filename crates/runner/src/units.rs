@@ -143,7 +143,7 @@ impl Exploration {
             }
         };
         let folder = Folder::open(context.archive.path())?;
-        // The default limit of this machine is nothing to the others.
+        // This machine's default limit must not apply to the others.
         let settings: Option<stored::Settings> = folder.options()?;
         context.options.resources.max_memory =
             settings.and_then(|it| it.options.resources.max_memory);
@@ -169,7 +169,7 @@ impl Unit {
         let contents: Contents = sealed.body()?;
         let files = contents.files.into_iter().map(ByteBuf::into_vec).collect();
         let mut options: Options = serde_json::from_str(&contents.options)
-            .map_err(|error| Error::input(format!("{} is damaged: {error}", path.display())))?;
+            .map_err(|error| lodestone_cases::Error::damaged(path)(error.to_string()))?;
         stored::restore(&mut options, &contents.manifest, files, Vec::new());
         if let Work::Cover(..) = contents.work {
             options.checks = contents.manifest.looked_for_in_cases();

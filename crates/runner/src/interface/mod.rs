@@ -4,7 +4,6 @@ mod files;
 mod setup;
 
 use std::path::Path;
-use std::time::Instant;
 
 use lodestone_cases::{
     FUZZ_DATA, Folder, Grounds, InterfaceOutcome, LeftOut, ListedBug, PREPROCESSED_HEADERS, Stop,
@@ -12,11 +11,10 @@ use lodestone_cases::{
 use lodestone_frontend::Toolchain;
 use lodestone_interface::{Api, Sequence, StoredSequence, c};
 use lodestone_report::place_phrase;
-use lodestone_search::{
-    self as search, Finding, InterfaceSearch, Observer, Options, Status, Totals,
-};
+use lodestone_search::{self as search, Finding, InterfaceSearch, Observer, Status, Totals};
 use serde::{Deserialize, Serialize};
 
+use crate::bug_search::PartOptions;
 use crate::event::Listener;
 use crate::exploration::Context;
 use crate::{Error, Event, Result};
@@ -43,11 +41,11 @@ impl Context {
     /// Writes the programs of bugs as they are found, and at the end the unit tests and the harnesses.
     pub fn search_interface(
         &mut self,
-        options: &Options,
+        options: PartOptions,
         suspects: &[ListedBug],
         listener: &mut dyn Listener,
     ) -> Result<(InterfaceOutcome, Totals)> {
-        let (started, folder) = (Instant::now(), Folder::open(self.archive.path())?);
+        let folder = Folder::open(self.archive.path())?;
         let interface = folder
             .manifest
             .interface
@@ -56,9 +54,9 @@ impl Context {
         let toolchain = Toolchain::find(self.clang.as_deref())?.within(self.budget.clone());
         let headers = folder.source(PREPROCESSED_HEADERS)?;
         let api = setup::api(&toolchain, &self.program, &headers, interface)?;
-        let program = setup::with_driver(&toolchain, &folder, &headers, &api)?;
+        let program = setup::with_driver(&toolchain, &folder, &headers, interface, &api)?;
         let stored: Sequences = folder.sequences()?.unwrap_or_default();
-        let data = options.policy.seed_tests.iter().flatten();
+        let data = self.options.policy.seed_tests.iter().flatten();
         let search = InterfaceSearch {
             api: &api,
             seeds: stored.sequences.iter().map(|it| it.restore(&api)).collect(),
@@ -69,11 +67,7 @@ impl Context {
             suspects,
             reported: self.archive.reported().iter().cloned().collect(),
         };
-        let mut options = options.clone();
-        options.resources.max_time = options
-            .resources
-            .max_time
-            .map(|time| time.saturating_sub(started.elapsed()));
+        let options = options.after_set_up();
         let builds = files::Builds::new(
             interface,
             folder.path(),

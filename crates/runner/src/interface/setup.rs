@@ -11,7 +11,7 @@ use lodestone_ir::Program;
 use lodestone_report::compiled_path;
 use rayon::prelude::*;
 
-use crate::{Error, Result, job};
+use crate::{Error, Result, loading};
 
 /// What the user has said of the interface.
 pub struct Wishes<'a> {
@@ -264,7 +264,7 @@ fn load(
         .clang_args
         .extend(interface.options.iter().filter(is_kept).cloned());
     request.inputs.push(path);
-    Ok(job::load(toolchain, &mut request, &mut |_| {})?.program)
+    Ok(loading::load(toolchain, &mut request, &mut |_| {})?.program)
 }
 
 pub fn api(
@@ -290,6 +290,7 @@ pub fn with_driver(
     toolchain: &Toolchain,
     folder: &Folder,
     headers: &str,
+    interface: &Interface,
     api: &Api,
 ) -> Result<Program> {
     let request = Request {
@@ -298,11 +299,6 @@ pub fn with_driver(
         sanitize: folder.manifest.looked_for().sanitize,
         ..Request::default()
     };
-    let interface = folder
-        .manifest
-        .interface
-        .as_ref()
-        .expect("the caller has checked");
     load(
         toolchain,
         &format!("{headers}\n{}", c::driver(api)),

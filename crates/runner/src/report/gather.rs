@@ -1,7 +1,6 @@
 //! Reads what it can of a folder, and retraces its tests to see where they go.
 
 use std::collections::HashSet;
-use std::fmt::Display;
 use std::path::Path;
 
 use lodestone_cases::{
@@ -9,11 +8,13 @@ use lodestone_cases::{
 };
 use lodestone_ir::Program;
 use lodestone_report::{
-    Detail, Finding, Results, Route, RouteBuilder, Sources, Tally, Unshown, count, ending_phrase,
+    Detail, Finding, Results, Route, RouteBuilder, Sources, Tally, count, ending_phrase,
     input_lines, path_of, typed_input_lines,
 };
 use lodestone_search::Retracer;
 
+use super::problems::Problems;
+use crate::loading::{Lowering, load_program};
 use crate::{Event, Sink, retrace};
 
 /// In instructions. A path that the run did not finish may never end.
@@ -38,10 +39,10 @@ pub fn results(
         .or_none(folder.profile())
         .flatten()
         .unwrap_or_else(|| Profile::at_start(&folder.manifest));
-    let program = retrace::load_program(
+    let program = load_program(
         folder,
         clang,
-        retrace::Lowering::of(folder),
+        Lowering::of(folder),
         &Default::default(),
         sink,
     );
@@ -126,54 +127,6 @@ pub fn results(
         obstacles,
         sources,
         problems: problems.0,
-    }
-}
-
-#[derive(Default)]
-pub struct Problems(Vec<String>);
-
-impl Problems {
-    pub fn add(&mut self, problem: impl Display) {
-        self.0.push(problem.to_string().replace('\n', " "));
-    }
-
-    pub fn or_none<T>(&mut self, result: Result<T, impl Display>) -> Option<T> {
-        result.map_err(|problem| self.add(problem)).ok()
-    }
-
-    /// Names the first of many problems of one kind.
-    pub fn add_first(&mut self, problems: &[impl Display]) {
-        match problems {
-            [] => {}
-            [only] => self.add(only),
-            [first, rest @ ..] => self.add(format!("{first} (and {} more like it)", rest.len())),
-        }
-    }
-
-    fn check_sources(&mut self, sources: &Sources) {
-        let explanations = [
-            (
-                Unshown::Missing,
-                "cannot be found; --source-root says where the sources are now",
-            ),
-            (
-                Unshown::Changed,
-                "has changed since the run, so its text is left out",
-            ),
-            (
-                Unshown::Unrecorded,
-                "has no digest from the run, so its text is left out. Run again where the sources are",
-            ),
-        ];
-        for (cause, explanation) in explanations {
-            let files = sources
-                .files
-                .values()
-                .filter(|source| source.lines == Err(cause));
-            self.add_first(&Vec::from_iter(
-                files.map(|source| format!("{} {explanation}", source.name)),
-            ));
-        }
     }
 }
 

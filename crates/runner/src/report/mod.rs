@@ -4,6 +4,7 @@
 
 mod cases;
 mod gather;
+mod problems;
 
 use std::path::{Path, PathBuf};
 
