@@ -44,7 +44,7 @@ fn words_at_fault(quote: &Quote) -> Option<String> {
         .trim_start_matches(|it| !is_word(it))
         .trim_start_matches(is_word)
         .len();
-    Some(quote.text[start..quote.text.len() - rest].into())
+    Some(quote.text.get(start..quote.text.len() - rest)?.into())
 }
 
 fn fingerprint(bug: &Bug, quote: Option<&Quote>) -> Fingerprint {
@@ -92,5 +92,23 @@ impl Baseline {
             .suppression_of(bug)
             .or(known)
             .unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_span_of_a_damaged_quote_is_fatal() {
+        let words = |span| {
+            let text = "a = b / é + d;".into();
+            words_at_fault(&Quote { text, span })
+        };
+        assert_eq!(words(6..7).as_deref(), Some("b / é"));
+        for (start, end) in (0..20).flat_map(|start| (0..20).map(move |end| (start, end))) {
+            let is_found = words(start..end).is_some();
+            assert!(!is_found || start.max(end) <= 15, "{start}..{end}");
+        }
     }
 }
