@@ -4,7 +4,6 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::Path;
 
 use crate::{Case, Ending, Error, Folder, Record};
 
@@ -30,7 +29,7 @@ impl Key {
 
 /// The name of the file for each key. A file that cannot be read has none, and so is written anew.
 pub(crate) fn index(folder: &Folder, records: &[Record]) -> Result<HashMap<Key, String>, Error> {
-    let read = |name: &str| fs::read(folder.path().join(Path::new(name))).ok();
+    let read = |name: &str| fs::read(folder.path().join(name)).ok();
     let tests = records.iter().flat_map(|record| {
         let by_contents = read(&record.test).map(|file| Key::of_test(&file, &record.ending));
         let keys = record

@@ -236,7 +236,7 @@ fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> 
         other => other.map_err(Error::read(path))?,
     };
     let bytes = without_mark(&bytes);
-    let damaged = |error| Error::invalid(path, format!("is damaged: {error}"));
+    let damaged = |error: serde_json::Error| Error::damaged(path)(error.to_string());
     let Versioned {
         format,
         contents: (),

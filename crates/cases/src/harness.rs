@@ -43,7 +43,7 @@ pub fn fuzz_inputs(bytes: Vec<u8>) -> Vec<Input> {
 
 impl Bug {
     /// Whether this is the error that a Test-Comp task asks a test to reach.
-    pub fn reaches_error(&self) -> bool {
+    pub(crate) fn reaches_error(&self) -> bool {
         let mut functions = self.stack.iter().map(|frame| frame.function.as_str());
         functions.any(|name| matches!(name, "reach_error" | "__VERIFIER_error"))
     }

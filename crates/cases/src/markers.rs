@@ -15,6 +15,14 @@ pub struct Markers {
 }
 
 impl Markers {
+    pub fn wanted_paths(&self) -> impl Iterator<Item = &MarkedPath> {
+        (self.paths.iter()).filter(|path| self.functions[path.function as usize].wanted)
+    }
+
+    pub fn counts(&self) -> MarkerPaths {
+        self.wanted_paths().map(|path| path.status).collect()
+    }
+
     /// Whether each number stands for the same path in both, wherever its lines are.
     pub fn has_same_paths(&self, other: &Markers) -> bool {
         let same_path =
@@ -88,15 +96,5 @@ impl FromIterator<PathStatus> for MarkerPaths {
             }
         }
         counts
-    }
-}
-
-impl Markers {
-    pub fn wanted_paths(&self) -> impl Iterator<Item = &MarkedPath> {
-        (self.paths.iter()).filter(|path| self.functions[path.function as usize].wanted)
-    }
-
-    pub fn counts(&self) -> MarkerPaths {
-        self.wanted_paths().map(|path| path.status).collect()
     }
 }

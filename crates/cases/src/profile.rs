@@ -15,7 +15,7 @@ pub struct Profile {
     pub time: Vec<Hotspot>,
     /// The loops in which merging was tried.
     pub loops: Vec<MergedLoop>,
-    /// When each test or case was written, in milliseconds from the start.
+    /// When each test was written, in milliseconds from the start.
     pub written_at: Vec<u64>,
     /// When the covered code last grew, in milliseconds from the start.
     pub last_progress_at: Option<u64>,

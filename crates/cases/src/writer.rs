@@ -31,9 +31,21 @@ const MOST_SINGLE_FLUSHES: usize = 64;
 
 /// Writes or replaces any file all at once, even while a run is writing beside it.
 pub fn write_whole(path: &Path, contents: &[u8], readers: Readers) -> Result<(), Error> {
-    let draft = Draft::in_folder(path.parent().unwrap_or(path), path, readers);
-    let written = draft.and_then(|mut draft| {
+    let folder = path.parent().unwrap_or(path);
+    replace(folder, path, contents, readers, |_| Ok(()))
+}
+
+/// Writes a draft in `folder`, and renames it to `path` after `flush`.
+fn replace(
+    folder: &Path,
+    path: &Path,
+    contents: &[u8],
+    readers: Readers,
+    flush: impl FnOnce(&Draft) -> io::Result<()>,
+) -> Result<(), Error> {
+    let written = Draft::in_folder(folder, path, readers).and_then(|mut draft| {
         draft.write_all(contents)?;
+        flush(&draft)?;
         draft.finish()
     });
     written.map_err(Error::write(path))
@@ -65,8 +77,7 @@ pub struct FolderWriter {
     journal: Journal,
     tests: u64,
     cases: u64,
-    /// Their numbers follow those of the others.
-    /// The cases after those, in the order of their files.
+    /// The cases that `settle_cases` may still drop, in the order of their files, which follow the others.
     provisional: Vec<Key>,
     earlier: HashMap<Key, String>,
     /// The files that may not have reached the disk. It stops growing past `MOST_SINGLE_FLUSHES`.
@@ -317,7 +328,7 @@ impl FolderWriter {
     /// As `write_below`. Even after a power cut, the file exists only if all earlier ones do.
     pub fn write_durably(&self, name: &str, contents: &[u8]) -> Result<(), Error> {
         let (folder, path) = (self.create_folder_of(name)?, self.path.join(name));
-        self.flush().map_err(Error::write(&self.path))?;
+        self.flush_all()?;
         self.replace(&path, contents, Draft::sync)?;
         flush_folder(&folder);
         Ok(())
@@ -334,7 +345,7 @@ impl FolderWriter {
             return self.journal.sync_file_system();
         }
         for path in &unflushed {
-            // Whoever took a file away has it.
+            // A file that has been removed since needs no flush.
             File::open(path).map_or(Ok(()), |file| file.sync_data())?;
         }
         if !unflushed.is_empty() {
@@ -396,12 +407,7 @@ impl FolderWriter {
         contents: &[u8],
         flush: impl FnOnce(&Draft) -> io::Result<()>,
     ) -> Result<(), Error> {
-        let written = Draft::in_folder(&self.path, path, self.readers).and_then(|mut draft| {
-            draft.write_all(contents)?;
-            flush(&draft)?;
-            draft.finish()
-        });
-        written.map_err(Error::write(path))
+        replace(&self.path, path, contents, self.readers, flush)
     }
 
     /// Removes those that a kill left behind.
