@@ -23,6 +23,13 @@ pub(crate) fn to_signed(value: u64, width: u32) -> i64 {
     (value << (64 - width)) as i64 >> (64 - width)
 }
 
+/// The multiplicative inverse of an odd number. Each of Newton's steps doubles the correct bits.
+pub(crate) fn inverse(odd: u64) -> u64 {
+    (0..5).fold(odd, |guess, _| {
+        guess.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(guess)))
+    })
+}
+
 pub(crate) fn wide_mask(width: u32) -> BigUint {
     (BigUint::from(1u8) << width) - 1u8
 }

@@ -15,5 +15,5 @@ pub(crate) use estimate::{Bound, Estimate, Estimator};
 pub(crate) use evaluate::{Assignment, Column, Evaluation, Evaluator, LANES};
 pub(crate) use facts::{Facts, Interval};
 pub(crate) use infer::infer;
-pub(crate) use integer::{Shape, mask, to_signed, wide_mask};
+pub(crate) use integer::{Shape, inverse, mask, to_signed, wide_mask};
 pub(crate) use positions::{Selector, reachable, select, table_word};

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::Counter;
 use super::shape::{Shapes, is_commutative, operator};
 use crate::deep;
-use crate::meaning::mask;
+use crate::meaning::{inverse, mask};
 use crate::term::{BinaryOp, Byte, Difficulty, Op, Term, Terms};
 
 /// How many operations of each sample are looked at, on average, before giving up.
@@ -184,11 +184,8 @@ fn fit(points: impl Iterator<Item = (u16, u64)> + Clone, width: u32) -> Option<(
         Some((run, rise)) if run.trailing_zeros() < width => {
             let twos = run.trailing_zeros();
             let odd = ((run as i64) >> twos) as u64;
-            let inverse = (0..5).fold(odd, |inverse, _| {
-                inverse.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(inverse)))
-            });
             let spare = 64 - (width - twos);
-            (((rise >> twos).wrapping_mul(inverse) << spare) as i64 >> spare) as u64
+            (((rise >> twos).wrapping_mul(inverse(odd)) << spare) as i64 >> spare) as u64
         }
         _ => 0,
     };

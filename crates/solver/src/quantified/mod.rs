@@ -24,6 +24,7 @@ use triomphe::Arc;
 
 use crate::diagram::{Inputs, LONG_LOOP};
 use crate::path::{List, Path, Support, Witness};
+use crate::simplify::conjuncts;
 use crate::solve::{Answer, Solver};
 use crate::term::{Byte, Comparison, Term, Terms};
 
@@ -61,7 +62,7 @@ impl Counter {
     }
 
     /// `term` with `value` in the counter's place.
-    pub fn substitute(self, terms: &mut Terms, term: Term, value: Term) -> Term {
+    pub(crate) fn substitute(self, terms: &mut Terms, term: Term, value: Term) -> Term {
         let replacements: Vec<_> = (0..)
             .zip(self.bytes())
             .map(|(index, byte)| (terms.byte(byte), terms.extract(value, 8 * index, 8)))
@@ -77,14 +78,14 @@ impl Counter {
 
 /// `body` holds for each value of the bound variable from 1 to the counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Quantifier {
+pub(crate) struct Quantifier {
     pub counter: Counter,
     pub body: Term,
 }
 
 impl Quantifier {
     /// That the body holds at `value` if that is in range. It follows from the quantifier for any term.
-    pub(crate) fn guard(self, terms: &mut Terms, value: Term, body: Term) -> Term {
+    pub fn guard(self, terms: &mut Terms, value: Term, body: Term) -> Term {
         let (one, counter) = (
             terms.constant(self.counter.width(), 1),
             self.counter.term(terms),
@@ -201,7 +202,7 @@ impl Solver {
             let parts: Vec<Term> = merged
                 .bodies
                 .iter()
-                .flat_map(|&body| crate::solve::conjuncts(terms, body))
+                .flat_map(|&body| conjuncts(terms, body))
                 .collect();
             for body in parts {
                 self.assume_quantifier(terms, &mut path, Quantifier { counter, body });

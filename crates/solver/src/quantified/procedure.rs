@@ -10,7 +10,8 @@ use super::Deferred;
 use super::corners::Corner;
 use super::repair::{Clause, Repair, Source};
 use crate::path::{Path, Witness};
-use crate::solve::{Answer, Solver, Tier, conjuncts};
+use crate::simplify::conjuncts;
+use crate::solve::{Answer, Solver, Tier};
 use crate::term::{Term, Terms};
 
 /// After this many wrong models, the fall-back expands every quantifier.

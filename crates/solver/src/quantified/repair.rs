@@ -5,7 +5,8 @@
 
 use super::{Deferred, Quantifier};
 use crate::path::{ByteSet, Path, Witness};
-use crate::solve::{Answer, Solver, conjuncts};
+use crate::simplify::conjuncts;
+use crate::solve::{Answer, Solver};
 use crate::term::{Byte, Comparison, Op, Term, Terms};
 
 /// A ground part of a query, at the counters' present values.

@@ -14,7 +14,7 @@ const LEAST_GOALS: usize = 48;
 const FIRST_PATIENCE: u32 = 12;
 const PATIENCE_FACTOR: u32 = 4;
 
-pub struct Commitments {
+pub(super) struct Commitments {
     facts: FxHashSet<Bit>,
     /// For each other goal of the last query: how many in a row have had it.
     streaks: FxHashMap<Bit, u32>,

@@ -1,4 +1,4 @@
-//! Bit-blasting into one long-lived CaDiCaL instance (tier 5).
+//! Bit-blasting into one long-lived CaDiCaL instance.
 //!
 //! The clauses only define gates, and a query is a set of assumptions, so what is learnt on one
 //! path holds on all. A query propagates through every gate over its bytes, so the instance is dropped once
@@ -22,7 +22,7 @@ use rustsat::solvers::{ControlSignal, Solve, SolveIncremental, SolverResult, Ter
 use rustsat::types::Lit;
 use rustsat_cadical::CaDiCaL;
 
-use crate::path::{ByteSet, Path};
+use crate::path::Path;
 use crate::solve::{Core, Deadline, Failure, Model, Problem};
 use crate::term::Terms;
 use blast::Blaster;
@@ -108,11 +108,7 @@ impl SatSolver {
         deadline: &Deadline,
     ) -> Result<Option<Model>, Failure> {
         let mut goals = Vec::new();
-        for variable in problem
-            .variables
-            .iter()
-            .filter(|variable| variable.domain != ByteSet::ALL)
-        {
+        for variable in problem.restricted() {
             let bits = self.blaster.byte(variable.byte);
             goals.push(self.blaster.circuit.is_member(&bits, variable.domain));
         }
@@ -211,15 +207,12 @@ impl SatSolver {
             self.commitments.has(goal)
                 || (self.literal(goal)).is_some_and(|literal| clause.contains(&!literal))
         };
-        let restricted = problem
-            .variables
-            .iter()
-            .filter(|variable| variable.domain != ByteSet::ALL);
         Ok(Core {
             conditions: (problem.conditions.iter().zip(self.goals.iter().rev()))
                 .filter_map(|(&condition, goal)| is_needed(goal).then_some(condition))
                 .collect(),
-            domains: restricted
+            domains: problem
+                .restricted()
                 .zip(&self.goals)
                 .filter_map(|(variable, goal)| {
                     is_needed(goal).then_some((variable.byte, variable.domain))
@@ -293,7 +286,7 @@ impl SatSolver {
                 self.variables[bit.gate()] = Some(Lit::positive(self.variable_count as u32));
                 self.variable_count += 1;
                 deadline.spend(1000);
-                self.add_gate(bit.negated_if(bit.is_negated()), gate)?;
+                self.add_gate(bit.plain(), gate)?;
                 if self.variable_count.is_multiple_of(1024) {
                     deadline.check()?;
                 }

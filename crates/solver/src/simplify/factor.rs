@@ -4,35 +4,14 @@
 
 use rustc_hash::FxHashMap;
 
+use super::conjuncts;
 use crate::Shapes;
-use crate::solve::conjuncts;
 use crate::term::{Op, Term, Terms};
 
 /// Factoring takes time in the square of the number of conjuncts.
 const MOST_FACTORED: usize = 24;
 
-/// The depth of connectives that only joins and choices give.
-const LONG_FORMULA: u32 = 6;
-
 impl Terms {
-    pub(crate) fn is_long_formula(&self, condition: Term) -> bool {
-        self.has_connectives(condition, LONG_FORMULA)
-    }
-
-    /// Whether a condition on several bytes has connectives to this depth.
-    pub(crate) fn has_connectives(&self, condition: Term, depth: u32) -> bool {
-        match self.op(condition) {
-            _ if self.sole_byte(condition).is_some() => false,
-            Op::Not(inner) => self.has_connectives(inner, depth),
-            op @ (Op::Binary(..) | Op::Ite(..)) => {
-                let mut is_deep = depth <= 1;
-                op.for_each(|part| is_deep = is_deep || self.has_connectives(part, depth - 1));
-                is_deep
-            }
-            _ => false,
-        }
-    }
-
     /// That all of `first` hold, or all of `second`.
     pub fn either(&mut self, first: &[Term], second: &[Term], shapes: &mut Shapes) -> Term {
         let (first, second) = (self.flattened(first), self.flattened(second));

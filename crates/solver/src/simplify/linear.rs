@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use crate::meaning::mask;
+use crate::meaning::to_signed;
 use crate::term::{BinaryOp, Op, Term, Terms};
 
 /// Sums stay far enough below this for 32 signed bits to hold them.
@@ -155,14 +155,7 @@ impl Terms {
             Some(self.width(term)).filter(|&width| width <= 64)?,
             depth.checked_sub(1)?,
         );
-        let signed = |value: u64| {
-            i128::from(value)
-                - if value > mask(width) / 2 {
-                    1 << width
-                } else {
-                    0
-                }
-        };
+        let signed = |value| i128::from(to_signed(value, width));
         let sum = match self.op(term) {
             Op::Constant(value) => Sum {
                 constant: signed(value),

@@ -1,4 +1,4 @@
-//! The constructors of compound terms, which rewrite as they build (tier 1).
+//! The constructors of compound terms, which rewrite as they build.
 //!
 //! Every rule keeps the value and does a bounded amount of work per operand. No rule turns one
 //! comparison into another for the sake of a particular constant (`n > 0` into `n != 0`), so the
@@ -8,6 +8,7 @@ mod arithmetic;
 mod array;
 mod bitwise;
 mod compare;
+mod connectives;
 mod factor;
 mod float;
 mod linear;
@@ -17,6 +18,7 @@ use num_bigint::BigUint;
 
 use crate::meaning::{Shape, mask, wide_mask};
 use crate::term::{BinaryOp, Call, Op, Term, Terms};
+pub(crate) use connectives::conjuncts;
 
 /// The most alternatives that an operation is moved into.
 const MAPPED_CHOICES: u8 = 3;

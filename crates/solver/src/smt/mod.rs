@@ -1,4 +1,4 @@
-//! Any SMT-LIB 2 solver, as a child process (tier 6).
+//! Any SMT-LIB 2 solver, as a child process.
 //!
 //! Each query is a whole script. Whatever goes wrong, the query fails and the next one gets a new
 //! process.
@@ -11,7 +11,7 @@ mod unsimplified;
 
 use std::collections::BTreeMap;
 
-use crate::path::{ByteSet, Path};
+use crate::path::Path;
 use crate::solve::{Config, Deadline, Failure, Model, Problem};
 use crate::term::{Byte, Terms};
 use process::Process;
@@ -62,11 +62,7 @@ impl SmtSolver {
                 .iter()
                 .for_each(|variable| _ = script.byte(variable.byte));
         }
-        for variable in problem
-            .variables
-            .iter()
-            .filter(|variable| variable.domain != ByteSet::ALL)
-        {
+        for variable in problem.restricted() {
             script.assert_domain(variable.byte, variable.domain);
         }
         let text = script.finish();

@@ -25,7 +25,7 @@ const SLICE: Duration = Duration::from_millis(100);
 /// In bytes. With less, Z3 fails on easy queries.
 const LEAST_MEMORY: u64 = 256 << 20;
 
-/// A longer reply is taken for endless babble.
+/// In bytes. A longer reply is cut off here, since it may never end.
 const REPLY_LIMIT: usize = 64 << 20;
 
 pub(super) struct Process {

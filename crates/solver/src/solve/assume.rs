@@ -3,12 +3,12 @@
 //! What stays a relation makes later queries on its bytes dearer, so a bound on a word fixes the
 //! word's high bytes, and successive bounds on one term become one.
 
-use rustc_hash::FxHashSet;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{Answer, Solver, sweep};
 use crate::meaning::{Bound, mask};
 use crate::path::{ByteSet, Path, Support, Witness};
+use crate::simplify::conjuncts;
 use crate::term::{BinaryOp, Byte, Comparison, Op, Term, Terms};
 
 /// How many of a byte's latest relations are searched for a bound on the same term.
@@ -229,42 +229,5 @@ fn confine(terms: &Terms, path: &mut Path, term: Term, (min, max): (u64, u64)) {
             }
         }
         _ => {}
-    }
-}
-
-/// Conditions whose conjunction is this one, each as small as its shape allows.
-pub(crate) fn conjuncts(terms: &mut Terms, condition: Term) -> SmallVec<[Term; 8]> {
-    let mut parts = SmallVec::new();
-    let mut pending: SmallVec<[Term; 8]> = smallvec![condition];
-    let mut seen = FxHashSet::default();
-    while let Some(part) = pending.pop() {
-        match halves(terms, part) {
-            Some(halves) => pending.extend(halves.into_iter().filter(|&half| seen.insert(half))),
-            None => parts.push(part),
-        }
-    }
-    parts
-}
-
-fn halves(terms: &mut Terms, condition: Term) -> Option<[Term; 2]> {
-    match terms.op(condition) {
-        Op::Binary(BinaryOp::And, a, b) => Some([a, b]),
-        Op::Not(negated) => match terms.op(negated) {
-            Op::Binary(BinaryOp::Or, a, b) => Some([terms.not(a), terms.not(b)]),
-            _ => None,
-        },
-        Op::Equal(word, constant) if terms.is_constant(constant) => match terms.op(word) {
-            Op::Concat(high, low) => {
-                Some([(high, terms.width(low)), (low, 0)].map(|(part, start)| {
-                    let expected = terms.extract(constant, start, terms.width(part));
-                    terms.equal(part, expected)
-                }))
-            }
-            Op::Binary(BinaryOp::Or, a, b) if terms.as_u64(constant) == Some(0) => {
-                Some([terms.equal(a, constant), terms.equal(b, constant)])
-            }
-            _ => None,
-        },
-        _ => None,
     }
 }

@@ -1,4 +1,4 @@
-//! The solver's front door, and the tiers that need no search: the model and the byte domains.
+//! The solver's entry points, and the tiers that need no search: the model and the byte domains.
 //!
 //! An answer is never wrong: `Sat` comes with a model that was checked by evaluation, and whatever
 //! cannot be decided is `Unknown`.
@@ -8,6 +8,7 @@ mod budget;
 mod complete;
 mod config;
 mod cores;
+mod deadline;
 mod exchange;
 mod extremes;
 mod luck;
@@ -35,11 +36,10 @@ use crate::quantified::Instances;
 use crate::sat::SatSolver;
 use crate::smt::{Referee, SmtSolver};
 use crate::term::{Byte, Term, Terms};
-pub(crate) use assume::conjuncts;
 pub use budget::Queries;
 pub use config::{Config, Stages};
-pub(crate) use config::{Deadline, Failure};
 pub(crate) use cores::Core;
+pub(crate) use deadline::{Deadline, Failure};
 pub use exchange::Exchange;
 pub(crate) use problem::{Model, Problem};
 pub use statistics::Statistics;
@@ -83,7 +83,7 @@ pub struct Solver {
     referee: Option<Box<Referee>>,
     pub(crate) instances: Instances,
     pub(crate) diagrams: Option<Box<crate::diagram::Tables>>,
-    meter: Arc<config::Meter>,
+    meter: Arc<deadline::Meter>,
     query_limit: Option<u64>,
     /// Whether a query is under way. Those that it asks in turn share its limit.
     is_in_query: bool,

@@ -1,8 +1,7 @@
 //! Hands a query with its quantifiers to the SMT solver, as the paper's fall-back does.
 
-use std::time::Instant;
-
 use std::collections::BTreeSet;
+use std::time::Instant;
 
 use super::problem::Variable;
 use super::{Answer, Failure, Problem, Solver};

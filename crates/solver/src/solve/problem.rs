@@ -1,4 +1,4 @@
-//! A query cut loose from its path: conditions, and domains for the bytes that they mention.
+//! A query apart from its path: conditions, and domains for the bytes that they mention.
 
 use crate::path::{ByteSet, Path};
 use crate::term::{Byte, Difficulty, Term, Terms};
@@ -53,6 +53,11 @@ impl Problem {
     pub fn domain(&self, byte: Byte) -> ByteSet {
         self.position(byte)
             .map_or(ByteSet::ALL, |at| self.variables[at].domain)
+    }
+
+    /// The variables whose domains exclude some value, in order.
+    pub fn restricted(&self) -> impl Iterator<Item = &Variable> {
+        (self.variables.iter()).filter(|variable| variable.domain != ByteSet::ALL)
     }
 
     /// The variables' present values.

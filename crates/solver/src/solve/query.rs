@@ -9,12 +9,12 @@ use std::time::Instant;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::assume::conjuncts;
 use super::problem::{Variable, value_in};
 use super::search::{Effort, Outcome, Search};
 use super::{Answer, Failure, Problem, Queries, Solver, Tier};
 use crate::meaning::Assignment;
 use crate::path::{ByteSet, Cell, Change, Path, Witness};
+use crate::simplify::conjuncts;
 use crate::term::{Term, Terms};
 
 /// The cache of verdicts starts afresh when its keys have this many words.

@@ -11,6 +11,7 @@ use super::assume::RECENT_BOUNDS;
 use crate::deep;
 use crate::meaning::Bound;
 use crate::path::Path;
+use crate::simplify::conjuncts;
 use crate::term::{BinaryOp, Op, Term, Terms};
 
 /// Comparisons over more bytes than this are left alone.
@@ -113,7 +114,7 @@ impl Solver {
     pub fn note_implied(&mut self, terms: &mut Terms, path: &mut Path, condition: Term) {
         if path.deferred.is_some() {
             let reduced = self.reduce(terms, path, condition);
-            for part in super::conjuncts(terms, reduced) {
+            for part in conjuncts(terms, reduced) {
                 if (terms.sole_byte(part).is_some() || Bound::of(terms, part).is_some())
                     && self.instances.reads(terms, part).is_empty()
                 {

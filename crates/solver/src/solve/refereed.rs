@@ -1,4 +1,4 @@
-//! Where the cross-check meets the solver.
+//! Passes the solver's answers and rewrites to the cross-check, if that is on.
 
 use super::Solver;
 use crate::smt::Referee;

@@ -10,7 +10,9 @@ use smallvec::SmallVec;
 use super::problem::value_in;
 use super::repair_float::operand_for;
 use super::{Model, Problem};
-use crate::meaning::{Assignment, Estimate, Evaluation, Evaluator, mask, reachable, table_word};
+use crate::meaning::{
+    Assignment, Estimate, Evaluation, Evaluator, inverse, mask, reachable, table_word, to_signed,
+};
 use crate::path::Path;
 use crate::term::{BinaryOp, Byte, Op, Term, Terms};
 
@@ -180,12 +182,10 @@ impl Move<'_, '_, '_> {
 
     fn undo_less(&mut self, signed: bool, left: Term, right: Term, holds: bool) {
         let (width, (changed, other, is_left)) = (self.terms.width(left), self.pick(left, right));
-        let other = i128::from(other)
-            - if signed {
-                i128::from(other >> (width - 1)) << width
-            } else {
-                0
-            };
+        let other: i128 = match signed {
+            true => to_signed(other, width).into(),
+            false => other.into(),
+        };
         let (min, max) = self.estimate.facts(changed).extremes(signed, width);
         let (near, far) = if is_left == holds {
             ((other - i128::from(holds)).clamp(min, max), min)
@@ -262,11 +262,4 @@ impl Move<'_, '_, '_> {
             _ => {}
         }
     }
-}
-
-/// The multiplicative inverse of an odd number. Each of Newton's steps doubles the correct bits.
-fn inverse(odd: u64) -> u64 {
-    (0..5).fold(odd, |guess, _| {
-        guess.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(guess)))
-    })
 }

@@ -1,4 +1,4 @@
-//! Gathers the part of a path that bears on a goal, ring by ring (tier 4).
+//! Gathers the part of a path that bears on a goal, ring by ring.
 //!
 //! The model satisfies the path, so relations that share no free byte with the slice stay
 //! satisfied whatever the slice's bytes become. A byte with one value connects nothing.

@@ -198,7 +198,7 @@ impl Terms {
         }
     }
 
-    pub fn is_array(&self, term: Term) -> bool {
+    pub(crate) fn is_array(&self, term: Term) -> bool {
         matches!(
             self.op(term),
             Op::Input(_)

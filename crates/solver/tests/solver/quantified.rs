@@ -70,15 +70,6 @@ impl Session {
         self.quantify(counter, body);
         widened(&mut self.terms, counter)
     }
-
-    fn count(&self, tier: &str) -> u64 {
-        self.solver
-            .statistics()
-            .tiers()
-            .find(|(name, _)| *name == tier)
-            .unwrap()
-            .1
-    }
 }
 
 /// A condition on a cell near `index`, or on the index itself.
@@ -222,7 +213,7 @@ fn the_papers_query_needs_repair_and_no_fall_back() {
         text[..6].iter().all(|&byte| byte != 0) && text[6..] == [8, 0],
         "{text:?}"
     );
-    assert_eq!(session.count("quantified-fall-back"), 0);
+    assert_eq!(session.settled_by("quantified-fall-back"), 0);
 }
 
 #[test]
