@@ -116,6 +116,15 @@ impl Body {
     }
 }
 
+impl Block {
+    pub fn for_each_operand<'a>(&'a self, mut visit: impl FnMut(&'a Operand)) {
+        for instruction in &self.instructions {
+            instruction.operation.for_each_operand(&mut visit);
+        }
+        self.terminator.for_each_operand(visit);
+    }
+}
+
 impl Terminator {
     pub fn edges(&self) -> impl Iterator<Item = &Edge> {
         let (first, rest): (&[Edge], Option<&Edge>) = match self {
@@ -145,6 +154,12 @@ impl Terminator {
     /// The other edges, which are those that coverage counts.
     pub fn outcomes(&self) -> impl Iterator<Item = &Edge> {
         self.edges().skip(self.fall_through().is_some().into())
+    }
+
+    /// Visits what the terminator reads and what the moves on its edges read.
+    pub fn for_each_operand<'a>(&'a self, visit: impl FnMut(&'a Operand)) {
+        let moved = self.edges().flat_map(|edge| &edge.moves).map(|m| &m.1);
+        self.operands().iter().chain(moved).for_each(visit);
     }
 
     /// What the terminator itself reads, without the moves on its edges.

@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use crate::{BlockId, Constant, FunctionId, GlobalId, Operand, Operation, Owner, Program, Symbol};
+use crate::{BlockId, FunctionId, GlobalId, Operation, Program, Symbol};
 
 /// It has only the functions that the user's code defines. A call through a pointer may be to any
 /// of them whose address is taken.
@@ -14,13 +14,6 @@ pub struct CallGraph {
     pub address_taken: Vec<FunctionId>,
 }
 
-fn symbol(operand: &Operand) -> Option<Symbol> {
-    match operand {
-        Operand::Constant(Constant::Address { symbol, .. }) => Some(*symbol),
-        _ => None,
-    }
-}
-
 impl CallGraph {
     pub fn new(program: &Program) -> CallGraph {
         let mut graph = CallGraph::default();
@@ -29,7 +22,7 @@ impl CallGraph {
         let mut indirect = Vec::new();
         for (caller, body) in program.user_bodies() {
             for (id, block) in &body.blocks {
-                block.for_each_operand(|operand| match symbol(operand) {
+                block.for_each_operand(|operand| match operand.symbol() {
                     Some(Symbol::Function(function)) => uses[function] += 1,
                     Some(Symbol::Global(global)) => graph.globals[caller].push(global),
                     _ => {}
@@ -38,7 +31,7 @@ impl CallGraph {
                     let Operation::Call(call) = &instruction.operation else {
                         continue;
                     };
-                    match symbol(&call.callee) {
+                    match call.callee.symbol() {
                         Some(Symbol::Function(callee)) => {
                             uses[callee] -= 1;
                             if program.user_body(callee).is_some() {
@@ -84,17 +77,5 @@ impl CallGraph {
             next += 1;
         }
         order
-    }
-}
-
-impl Program {
-    pub fn user_body(&self, function: FunctionId) -> Option<&crate::Body> {
-        let function = &self.functions[function];
-        (function.body.as_ref()).filter(|_| function.owner == Owner::User)
-    }
-
-    /// The functions that the user's code defines.
-    pub fn user_bodies(&self) -> impl Iterator<Item = (FunctionId, &crate::Body)> {
-        (self.functions.keys()).filter_map(|id| Some((id, self.user_body(id)?)))
     }
 }

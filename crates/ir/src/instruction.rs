@@ -344,6 +344,25 @@ impl Operand {
             Operand::Constant(_) => None,
         }
     }
+
+    /// The symbol of a constant address.
+    pub fn symbol(&self) -> Option<Symbol> {
+        match self {
+            Operand::Constant(Constant::Address { symbol, .. }) => Some(*symbol),
+            _ => None,
+        }
+    }
+}
+
+impl FloatOp {
+    /// The width of each operand of an instruction with this format.
+    #[inline]
+    pub fn operand_width(self, format: FloatFormat) -> u32 {
+        match self {
+            FloatOp::FromInt { width, .. } => width,
+            _ => format.bits(),
+        }
+    }
 }
 
 impl Operation {

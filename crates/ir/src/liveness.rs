@@ -39,15 +39,7 @@ impl Liveness {
                     assigned_in[reg] = Some(id);
                 }
             }
-            let moves = block.terminator.edges().flat_map(|edge| &edge.moves);
-            for operand in block
-                .terminator
-                .operands()
-                .iter()
-                .chain(moves.map(|(_, src)| src))
-            {
-                read(operand, &assigned_in);
-            }
+            (block.terminator).for_each_operand(|operand| read(operand, &assigned_in));
         }
 
         let empty = FixedBitSet::with_capacity(crossing.len());

@@ -111,6 +111,16 @@ impl Program {
     pub fn entry_body(&self) -> Option<&Body> {
         self.functions[self.entry].body.as_ref()
     }
+
+    pub fn user_body(&self, function: FunctionId) -> Option<&Body> {
+        let function = &self.functions[function];
+        (function.body.as_ref()).filter(|_| function.owner == Owner::User)
+    }
+
+    /// The functions that the user's code defines.
+    pub fn user_bodies(&self) -> impl Iterator<Item = (FunctionId, &Body)> {
+        (self.functions.keys()).filter_map(|id| Some((id, self.user_body(id)?)))
+    }
 }
 
 /// Whether a user who writes `wanted` may mean the function with this name. Leading namespaces are optional.

@@ -73,12 +73,6 @@ impl Operation {
 
 impl Terminator {
     /// Visits what the terminator reads and what the moves on its edges read.
-    pub fn for_each_operand<'a>(&'a self, visit: impl FnMut(&'a Operand)) {
-        let moved = self.edges().flat_map(|edge| &edge.moves).map(|m| &m.1);
-        self.operands().iter().chain(moved).for_each(visit);
-    }
-
-    /// Visits what the terminator reads and what the moves on its edges read.
     pub fn for_each_operand_mut(&mut self, mut visit: impl FnMut(&mut Operand)) {
         match self {
             Terminator::Branch {
@@ -113,13 +107,6 @@ impl Terminator {
 }
 
 impl Block {
-    pub fn for_each_operand<'a>(&'a self, mut visit: impl FnMut(&'a Operand)) {
-        for instruction in &self.instructions {
-            instruction.operation.for_each_operand(&mut visit);
-        }
-        self.terminator.for_each_operand(visit);
-    }
-
     pub fn for_each_operand_mut(&mut self, mut visit: impl FnMut(&mut Operand)) {
         for instruction in &mut self.instructions {
             instruction.operation.for_each_operand_mut(&mut visit);
