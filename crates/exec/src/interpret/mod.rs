@@ -34,7 +34,7 @@ mod window;
 
 pub use access::{Access, AccessKind, Offset};
 pub(crate) use addresses::takes_apart;
-pub use ahead::{Successors, Way, Ways};
+pub use ahead::{Way, Ways};
 pub use fork::{Condition, Constraint};
 pub(crate) use memo::Memo;
 pub(crate) use quick::is_on_memory;
