@@ -1,7 +1,7 @@
 //! Finds the functions that a pointer can rightly be to.
 
 use cranelift_entity::SecondaryMap;
-use lodestone_ir::{Constant, FunctionId, Operand, Operation, Owner, Program, Symbol};
+use lodestone_ir::{FunctionId, Operand, Operation, Owner, Program, Symbol};
 
 /// For each function whose address is taken, by whom. The user counts before the library.
 pub(crate) fn address_takers(program: &Program) -> SecondaryMap<FunctionId, Option<Owner>> {
@@ -25,8 +25,8 @@ pub(crate) fn address_takers(program: &Program) -> SecondaryMap<FunctionId, Opti
     }
     for function in program.functions.values() {
         let mut visit = |operand: &Operand| {
-            if let Operand::Constant(Constant::Address { symbol, .. }) = operand {
-                take(*symbol, function.owner);
+            if let Some(symbol) = operand.symbol() {
+                take(symbol, function.owner);
             }
         };
         for block in function.body.iter().flat_map(|body| body.blocks.values()) {

@@ -11,7 +11,6 @@ use lodestone_solver::Term;
 use smallvec::SmallVec;
 
 use crate::code::Site;
-use crate::state::{Input, InputBytes};
 use crate::{Ending, Halt, Machine, Pause, State, Step};
 
 /// A path that has more open ones is taken to rely on the next, so that its terms stay small.
@@ -76,12 +75,7 @@ impl<'p> Machine<'p> {
             return None;
         }
         let history = state.history_mut();
-        let ordinal = history.inputs.len() as u32;
-        history.inputs_mut().push(Input {
-            name: what.into(),
-            bytes: InputBytes::Concrete([][..].into()),
-            ty: None,
-        });
+        let ordinal = history.reserve_input(what) as u32;
         history.open_assumptions.push(OpenAssumption {
             ordinal,
             length,

@@ -12,6 +12,8 @@ use lodestone_ir::{BlockId, Body, FunctionId, Program, Terminator};
 use serde::{Deserialize, Serialize};
 use triomphe::Arc;
 
+use crate::value::ones;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct EdgeId(u32);
 
@@ -105,6 +107,11 @@ impl EdgeSets {
 /// The edges that a path took while they were in no passing test.
 #[derive(Clone, Debug, Default)]
 pub struct Trail(Option<Arc<Vec<u64>>>);
+
+/// Those in one word of a set.
+fn edges_in(index: usize, word: u64) -> impl Iterator<Item = EdgeId> {
+    ones(word).map(move |bit| EdgeId(64 * index as u32 + bit))
+}
 
 fn outcomes(terminator: &Terminator) -> impl Iterator<Item = BlockId> {
     terminator.outcomes().map(|edge| edge.target)
@@ -248,14 +255,9 @@ impl Edges {
 
     /// The trail's edges that are still in no passing test.
     pub fn untested(&self, trail: &Trail) -> impl Iterator<Item = EdgeId> {
-        trail.used_words().flat_map(|(index, word)| {
-            let rest =
-                std::iter::successors(Some(word & !self.passed[index].load(Relaxed)), |bits| {
-                    Some(bits & bits.wrapping_sub(1))
-                });
-            rest.take_while(|&bits| bits != 0)
-                .map(move |bits| EdgeId(64 * index as u32 + bits.trailing_zeros()))
-        })
+        trail
+            .used_words()
+            .flat_map(|(index, word)| edges_in(index, word & !self.passed[index].load(Relaxed)))
     }
 
     pub fn mark_tested(&self, trail: &Trail, passes: bool) {
@@ -352,10 +354,8 @@ impl Trail {
     }
 
     pub fn edges(&self) -> impl Iterator<Item = EdgeId> {
-        self.used_words().flat_map(|(index, word)| {
-            let bits = (0..64).filter(move |bit| word >> bit & 1 != 0);
-            bits.map(move |bit| EdgeId(64 * index as u32 + bit))
-        })
+        self.used_words()
+            .flat_map(|(index, word)| edges_in(index, word))
     }
 
     pub fn intersect(&mut self, other: &Trail) {
@@ -380,7 +380,7 @@ impl Trail {
     }
 
     /// A copy that shares nothing, for another worker.
-    pub fn detached(&self) -> Trail {
+    pub(crate) fn detached(&self) -> Trail {
         Trail(self.0.as_ref().map(|words| Arc::new(Vec::clone(words))))
     }
 }

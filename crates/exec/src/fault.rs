@@ -62,6 +62,13 @@ pub enum Fault {
 }
 
 impl Fault {
+    pub(crate) const DIVISION_BY_ZERO: Fault =
+        Fault::plain(BugKind::DivisionByZero, "division by zero");
+    pub(crate) const DIVISION_OVERFLOW: Fault = Fault::plain(
+        BugKind::DivisionOverflow,
+        "division of the least integer by -1",
+    );
+
     pub const fn plain(kind: BugKind, message: &'static str) -> Fault {
         Fault::Plain(kind, Cow::Borrowed(message))
     }

@@ -83,7 +83,7 @@ impl<'p> Machine<'p> {
                 _ => return None,
             }
             let (frame, depth) = (*state.frame(), state.thread.frames.len());
-            if frame.code.block_starts[frame.code.positions[frame.pc as usize].block] != frame.pc {
+            if !frame.code.starts_block(frame.pc) {
                 continue;
             }
             blocks_left = blocks_left.saturating_sub(1);

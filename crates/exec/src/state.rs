@@ -84,6 +84,16 @@ impl History {
         Arc::make_mut(&mut self.inputs)
     }
 
+    /// Gives an ordinal to an input whose bytes are kept elsewhere.
+    pub(crate) fn reserve_input(&mut self, name: &str) -> usize {
+        self.inputs_mut().push(Input {
+            name: name.into(),
+            bytes: InputBytes::Concrete([][..].into()),
+            ty: None,
+        });
+        self.inputs.len() - 1
+    }
+
     /// Whether one history can stand for both, once what was settled is reconciled.
     pub fn is_compatible(&self, other: &History) -> bool {
         (
@@ -223,7 +233,7 @@ impl<'p> State<'p> {
     }
 
     #[inline]
-    pub fn pop_objects(&mut self, depth: u32) {
+    pub(crate) fn pop_objects(&mut self, depth: u32) {
         self.memory.pop_to(&mut self.thread.stack, depth);
     }
 
@@ -278,7 +288,7 @@ impl<'p> State<'p> {
     }
 
     #[inline(always)]
-    pub fn slots_mut(&mut self) -> &mut [Value] {
+    pub(crate) fn slots_mut(&mut self) -> &mut [Value] {
         let base = self.frame().base as usize;
         &mut self.thread.registers[base..]
     }

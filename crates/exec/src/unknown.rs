@@ -1,6 +1,6 @@
 //! Finds the functions that a run may call and that nothing defines.
 
-use lodestone_ir::{Constant, FunctionId, Operand, Owner, Program, Symbol};
+use lodestone_ir::{FunctionId, Owner, Program, Symbol};
 use rustc_hash::FxHashSet;
 
 use crate::builtins;
@@ -37,9 +37,9 @@ pub fn unknown_functions(program: &Program) -> Vec<(FunctionId, bool)> {
                 match &function.body {
                     Some(body) => body.blocks.values().for_each(|block| {
                         block.for_each_operand(|operand| {
-                            if let Operand::Constant(Constant::Address { symbol, .. }) = operand {
-                                pending.push(*symbol);
-                                is_named_by_others.extend((!is_standard).then_some(*symbol));
+                            if let Some(symbol) = operand.symbol() {
+                                pending.push(symbol);
+                                is_named_by_others.extend((!is_standard).then_some(symbol));
                             }
                         })
                     }),

@@ -156,7 +156,7 @@ pub fn mask(width: u32) -> u64 {
 
 /// As `mask`, but cheaper, for a width of 1 to 64.
 #[inline(always)]
-pub fn narrow_mask(width: u32) -> u64 {
+pub(crate) fn narrow_mask(width: u32) -> u64 {
     u64::MAX.wrapping_shr(width.wrapping_neg())
 }
 
@@ -164,6 +164,16 @@ pub fn narrow_mask(width: u32) -> u64 {
 pub fn sign_extend(bits: u64, width: u32) -> i64 {
     let spare = 64u32.wrapping_sub(width);
     (bits.wrapping_shl(spare) as i64).wrapping_shr(spare)
+}
+
+/// The positions of the bits that are set, lowest first.
+#[inline]
+pub(crate) fn ones(mut bits: u64) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros())?;
+        bits &= bits - 1;
+        Some(lowest)
+    })
 }
 
 /// The object that a pointer was derived from.

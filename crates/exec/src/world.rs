@@ -34,7 +34,6 @@ pub struct World {
     pub strict_assumptions: bool,
     /// Whether anybody reads what the program prints. If not, the C runtime need not format it.
     pub forward_output: bool,
-    #[serde(default)]
     pub compile: Compile,
     /// If not, starting one is a gap.
     #[serde(skip)]

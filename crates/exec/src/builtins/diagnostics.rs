@@ -26,7 +26,7 @@ pub const TABLE: Table = &[
     }),
 ];
 
-/// DecisionTraces and messages are cut here, since a pointer to something else may have been passed.
+/// Names and messages are cut here, since a pointer to something else may have been passed.
 const MAX_TEXT: u32 = 4096;
 
 impl<'p> Machine<'p> {

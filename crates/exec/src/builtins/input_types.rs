@@ -48,7 +48,7 @@ impl<'p> Machine<'p> {
         let parameter = variables.find(|it| it.parameter.is_some() && it.name == first)?;
         let ty = steps.try_fold(parameter.ty, |ty, step| {
             let object = types.pointee(ty).or(ty);
-            match (&types[types.resolve(object)?].kind, step.ends_with(']')) {
+            match (types.kind(object)?, step.ends_with(']')) {
                 (TypeKind::Array { element, .. }, true) => Some(*element),
                 (_, true) => Some(object),
                 (TypeKind::Struct(members), _) => {
@@ -57,7 +57,7 @@ impl<'p> Machine<'p> {
                 _ => None,
             }
         })?;
-        match types[types.resolve(ty)?].kind {
+        match *types.kind(ty)? {
             TypeKind::Pointer(pointee) => pointee,
             _ => ty,
         }
@@ -99,7 +99,7 @@ fn booleans(types: &SourceTypes, ty: Option<TypeId>, size: u64) -> Vec<u32> {
         TypeKind::Array { element, .. } => booleans(types, *element, ty.size),
         TypeKind::Struct(members) => (members.iter().filter(|member| member.bits.is_none()))
             .flat_map(|member| {
-                let size = types.resolve(member.ty).map_or(0, |ty| types[ty].size);
+                let size = types.size(member.ty);
                 let start = (member.bit_offset / 8) as u32;
                 booleans(types, member.ty, size)
                     .into_iter()

@@ -66,6 +66,12 @@ impl<'p> Machine<'p> {
         });
     }
 
+    /// A symbolic one whose size is its capacity.
+    fn add_whole_input(&mut self, state: &mut State<'p>, name: &str, capacity: u32) {
+        let size = Value::concrete(capacity.into());
+        self.add_input(state, name, InputBytes::Symbolic { capacity, size });
+    }
+
     /// The state's inputs under a model, with their types. Empty ones are left out.
     pub fn inputs(
         &mut self,
@@ -103,8 +109,7 @@ impl<'p> Machine<'p> {
     pub(crate) fn new_input(&mut self, state: &mut State<'p>, name: &str, width: u32) -> Value {
         let capacity = width.div_ceil(8);
         let array = self.next_input(state, name, capacity);
-        let size = Value::concrete(capacity.into());
-        self.add_input(state, name, InputBytes::Symbolic { capacity, size });
+        self.add_whole_input(state, name, capacity);
         self.input_word(array, 0, capacity)
             .resize(&mut self.terms, 8 * capacity, width)
     }
@@ -115,14 +120,7 @@ impl<'p> Machine<'p> {
         let byte = self.input_word(array, 0, 1);
         let is_zero = self.compare(Predicate::Eq, 8, byte, Value::ZERO);
         let is_zero = self.split(state, is_zero)?;
-        self.add_input(
-            state,
-            name,
-            InputBytes::Symbolic {
-                capacity: 1,
-                size: Value::concrete(1),
-            },
-        );
+        self.add_whole_input(state, name, 1);
         Ok(!is_zero)
     }
 
@@ -146,14 +144,7 @@ impl<'p> Machine<'p> {
             self.image.program.functions[function].symbol
         );
         let array = self.next_input(state, &name, capacity);
-        self.add_input(
-            state,
-            &name,
-            InputBytes::Symbolic {
-                capacity,
-                size: Value::concrete(capacity.into()),
-            },
-        );
+        self.add_whole_input(state, &name, capacity);
         let mut offset = 0;
         for &(slot, width) in &call.results {
             let length = width.div_ceil(8);

@@ -60,10 +60,20 @@ impl Code {
         }
     }
 
+    #[inline]
+    pub fn block_at(&self, pc: u32) -> BlockId {
+        self.positions[pc as usize].block
+    }
+
+    #[inline]
+    pub fn starts_block(&self, pc: u32) -> bool {
+        self.block_starts[self.block_at(pc)] == pc
+    }
+
     /// The slots that are live at `pc`, which is the start of a block.
-    pub fn slots_live_at_start(&self, pc: u32) -> impl Iterator<Item = Slot> {
+    pub(crate) fn slots_live_at_start(&self, pc: u32) -> impl Iterator<Item = Slot> {
         self.liveness
-            .at_start(self.positions[pc as usize].block)
+            .at_start(self.block_at(pc))
             .map(|reg| self.slots[reg])
     }
 

@@ -27,7 +27,7 @@ impl Src {
     }
 
     #[inline(always)]
-    pub fn constant_index(self) -> usize {
+    pub(crate) fn constant_index(self) -> usize {
         !self.0 as usize
     }
 }

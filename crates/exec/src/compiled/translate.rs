@@ -268,7 +268,7 @@ impl Translator<'_> {
         self.builder.ins().jump(block, &[left.into()]);
     }
 
-    /// A block that leaves the compiled code. It is filled behind the builder's back, which has one open.
+    /// A block that leaves the compiled code. It is filled without the builder, which has another open.
     fn stop_at(&mut self, position: u32) -> Block {
         use cranelift_codegen::cursor::{Cursor, FuncCursor};
         let block = self.builder.func.dfg.make_block();

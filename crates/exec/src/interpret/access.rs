@@ -184,7 +184,11 @@ impl<'p> Machine<'p> {
     }
 
     /// As `locate`, but forks over the values of a symbolic offset.
-    pub fn locate_exactly(&mut self, state: &mut State<'p>, access: Access) -> Step<(Origin, u32)> {
+    pub(crate) fn locate_exactly(
+        &mut self,
+        state: &mut State<'p>,
+        access: Access,
+    ) -> Step<(Origin, u32)> {
         let (origin, offset) = self.locate(state, access)?;
         Ok((origin, self.enumerate_offset(state, &offset)?))
     }

@@ -18,13 +18,13 @@ const MAX_RAISED_CAPACITY: u64 = 1 << 20;
 const WIDER_CAPACITIES: [u64; 2] = [4096 + 256, 65536 + 256];
 
 impl<'p> Machine<'p> {
-    /// No allocator gives more. AddressSanitizer draws the line here too.
+    /// No allocator gives more. AddressSanitizer has the same limit.
     pub(crate) fn largest_block(&self) -> u64 {
         mask(self.pointer_bits - 1).min(1 << 40)
     }
 
     /// An uninitialised object of a size that has been settled.
-    pub fn allocation(
+    pub(crate) fn allocation(
         &mut self,
         state: &mut State<'p>,
         size: Value,

@@ -33,7 +33,7 @@ impl<'p> Machine<'p> {
         value.to_term(&mut self.terms, width)
     }
 
-    pub fn unary(&mut self, op: UnaryOp, width: u32, value: Value) -> Value {
+    pub(crate) fn unary(&mut self, op: UnaryOp, width: u32, value: Value) -> Value {
         if let Some(bits) = value
             .bits()
             .filter(|_| width <= 64 && op != UnaryOp::Freeze)
@@ -89,22 +89,18 @@ impl<'p> Machine<'p> {
         mut lhs: Value,
         mut rhs: Value,
     ) -> Step<Value> {
-        // Whether it does depends on the object, if there is a choice of those.
         if self.result_relies_on_address(state, op, lhs, rhs) {
+            // If the pointer has several origins, the answer depends on the alignment of the one that is chosen.
             lhs = self.choose_origin(state, lhs)?;
-        }
-        if self.result_relies_on_address(state, op, lhs, rhs) {
-            self.rely_on_addresses(state, "a number that is computed from an address");
+            if self.result_relies_on_address(state, op, lhs, rhs) {
+                self.rely_on_addresses(state, "a number that is computed from an address");
+            }
         }
         match op {
             BinaryOp::UDiv | BinaryOp::URem | BinaryOp::SDiv | BinaryOp::SRem => {
                 rhs = self.initialised(state, rhs, "a divisor")?;
                 let nonzero = self.compare(Predicate::Ne, width, rhs, Value::ZERO);
-                self.require(
-                    state,
-                    nonzero,
-                    &Fault::plain(BugKind::DivisionByZero, "division by zero"),
-                )?;
+                self.require(state, nonzero, &Fault::DIVISION_BY_ZERO)?;
                 if matches!(op, BinaryOp::SDiv | BinaryOp::SRem) {
                     self.check_signed_division(state, width, lhs, rhs)?;
                 }
@@ -138,14 +134,7 @@ impl<'p> Machine<'p> {
         let other_divisor = self.compare(Predicate::Ne, width, rhs, minus_one);
         let other_dividend = self.compare(Predicate::Ne, width, lhs, least);
         let fits = self.binary(BinaryOp::Or, 1, other_divisor, other_dividend);
-        self.require(
-            state,
-            fits,
-            &Fault::plain(
-                BugKind::DivisionOverflow,
-                "division of the least integer by -1",
-            ),
-        )
+        self.require(state, fits, &Fault::DIVISION_OVERFLOW)
     }
 
     #[inline]
@@ -179,7 +168,13 @@ impl<'p> Machine<'p> {
         }
     }
 
-    pub fn overflows(&mut self, op: OverflowOp, width: u32, lhs: Value, rhs: Value) -> Value {
+    pub(crate) fn overflows(
+        &mut self,
+        op: OverflowOp,
+        width: u32,
+        lhs: Value,
+        rhs: Value,
+    ) -> Value {
         if let Some((lhs, rhs)) = narrow(width, lhs, rhs) {
             return Value::concrete(integers::overflows(op, width, lhs, rhs).into());
         }

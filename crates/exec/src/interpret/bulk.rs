@@ -46,7 +46,7 @@ struct Length {
 }
 
 impl<'p> Machine<'p> {
-    pub fn copy_memory(
+    pub(crate) fn copy_memory(
         &mut self,
         state: &mut State<'p>,
         to: Value,
@@ -116,7 +116,7 @@ impl<'p> Machine<'p> {
     }
 
     /// Copies as much of an object as fits in `room` bytes, and nothing from beyond a symbolic size.
-    pub fn copy_object(
+    pub(crate) fn copy_object(
         &mut self,
         state: &mut State<'p>,
         target: &mut Contents,
@@ -144,7 +144,7 @@ impl<'p> Machine<'p> {
     }
 
     /// Copies bytes that are known to be in bounds to the start of `target`.
-    pub fn copy_contents(
+    pub(crate) fn copy_contents(
         &mut self,
         target: &mut Contents,
         source: &Contents,
@@ -222,7 +222,7 @@ impl<'p> Machine<'p> {
         Ok(())
     }
 
-    pub fn fill_memory(
+    pub(crate) fn fill_memory(
         &mut self,
         state: &mut State<'p>,
         to: Value,
@@ -267,7 +267,7 @@ impl<'p> Machine<'p> {
 
     /// A length of zero touches nothing, whatever the pointers are. It is split off only when they
     /// might not pass the checks.
-    pub fn nonzero_length(
+    pub(crate) fn nonzero_length(
         &mut self,
         state: &mut State<'p>,
         pointers: &[Value],
@@ -387,13 +387,10 @@ impl<'p> Machine<'p> {
     ) -> Offset {
         match offset {
             Offset::Known(offset) => Offset::Known(offset + position),
-            Offset::Unknown(Index { offset, window }) => {
-                let distance = self.terms.constant(32, position.into());
-                let end = window.end - length.least.saturating_sub(position + step);
-                Offset::Unknown(Index {
-                    offset: self.terms.add(*offset, distance),
-                    window: window.start + position..end,
-                })
+            Offset::Unknown(index) => {
+                let mut moved = index.moved(&mut self.terms, position);
+                moved.window.end -= length.least.saturating_sub(position + step);
+                Offset::Unknown(moved)
             }
         }
     }

@@ -148,7 +148,7 @@ impl<'p> Machine<'p> {
 impl<'p> Frame<'p> {
     /// The call at which the frame stands.
     #[inline]
-    pub fn pending_call(&self) -> &'p Call {
+    pub(crate) fn pending_call(&self) -> &'p Call {
         match &self.code.ops[self.pc as usize] {
             Op::Call(call) => call,
             _ => unreachable!("a caller stands at its call"),
@@ -158,7 +158,7 @@ impl<'p> Frame<'p> {
 
 impl State<'_> {
     #[inline]
-    pub fn pop_frame(&mut self) {
+    pub(crate) fn pop_frame(&mut self) {
         let Some(frame) = self.thread.frames.pop() else {
             return;
         };

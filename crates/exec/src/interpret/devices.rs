@@ -119,17 +119,13 @@ impl<'p> Machine<'p> {
         address: u64,
     ) -> Option<Halt> {
         let (layout, (operation, _)) = (self.image.layout(), self.instruction(state));
+        let is_declared = || (self.world.outside.devices.iter()).any(|it| it.holds(address));
         let is_fixed = match operation? {
             Operation::Load { address, mode, .. } | Operation::Store { address, mode, .. } => {
                 *mode == AccessMode::Volatile
                     || matches!(address, Operand::Constant(Constant::Bits(_)))
             }
-            _ => self
-                .world
-                .outside
-                .devices
-                .iter()
-                .any(|it| it.holds(address)),
+            _ => is_declared(),
         };
         let is_stray =
             self.stray(state, access, address).kind() == lodestone_cases::BugKind::OutOfBounds;
@@ -137,17 +133,9 @@ impl<'p> Machine<'p> {
         let is_apart = is_stray || (layout.pointer_bits == 32 && !layout.is_near_null(address));
         let is_device =
             self.world.outside.strict && is_fixed && is_apart && access.kind != AccessKind::Free;
-        is_device.then(|| {
-            match self
-                .world
-                .outside
-                .devices
-                .iter()
-                .any(|it| it.holds(address))
-            {
-                true => self.device_in_library(state),
-                false => self.lose(state, GapReason::UnknownVariable, &format!("{address:#x}")),
-            }
+        is_device.then(|| match is_declared() {
+            true => self.device_in_library(state),
+            false => self.lose(state, GapReason::UnknownVariable, &format!("{address:#x}")),
         })
     }
 }

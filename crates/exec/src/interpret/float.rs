@@ -54,13 +54,6 @@ fn arithmetic(op: FloatOp, result: Type) -> solver::FloatOp {
     }
 }
 
-fn operand_width(op: FloatOp, format: FloatFormat) -> u32 {
-    match op {
-        FloatOp::FromInt { width, .. } => width,
-        _ => format.bits(),
-    }
-}
-
 /// The common operations on concrete values. `None` leaves the rest to the solver's folding.
 macro_rules! on_host {
     ($name:ident, $float:ty) => {
@@ -145,7 +138,7 @@ impl<'p> Machine<'p> {
         operands: &[Value],
     ) -> Step<Value> {
         const WHAT: &str = "a float under another rounding than to nearest";
-        let (width, mut terms) = (operand_width(op, format), Vec::new());
+        let (width, mut terms) = (op.operand_width(format), Vec::new());
         for &operand in operands {
             let known = match width {
                 ..=64 => Value::concrete(self.few_or_pinned(state, operand, WHAT)?),
@@ -166,7 +159,7 @@ impl<'p> Machine<'p> {
     }
 
     /// Rounds to nearest.
-    pub fn float(
+    pub(crate) fn float(
         &mut self,
         op: FloatOp,
         format: FloatFormat,
@@ -181,7 +174,7 @@ impl<'p> Machine<'p> {
         if let Some(bits) = on_host {
             return Value::concrete(bits);
         }
-        let width = operand_width(op, format);
+        let width = op.operand_width(format);
         let operands: SmallVec<[Term; 3]> = operands
             .iter()
             .map(|&operand| self.term(operand, width))

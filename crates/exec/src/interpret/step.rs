@@ -349,16 +349,12 @@ impl<'p> Machine<'p> {
     }
 
     fn trap(&mut self, state: &State<'p>, trap: &Trap) -> Halt {
-        let (kind, message) = match trap {
+        Halt::fault(match trap {
             Trap::Unsupported(what) => return self.lose(state, GapReason::Unsupported, what),
-            Trap::Abort => (BugKind::Abort, "the program trapped"),
-            Trap::DivisionByZero => (BugKind::DivisionByZero, "division by zero"),
-            Trap::DivisionOverflow => (
-                BugKind::DivisionOverflow,
-                "division of the least integer by -1",
-            ),
-            Trap::Shift => (BugKind::Shift, "shift by the width or more"),
-        };
-        Halt::fault(Fault::plain(kind, message))
+            Trap::Abort => Fault::plain(BugKind::Abort, "the program trapped"),
+            Trap::DivisionByZero => Fault::DIVISION_BY_ZERO,
+            Trap::DivisionOverflow => Fault::DIVISION_OVERFLOW,
+            Trap::Shift => Fault::plain(BugKind::Shift, "shift by the width or more"),
+        })
     }
 }

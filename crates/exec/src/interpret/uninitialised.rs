@@ -15,7 +15,12 @@ const MAX_ROUNDS: usize = 32;
 impl<'p> Machine<'p> {
     /// Reports a use of uninitialised memory if it can change `value`, and gives the value free of it.
     #[inline]
-    pub fn initialised(&mut self, state: &mut State<'p>, value: Value, what: &str) -> Step<Value> {
+    pub(crate) fn initialised(
+        &mut self,
+        state: &mut State<'p>,
+        value: Value,
+        what: &str,
+    ) -> Step<Value> {
         match value.term() {
             Some(term) if self.terms.has_uninitialised(term) => self
                 .check_uninitialised(state, term, what)

@@ -191,7 +191,7 @@ impl<'p> Machine<'p> {
     }
 
     /// Fixes a value of up to 64 bits to its seed's, or else its least. Any others are a gap.
-    pub fn pin(&mut self, state: &mut State<'p>, value: Value, what: &str) -> Step<u64> {
+    pub(crate) fn pin(&mut self, state: &mut State<'p>, value: Value, what: &str) -> Step<u64> {
         let value = self.initialised(state, value, what)?;
         let value = self.settle(state, value)?;
         let term = match value.form() {

@@ -120,12 +120,11 @@ impl<'p> Machine<'p> {
             }
             end = (start + size).next_multiple_of(word);
         }
-        Ok(Allocation {
-            capacity: end.into(),
-            symbolic_size: None,
-            align: greatest_align.into(),
+        Ok(Allocation::fixed(
+            end.into(),
+            greatest_align.into(),
             contents,
-        })
+        ))
     }
 
     pub(super) fn start_varargs(&mut self, state: &mut State<'p>, list: Value) -> Step {

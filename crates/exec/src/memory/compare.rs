@@ -4,7 +4,7 @@ use lodestone_solver::Terms;
 
 use super::page::{Cell, PAGE, POINTER_ALIGN};
 use super::{Contents, Guard, Memory, Source};
-use crate::value::{Origin, Segment};
+use crate::value::{Origin, Segment, ones};
 
 impl Memory<'_> {
     /// Whether the same objects are alive in both, at the same addresses. Heap blocks may differ in size.
@@ -123,13 +123,8 @@ impl Contents {
                     ),
                     None => (self.blank, Origin::NONE),
                 };
-                let mut suspects = a.zip(b).map_or(u64::MAX, |(a, b)| a.may_differ_from(b));
-                let next_suspect = || {
-                    let at = (suspects != 0).then(|| suspects.trailing_zeros())?;
-                    suspects &= suspects - 1;
-                    Some(at)
-                };
-                std::iter::from_fn(next_suspect)
+                let suspects = a.zip(b).map_or(u64::MAX, |(a, b)| a.may_differ_from(b));
+                ones(suspects)
                     .filter(|&at| describe(a, at) != describe(b, at))
                     .all(|at| test(index as u32 * PAGE + at))
             })

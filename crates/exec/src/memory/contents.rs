@@ -60,7 +60,7 @@ impl Contents {
     }
 
     /// Forgets all that was written.
-    pub fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         (self.pages, self.backing) = (Radix::default(), None);
     }
 
@@ -89,7 +89,7 @@ impl Contents {
 
     /// Reads up to eight bytes, unless that needs a new term or a second page.
     #[inline(always)]
-    pub fn try_read(&self, offset: u32, length: u32) -> Option<Value> {
+    pub(crate) fn try_read(&self, offset: u32, length: u32) -> Option<Value> {
         if offset % PAGE + length > PAGE {
             return None;
         }
@@ -104,7 +104,7 @@ impl Contents {
 
     /// Writes up to eight bytes, unless that needs a second page.
     #[inline(always)]
-    pub fn try_write(&mut self, offset: u32, length: u32, value: Value) -> bool {
+    pub(crate) fn try_write(&mut self, offset: u32, length: u32, value: Value) -> bool {
         let fits = offset % PAGE + length <= PAGE;
         if fits {
             self.page_mut(offset).store(offset % PAGE, length, value);
@@ -207,7 +207,7 @@ impl Contents {
                 })
     }
 
-    pub fn may_be_uninitialised(&self, terms: &Terms, range: Range<u32>) -> bool {
+    pub(crate) fn may_be_uninitialised(&self, terms: &Terms, range: Range<u32>) -> bool {
         let is_initialised = |cell| match cell {
             Cell::Plain(_) => true,
             Cell::Part { term, .. } => !terms.has_uninitialised(term),
@@ -225,11 +225,11 @@ impl Contents {
         })
     }
 
-    pub fn has_any_origin(&self) -> bool {
+    pub(crate) fn has_any_origin(&self) -> bool {
         self.has_origins(0..MAX_OBJECT_SIZE as u32)
     }
 
-    pub fn has_origins(&self, range: Range<u32>) -> bool {
+    pub(crate) fn has_origins(&self, range: Range<u32>) -> bool {
         !self.all_pieces(range, |page, at, length| {
             page.is_none_or(|page| !page.has_origins(at, length))
         })

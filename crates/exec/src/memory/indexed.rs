@@ -99,7 +99,7 @@ impl Contents {
     }
 
     /// Whether an access in `window` would use the backing array as it is.
-    pub fn is_backed(&self, window: Range<u32>) -> bool {
+    pub(crate) fn is_backed(&self, window: Range<u32>) -> bool {
         self.all_pieces(window, |page, at, length| {
             page.is_some_and(|page| page.is_backed(at, length))
         })
@@ -158,7 +158,7 @@ impl Contents {
     }
 
     /// An array that holds the window of a copy's source, and the copy's position in it.
-    pub fn array_to_copy(&self, terms: &mut Terms, index: &Index) -> (Term, Term) {
+    pub(crate) fn array_to_copy(&self, terms: &mut Terms, index: &Index) -> (Term, Term) {
         let backing = self
             .overlaid(terms, &index.window)
             .filter(|backing| terms.reads_behind(backing.array) <= MAX_READS_BEHIND_A_COPY)
@@ -192,7 +192,7 @@ impl Contents {
         Value::from_term(terms, word).with_origin(origin)
     }
 
-    pub fn write_at(
+    pub(crate) fn write_at(
         &mut self,
         terms: &mut Terms,
         index: &Index,
@@ -211,7 +211,7 @@ impl Contents {
     }
 
     /// Writes a word or a run of bytes. The window loses its origins.
-    pub fn write_term_at(&mut self, terms: &mut Terms, index: &Index, value: Term) {
+    pub(crate) fn write_term_at(&mut self, terms: &mut Terms, index: &Index, value: Term) {
         let window = &index.window;
         let mut backing = self.overlaid(terms, window).unwrap_or_else(|| {
             // The bytes that the old array backs must be in the new one too, unless they are far away.

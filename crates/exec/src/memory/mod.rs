@@ -199,7 +199,7 @@ impl<'p> Memory<'p> {
 
     /// Whether an address that no live object holds was handed out for the stack. The gaps after live
     /// objects were not.
-    pub fn was_on_stack(&self, address: u64) -> bool {
+    pub(crate) fn was_on_stack(&self, address: u64) -> bool {
         let (arena, extent) = (self.arena(Segment::Stack), &self.fixed.layout.stack);
         let mut is_beside_live = false;
         arena.objects.for_each(|_, object| {
@@ -212,7 +212,7 @@ impl<'p> Memory<'p> {
     }
 
     /// Where the next object's uninitialised bytes start in the numbering of all such bytes.
-    pub fn fresh_uninitialised(&self) -> u32 {
+    pub(crate) fn fresh_uninitialised(&self) -> u32 {
         ((self.stack_allocations + self.heap_allocations + 1) as u32).wrapping_mul(0x9E37_79B1)
     }
 
@@ -253,7 +253,7 @@ impl<'p> Memory<'p> {
     }
 
     #[inline]
-    pub fn pop_to(&mut self, stack: &mut Stack, depth: u32) {
+    pub(crate) fn pop_to(&mut self, stack: &mut Stack, depth: u32) {
         while stack.depth > depth {
             stack.depth -= 1;
             self.remove(Segment::Stack, stack.depth.into());
@@ -279,7 +279,7 @@ impl<'p> Memory<'p> {
     }
 
     /// Puts an object at an address of the program's choice.
-    pub fn allocate_at(&mut self, address: u64, allocation: Allocation) -> Value {
+    pub(crate) fn allocate_at(&mut self, address: u64, allocation: Allocation) -> Value {
         self.arenas[Segment::Heap as usize].ordered = false;
         self.add_to_heap(address, Source::Environment, allocation)
     }
@@ -315,7 +315,7 @@ impl<'p> Memory<'p> {
     }
 
     /// Adds its terms. What it shares with the memories added before is not walked again.
-    pub fn add_terms_to(&self, roots: &mut Roots) {
+    pub(crate) fn add_terms_to(&self, roots: &mut Roots) {
         for arena in &self.arenas {
             arena
                 .objects
@@ -331,7 +331,7 @@ impl<'p> Memory<'p> {
     }
 
     /// A copy with its terms replaced. It shares no object with `self`, so that two workers do not
-    /// fight over reference counts.
+    /// contend for reference counts.
     pub fn map_terms(&self, map: &mut dyn FnMut(Term) -> Term) -> Self {
         let arenas = self.arenas.each_ref().map(|arena| Arena {
             objects: arena.objects.map(|object| Some(object.map_terms(map))),

@@ -88,7 +88,7 @@ impl Object {
             .map_or(Value::concrete(self.end() - self.address), Value::symbolic)
     }
 
-    pub fn has_size_of(&self, other: &Object) -> bool {
+    pub(crate) fn has_size_of(&self, other: &Object) -> bool {
         (self.capacity, self.symbolic_size) == (other.capacity, other.symbolic_size)
     }
 
@@ -100,7 +100,7 @@ impl Object {
 
     /// The same for a write, unless the object is a constant.
     #[inline(always)]
-    pub fn certain_write_offset(&self, address: u64, length: u64) -> Option<u32> {
+    pub(crate) fn certain_write_offset(&self, address: u64, length: u64) -> Option<u32> {
         self.offset_under(Guard::None, address, length)
     }
 
@@ -134,7 +134,7 @@ impl Object {
     }
 
     /// Forbids the spare capacity of a container that has this block, and allows the rest.
-    pub fn use_only(&mut self, length: Value) {
+    pub(crate) fn use_only(&mut self, length: Value) {
         self.protect(0..self.capacity, true, true);
         self.symbolic_end = length.term();
         match length.bits() {

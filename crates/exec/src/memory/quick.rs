@@ -62,7 +62,7 @@ impl Object {
 impl Memory<'_> {
     /// The usual load of up to eight bytes: concrete, in bounds, and needing no new term.
     #[inline(always)]
-    pub fn try_load(&self, pointer: Value, length: u32) -> Option<Value> {
+    pub(crate) fn try_load(&self, pointer: Value, length: u32) -> Option<Value> {
         let (address, object) = (pointer.bits()?, self.get(pointer.origin())?);
         object
             .contents
@@ -107,7 +107,7 @@ impl Memory<'_> {
     }
 
     /// For a variable whose block is entered, which makes it new, or left.
-    pub fn set_scope(&mut self, origin: Origin, begins: bool) {
+    pub(crate) fn set_scope(&mut self, origin: Origin, begins: bool) {
         let Some(object) = self.get_mut(origin) else {
             return;
         };
@@ -125,7 +125,7 @@ impl Memory<'_> {
 
     /// The usual store of up to eight bytes. It changes nothing if it gives `None`.
     #[inline(always)]
-    pub fn try_store(&mut self, pointer: Value, length: u32, value: Value) -> Option<()> {
+    pub(crate) fn try_store(&mut self, pointer: Value, length: u32, value: Value) -> Option<()> {
         self.write_in_page(pointer, length, |page, at| page.store(at, length, value))
     }
 

@@ -35,7 +35,7 @@ impl Extent {
 
 impl Stack {
     /// That of a thread other than the first.
-    pub fn of_thread(thread: usize) -> Stack {
+    pub(crate) fn of_thread(thread: usize) -> Stack {
         let each = (Origin::STACK_POSITIONS - Stack::default().end) / MOST_THREADS as u32;
         let depth = Stack::default().end + thread as u32 * each;
         Stack {
@@ -47,7 +47,7 @@ impl Stack {
 
 impl Memory<'_> {
     /// For a new thread.
-    pub fn new_share(&mut self, thread: u8) -> Share {
+    pub(crate) fn new_share(&mut self, thread: u8) -> Share {
         let is_first = self.thread.replace(self.thread.unwrap_or(0)).is_none();
         let layout = &self.fixed.layout;
         let free = [(0, &layout.stack), (1, &layout.heap)].map(|(index, extent)| {
@@ -71,7 +71,7 @@ impl Memory<'_> {
     }
 
     /// Allocates from `share` from now on, and leaves the one so far in its place.
-    pub fn swap_share(&mut self, share: &mut Share) {
+    pub(crate) fn swap_share(&mut self, share: &mut Share) {
         share.thread = self.thread.replace(share.thread).unwrap_or(0);
         std::mem::swap(&mut self.stack_allocations, &mut share.stack_allocations);
         std::mem::swap(&mut self.heap_allocations, &mut share.heap_allocations);

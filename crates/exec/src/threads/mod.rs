@@ -20,7 +20,8 @@ mod standstill;
 
 pub use choice::{Choice, Use};
 pub use races::{Party, Race};
-pub use set::{MOST_THREADS, ThreadSet};
+pub(crate) use set::MOST_THREADS;
+pub use set::ThreadSet;
 
 use lodestone_ir::FunctionId;
 use lodestone_solver::Term;
@@ -276,7 +277,7 @@ impl<'p> State<'p> {
 
     /// Whether its next step chooses a thread.
     #[inline]
-    pub fn is_choosing(&self) -> bool {
+    pub(crate) fn is_choosing(&self) -> bool {
         (self.concurrency.as_ref())
             .is_some_and(|it| matches!(it.phase, Phase::Arrived | Phase::Passed { .. }))
     }

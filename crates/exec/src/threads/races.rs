@@ -251,7 +251,7 @@ impl<'p> Machine<'p> {
         }
     }
 
-    /// For state of the C library whose use is no operation, such as that of `rand`.
+    /// For state of the C library whose use is no operation, such as that of `rand`. The path has threads.
     pub(crate) fn expect_order(
         &mut self,
         state: &mut State<'p>,
@@ -259,11 +259,7 @@ impl<'p> Machine<'p> {
         writes: bool,
         what: &str,
     ) {
-        let Some(found) = state
-            .memory
-            .get(object.origin())
-            .filter(|_| state.is_threaded())
-        else {
+        let Some(found) = state.memory.get(object.origin()) else {
             return;
         };
         let start = object

@@ -8,7 +8,6 @@ use lodestone_cases::SCHEDULE;
 use triomphe::Arc;
 
 use crate::State;
-use crate::state::{Input, InputBytes};
 
 /// A thread, and how many operations it makes in a row.
 type Run = (u8, u32);
@@ -94,13 +93,7 @@ impl State<'_> {
         let given = self
             .take_named(SCHEDULE)
             .map(|text| (parse(&text).into(), 0, 0));
-        let inputs = self.history_mut().inputs_mut();
-        let ordinal = Some(inputs.len());
-        inputs.push(Input {
-            name: SCHEDULE.into(),
-            bytes: InputBytes::Concrete([][..].into()),
-            ty: None,
-        });
+        let ordinal = Some(self.history_mut().reserve_input(SCHEDULE));
         self.tasks_mut().schedule = Schedule {
             given,
             ordinal,

@@ -1,5 +1,7 @@
 //! A set of threads' numbers.
 
+use crate::value::ones;
+
 /// A path that starts more is a gap.
 pub const MOST_THREADS: usize = 256;
 
@@ -35,11 +37,9 @@ impl ThreadSet {
     }
 
     pub fn iter(self) -> impl Iterator<Item = usize> {
-        (0..).zip(self.0).flat_map(|(word, bits)| {
-            let rests = std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)));
-            (rests.take_while(|&bits| bits != 0))
-                .map(move |bits| 64 * word + bits.trailing_zeros() as usize)
-        })
+        (0..)
+            .zip(self.0)
+            .flat_map(|(word, bits)| ones(bits).map(move |bit| 64 * word + bit as usize))
     }
 }
 

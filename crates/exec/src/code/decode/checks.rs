@@ -1,7 +1,7 @@
 //! Decodes the checks of those kinds of bug that the run looks for.
 
 use lodestone_cases::BugKind;
-use lodestone_ir::{self as ir, Constant, Operand, Owner, Rule};
+use lodestone_ir::{self as ir, Constant, Operand, Rule};
 
 use super::Decoder;
 use crate::code::{Check, Op};
@@ -10,8 +10,7 @@ use crate::value::Value;
 impl Decoder<'_> {
     /// The library is trusted, where it does not act on the program's pointers.
     pub(super) fn looks_for(&self, kind: BugKind) -> bool {
-        self.image.checks.has(kind)
-            && self.image.program.functions[self.function].owner == Owner::User
+        self.image.checks.has(kind) && self.is_users()
     }
 
     /// Those that must be clear in an address with this alignment.

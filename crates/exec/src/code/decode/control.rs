@@ -1,6 +1,6 @@
 //! Decodes the end of a block: its jump, and the moves on its edges.
 
-use lodestone_ir::{Edge, Operand, Owner, Symbol, Terminator};
+use lodestone_ir::{Edge, Operand, Symbol, Terminator};
 
 use super::Decoder;
 use crate::code::{Landing, Op, Slot, Src, Switch};
@@ -133,7 +133,7 @@ impl Decoder<'_> {
     }
 
     fn edge(&mut self) -> EdgeId {
-        if self.image.program.functions[self.function].owner != Owner::User {
+        if !self.is_users() {
             return EdgeId::UNCOUNTED;
         }
         let edge = self.next_edge;

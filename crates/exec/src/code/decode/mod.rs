@@ -6,8 +6,8 @@ mod control;
 use cranelift_entity::SecondaryMap;
 use lodestone_cases::BugKind;
 use lodestone_ir::{
-    self as ir, BlockId, Body, Constant, Extension, FloatOp, FunctionId, Liveness, Operand,
-    Operation, Owner, Point, Reg, Symbol, Terminator,
+    self as ir, BlockId, Body, Constant, Extension, FunctionId, Liveness, Operand, Operation,
+    Owner, Point, Reg, Symbol, Terminator,
 };
 use rustc_hash::FxHashMap;
 
@@ -145,8 +145,12 @@ impl Decoder<'_> {
         self.positions.push(self.position);
     }
 
+    fn is_users(&self) -> bool {
+        self.image.program.functions[self.function].owner == Owner::User
+    }
+
     fn has_probes(&self) -> bool {
-        self.image.has_probes && self.image.program.functions[self.function].owner == Owner::User
+        self.image.has_probes && self.is_users()
     }
 
     fn probe(&mut self, point: Point) {
@@ -253,9 +257,8 @@ impl Decoder<'_> {
                 ..
             } => {
                 let (lhs, rhs) = (self.src(lhs, width), self.src(rhs, width));
-                let is_users = self.image.program.functions[self.function].owner == Owner::User;
                 if checks.signed_overflow && self.looks_for(BugKind::SignedOverflow)
-                    || checks.absolute_value && self.image.checks.absolute_value && is_users
+                    || checks.absolute_value && self.image.checks.absolute_value && self.is_users()
                 {
                     let op = *op;
                     return self.emit(Op::Signed {
@@ -331,13 +334,9 @@ impl Decoder<'_> {
                 format,
                 ref operands,
             } => {
-                let operand_width = match op {
-                    FloatOp::FromInt { width, .. } => width,
-                    _ => format.bits(),
-                };
                 let operands = operands
                     .iter()
-                    .map(|operand| self.src(operand, operand_width))
+                    .map(|operand| self.src(operand, op.operand_width(format)))
                     .collect();
                 Op::Float(Box::new(Float {
                     op,
