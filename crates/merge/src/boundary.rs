@@ -88,9 +88,8 @@ impl<'p> Boundary<'p> {
         else {
             return Whereabouts::Astray;
         };
-        let block = code.positions[frame.pc as usize].block;
-        let is_at_start = frames.len() == frame_count && code.block_starts[block] == frame.pc;
-        match (area.contains(block), is_at_start) {
+        let is_at_start = frames.len() == frame_count && code.starts_block(frame.pc);
+        match (area.contains(code.block_at(frame.pc)), is_at_start) {
             (true, _) => Whereabouts::Inside,
             (false, true) => Whereabouts::Arrived,
             (false, false) => Whereabouts::Astray,
@@ -108,7 +107,7 @@ impl<'p> Boundary<'p> {
         let frame = state.frame();
         let is_in_loop = area.kind == Kind::Loop
             && state.thread.frames.len() == frame_count
-            && area.contains(frame.code.positions[frame.pc as usize].block);
+            && area.contains(frame.code.block_at(frame.pc));
         Some(plans.of(frame.code).hot(is_in_loop.then_some(area)))
     }
 
@@ -141,8 +140,8 @@ impl<'p> Boundary<'p> {
         let frames = &state.thread.frames[frame_count - 1..];
         for (depth, frame) in (1..).zip(frames) {
             let (function, order) = (frame.code.function, &plans.of(frame.code).order);
-            let block = frame.code.positions[frame.pc as usize].block;
-            let is_at_start = depth == frames.len() && frame.code.block_starts[block] == frame.pc;
+            let block = frame.code.block_at(frame.pc);
+            let is_at_start = depth == frames.len() && frame.code.starts_block(frame.pc);
             precedence.0.push(match is_at_start {
                 true => (function, order.at_start(block), 0),
                 false => (function, order.within(block), frame.pc + 1),
@@ -175,6 +174,5 @@ impl<'p> Boundary<'p> {
 /// Whether the state stands at the start of a block where paths meet.
 pub fn is_at_join(plans: &Plans, state: &MergeState) -> bool {
     let frame = state.frame();
-    let block = frame.code.positions[frame.pc as usize].block;
-    frame.code.block_starts[block] == frame.pc && plans.of(frame.code).is_join[block]
+    frame.code.starts_block(frame.pc) && plans.of(frame.code).is_join[frame.code.block_at(frame.pc)]
 }

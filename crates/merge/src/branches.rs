@@ -23,7 +23,7 @@ impl<'p> Merger<'p> {
         state: &mut MergeState<'p>,
     ) -> Option<Vec<Way>> {
         let frame = *state.frame();
-        let entry = frame.code.positions[frame.pc as usize].block;
+        let entry = frame.code.block_at(frame.pc);
         let (branch, id) = (
             self.plans.of(frame.code).short_branch(entry)?,
             (frame.code.function, entry),
@@ -97,16 +97,14 @@ impl<'p> Combiner<'_, 'p> {
         }
         for next in &mut further {
             // An edge's moves lie between two blocks.
-            if code.block_starts[code.positions[next.pc as usize].block] != next.pc {
+            if !code.starts_block(next.pc) {
                 state.go_to(next);
                 next.pc = self.machine.run_block_ahead(state)?.first()?.0;
                 next.slots.copy_from_slice(state.slots());
             }
         }
         for next in further {
-            let may_join = branch
-                .joins
-                .contains(&code.positions[next.pc as usize].block);
+            let may_join = branch.joins.contains(&code.block_at(next.pc));
             match self.machine.terms.as_u64(next.guard) {
                 Some(0) => {}
                 _ if may_join => self.add_way(state, next, ways),
@@ -118,10 +116,7 @@ impl<'p> Combiner<'_, 'p> {
 
     fn add_way(&mut self, state: &MergeState<'p>, way: Way, ways: &mut Vec<Way>) {
         let code = state.frame().code;
-        let live = || {
-            code.liveness
-                .at_start(code.positions[way.pc as usize].block)
-        };
+        let live = || code.liveness.at_start(code.block_at(way.pc));
         let (plan, slot) = (self.merger.plans.of(code), |reg| code.slots[reg].0 as usize);
         let is_alike = |other: &&mut Way| {
             other.pc == way.pc

@@ -4,8 +4,7 @@ use lodestone_solver::{Comparison, Counter, LONG_LOOP, Merged};
 
 use crate::Merge;
 use crate::MergeState;
-use crate::combine::Combiner;
-use crate::combine::{Chooser, are_compatible};
+use crate::combine::{Combiner, are_compatible};
 use crate::patterns::{Pattern, partition};
 use crate::region::Region;
 use crate::tree::NodeId;
@@ -173,9 +172,7 @@ impl<'p> Combiner<'_, 'p> {
     ) -> Option<MergeState<'p>> {
         self.is_worth_merging(region, members).then_some(())?;
         let merged = self.synthesise(&region.tree, ways, pattern, next_ordinal(members))?;
-        let (counter, counts) = merged.counter.clone()?;
-        let chooser = Chooser::Counter(counter, counts);
-        let state = self.combine(&region.root.path, members, &merged, &chooser)?;
+        let state = self.combine(&region.root.path, members, &merged, &[])?;
         self.merger.counts.quantified += 1;
         self.verify(&region.root.path, members, &merged, &state);
         if self.merger.settings.options.explain {
@@ -204,17 +201,20 @@ impl<'p> Combiner<'_, 'p> {
         let is_numbered = self.merger.settings.mode != Merge::Standard
             && members.len() <= LONG_LOOP.into()
             && !self.have_equal_values(members);
-        let (merged, chooser) = if is_numbered {
-            self.number(region, &leaves, next_ordinal(members))
+        let (merged, choices) = if is_numbered {
+            (
+                self.number(region, &leaves, next_ordinal(members)),
+                Vec::new(),
+            )
         } else {
             let (formula, choices) = region.tree.encode(&mut self.machine.terms, &leaves);
             let merged = Merged {
                 ground: Vec::from_iter((!is_whole).then_some(formula)),
                 ..Merged::default()
             };
-            (merged, Chooser::Tree(choices))
+            (merged, choices)
         };
-        let state = self.combine(&region.root.path, members, &merged, &chooser)?;
+        let state = self.combine(&region.root.path, members, &merged, &choices)?;
         self.merger.counts.standard += 1;
         self.verify(&region.root.path, members, &merged, &state);
         if self.merger.settings.options.explain {
@@ -224,12 +224,7 @@ impl<'p> Combiner<'_, 'p> {
     }
 
     /// Gives members that have no pattern a counter all the same, which says which of them an input is in.
-    fn number(
-        &mut self,
-        region: &Region<'p>,
-        leaves: &[NodeId],
-        ordinal: u32,
-    ) -> (Merged, Chooser) {
+    fn number(&mut self, region: &Region<'p>, leaves: &[NodeId], ordinal: u32) -> Merged {
         let (terms, max) = (&mut self.machine.terms, leaves.len() as u16 - 1);
         let counter = Counter { ordinal, max };
         let mut any = terms.boolean(false);
@@ -239,12 +234,11 @@ impl<'p> Combiner<'_, 'p> {
             let member = terms.and(is_this, formula);
             any = terms.or(any, member);
         }
-        let merged = Merged {
+        Merged {
             counter: Some((counter, (0..=max).collect())),
             ground: vec![any],
             bodies: Vec::new(),
-        };
-        (merged, Chooser::Counter(counter, (0..=max).collect()))
+        }
     }
 }
 

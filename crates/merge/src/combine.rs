@@ -6,7 +6,7 @@ use lodestone_solver::{Comparison, Counter, Generaliser, Merged, Path, Term};
 
 use crate::MergeState;
 use crate::Merger;
-use crate::tree::Choices;
+use crate::tree::Choice;
 use lodestone_exec::Machine;
 use lodestone_exec::coverage::EdgeId;
 use lodestone_exec::memory::{Contents, Object};
@@ -33,10 +33,10 @@ pub struct Combiner<'a, 'p> {
 }
 
 /// How the merged state tells, from its inputs, which member's value it has.
-pub enum Chooser {
-    Tree(Choices),
+enum Chooser<'a> {
+    Tree(&'a [Choice]),
     /// With each member's count, rising.
-    Counter(Counter, Vec<u16>),
+    Counter(Counter, &'a [u16]),
 }
 
 /// Whether two states differ in nothing but their values and their constraints.
@@ -151,20 +151,25 @@ impl<'a, 'p> Combiner<'a, 'p> {
         root: &Path,
         members: &[&MergeState<'p>],
         merged: &Merged,
-        chooser: &Chooser,
+        choices: &[Choice],
     ) -> Option<MergeState<'p>> {
-        let state = self.combine_whole(root, members, merged, chooser);
+        let state = self.combine_whole(root, members, merged, choices);
         (!self.was_interrupted).then_some(state)
     }
 
-    /// Its memory is not whole if it was interrupted.
+    /// The counter tells the members apart, or without one `choices` do. The state's memory is not whole if
+    /// this was interrupted.
     pub(crate) fn combine_whole(
         &mut self,
         root: &Path,
         members: &[&MergeState<'p>],
         merged: &Merged,
-        chooser: &Chooser,
+        choices: &[Choice],
     ) -> MergeState<'p> {
+        let chooser = &match &merged.counter {
+            Some((counter, counts)) => Chooser::Counter(*counter, counts),
+            None => Chooser::Tree(choices),
+        };
         let mut state = self.combine_paths(root, members, merged, chooser);
         for live in self.machine.image.live_slots(state.frame()) {
             let values: Vec<Value> = members
@@ -253,7 +258,7 @@ impl<'a, 'p> Combiner<'a, 'p> {
         match chooser {
             Chooser::Tree(choices) => {
                 let mut values = values.to_vec();
-                for &(condition, then, otherwise) in choices {
+                for &(condition, then, otherwise) in *choices {
                     values.push(Value::select(
                         terms,
                         condition,

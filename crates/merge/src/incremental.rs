@@ -15,7 +15,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use crate::MergeState;
-use crate::combine::{Chooser, Combiner, FEW_BYTES, are_compatible};
+use crate::combine::{Combiner, FEW_BYTES, are_compatible};
 use crate::plan::Hot;
 use crate::region::{Region, Runner};
 use crate::speculation::take_back;
@@ -41,7 +41,7 @@ pub struct Snapshots<'p> {
 
 fn live_values(state: &MergeState) -> impl Iterator<Item = (Reg, Value)> {
     let frame = state.frame();
-    let live = (frame.code.liveness).at_start(frame.code.positions[frame.pc as usize].block);
+    let live = (frame.code.liveness).at_start(frame.code.block_at(frame.pc));
     live.map(|reg| (reg, state.read(frame.code.slots[reg].into())))
 }
 
@@ -187,7 +187,7 @@ impl<'p> Combiner<'_, 'p> {
                 .collect()
         });
         let term = terms.either(&to_first, &to_second, &mut self.merger.shapes);
-        // The fork at the ancestor tells them apart, unless an earlier join has blurred its sides.
+        // The fork at the ancestor tells them apart, unless an earlier join has made its sides overlap.
         let telling = if tree[ancestor].overlaps {
             usize::MAX
         } else {
@@ -206,8 +206,7 @@ impl<'p> Combiner<'_, 'p> {
             ground: Vec::from_iter((!is_implied).then_some(term)),
             ..Default::default()
         };
-        let chooser = Chooser::Tree(vec![(is_first, 0, 1)]);
-        let mut joined = self.combine_whole(&root, &members, &merged, &chooser);
+        let mut joined = self.combine_whole(&root, &members, &merged, &[(is_first, 0, 1)]);
         self.verify(&root, &members, &merged, &joined);
         take_back(self.machine, &joined, ended);
         let condition = Condition {

@@ -28,7 +28,7 @@ fn candidates<'a, 'p>(
 ) -> impl Iterator<Item = Candidate<'p>> + use<'a, 'p> {
     let (frames, top) = (&state.thread.frames, state.thread.frames.len() - 1);
     let plan = move |depth: usize| plans.of(frames[depth].code);
-    let block = move |depth: usize| frames[depth].code.positions[frames[depth].pc as usize].block;
+    let block = move |depth: usize| frames[depth].code.block_at(frames[depth].pc);
     let loops = move |depth: usize| {
         (plan(depth).loops.iter()).filter(move |area| area.contains(block(depth)))
     };

@@ -16,7 +16,7 @@ use lodestone_solver::Terms;
 use crate::region::Region;
 use crate::{LoopId, MergeState, Merger, Parcel};
 
-/// Merging has not tamed a program whose merged states have ended more paths than this.
+/// A speculation is losing once its merged states have ended more paths than this.
 const MOST_PATHS: u64 = 500;
 
 /// The merges of one region. All their descendants share it, on all threads.

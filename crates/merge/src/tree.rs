@@ -45,9 +45,9 @@ pub struct Tree {
     nodes: PrimaryMap<NodeId, Node>,
 }
 
-/// Picks a member's value by the inputs: each choice is a condition and the two values that it is
-/// between. Values are numbered members first, then choices. The last is the result.
-pub type Choices = Vec<(Term, usize, usize)>;
+/// A condition and the two values that it is between. A list of these picks a member's value by the
+/// inputs. Values are numbered members first, then choices. The last is the result.
+pub type Choice = (Term, usize, usize);
 
 /// A subtree, as far as it has members.
 struct Part {
@@ -203,8 +203,8 @@ impl Tree {
 
     /// The condition that an input of the root belongs to one of the leaves, and how to tell which.
     /// Both are linear in the tree.
-    pub fn encode(&self, terms: &mut Terms, leaves: &[NodeId]) -> (Term, Choices) {
-        let (always, mut choices) = (terms.boolean(true), Choices::new());
+    pub fn encode(&self, terms: &mut Terms, leaves: &[NodeId]) -> (Term, Vec<Choice>) {
+        let (always, mut choices) = (terms.boolean(true), Vec::new());
         let mut below: BTreeMap<NodeId, SmallVec<[Part; 2]>> =
             leaves.iter().map(|&leaf| (leaf, SmallVec::new())).collect();
         let members: BTreeMap<NodeId, usize> = leaves.iter().copied().zip(0..).collect();

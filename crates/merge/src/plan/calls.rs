@@ -2,7 +2,7 @@
 //! a large tree, so it may call only small, *plain* functions.
 
 use lodestone_exec::Image;
-use lodestone_ir::{Block, Body, Constant, FunctionId, Operand, Operation, Symbol, Terminator};
+use lodestone_ir::{Block, Body, Operation, Symbol, Terminator};
 
 /// The most instructions, and the deepest calls, in what a region calls.
 const MAX_CALLED_INSTRUCTIONS: u32 = 1000;
@@ -74,7 +74,9 @@ impl Effects {
             let Operation::Call(call) = &instruction.operation else {
                 continue;
             };
-            let function = callee(&call.callee)?;
+            let Symbol::Function(function) = call.callee.symbol()? else {
+                return None;
+            };
             let name = image.program.functions[function].name.as_str();
             match image.body(function) {
                 Some(body) => self.add_function(image, body, depth.checked_sub(1)?)?,
@@ -83,15 +85,5 @@ impl Effects {
             }
         }
         Some(())
-    }
-}
-
-fn callee(operand: &Operand) -> Option<FunctionId> {
-    match operand {
-        Operand::Constant(Constant::Address {
-            symbol: Symbol::Function(function),
-            ..
-        }) => Some(*function),
-        _ => None,
     }
 }

@@ -1,7 +1,7 @@
 //! Finds the global variables that are only ever written.
 
 use fixedbitset::FixedBitSet;
-use lodestone_ir::{Constant, Operand, Operation, Program, Symbol};
+use lodestone_ir::{Operand, Operation, Program, Symbol};
 
 /// By their numbers: those whose address is used for anything but a store.
 pub fn read_globals(program: &Program) -> FixedBitSet {
@@ -15,11 +15,7 @@ pub fn read_globals(program: &Program) -> FixedBitSet {
     for relocation in initialisers.flat_map(|initialiser| &initialiser.relocations) {
         note(relocation.symbol);
     }
-    let mut note = |operand: &Operand| {
-        if let Operand::Constant(Constant::Address { symbol, .. }) = operand {
-            note(*symbol);
-        }
-    };
+    let mut note = |operand: &Operand| operand.symbol().into_iter().for_each(&mut note);
     let bodies = (program.functions.values()).flat_map(|function| &function.body);
     for block in bodies.flat_map(|body| body.blocks.values()) {
         for instruction in &block.instructions {
@@ -28,10 +24,7 @@ pub fn read_globals(program: &Program) -> FixedBitSet {
                 operation => operation.for_each_operand(&mut note),
             }
         }
-        let moves = (block.terminator.edges()).flat_map(|edge| &edge.moves);
-        (block.terminator.operands().iter())
-            .chain(moves.map(|(_, source)| source))
-            .for_each(&mut note);
+        block.terminator.for_each_operand(&mut note);
     }
     read
 }
