@@ -245,6 +245,10 @@ impl Function {
         })
     }
 
+    pub fn class_of_first_object(&self) -> Option<usize> {
+        self.objects().next().map(|it| it.1.class)
+    }
+
     /// The objects that it gives: its result, and its outputs with their positions.
     pub fn products(&self) -> impl Iterator<Item = (Option<usize>, Product)> {
         let shapes = self.parameters.iter().map(|it| it.shape).enumerate();

@@ -104,7 +104,7 @@ fn compares(types: &SourceTypes, signature: &Signature) -> bool {
 }
 
 fn role(types: &SourceTypes, names: &str, signature: &Signature) -> Role {
-    let parameters = &signature.parameters;
+    let (parameters, lower) = (&signature.parameters, names.to_lowercase());
     let is_integer = |ty| Number::of(types, ty).is_some_and(Number::is_integer);
     let is_untyped = |ty| is_pointer(types, ty) && types.kind(types.pointee(ty)).is_none();
     let all = |test: &dyn Fn(Option<TypeId>) -> bool| {
@@ -113,13 +113,13 @@ fn role(types: &SourceTypes, names: &str, signature: &Signature) -> Role {
     let (integers, untyped) = (all(&is_integer), all(&is_untyped));
     if is_untyped(signature.result) {
         match (&integers[..], untyped.last()) {
-            (&[.., size], Some(&block)) if names.to_lowercase().contains("realloc") => {
+            (&[.., size], Some(&block)) if lower.contains("realloc") => {
                 return Role::Reallocates { block, size };
             }
-            (&[size], _) if names.to_lowercase().contains("alloc") || untyped.is_empty() => {
+            (&[size], _) if lower.contains("alloc") || untyped.is_empty() => {
                 return Role::Allocates(size, None);
             }
-            (&[count, size], _) if names.to_lowercase().contains("alloc") => {
+            (&[count, size], _) if lower.contains("alloc") => {
                 return Role::Allocates(count, Some(size));
             }
             _ => {}
@@ -128,7 +128,6 @@ fn role(types: &SourceTypes, names: &str, signature: &Signature) -> Role {
     if let Some(&block) = untyped.last().filter(|_| names::frees(names)) {
         return Role::Frees(block);
     }
-    let lower = names.to_lowercase();
     let is_bytes = |&index: &usize| {
         let element = types.pointee(parameters[index]);
         let is_byte = matches!(types.kind(element), Some(TypeKind::Character { .. }));

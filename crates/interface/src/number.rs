@@ -63,7 +63,7 @@ impl Number {
         }
     }
 
-    pub fn to_memory(self, value: u64) -> u64 {
+    fn to_memory(self, value: u64) -> u64 {
         match self.kind {
             NumberKind::Float if self.bits == 32 => (f64::from_bits(value) as f32).to_bits().into(),
             _ => value,
@@ -81,7 +81,7 @@ impl Number {
     }
 
     /// Whether its enumerators are bits, which may be combined.
-    pub fn has_flags(self, types: &SourceTypes) -> bool {
+    fn has_flags(self, types: &SourceTypes) -> bool {
         let values = self.enumerators(types).iter().filter(|it| it.1 != 0);
         values.clone().count() >= 3 && values.clone().all(|it| it.1.count_ones() == 1)
     }

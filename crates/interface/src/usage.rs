@@ -1,8 +1,6 @@
 //! What the library's code does with its parameters, where their types do not say.
 
-use lodestone_ir::{
-    Body, Call, CallGraph, Constant, FunctionId, Operand, Operation, Program, Reg, Symbol,
-};
+use lodestone_ir::{Body, Call, CallGraph, FunctionId, Operand, Operation, Program, Reg, Symbol};
 
 /// How many of the library's functions a string is followed through.
 const DEEPEST: u32 = 3;
@@ -10,11 +8,8 @@ const DEEPEST: u32 = 3;
 fn calls(body: &Body) -> impl Iterator<Item = (Option<FunctionId>, &Call)> {
     let instructions = body.blocks.values().flat_map(|block| &block.instructions);
     instructions.filter_map(|instruction| match &instruction.operation {
-        Operation::Call(call) => Some(match call.callee {
-            Operand::Constant(Constant::Address {
-                symbol: Symbol::Function(id),
-                ..
-            }) => (Some(id), &**call),
+        Operation::Call(call) => Some(match call.callee.symbol() {
+            Some(Symbol::Function(id)) => (Some(id), &**call),
             _ => (None, &**call),
         }),
         _ => None,
@@ -39,8 +34,7 @@ pub fn is_read(body: &Body, reg: Reg) -> bool {
     let mut is_read = false;
     let mut note = |operand: &Operand| is_read |= operand.reg() == Some(reg);
     for block in body.blocks.values() {
-        (block.instructions.iter()).for_each(|it| it.operation.for_each_operand(&mut note));
-        block.terminator.for_each_operand(&mut note);
+        block.for_each_operand(&mut note);
     }
     is_read
 }

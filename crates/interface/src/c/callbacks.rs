@@ -33,7 +33,7 @@ pub fn name(api: &Api, callback: usize, reply: usize) -> String {
 pub fn definition(api: &Api, callback: usize, reply: usize, notes: Notes) -> String {
     let (types, own) = (&api.types, &api.callbacks[callback]);
     let (parameters, mut body) = (&own.signature.parameters, Vec::new());
-    let count = match own.role {
+    let result = match own.role {
         Role::Allocates(size, None) => format!("malloc(a{size})"),
         Role::Allocates(count, Some(size)) => format!("calloc(a{count}, a{size})"),
         Role::Reallocates { block, size } => format!("realloc(a{block}, a{size})"),
@@ -69,7 +69,7 @@ pub fn definition(api: &Api, callback: usize, reply: usize, notes: Notes) -> Str
             Reply::Constant(constant) if Number::of(types, own.signature.result).is_some() => {
                 format!("return {constant};")
             }
-            _ => format!("return {count};"),
+            _ => format!("return {result};"),
         });
     }
     let declared = (0..)
@@ -81,7 +81,7 @@ pub fn definition(api: &Api, callback: usize, reply: usize, notes: Notes) -> Str
         name(api, callback, reply),
         list.as_deref().unwrap_or("void")
     );
-    let body = String::from_iter(body.iter().map(|line| format!("  {line}\n")));
+    let body = super::indented(&body);
     format!(
         "static {} {{\n{body}}}\n",
         types.declare(own.signature.result, &head)

@@ -179,12 +179,7 @@ fn body(api: &Api, function: &Function) -> String {
         .objects()
         .next()
         .map_or("0".into(), |it| format!("lodestone_pointers[{}]", it.0));
-    let mut out = String::from_iter(
-        statements
-            .into_iter()
-            .flatten()
-            .map(|it| format!("  {it}\n")),
-    );
+    let mut out = super::indented(&Vec::from_iter(statements.into_iter().flatten()));
     let _ = writeln!(
         out,
         "  if (lodestone_begin()) do {{ {action} }} while (lodestone_goes_on({object}));"

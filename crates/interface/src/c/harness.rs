@@ -2,7 +2,7 @@
 
 use super::callbacks::{Notes, support};
 use super::statements::{Replacement, Statements, is_used};
-use super::{Build, commented, includes};
+use super::{Build, commented, includes, indented};
 use crate::{Action, Api, Argument, Number, Parameter, Sequence, Shape};
 
 /// The width of a length, in the fuzzer's input.
@@ -111,7 +111,7 @@ pub fn harness(
         includes(&build.headers),
         include_str!("../../c/draw.c"),
         support(api, [sequence].into_iter(), Notes::Recorded),
-        statements.body(),
+        indented(&statements.lines),
     );
     seed.start.extend(seed.end.iter().rev());
     (source, seed.start)

@@ -41,6 +41,11 @@ pub(crate) fn probe_variable(index: usize) -> String {
     format!("lodestone_probe_{index}")
 }
 
+/// As the body of a function.
+fn indented(lines: &[String]) -> String {
+    lines.iter().map(|line| format!("  {line}\n")).collect()
+}
+
 /// As a line that can stand in a comment.
 fn commented(text: &str) -> String {
     lodestone_report::printable(text)

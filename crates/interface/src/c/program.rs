@@ -2,7 +2,7 @@
 
 use super::callbacks::{Notes, support};
 use super::statements::{Statements, is_used};
-use super::{Build, commented, includes};
+use super::{Build, commented, includes, indented};
 use crate::{Api, Sequence};
 
 /// For a program in which an allocation fails.
@@ -36,11 +36,7 @@ pub fn program(api: &Api, build: &Build, sequence: &Sequence, title: &str, name:
     } else {
         ""
     };
-    let body = String::from_iter(
-        calls(api, sequence)
-            .iter()
-            .map(|line| format!("  {line}\n")),
-    );
+    let body = indented(&calls(api, sequence));
     format!(
         "/* {}\n *\n * `lodestone replay` confirms it. To build it yourself:\n *   {}\n */\n{}\n{failing}{}{}int main(void) {{\n{body}  return 0;\n}}\n",
         commented(title),

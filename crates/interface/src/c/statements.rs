@@ -41,14 +41,6 @@ impl<'a> Statements<'a> {
         }
     }
 
-    /// Indented, as the body of a function.
-    pub fn body(&self) -> String {
-        self.lines
-            .iter()
-            .map(|line| format!("  {line}\n"))
-            .collect()
-    }
-
     pub fn new_name(&mut self, stem: &str) -> String {
         let stem = stem.to_snake_case();
         let stem = Some(stem.trim_end_matches(char::is_numeric))

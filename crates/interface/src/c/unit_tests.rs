@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::callbacks::{Notes, support};
 use super::statements::{Prepared, Statements, Variable, is_used};
-use super::{Build, includes, literals};
+use super::{Build, includes, indented, literals};
 use crate::{Api, Call, NumberKind, Observation, Observations, Seen, Sequence, Shape, Subject};
 
 pub struct UnitTest {
@@ -84,7 +84,7 @@ fn body(api: &Api, test: &UnitTest) -> String {
             _ => None,
         });
     }
-    statements.body()
+    indented(&statements.lines)
 }
 
 fn write_call(

@@ -12,7 +12,7 @@ use crate::c::probe_variable;
 use crate::{Action, Api, Callback, Class, Function, Product, names, usage};
 
 /// The driver has room for so many.
-pub const MOST_PARAMETERS: usize = 24;
+const MOST_PARAMETERS: usize = 24;
 
 /// A parameter or a member, before it has a shape.
 #[derive(Clone)]
@@ -134,13 +134,13 @@ impl Api {
 
 /// Where a class has a function that is named `init`, its `open` and `start` are later steps.
 fn keep_best_initialisers(functions: &mut [Function]) {
-    let class = |function: &Function| function.objects().next().map(|it| it.1.class);
     let named = functions
         .iter()
         .filter(|it| it.is_initialiser && it.is_named_init);
-    let classes = FxHashSet::from_iter(named.map(class));
+    let classes = FxHashSet::from_iter(named.map(Function::class_of_first_object));
     for function in functions {
-        function.is_initialiser &= function.is_named_init || !classes.contains(&class(function));
+        function.is_initialiser &=
+            function.is_named_init || !classes.contains(&function.class_of_first_object());
     }
 }
 

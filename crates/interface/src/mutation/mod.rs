@@ -236,11 +236,7 @@ impl<'a> Mutator<'a> {
             let users = self.users[wanted.class].clone();
             let is_initialiser = |it: usize| {
                 let function = &api.functions[it];
-                function.is_initialiser
-                    && function
-                        .objects()
-                        .next()
-                        .is_some_and(|it| it.1.class == wanted.class)
+                function.is_initialiser && function.class_of_first_object() == Some(wanted.class)
             };
             if let Some(initialiser) =
                 Self::weighted(&mut self.random, &users, |it| is_initialiser(it).into())
