@@ -10,7 +10,7 @@ use lodestone_exec::{
 use lodestone_ir::{Departure, Owner, Program, Stretch, TypeId};
 use lodestone_solver::Solver;
 
-use crate::findings::describe;
+use crate::findings::describe_concrete;
 use crate::{Error, Options, World};
 
 /// A test that hangs is looked at after so many instructions, and again after twice as many.
@@ -26,8 +26,6 @@ pub struct Retracer<'p> {
 pub struct Retraced {
     /// `None` if it was still running when its fuel ran out, or if an assumption excluded it.
     pub ending: Option<cases::Ending>,
-    /// Whether it was still running when its fuel ran out.
-    pub is_cut_short: bool,
     /// Of the inputs that it asked for.
     pub types: Vec<Option<TypeId>>,
 }
@@ -97,19 +95,12 @@ impl<'p> Retracer<'p> {
             }
         }
         Ok(Retraced {
-            is_cut_short: ending.is_none() && machine.counts.instructions >= fuel,
             ending: ending.and_then(|ending| match ending {
                 Ending::Exited(status) => Some(cases::Ending::Exit(
                     machine.evaluate(&state.path, status).bits()? as u8,
                 )),
                 Ending::Fault(fault) => {
-                    let bug = describe(
-                        &mut machine,
-                        &state,
-                        &state.path,
-                        &fault,
-                        fault.sites(&state)[0],
-                    );
+                    let bug = describe_concrete(&mut machine, &state, &fault);
                     Some(cases::Ending::Bug(Box::new(bug)))
                 }
                 Ending::Gap(gap) => Some(cases::Ending::Gap(gap)),
@@ -172,15 +163,7 @@ fn run_stretch<'p>(
         let mut ending = turn.ending;
         for event in turn.events {
             if let (Event::Recovered(failing, fault), Some(bug)) = (event, bug)
-                && describe(
-                    machine,
-                    &failing,
-                    &failing.path,
-                    &fault,
-                    fault.sites(&failing)[0],
-                )
-                .identity()
-                    == bug.identity()
+                && describe_concrete(machine, &failing, &fault).identity() == bug.identity()
             {
                 (*state, ending) = (*failing, Ending::Fault(fault));
             }

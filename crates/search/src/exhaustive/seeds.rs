@@ -6,8 +6,8 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use lodestone_cases::{Ending, GapReason, Input, Test};
-use lodestone_exec::{self as exec, Machine, SeedInputs};
+use lodestone_cases::{GapReason, Input};
+use lodestone_exec::{Ending, Machine, SeedInputs};
 
 use crate::Error;
 use crate::findings::{ConcreteRun, Draft, Reporter};
@@ -65,13 +65,7 @@ impl Seeds {
     /// The next one that nobody has started, with its number.
     fn draw(&self) -> Option<(usize, Draft)> {
         let number = *self.to_run.get(self.started.fetch_add(1, Relaxed))?;
-        let test = Test {
-            inputs: self.inputs[number].to_vec(),
-            types: Vec::new(),
-            ending: Ending::Unfinished,
-        };
-        let trail = Default::default();
-        Some((number, Draft { test, trail }))
+        Some((number, Draft::new(self.inputs[number].to_vec())))
     }
 }
 
@@ -149,7 +143,7 @@ impl<'p> SeedRuns<'p> {
         work
     }
 
-    fn conclude(&mut self, reporter: &mut Reporter<'p>, seed: SeedRun<'p>, ending: exec::Ending) {
+    fn conclude(&mut self, reporter: &mut Reporter<'p>, seed: SeedRun<'p>, ending: Ending) {
         reporter.conclude_seed(self.machine(), seed.run, Some(ending));
         self.seeds.concluded[seed.number].store(true, Relaxed);
     }
@@ -159,7 +153,7 @@ impl<'p> SeedRuns<'p> {
             .machine()
             .gap(&seed.run.state, GapReason::Limit, detail);
         reporter.note_gap(&gap);
-        self.conclude(reporter, seed, exec::Ending::Gap(gap));
+        self.conclude(reporter, seed, Ending::Gap(gap));
     }
 
     /// Frees the memory of the long seeds.

@@ -36,7 +36,7 @@ const LEAST_WORK_OF_A_TURN: u64 = 100_000;
 /// The paths of seeds go before all others for so much work, in about nanoseconds.
 const HEAD_START_OF_SEEDS: u64 = 300_000_000;
 
-/// Between two looks at those, for each of them.
+/// The work between two looks at the choices of a thread that were set aside, for each of them.
 const WORK_PER_CHOICE_SET_ASIDE: u64 = 10_000;
 
 pub(super) struct Worker<'p> {
@@ -254,8 +254,7 @@ impl<'p> Worker<'p> {
             engine: Engine {
                 machine: session.machine(),
                 merger: Merger::new(&search.plans, settings, search.loop_records.clone()),
-                reporter: Reporter::new(session, &search.ledger, sender)
-                    .with_schedules(&search.schedules),
+                reporter: Reporter::new(session, &search.ledger, &search.schedules, sender),
                 schedules: &search.schedules,
             },
             frontier: Frontier::new(

@@ -1,11 +1,12 @@
 //! Runs the program on given inputs, to see how it really ends.
 
-use lodestone_cases::Test;
+use lodestone_cases::{Input, Test};
 use lodestone_exec::coverage::Trail;
 use lodestone_exec::{Ending, Event, Fault, Machine, NoHooks, State};
 
 use crate::Error;
 use crate::fuel::Fuel;
+use crate::pool::Session;
 
 const MOST_MISSING_INPUTS: usize = 10_000;
 
@@ -16,6 +17,16 @@ const INSTRUCTIONS_PER_BLOCK_AHEAD: u64 = 500;
 pub struct Draft {
     pub test: Test,
     pub trail: Trail,
+}
+
+impl Draft {
+    /// Of inputs that have not been run.
+    pub fn new(inputs: Vec<Input>) -> Draft {
+        Draft {
+            test: Test::unfinished(inputs),
+            trail: Trail::default(),
+        }
+    }
 }
 
 pub struct ConcreteRun<'p> {
@@ -34,6 +45,13 @@ impl<'p> ConcreteRun<'p> {
             draft,
             recovered: Vec::new(),
         })
+    }
+
+    /// With a machine of its own. The search must have started the program before, so that this cannot fail.
+    pub fn with_machine(session: &'p Session<'p>, draft: Draft) -> (Machine<'p>, Self) {
+        let machine = session.concrete_machine();
+        let run = ConcreteRun::new(&machine, draft).expect("the program has started before");
+        (machine, run)
     }
 
     /// Whether it keeps asking for inputs that it was not given, and so is unlikely ever to end.

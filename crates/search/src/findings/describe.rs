@@ -25,6 +25,11 @@ pub fn describe<'p>(
     .bug(fault, site)
 }
 
+/// The fault's first bug, in a run on given inputs.
+pub fn describe_concrete<'p>(machine: &mut Machine<'p>, state: &State<'p>, fault: &Fault) -> Bug {
+    describe(machine, state, &state.path, fault, fault.sites(state)[0])
+}
+
 /// A state, on one of its inputs.
 struct Example<'a, 'p> {
     machine: &'a mut Machine<'p>,
@@ -63,7 +68,7 @@ impl Example<'_, '_> {
                 let mut parts = text.splitn(numbers.len() + 1, '%');
                 let mut message = parts.next().unwrap_or_default().to_owned();
                 for (part, &number) in parts.zip(numbers) {
-                    message += &self.evaluate(number).bits().unwrap_or_default().to_string();
+                    message += &self.unsigned(number).to_string();
                     message += part;
                 }
                 message
@@ -302,8 +307,8 @@ impl Example<'_, '_> {
     }
 
     fn describe_access(&mut self, kind: BugKind, access: Access) -> String {
-        let address = self.evaluate(access.pointer).bits().unwrap_or_default();
-        let length = self.evaluate(access.length).bits().unwrap_or_default();
+        let address = self.unsigned(access.pointer);
+        let length = self.unsigned(access.length);
         let action = match access.kind {
             AccessKind::Read => format!("read of {}", bytes(length)),
             AccessKind::Write => format!("write of {}", bytes(length)),
@@ -333,7 +338,7 @@ impl Example<'_, '_> {
             address.wrapping_sub(object.address),
             self.machine.pointer_bits,
         );
-        let size = bytes(self.evaluate(object.size()).bits().unwrap_or_default());
+        let size = bytes(self.unsigned(object.size()));
         match (kind, object.source) {
             (BugKind::InvalidFree, Source::Malloc(_)) => {
                 format!("free at offset {offset} of a block of {size}")

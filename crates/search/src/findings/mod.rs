@@ -9,7 +9,7 @@ mod readable;
 mod reporter;
 
 pub use concrete::{ConcreteRun, Draft};
-pub use describe::describe;
+pub use describe::{describe, describe_concrete};
 pub use inputs::{make_clear, prefer};
 pub use ledger::Ledger;
 pub use profile::Profiler;

@@ -36,7 +36,7 @@ pub struct Reporter<'p> {
     ledger: &'p Ledger,
     sender: Sender,
     /// It is told of the paths that end early.
-    schedules: Option<&'p Schedules>,
+    schedules: &'p Schedules,
     /// Spares the ledger's lock, since most failing paths repeat a bug.
     seen_bugs: FxHashSet<(BugKind, Site)>,
     /// The tests that the fuzzer has yet to take.
@@ -46,8 +46,8 @@ pub struct Reporter<'p> {
 impl<'p> Sink<'p> for Reporter<'p> {
     #[inline]
     fn ending(&mut self, machine: &mut Machine<'p>, state: &MergeState<'p>, ending: Ending) {
-        if let (Ending::Fault(_) | Ending::Gap(_), Some(schedules)) = (&ending, self.schedules) {
-            schedules.note_ending(state);
+        if matches!(ending, Ending::Fault(_) | Ending::Gap(_)) {
+            self.schedules.note_ending(state);
         }
         match ending {
             Ending::Exited(status) => self.exit(machine, state, status),
@@ -68,7 +68,7 @@ impl<'p> Sink<'p> for Reporter<'p> {
         match event {
             exec::Event::Failed(failing, fault) => {
                 let failing = state.sibling(failing);
-                self.schedules.inspect(|it| it.note_ending(&failing));
+                self.schedules.note_ending(&failing);
                 self.fail(machine, &failing, &fault, self.wants_failure(&failing));
             }
             exec::Event::Recovered(failing, fault) => {
@@ -88,23 +88,21 @@ impl<'p> Sink<'p> for Reporter<'p> {
 }
 
 impl<'p> Reporter<'p> {
-    pub fn new(session: &'p Session<'p>, ledger: &'p Ledger, sender: Sender) -> Self {
+    pub fn new(
+        session: &'p Session<'p>,
+        ledger: &'p Ledger,
+        schedules: &'p Schedules,
+        sender: Sender,
+    ) -> Self {
         Reporter {
             session,
             policy: &session.options.policy,
             edges: &session.image.edges,
             ledger,
             sender,
-            schedules: None,
+            schedules,
             seen_bugs: FxHashSet::default(),
             models: Models::new(session.options.policy.fuzz),
-        }
-    }
-
-    pub fn with_schedules(self, schedules: &'p Schedules) -> Self {
-        Reporter {
-            schedules: Some(schedules),
-            ..self
         }
     }
 
@@ -244,9 +242,7 @@ impl<'p> Reporter<'p> {
         let model = self.choose_inputs(machine, state, None, false);
         let mut draft = self.draft(machine, state, &model, cases::Ending::Gap(gap));
         if goes_on {
-            let mut concrete = self.session.concrete_machine();
-            let mut run =
-                ConcreteRun::new(&concrete, draft).expect("the program has started before");
+            let (mut concrete, mut run) = ConcreteRun::with_machine(self.session, draft);
             let ending = run.advance(&mut concrete, INSTRUCTIONS_PAST_A_GAP);
             self.fail_on_the_way(&mut concrete, &mut run);
             if let Some(Ending::Fault(fault)) = ending {
@@ -278,8 +274,7 @@ impl<'p> Reporter<'p> {
     ) {
         let model = self.choose_inputs(machine, state, None, is_target);
         let draft = self.draft(machine, state, &model, cases::Ending::Unfinished);
-        let mut concrete = self.session.concrete_machine();
-        let mut run = ConcreteRun::new(&concrete, draft).expect("the program has started before");
+        let (mut concrete, mut run) = ConcreteRun::with_machine(self.session, draft);
         let ending = run.advance(&mut concrete, 2 * state.executed + more);
         machine.spend(concrete.work());
         // Where uninitialised memory decides, the concrete run may go another way.
@@ -439,8 +434,7 @@ impl<'p> Reporter<'p> {
         if !matches!(kind, Some(BugKind::Panic | BugKind::UncaughtException)) {
             return draft;
         }
-        let mut concrete = self.session.concrete_machine();
-        let mut run = ConcreteRun::new(&concrete, draft).expect("the program has started before");
+        let (mut concrete, mut run) = ConcreteRun::with_machine(self.session, draft);
         let ending = run.advance(&mut concrete, INSTRUCTIONS_PAST_A_GAP);
         machine.spend(concrete.work());
         if let (Some(Ending::Fault(fault)), cases::Ending::Bug(bug)) =

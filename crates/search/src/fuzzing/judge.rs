@@ -1,7 +1,7 @@
 //! Runs the fuzzer's finds in the interpreter, which alone says what they cover and whether they have a bug.
 //! The input of a new bug is made smaller first.
 
-use lodestone_cases::{BugKind, Input, Test};
+use lodestone_cases::{BugKind, Input};
 use lodestone_exec::code::Site;
 use lodestone_exec::{Ending, Fault, Machine, State};
 use lodestone_fuzzer::{self as fuzzer, Fuzzer, Stop, Traced};
@@ -91,10 +91,7 @@ impl<'p> Judge<'p> {
     }
 
     fn run(&mut self, inputs: Vec<Input>, instructions: u64) -> Trial<'p> {
-        let test = Test::unfinished(inputs);
-        let (mut machine, trail) = (self.session.concrete_machine(), Default::default());
-        let mut run = ConcreteRun::new(&machine, Draft { test, trail })
-            .expect("the program has started before");
+        let (mut machine, mut run) = ConcreteRun::with_machine(self.session, Draft::new(inputs));
         let ending = run.advance(&mut machine, instructions);
         self.work += WORK_PER_MACHINE + machine.work();
         Trial {

@@ -2,7 +2,7 @@
 //!
 //! Each worker has a fuzzer, and all share one corpus. The fuzzers get the solver's models (`models.rs`), and
 //! the solver takes the branches that they cannot (`flip.rs`). Nothing that a fuzzer finds counts until the
-//! interpreter has run it (`judge.rs`). No path is counted or left out here, so "complete" means what it did.
+//! interpreter has run it (`judge.rs`). No path is counted or left out here, so fuzzing has no bearing on "complete".
 
 mod campaign;
 mod division;

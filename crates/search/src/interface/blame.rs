@@ -5,12 +5,12 @@
 use std::collections::BTreeSet;
 
 use lodestone_cases::{Bug, BugKind};
-use lodestone_interface::{Action, Argument, Sequence, Shape, parts};
-use lodestone_ir::{BlockId, Constant, Operand, Operation, Symbol, TypeKind};
+use lodestone_interface::{Action, Argument, Sequence, Shape};
+use lodestone_ir::{BlockId, Operand, Operation, Symbol};
 
 use super::driver::Driver;
 use super::shrink::Shrinker;
-use super::trial::{self, Failure, Outcome, Overrun, Purpose};
+use super::trial::{self, Failure, Outcome, Purpose};
 
 /// In about nanoseconds.
 const MOST_WORK_TO_SHRINK: u64 = 250_000_000;
@@ -104,9 +104,9 @@ impl<'p> Inquiry<'p> {
             Self::of_objects,
             Self::of_order,
         ];
-        let blames = steps.into_iter().filter_map(|step| step(self));
-        blames
+        steps
             .into_iter()
+            .filter_map(|step| step(self))
             .find(|blame| *blame != Blame::Library)
             .unwrap_or(Blame::Library)
     }
@@ -201,52 +201,6 @@ impl<'p> Inquiry<'p> {
         }
     }
 
-    /// AddressSanitizer misses an access that lands far behind a short array, so the array should end at the access.
-    fn grow_overrun_array(&mut self) -> Option<()> {
-        let (api, overrun) = (self.driver.api, self.failure.overrun?);
-        let place = (overrun.call, overrun.position?);
-        let (_, shape, array) = self.sequence.arguments(api).find(|it| it.0 == place)?;
-        let number = overrun.offset? / api.stride(shape) as u64;
-        (matches!(shape, Shape::Array { .. }) && number > array.number).then_some(())?;
-        let grown = self.sequence.with(
-            api,
-            place,
-            Argument {
-                number,
-                ..array.clone()
-            },
-        );
-        (self.failure, self.sequence) = (self.recurs_in(&grown)?, grown);
-        Some(())
-    }
-
-    /// Whether nothing told the library where the block ends that it has left.
-    fn is_callers_overrun(&self, sequence: &Sequence, failure: &Failure) -> bool {
-        let (api, Some(overrun)) = (self.driver.api, failure.overrun) else {
-            return false;
-        };
-        let (call, types) = (&sequence.calls[overrun.call], &api.types);
-        let function = &api.functions[call.function];
-        match overrun
-            .position
-            .map(|it| (function.parameters[it].shape, &call.arguments[it]))
-        {
-            _ if failure.bug.kind == BugKind::ReadOnlyWrite => false,
-            Some((Shape::Text { .. }, text)) => {
-                overrun.offset.is_some() && (overrun.is_write || text.number > 0)
-            }
-            Some((shape, _)) => !shape.has_known_end(),
-            // The caller has to make room behind a struct that ends in an array of no real length.
-            None => function.product.is_some_and(|product| {
-                let last = parts(types, api.classes[product.class].ty).pop();
-                matches!(
-                    types.kind(last.and_then(|it| it.0)),
-                    Some(TypeKind::Array { length: 0 | 1, .. })
-                )
-            }),
-        }
-    }
-
     /// What the sequence says without being changed.
     fn at_first_sight(&self, sequence: &Sequence, failure: &Failure) -> Blame {
         let (api, bug) = (self.driver.api, &failure.bug);
@@ -274,14 +228,11 @@ impl<'p> Inquiry<'p> {
                 && matches!(shape, Shape::Output(_))
                 && !earlier.any(|it| u64::from(it.0) == argument.number)
         });
-        let overrun = failure
-            .overrun
-            .and_then(|it| Some(&sequence.calls[it.call].arguments[it.position?]).zip(Some(it)));
-        let is_empty = overrun.is_some_and(|(buffer, it): (_, Overrun)| {
-            let shape = api.functions[sequence.calls[it.call].function].parameters
-                [it.position.unwrap_or(0)]
-            .shape;
-            buffer.size(api, shape) == 0
+        let overrun = failure.overrun.and_then(|it| Some((it.call, it.position?)));
+        let is_empty = overrun.is_some_and(|(index, position)| {
+            let call = &sequence.calls[index];
+            let shape = api.functions[call.function].parameters[position].shape;
+            call.arguments[position].size(api, shape) == 0
         });
         if self.is_callers_overrun(sequence, failure) || (is_of_null && has(&|_, it| it.is_null)) {
             Blame::Caller
@@ -339,11 +290,8 @@ impl<'p> Inquiry<'p> {
                 let line = instruction
                     .location
                     .map(|it| program.sources.locations[it].line);
-                let is_own = |callee: &Operand| match *callee {
-                    Operand::Constant(Constant::Address {
-                        symbol: Symbol::Function(id),
-                        ..
-                    }) => program.user_body(id).is_some(),
+                let is_own = |callee: &Operand| match callee.symbol() {
+                    Some(Symbol::Function(id)) => program.user_body(id).is_some(),
                     _ => true,
                 };
                 match &instruction.operation {
@@ -387,40 +335,5 @@ impl<'p> Inquiry<'p> {
             }
         }
         None
-    }
-
-    /// For a read past the end of a string. If its contents do not matter, the library wants so many bytes.
-    fn of_overrun(&mut self) -> Option<Blame> {
-        let (api, overrun) = (
-            self.driver.api,
-            self.failure.overrun.filter(|it| it.offset.is_some())?,
-        );
-        let Some(position) = overrun.position else {
-            return Some(doubt("the pointer may have to point to an array"));
-        };
-        let (place, call) = ((overrun.call, position), &self.sequence.calls[overrun.call]);
-        let (parameters, arguments) = (&api.functions[call.function].parameters, &call.arguments);
-        let is_chosen = |(parameter, argument): (&lodestone_interface::Parameter, &Argument)| {
-            matches!(parameter.shape, Shape::Number(number) if number.is_integer() || argument.number > 0)
-                && (argument.number > 0 || parameter.is_amount)
-        };
-        if self.failure.bug.kind != BugKind::OutOfBounds {
-            return None;
-        } else if parameters.iter().zip(arguments).any(is_chosen) {
-            return Some(doubt(
-                "another argument may say how large the buffer must be",
-            ));
-        }
-        if !api.is_length_plain(&api.functions[call.function], position) {
-            return Some(doubt(
-                "the length may be in another unit, or that of another buffer",
-            ));
-        }
-        matches!(parameters[place.1].shape, Shape::Text { .. }).then_some(())?;
-        let mut plain = arguments[place.1].clone();
-        plain.bytes.fill(b'a');
-        let other = self.sequence.with(api, place, plain);
-        self.recurs_in(&other)
-            .map(|_| doubt("the string may have to be longer"))
     }
 }

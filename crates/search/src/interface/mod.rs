@@ -6,13 +6,16 @@
 //! (`shrink`), and then it is asked whose fault that is (`blame`).
 
 mod blame;
+mod completion;
 mod driver;
+mod file_guard;
 mod flips;
 mod fuzzed;
 mod guidance;
 mod numbers;
 mod observe;
 mod order;
+mod overrun;
 mod ownership;
 mod selection;
 mod shrink;

@@ -186,7 +186,7 @@ impl Inquiry<'_> {
         );
         let is_refusal = matches!(bug.kind, BugKind::Assertion | BugKind::Abort);
         let last = &api.functions[sequence.calls[self.failure.call].function];
-        let class = |function: &Function| function.objects().next().map(|it| it.1.class);
+        let class = Function::class_of_first_object;
         let is_step_left_out = |(index, other): (usize, &Function)| {
             let is_global = class(other).is_none() && other.products().next().is_none();
             other.prepares()
@@ -196,9 +196,10 @@ impl Inquiry<'_> {
                         && !other.is_initialiser))
                 && sequence.calls.iter().all(|call| call.function != index)
         };
-        let has_state = class(last).is_some() || api.public().any(is_step_left_out);
+        let has_unused_step = api.public().any(is_step_left_out);
+        let has_state = class(last).is_some() || has_unused_step;
         let may_lack_a_step = matches!(bug.kind, BugKind::NullDereference | BugKind::Uninitialised)
-            && api.public().any(is_step_left_out);
+            && has_unused_step;
         (has_state && (is_refusal || may_lack_a_step || is_of_arithmetic(bug.kind)))
             .then_some(())?;
         let own = self.driver.edges_of(&bug.place.function);

@@ -3,22 +3,18 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use lodestone_cases::{Bug, Gap, Input, ObjectKind};
-use lodestone_exec::code::{Callee, Op};
 use lodestone_exec::memory::{Allocation, Contents, Source};
 use lodestone_exec::value::Origin;
-use lodestone_exec::{
-    AccessKind, Bounds, Ending, Event, Fault, Flow, Hooks, Machine, Pause, State, Step,
-};
-use lodestone_interface::c::TEST_FILE;
+use lodestone_exec::{AccessKind, Bounds, Ending, Event, Fault, Machine, Pause, State};
 use lodestone_interface::{Action, Call, Observations, Sequence, Shape};
-use lodestone_ir::Owner;
 use lodestone_solver::Solver;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::driver::{Driver, is_in_driver, is_zero, load};
-use super::observe::{self, Watcher};
+use super::file_guard::FileGuard;
+use super::observe::Watcher;
 use super::ownership::{Change, Heap, Misuse, Passed};
-use crate::findings::describe;
+use crate::findings::describe_concrete;
 use crate::fuel::Fuel;
 
 /// Enough for a recursion to use up the stack.
@@ -29,10 +25,6 @@ const LARGEST_BLOCK: u64 = 256 << 20;
 /// In about nanoseconds.
 const WORK_PER_TRIAL: u64 = 30_000;
 const WORK_PER_BLOCK: u64 = 150;
-
-/// The C library's functions whose first argument names a file.
-const WITH_PATH: &str = "chdir chmod creat fopen fopen64 freopen link mkdir mkdtemp mkstemp open open64 openat \
-    openat64 opendir remove rename rmdir symlink truncate unlink access stat lstat readlink";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -200,45 +192,6 @@ pub fn run<'p>(driver: &'p Driver<'p>, sequence: &Sequence, purpose: Purpose) ->
         run.take_stock(&state);
     }
     run.trial
-}
-
-/// If it `IS_ON`, notices the use of any file but the sequence's own.
-#[derive(Default)]
-struct FileGuard<const IS_ON: bool> {
-    is_tripped: bool,
-}
-
-impl<'p, const IS_ON: bool> Hooks<'p> for FileGuard<IS_ON> {
-    type State = State<'p>;
-
-    const STEPS_ON_CALLS: bool = IS_ON;
-    const STEPS_ON_TERMS: bool = false;
-
-    fn before_step(&mut self, machine: &mut Machine<'p>, state: &mut State<'p>) -> Step<Flow> {
-        if IS_ON
-            && state.frame().code.owner == Owner::User
-            && let Op::Call(call) = state.op()
-            && let Callee::Simple(callee) | Callee::Direct(callee) = call.callee
-        {
-            let function = &machine.image.program.functions[callee];
-            let name = function.name.as_str();
-            if function.owner == Owner::Runtime && lodestone_cases::is_listed(WITH_PATH, name) {
-                let path = call
-                    .arguments
-                    .first()
-                    .and_then(|it| observe::text(state, state.read(it.0.src)));
-                let is_harmless = |path: &[u8]| {
-                    [TEST_FILE, "/dev/urandom", "/dev/null"]
-                        .map(str::as_bytes)
-                        .contains(&path)
-                };
-                self.is_tripped |= !path.as_deref().is_some_and(is_harmless)
-                    || name == "rename"
-                    || name.ends_with("link");
-            }
-        }
-        Ok(Flow::Execute)
-    }
 }
 
 impl<'a, 'p> Run<'a, 'p> {
@@ -432,13 +385,7 @@ impl<'a, 'p> Run<'a, 'p> {
 
     /// Says whether the fault is in the library.
     fn note_failure(&mut self, state: &State<'p>, fault: &Fault) -> bool {
-        let mut bug = describe(
-            &mut self.machine,
-            state,
-            &state.path,
-            fault,
-            fault.sites(state)[0],
-        );
+        let mut bug = describe_concrete(&mut self.machine, state, fault);
         let is_library = |frame: &lodestone_cases::Place| !frame.library && !is_in_driver(frame);
         let (Some(innermost), Some(outermost), Some(&call)) = (
             bug.stack.iter().position(is_library),

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use lodestone_cases::{BugKind, Stop};
+use lodestone_fuzzer::is_worth_a_try;
 use lodestone_interface::{Sequence, Shape};
 
 use super::Finding;
@@ -33,7 +34,7 @@ impl Worker<'_> {
             // What has often been the caller's fault is looked at ever more seldom.
             let sightings = results.sightings.entry(identity.clone()).or_default();
             *sightings += 1;
-            if *sightings > 4 && !sightings.is_multiple_of(1 << (sightings.ilog2() - 1)) {
+            if !is_worth_a_try(*sightings) {
                 return false;
             }
         }

@@ -5,7 +5,7 @@ use std::borrow::{Borrow, BorrowMut};
 
 use lodestone_cases::{BugKind, Strategy};
 use lodestone_exec::code::{Op, Site, Slot};
-use lodestone_exec::value::Value;
+use lodestone_exec::value::{self, Value};
 use lodestone_exec::{
     AccessKind, Effort, Ending, Event, Fault, Flow, Halt, Hooks, Limits, Machine, State, Step,
 };
@@ -67,6 +67,17 @@ pub struct WalkHistory {
     pub detours: u32,
     /// The alternative from which its next guess starts.
     pub alternative: usize,
+}
+
+impl WalkHistory {
+    /// Its position among the lazy objects, if it is one.
+    pub fn lazy_index(&self, origin: value::Origin) -> Option<usize> {
+        self.objects.iter().position(|lazy| lazy.origin == origin)
+    }
+
+    pub fn lazy_object(&self, origin: value::Origin) -> Option<&LazyObject> {
+        self.objects.iter().find(|lazy| lazy.origin == origin)
+    }
 }
 
 /// Where each frame is on its marker path.

@@ -38,11 +38,7 @@ impl<'p> Explorer<'_, 'p> {
         let Some((start, room)) = self.extent(walk, origin) else {
             return Ok(());
         };
-        let lazy = walk
-            .history
-            .objects
-            .iter()
-            .position(|lazy| lazy.origin == origin);
+        let lazy = walk.history.lazy_index(origin);
         let bits = self.machine.pointer_bits;
         let offset = self
             .machine

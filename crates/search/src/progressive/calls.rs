@@ -165,11 +165,7 @@ impl<'p> Explorer<'_, 'p> {
             ("free" | "realloc", &[block, ..]) if is_wide(0) => {
                 let pointer = self.point(walk, block, Use::Harmless)?;
                 // Only its start can be freed, and where that lies is our guess.
-                let lazy = walk
-                    .history
-                    .objects
-                    .iter()
-                    .find(|lazy| lazy.origin == pointer.origin());
+                let lazy = walk.history.lazy_object(pointer.origin());
                 match lazy.map(|lazy| lazy.address) {
                     Some(start) if !self.assume(walk, pointer, ir::Predicate::Eq, start)? => {
                         Err(Halt::DROPPED)

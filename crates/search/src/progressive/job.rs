@@ -4,9 +4,9 @@
 //! longer, and then becomes a case. The job ends when it has gone too long without a new one.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use lodestone_cases::{BugKind, Case, CaseEnding, Grounds, Start, Stop, Test};
+use lodestone_cases::{BugKind, Case, CaseEnding, Grounds, Start, Stop};
 use lodestone_exec::code::Site;
 use lodestone_exec::{Effort, Ending, Flow, Halt, Hooks, Limits, Machine, Pause, State, Step};
 use serde::{Deserialize, Serialize};
@@ -48,6 +48,12 @@ pub struct Budget {
     pub deadline: Option<Instant>,
     /// Whether it goes on, for the sake of bugs, where no path is wanted.
     pub seeks_bugs: bool,
+}
+
+impl Budget {
+    fn time_left(&self) -> Option<Duration> {
+        Some(self.deadline?.saturating_duration_since(Instant::now()))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -152,8 +158,7 @@ impl<'p> Job<'p> {
                 .take()
                 .or_else(|| self.queue.pop(&mut self.guide));
         };
-        let time_left =
-            (self.budget.deadline).map(|end| end.saturating_duration_since(Instant::now()));
+        let time_left = self.budget.time_left();
         let is_affordable = retry <= self.budget.stall_limit / 2
             && time_left.is_none_or(|left| u128::from(2 * retry) <= left.as_nanos());
         let is_due =
@@ -193,8 +198,7 @@ impl<'p> Job<'p> {
 
     fn limits(&self) -> Limits {
         // A query does not know of the job's deadline, so it gets only a part of the time that is left.
-        let time_left =
-            (self.budget.deadline).map(|end| end.saturating_duration_since(Instant::now()));
+        let time_left = self.budget.time_left();
         let work = time_left
             .map_or(u64::MAX, |left| left.as_nanos() as u64)
             .min(self.budget.stall_limit);
@@ -310,15 +314,8 @@ impl<'p> Job<'p> {
     /// Makes a case of each of the user's seeds, with the inputs as the program asks for them.
     fn run_seeds(&mut self, machine: &mut Machine<'p>, sender: &Sender) {
         for seed in &self.shared.session.options.policy.seed_tests {
-            let (mut concrete, test) = (
-                self.shared.session.concrete_machine(),
-                Test::unfinished(seed.clone()),
-            );
-            let draft = Draft {
-                test,
-                trail: Default::default(),
-            };
-            let Some(mut run) = ConcreteRun::new(&concrete, draft)
+            let mut concrete = self.shared.session.concrete_machine();
+            let Some(mut run) = ConcreteRun::new(&concrete, Draft::new(seed.clone()))
                 .ok()
                 .filter(|_| !self.shared.is_stopping())
             else {

@@ -174,11 +174,7 @@ impl<'p> Explorer<'_, 'p> {
     /// Where an object starts, and the most bytes that it can have.
     pub fn extent(&self, walk: &Walk<'p>, origin: Origin) -> Option<(u64, u32)> {
         let object = walk.state.memory.get(origin)?;
-        let lazy = walk
-            .history
-            .objects
-            .iter()
-            .find(|lazy| lazy.origin == origin);
+        let lazy = walk.history.lazy_object(origin);
         let room = lazy.map_or(object.capacity, |lazy| {
             self.regions[lazy.contents.region].size
         });
@@ -218,11 +214,7 @@ impl<'p> Explorer<'_, 'p> {
             Some(_) if origin.segment() == Some(Segment::Stack) => {
                 self.local_slot(origin).is_some()
             }
-            _ => walk
-                .history
-                .objects
-                .iter()
-                .any(|lazy| lazy.origin == origin),
+            _ => walk.history.lazy_object(origin).is_some(),
         }
     }
 }

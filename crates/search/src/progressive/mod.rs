@@ -23,6 +23,7 @@ mod queue;
 mod schedule;
 mod start;
 mod stubs;
+mod summary;
 mod targets;
 mod task;
 mod tracker;

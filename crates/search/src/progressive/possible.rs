@@ -395,11 +395,8 @@ impl Flows<'_> {
         at: &dyn Fn(&Operand) -> Address,
     ) -> (&str, Option<TypeId>) {
         let (program, types) = (self.program, &self.program.types);
-        let callee = match call.callee {
-            Operand::Constant(Constant::Address {
-                symbol: Symbol::Function(callee),
-                ..
-            }) => Some(callee),
+        let callee = match call.callee.symbol() {
+            Some(Symbol::Function(callee)) => Some(callee),
             _ => None,
         };
         let (name, body) = (

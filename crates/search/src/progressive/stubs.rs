@@ -147,11 +147,7 @@ impl<'p> Explorer<'_, 'p> {
             return;
         }
         let (offset, stride) = (offset as u32, size_of(types, region.ty));
-        let lazy = walk
-            .history
-            .objects
-            .iter()
-            .position(|lazy| lazy.origin == origin);
+        let lazy = walk.history.lazy_index(origin);
         let element = lazy.map(|lazy| &self.regions[walk.history.objects[lazy].contents.region]);
         let is_member =
             element.is_some_and(|element| (2..size_of(types, element.ty)).contains(&stride));

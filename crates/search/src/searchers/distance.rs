@@ -11,7 +11,7 @@ use cranelift_entity::SecondaryMap;
 use lodestone_exec::code::Position;
 use lodestone_exec::{Frame, Image};
 use lodestone_ir::{
-    BlockId, Body, Call, Constant, FunctionId, Operand, Operation, Owner, Symbol, Terminator,
+    BlockId, Body, Call, FunctionId, Operand, Operation, Owner, Symbol, Terminator,
 };
 
 /// The distance where no way leads to a goal.
@@ -150,11 +150,8 @@ enum Callee {
 }
 
 fn callee(image: &Image, call: &Call) -> Option<Callee> {
-    let named = |operand: &Operand| match *operand {
-        Operand::Constant(Constant::Address {
-            symbol: Symbol::Function(function),
-            ..
-        }) => Some(function),
+    let named = |operand: &Operand| match operand.symbol() {
+        Some(Symbol::Function(function)) => Some(function),
         _ => None,
     };
     match named(&call.callee) {
