@@ -58,8 +58,7 @@ pub fn closing_lines(summary: &Summary, folder: &Path) -> String {
     lines.extend(unchecked_lines(summary));
     lines.push(verdict(summary));
 
-    let mut gaps: Vec<_> = summary.gaps.iter().collect();
-    gaps.sort_by_key(|gap| std::cmp::Reverse(gap.count));
+    let gaps = largest_gaps_first(summary);
     for gap in gaps.iter().take(GAPS) {
         lines.push(format!(
             "  {} ({})",
@@ -71,6 +70,12 @@ pub fn closing_lines(summary: &Summary, folder: &Path) -> String {
         lines.push(format!("  and {} more, in summary.json", gaps.len() - GAPS));
     }
     lines.join("\n") + "\n"
+}
+
+pub(crate) fn largest_gaps_first(summary: &Summary) -> Vec<&Gap> {
+    let mut gaps = Vec::from_iter(&summary.gaps);
+    gaps.sort_by_key(|gap| std::cmp::Reverse(gap.count));
+    gaps
 }
 
 /// For a run that had nothing to explore: the words to stress, and the rest.
@@ -130,7 +135,7 @@ pub(crate) fn unchecked_lines(summary: &Summary) -> impl Iterator<Item = String>
         let names = Vec::from_iter(kinds.iter().map(|kind| kind.name()));
         (!names.is_empty()).then(|| format!("{head}: {}.", names.join(", ")))
     };
-    let partly = "Only partly looked for, since some code is not unoptimised C from source";
+    let partly = "Only partly looked for, since some code is C++, Rust, optimised or only bitcode";
     [
         line("Not looked for", &summary.unchecked),
         line(partly, &summary.partly_checked),
