@@ -28,6 +28,14 @@ int main(void) {
 }"#;
 
 #[test]
+fn both_ways_to_ask_for_help_list_the_options() {
+    for line in ["klee --help", "help klee"] {
+        let help = Sandbox::new().lodestone(line).exits(0);
+        help.prints("--link-llvm-lib=FILE");
+    }
+}
+
+#[test]
 fn errors_have_klees_lines_and_files() {
     let sandbox = compiled(ERRORS);
     let recipe = "--libc=uclibc -posix-runtime --optimize --max-time 60min --switch-type=internal";

@@ -169,8 +169,8 @@ pub const IGNORED_WITH_VALUE: &str = "array-value-ratio array-value-symb-ratio b
 /// To ignore one of these would be to explore another program than the user meant.
 pub const REFUSED: [&str; 3] = ["function-alias", "make-concrete-symbolic", "replay-path"];
 
-pub fn help() -> String {
-    let mut text = String::from("Usage: lodestone klee [OPTIONS] BITCODE [ARGS]...\n\nOptions:\n");
+pub fn options_help() -> String {
+    let mut text = String::from("Options:\n");
     for (name, value, meaning) in HONOURED {
         let form = if value.is_empty() {
             format!("--{name}")

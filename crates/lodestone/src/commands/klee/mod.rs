@@ -21,8 +21,9 @@ use crate::console;
 use crate::failure::{Failure, Result};
 
 #[derive(clap::Args)]
-#[command(disable_help_flag = true)]
+#[command(disable_help_flag = true, after_help = known::options_help())]
 pub struct Arguments {
+    /// The options, the bitcode file, and then the program's arguments
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     pub words: Vec<OsString>,
 }
@@ -45,7 +46,8 @@ pub fn parse_only(words: Vec<OsString>) -> Result<()> {
 fn run(words: Vec<OsString>) -> Result<ExitCode> {
     let flags = Flags::parse(words)?;
     if flags.is_on("help") {
-        console::print(known::help());
+        console::print("Usage: lodestone klee [OPTIONS] BITCODE [ARGS]...\n\n");
+        console::print(known::options_help());
         return Ok(ExitCode::SUCCESS);
     } else if flags.is_on("version") {
         console::print(concat!(
