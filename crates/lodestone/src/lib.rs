@@ -1,4 +1,4 @@
-//! A symbolic executor for C that finds bugs, writes tests, and traces paths from emissions.
+//! A symbolic executor for C, C++ and Rust that finds bugs, writes tests, and traces paths from emissions.
 //!
 //! This is the library behind the `lodestone` command. It has the command's three jobs:
 //!

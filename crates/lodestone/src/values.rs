@@ -41,6 +41,31 @@ pub fn size(text: &str) -> Result<u64, String> {
     }
 }
 
+pub fn hertz(text: &str) -> Result<f64, String> {
+    let number = ["Hz", "S/s"]
+        .iter()
+        .find_map(|unit| text.strip_suffix(unit))
+        .unwrap_or(text);
+    let scaled = |(prefix, scale): (char, f64)| Some((number.strip_suffix(prefix)?, scale));
+    let (number, scale) = [('k', 1e3), ('M', 1e6), ('G', 1e9)]
+        .into_iter()
+        .find_map(scaled)
+        .unwrap_or((number, 1.0));
+    let value = number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .map(|number| number * scale);
+    (value.filter(|value| value.abs() < 1e15))
+        .ok_or_else(|| "expected a frequency, such as 5e6 or 5MHz".into())
+}
+
+pub fn positive_hertz(text: &str) -> Result<f64, String> {
+    Some(hertz(text)?)
+        .filter(|&value| value >= 1e-3)
+        .ok_or_else(|| "expected a frequency above zero".into())
+}
+
 pub fn jobs(text: &str) -> Result<NonZeroUsize, String> {
     let jobs = text
         .parse()

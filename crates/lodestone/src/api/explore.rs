@@ -318,3 +318,20 @@ pub fn report(folder: impl AsRef<Path>) -> Result<(), Error> {
     });
     written.map(drop).map_err(error)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_option_keeps_those_before_it() {
+        let run = Run::new(Program::new(["Cargo.toml"]))
+            .option("bin", "parse")
+            .option("cargo-arg", "--offline")
+            .option("cargo-arg", "--locked")
+            .option("merge", "none");
+        let request = &run.0.job.request;
+        assert_eq!(request.bin.as_deref(), Some("parse"));
+        assert_eq!(request.cargo_args, ["--offline", "--locked"]);
+    }
+}

@@ -35,8 +35,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Duration;
 
-use lodestone_device::{Board, Channel, Device, Firmware, for_device};
-use lodestone_frontend::{Request, Toolchain};
+use lodestone_device::{Channel, Device};
 use lodestone_search::Preset;
 use lodestone_signal::recording::{ReadOptions, Recording};
 use lodestone_signal::score::Score;
@@ -50,6 +49,7 @@ pub use training::{Core, Training};
 
 use super::{Error, Program, error};
 use crate::case_search::{self, Search};
+use crate::commands::trace::Source;
 use crate::console;
 use crate::failure::Failure;
 
@@ -72,11 +72,7 @@ pub fn train(
     let search = Search {
         preset: Preset::default(),
         max_time: search_time,
-        arguments: [
-            vec![rig.identity.name.clone().into_bytes()],
-            arguments(program),
-        ]
-        .concat(),
+        arguments: case_search::arguments(&rig.identity.name, &program.arguments),
     };
     let cases = case_search::find(&module, &rig.identity.firmware, &search, &mut |_| {});
     let plan = Plan {
@@ -98,8 +94,12 @@ pub fn train(
 pub fn capture(program: &Program, seed: u64, name: impl AsRef<Path>) -> Result<Vec<String>, Error> {
     use lodestone_trace::capture::{exit_status, record};
 
-    let input = inputs::concrete(&program_name(&program.inputs), arguments(program), None)
-        .map_err(error)?;
+    let words = program
+        .arguments
+        .iter()
+        .map(|word| word.as_bytes().to_vec());
+    let input =
+        inputs::concrete(&program_name(&program.inputs), words.collect(), None).map_err(error)?;
     let (rig, _) = rig(program)?;
     let run = (rig.device.run(&rig.firmware, &input, MAX_CYCLES)).map_err(error)?;
     exit_status(&rig.firmware, &run).map_err(error)?;
@@ -133,35 +133,16 @@ pub fn accuracy(truth: &[String], predicted: &[String]) -> f64 {
     Score::of(truth, predicted).accuracy
 }
 
-fn arguments(program: &Program) -> Vec<Vec<u8>> {
-    let words = program.arguments.iter();
-    words.map(|word| word.as_bytes().to_vec()).collect()
-}
-
 /// The program built for the simulated device, and the module that it was built from.
 fn rig(program: &Program) -> Result<(Rig, lodestone_ir::Program), Error> {
     if program.inputs.is_empty() {
         return Err(error(Failure::input("the program has no input files")));
     }
-    let request = for_device(Request {
-        inputs: program.inputs.clone(),
-        include_dirs: program.include_dirs.clone(),
-        defines: program.defines.clone(),
-        builtins: lodestone_search::builtin_names()
-            .map(String::from)
-            .collect(),
-        ..Request::default()
-    });
-    let toolchain = Toolchain::find(None).map_err(error)?;
-    let loaded = lodestone_frontend::load(&toolchain, &request.map_err(error)?).map_err(error)?;
-    loaded.warnings.iter().for_each(console::warn);
-    let firmware = Firmware::build(&toolchain, &loaded, &Board::simulated()).map_err(error)?;
-    let device = Device::open(lodestone_device::Core::BuiltIn).map_err(error)?;
-    let rig = Rig::new(
-        program_name(&program.inputs),
-        firmware,
-        device,
-        Channel::default(),
+    let source = Source::new(
+        program.inputs.clone(),
+        program.include_dirs.clone(),
+        program.defines.clone(),
     );
-    Ok((rig, loaded.program))
+    let device = Device::open(lodestone_device::Core::BuiltIn).map_err(error)?;
+    source.rig(device, Channel::default()).map_err(error)
 }

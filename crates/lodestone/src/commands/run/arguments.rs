@@ -279,7 +279,8 @@ impl JobOptions {
         request.defines.extend(self.defines);
         (request.clang_args).extend(self.machine.map(|bits| format!("-m{bits}")));
         request.clang_args.extend(self.clang_arg);
-        (request.bin, request.cargo_args) = (self.bin, self.cargo_arg);
+        request.cargo_args.extend(self.cargo_arg);
+        set(&mut request.bin, self.bin.map(Some));
         set(&mut request.entry, self.entry_point.map(Some));
         set(&mut job.clang, self.clang.map(Some));
         set(

@@ -10,9 +10,10 @@ use lodestone_signal::{Decoder, Model, Output};
 use lodestone_trace::evaluation::Trial;
 use lodestone_trace::inputs;
 
-use super::predict::{DecoderName, check_destinations};
+use super::destinations::check_destinations;
+use super::predict::DecoderName;
 use super::target::{Bench, Source};
-use super::train::Training;
+use super::training::Training;
 use crate::console;
 use crate::failure::Result;
 

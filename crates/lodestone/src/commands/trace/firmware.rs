@@ -3,7 +3,6 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -180,14 +179,10 @@ impl Arguments {
 
     /// A board is given whole inputs only, as a fragment would need a debugger.
     fn found_inputs(&self, program: &Program, firmware: &Firmware) -> Result<Vec<Input>> {
-        let arguments = self.arguments.iter().cloned().map(OsString::into_vec);
         let search = Search {
             preset: Preset::Classic,
             max_time: self.max_time,
-            arguments: [self.source.name().into_bytes()]
-                .into_iter()
-                .chain(arguments)
-                .collect(),
+            arguments: case_search::arguments(&self.source.name(), &self.arguments),
         };
         let found =
             case_search::find(program, &firmware.graph().fingerprint, &search, &mut |_| {})?;

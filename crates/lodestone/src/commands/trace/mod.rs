@@ -3,10 +3,12 @@
 mod binary;
 mod capture;
 mod coverage;
+mod destinations;
 mod emulating;
 mod evaluate;
 mod firmware;
 mod inspect;
+mod marking;
 mod pairs;
 mod predict;
 mod reading;
@@ -14,9 +16,12 @@ mod report;
 mod score;
 mod target;
 mod train;
+mod training;
 mod training_image;
 
 use std::process::ExitCode;
+
+pub use target::Source;
 
 use crate::failure::Result;
 

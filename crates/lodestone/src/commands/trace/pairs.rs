@@ -9,7 +9,8 @@ use lodestone_signal::markers::Edge;
 use lodestone_signal::recording::Recording;
 use lodestone_trace::board::{Markers, Pair};
 
-use super::reading::{Marking, Reading};
+use super::marking::Marking;
+use super::reading::Reading;
 use crate::failure::{Failure, Result};
 
 #[derive(Default)]

@@ -9,6 +9,7 @@ use lodestone_signal::recording::Recording;
 use lodestone_signal::{Decoder, Model, sigmf};
 use lodestone_trace::prediction::{self, Destinations};
 
+use super::destinations::check_destinations;
 use super::reading::Reading;
 use crate::console;
 use crate::failure::{Failure, Result};
@@ -147,28 +148,4 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         false => console::print(text),
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// Refuses to write over one of the `kept` files, or twice to one file.
-pub fn check_destinations<'a>(
-    destinations: impl Iterator<Item = &'a Path>,
-    kept: &[&Path],
-) -> Result<()> {
-    let mut taken: Vec<PathBuf> = kept
-        .iter()
-        .filter_map(|path| path.canonicalize().ok())
-        .collect();
-    for destination in destinations.filter(|path| !path.starts_with("/dev")) {
-        let place = destination
-            .canonicalize()
-            .unwrap_or_else(|_| destination.into());
-        if taken.contains(&place) {
-            return Err(Failure::input(format!(
-                "{} is an input, the true path or another output, so it is not overwritten; choose another name",
-                destination.display()
-            )));
-        }
-        taken.push(place);
-    }
-    Ok(())
 }

@@ -13,7 +13,7 @@ use lodestone_signal::details::{self, Details, Heading, StretchRecord};
 use lodestone_signal::recording::Recording;
 use lodestone_signal::sigmf;
 
-use super::predict::check_destinations;
+use super::destinations::check_destinations;
 use super::reading::Reading;
 use crate::console;
 use crate::failure::{Failure, Result};

@@ -36,6 +36,17 @@ pub struct Source {
 }
 
 impl Source {
+    pub fn new(inputs: Vec<PathBuf>, include_dirs: Vec<PathBuf>, defines: Vec<String>) -> Self {
+        Source {
+            inputs,
+            include_dirs,
+            defines,
+            clang: None,
+            clang_arg: Vec::new(),
+            optimise: false,
+        }
+    }
+
     /// The user's own firmware, if it is among the inputs.
     pub fn firmware(&self) -> Result<Option<&Path>> {
         let mut all = self
@@ -52,11 +63,7 @@ impl Source {
         }
     }
 
-    pub fn request(&self) -> Result<Request> {
-        Ok(for_device(self.request_for_any_target())?)
-    }
-
-    fn request_for_any_target(&self) -> Request {
+    fn request(&self) -> Request {
         Request {
             inputs: self.inputs.clone(),
             include_dirs: self.include_dirs.clone(),
@@ -76,7 +83,7 @@ impl Source {
 
     /// The other inputs, if there are any, compiled as that firmware's sources.
     pub fn load_sources_of(&self, firmware: &Linked) -> Result<Option<Program>> {
-        let mut request = for_linked(self.request_for_any_target(), firmware)?;
+        let mut request = for_linked(self.request(), firmware)?;
         request
             .inputs
             .retain(|input| *input != firmware.binary.path);
@@ -91,7 +98,7 @@ impl Source {
     /// The one module that both `cover` and the firmware must be given.
     pub fn load(&self) -> Result<(Toolchain, Loaded)> {
         let toolchain = self.toolchain()?;
-        let loaded = lodestone_frontend::load(&toolchain, &self.request()?)?;
+        let loaded = lodestone_frontend::load(&toolchain, &for_device(self.request())?)?;
         loaded.warnings.iter().for_each(console::warn);
         Ok((toolchain, loaded))
     }

@@ -8,7 +8,7 @@ use indicatif::ProgressFinish;
 use lodestone_device::{
     Channel, DraftFolder, ImageBuilder, ImageFolder, ImageOptions, Linked, TrainingImage,
 };
-use lodestone_report::{count, grouped};
+use lodestone_report::count;
 use lodestone_search::Preset;
 use lodestone_trace::emulation;
 
@@ -96,8 +96,7 @@ impl ImageArguments {
                 &firmware.binary.fingerprint(),
                 &search,
                 &mut |now| {
-                    let total = count(now.total, "marker path");
-                    line.set_message(format!("{} of {total} covered", grouped(now.covered)));
+                    line.set_message(case_search::progress_phrase(now));
                 },
             )
         };
