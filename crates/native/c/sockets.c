@@ -3,8 +3,10 @@
  * The sandbox allows no network. So each socket is one end of a pair of Unix sockets, and we hold the other. Reading,
  * writing and waiting are then the kernel's own. The rules for addresses and peers are those of the C runtime. */
 #include <arpa/inet.h>
+#include <limits.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/un.h>
 
 enum { OUR_DESCRIPTORS = 600, MOST_SOCKETS = 200, MOST_QUEUED = 64, PEER_PORT = 40000, FIRST_FREE_PORT = 49152 };
@@ -59,10 +61,36 @@ static int out_of_the_way(int descriptor) {
   return moved;
 }
 
+/* A socket can be closed in ways that we do not see, such as fclose, so we look for those that no descriptor has. */
+static void free_closed_endpoints(void) {
+  char is_held[MOST_SOCKETS] = {0};
+  for (int descriptor = 0; descriptor < OUR_DESCRIPTORS + 2 * MOST_SOCKETS; descriptor++) {
+    const struct endpoint *it = endpoint_of(descriptor);
+    if (it)
+      is_held[it - endpoints] = 1;
+  }
+  for (struct endpoint *it = endpoints; it < endpoints + MOST_SOCKETS; it++) {
+    if (is_held[it - endpoints])
+      continue;
+    while (it->queued > 0)
+      close(it->queue[--it->queued].descriptor);
+    close(it->ours);
+    it->inode = 0;
+  }
+}
+
+static struct endpoint *free_endpoint(void) {
+  for (struct endpoint *it = endpoints; it < endpoints + MOST_SOCKETS; it++)
+    if (!it->inode)
+      return it;
+  return NULL;
+}
+
 static struct endpoint *add_endpoint(int descriptor, int ours, int family, int type) {
-  struct endpoint *it = endpoints;
-  while (it->inode)
-    require(++it < endpoints + MOST_SOCKETS, "too many sockets");
+  if (!free_endpoint())
+    free_closed_endpoints();
+  struct endpoint *it = free_endpoint();
+  require(it != NULL, "too many sockets");
   struct stat status;
   require(fstat(descriptor, &status) == 0, "fstat");
   *it = (struct endpoint){.inode = status.st_ino, .ours = ours, .family = family, .type = type};
@@ -479,19 +507,29 @@ WEAK ssize_t __lodestone_wrap_send(int descriptor, const void *buffer, size_t si
   return __lodestone_wrap_sendto(descriptor, buffer, size, flags, NULL, 0);
 }
 
-static size_t total_size(const struct msghdr *header) {
+static size_t total_size(const struct iovec *pieces, size_t count) {
   size_t total = 0;
-  for (size_t i = 0; i < header->msg_iovlen; i++)
-    total += header->msg_iov[i].iov_len;
+  for (size_t i = 0; i < count; i++)
+    total += pieces[i].iov_len;
   return total;
 }
 
+static char *gathered(const struct iovec *pieces, size_t count) {
+  char *bytes = malloc(total_size(pieces, count) + 1);
+  for (size_t i = 0, done = 0; i < count; done += pieces[i++].iov_len)
+    memcpy(bytes + done, pieces[i].iov_base, pieces[i].iov_len);
+  return bytes;
+}
+
+static void scatter(const struct iovec *pieces, const char *bytes, size_t size) {
+  for (size_t done = 0; done < size; done += pieces++->iov_len)
+    memcpy(pieces->iov_base, bytes + done, pieces->iov_len < size - done ? pieces->iov_len : size - done);
+}
+
 WEAK ssize_t __lodestone_wrap_sendmsg(int descriptor, const struct msghdr *header, int flags) {
-  char *bytes = malloc(total_size(header) + 1);
-  size_t done = 0;
-  for (size_t i = 0; i < header->msg_iovlen; done += header->msg_iov[i++].iov_len)
-    memcpy(bytes + done, header->msg_iov[i].iov_base, header->msg_iov[i].iov_len);
-  ssize_t sent = __lodestone_wrap_sendto(descriptor, bytes, done, flags, header->msg_name, header->msg_namelen);
+  char *bytes = gathered(header->msg_iov, header->msg_iovlen);
+  size_t size = total_size(header->msg_iov, header->msg_iovlen);
+  ssize_t sent = __lodestone_wrap_sendto(descriptor, bytes, size, flags, header->msg_name, header->msg_namelen);
   free(bytes);
   return sent;
 }
@@ -510,17 +548,18 @@ static void add_control(struct msghdr *header, int family) {
 
 WEAK ssize_t __lodestone_wrap_recvmsg(int descriptor, struct msghdr *header, int flags) {
   const struct endpoint *it = endpoint_of(descriptor);
-  size_t room = total_size(header);
+  size_t room = total_size(header->msg_iov, header->msg_iovlen);
   char *bytes = malloc(room + 1);
   int asked = flags | (it && it->type != SOCK_STREAM ? MSG_TRUNC : 0);
   ssize_t whole = __lodestone_wrap_recvfrom(descriptor, bytes, room, asked, header->msg_name, &header->msg_namelen);
   size_t count = whole < 0 ? 0 : (size_t)whole < room ? (size_t)whole : room;
-  for (size_t i = 0, done = 0; done < count; done += header->msg_iov[i++].iov_len)
-    memcpy(header->msg_iov[i].iov_base, bytes + done, header->msg_iov[i].iov_len < count - done ? header->msg_iov[i].iov_len : count - done);
+  scatter(header->msg_iov, bytes, count);
   free(bytes);
+  if (whole < 0)
+    return -1;
   add_control(header, it && it->tells_destination && it->type != SOCK_STREAM ? it->family : AF_UNSPEC);
   header->msg_flags = whole > (ssize_t)room ? MSG_TRUNC : 0;
-  return whole < 0 || (flags & MSG_TRUNC) ? whole : (ssize_t)count;
+  return flags & MSG_TRUNC ? whole : (ssize_t)count;
 }
 
 static ssize_t read_descriptor(int descriptor, void *buffer, size_t size) {
@@ -540,6 +579,26 @@ static ssize_t write_descriptor(int descriptor, const void *buffer, size_t size)
   if (is_channel(descriptor))
     operation();
   return write(descriptor, buffer, size);
+}
+
+WEAK ssize_t __lodestone_wrap_readv(int descriptor, const struct iovec *pieces, int count) {
+  if (count < 0 || count > IOV_MAX || !is_channel(descriptor))
+    return readv(descriptor, pieces, count);
+  size_t room = total_size(pieces, (size_t)count);
+  char *bytes = malloc(room + 1);
+  ssize_t size = read_descriptor(descriptor, bytes, room);
+  scatter(pieces, bytes, size < 0 ? 0 : (size_t)size);
+  free(bytes);
+  return size;
+}
+
+WEAK ssize_t __lodestone_wrap_writev(int descriptor, const struct iovec *pieces, int count) {
+  if (count < 0 || count > IOV_MAX || !is_channel(descriptor))
+    return writev(descriptor, pieces, count);
+  char *bytes = gathered(pieces, (size_t)count);
+  ssize_t size = write_descriptor(descriptor, bytes, total_size(pieces, (size_t)count));
+  free(bytes);
+  return size;
 }
 
 static int close_descriptor(int descriptor) {

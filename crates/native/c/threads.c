@@ -42,6 +42,23 @@ WRAP(sem_post, (sem_t * count), count)
 WRAP(sem_getvalue, (sem_t * count, int *value), count, value)
 WRAP(sched_yield, (void))
 
+/* Not the stream's own lock, which would stop a thread inside printf where the schedule has it go on. */
+static pthread_mutex_t *lock_of(FILE *stream) {
+  enum { MOST_STREAMS = 1024 };
+  static FILE *streams[MOST_STREAMS];
+  static pthread_mutex_t locks[MOST_STREAMS] = {[0 ... MOST_STREAMS - 1] = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+  for (int i = 0;; i++) {
+    FILE *known = NULL;
+    require(i < MOST_STREAMS, "too many locked streams");
+    if (__atomic_compare_exchange_n(&streams[i], &known, stream, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED) || known == stream)
+      return &locks[i];
+  }
+}
+
+WEAK void __lodestone_wrap_flockfile(FILE *stream) { __lodestone_wrap_pthread_mutex_lock(lock_of(stream)); }
+WEAK int __lodestone_wrap_ftrylockfile(FILE *stream) { return __lodestone_wrap_pthread_mutex_trylock(lock_of(stream)); }
+WEAK void __lodestone_wrap_funlockfile(FILE *stream) { __lodestone_wrap_pthread_mutex_unlock(lock_of(stream)); }
+
 /* The program may look at the clock afterwards, so the time has to pass. */
 static int time_out(clockid_t clock, int flags, const struct timespec *end) {
   system_call(SYS_clock_nanosleep, clock, flags, (long)end, 0, 0, 0);
@@ -73,6 +90,8 @@ INTERPOSE(pthread_create, (pthread_t * thread, const pthread_attr_t *attributes,
   return error;
 })
 INTERPOSE(pthread_join, (pthread_t thread, void **value), {
+  if (pthread_equal(thread, pthread_self()))
+    return EDEADLK;
   operation();
   return REAL(pthread_join)(thread, value);
 })

@@ -17,7 +17,7 @@ const SOURCE: &str = concat!(
 /// The functions that those files wrap, and the sleeps of `outside.c`.
 const WRAPPED: &str = "pthread_create pthread_join pthread_once sched_yield pause sigwait \
     pthread_mutex_lock pthread_mutex_trylock pthread_mutex_timedlock pthread_mutex_clocklock pthread_mutex_unlock \
-    pthread_spin_lock pthread_spin_trylock pthread_spin_unlock \
+    pthread_spin_lock pthread_spin_trylock pthread_spin_unlock flockfile ftrylockfile funlockfile \
     pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_rwlock_tryrdlock pthread_rwlock_trywrlock \
     pthread_rwlock_timedrdlock pthread_rwlock_timedwrlock pthread_rwlock_unlock \
     pthread_cond_wait pthread_cond_timedwait pthread_cond_clockwait pthread_cond_signal pthread_cond_broadcast \
@@ -26,7 +26,7 @@ const WRAPPED: &str = "pthread_create pthread_join pthread_once sched_yield paus
     cnd_wait cnd_timedwait cnd_signal cnd_broadcast call_once __cxa_guard_acquire __cxa_guard_release \
     sleep usleep nanosleep clock_nanosleep \
     socket socketpair bind listen accept accept4 connect shutdown getsockname getpeername setsockopt getsockopt \
-    recv recvfrom recvmsg send sendto sendmsg poll ppoll select pselect epoll_ctl epoll_wait epoll_pwait \
+    recv recvfrom recvmsg send sendto sendmsg readv writev poll ppoll select pselect epoll_ctl epoll_wait epoll_pwait \
     getaddrinfo gethostbyname getnameinfo fork daemon setsid";
 
 pub fn has_operations(manifest: &Manifest) -> bool {

@@ -108,6 +108,11 @@ struct iovec {
   size_t size;
 };
 
+/* A message in pieces, as writev and sendmsg take it. The sizes become concrete. */
+size_t __lodestone_total_size(const struct iovec *pieces, size_t count);
+void __lodestone_gather(char *bytes, const struct iovec *pieces, size_t count);
+void __lodestone_scatter(const struct iovec *pieces, const char *bytes, size_t size);
+
 /* waiting.c */
 
 struct pollfd {

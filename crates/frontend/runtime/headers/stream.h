@@ -46,6 +46,8 @@ struct _IO_FILE {
   /* Null for a stream on the descriptor `fileno`. */
   struct stream_device *device;
   void *cookie;
+  /* For flockfile: the thread that holds the stream, and how many more times it has locked it. */
+  int owner, depth;
 };
 
 /* The flags for open that the `mode` of fopen stands for, or -1. */

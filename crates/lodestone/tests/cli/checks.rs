@@ -38,7 +38,9 @@ fn bitcode_is_only_partly_checked_and_klee_keeps_its_kinds() {
     let sandbox = Sandbox::with_program(OVERFLOWS);
     sandbox.compile("p.c");
     let run = sandbox.lodestone("run p.bc").exits(1);
-    run.prints("Only partly looked for, since some code is C++, Rust, optimised or only bitcode: shift");
+    run.prints(
+        "Only partly looked for, since some code is C++, Rust, optimised or only bitcode: shift",
+    );
     sandbox.lodestone("klee --output-dir=k p.bc").exits(0);
     assert_eq!(kinds(&sandbox, "k"), ["division-by-zero"]);
 }

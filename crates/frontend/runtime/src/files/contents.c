@@ -204,13 +204,47 @@ ssize_t pwrite(int descriptor, const void *buffer, size_t size, off_t offset) {
   return pwrite64(descriptor, buffer, size, offset);
 }
 
-static ssize_t transfer_pieces(int descriptor, const struct iovec *pieces, int count, bool writing) {
+size_t __lodestone_total_size(const struct iovec *pieces, size_t count) {
+  size_t total = 0;
+  for (size_t i = 0; i < count; i++)
+    total += each(pieces[i].size);
+  return total;
+}
+
+void __lodestone_gather(char *bytes, const struct iovec *pieces, size_t count) {
+  for (const struct iovec *piece = pieces; piece < pieces + count; bytes += piece++->size)
+    memcpy(bytes, piece->base, piece->size);
+}
+
+void __lodestone_scatter(const struct iovec *pieces, const char *bytes, size_t size) {
+  for (size_t done = 0; done < size; done += pieces++->size)
+    memcpy(pieces->base, bytes + done, least(pieces->size, size - done));
+}
+
+/* On a channel the pieces are one message, and a read waits only once. */
+static ssize_t transfer_message(int descriptor, const struct iovec *pieces, size_t count, bool writing) {
+  size_t size = __lodestone_total_size(pieces, count);
+  char *bytes = malloc(size);
+  if (writing)
+    __lodestone_gather(bytes, pieces, count);
+  ssize_t moved = writing ? write(descriptor, bytes, size) : read(descriptor, bytes, size);
+  if (!writing && moved > 0)
+    __lodestone_scatter(pieces, bytes, (size_t)moved);
+  free(bytes);
+  return moved;
+}
+
+static ssize_t transfer_pieces(int descriptor, const struct iovec *pieces, int count, bool writing, bool is_direct) {
   enum { MOST_PIECES = 1024 };
   struct open_file *file = __lodestone_open_file(descriptor);
-  if (!file || !(writing ? can_write(file->flags) : can_read(file->flags)))
-    return __fail(EBADF);
   if (!between(count, 0, MOST_PIECES))
     return __fail(EINVAL);
+  if (file && is_channel(file->node)) {
+    __lodestone_begin_transfer(is_direct);
+    return transfer_message(descriptor, pieces, (size_t)count, writing);
+  }
+  if (!file || !(writing ? can_write(file->flags) : can_read(file->flags)))
+    return __fail(EBADF);
   ssize_t total = 0;
   for (const struct iovec *piece = pieces; piece < pieces + count; piece++) {
     ssize_t moved = writing ? write(descriptor, piece->base, piece->size) : read(descriptor, piece->base, piece->size);
@@ -224,11 +258,11 @@ static ssize_t transfer_pieces(int descriptor, const struct iovec *pieces, int c
 }
 
 ssize_t readv(int descriptor, const struct iovec *pieces, int count) {
-  return transfer_pieces(descriptor, pieces, count, false);
+  return transfer_pieces(descriptor, pieces, count, false, DIRECT);
 }
 
 ssize_t writev(int descriptor, const struct iovec *pieces, int count) {
-  return transfer_pieces(descriptor, pieces, count, true);
+  return transfer_pieces(descriptor, pieces, count, true, DIRECT);
 }
 
 ssize_t sendfile64(int to, int from, off64_t *offset, size_t size) {

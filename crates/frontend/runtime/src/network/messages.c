@@ -159,22 +159,14 @@ struct msghdr {
   int flags;
 };
 
-static size_t total_size(const struct msghdr *header) {
-  size_t total = 0;
-  for (size_t i = 0; i < header->count; i++)
-    total += each(header->pieces[i].size);
-  return total;
-}
-
 ssize_t sendmsg(int descriptor, const struct msghdr *header, int flags) {
   const struct socket *socket = __lodestone_socket(descriptor);
   if (socket && socket->other && header->control_size > 0)
     __lodestone_unsupported("sendmsg: passing descriptors or credentials");
-  char *bytes = malloc(total_size(header));
-  size_t done = 0;
-  for (const struct iovec *piece = header->pieces; piece < header->pieces + header->count; done += piece++->size)
-    memcpy(bytes + done, piece->base, piece->size);
-  ssize_t sent = sendto(descriptor, bytes, done, flags, header->address, header->address_size);
+  size_t size = __lodestone_total_size(header->pieces, header->count);
+  char *bytes = malloc(size);
+  __lodestone_gather(bytes, header->pieces, header->count);
+  ssize_t sent = sendto(descriptor, bytes, size, flags, header->address, header->address_size);
   free(bytes);
   return sent;
 }
@@ -205,7 +197,7 @@ static void add_control(struct msghdr *header, int family) {
 }
 
 ssize_t recvmsg(int descriptor, struct msghdr *header, int flags) {
-  size_t room = total_size(header);
+  size_t room = __lodestone_total_size(header->pieces, header->count);
   __lodestone_begin_transfer(true);
   if (!__lodestone_socket(descriptor) || !__lodestone_await_input(descriptor, !(flags & MSG_DONTWAIT)))
     return -1;
@@ -216,11 +208,11 @@ ssize_t recvmsg(int descriptor, struct msghdr *header, int flags) {
   bool is_datagram = socket->type != SOCK_STREAM;
   ssize_t whole = receive(descriptor, bytes, room, flags | (is_datagram ? MSG_TRUNC : 0), header->address, &header->address_size, true);
   size_t count = whole < 0 ? 0 : least((size_t)whole, room);
-  size_t done = 0;
-  for (const struct iovec *piece = header->pieces; done < count; done += piece++->size)
-    memcpy(piece->base, bytes + done, least(piece->size, count - done));
+  __lodestone_scatter(header->pieces, bytes, count);
   free(bytes);
+  if (whole < 0)
+    return -1;
   add_control(header, socket->tells_destination && is_datagram ? socket->family : AF_UNSPEC);
   header->flags = whole > (ssize_t)room ? MSG_TRUNC : 0;
-  return whole < 0 || (flags & MSG_TRUNC) ? whole : (ssize_t)count;
+  return flags & MSG_TRUNC ? whole : (ssize_t)count;
 }

@@ -1,4 +1,4 @@
-/* Questions about a stream, <stdio_ext.h>, and locks, which one thread never has to wait for. */
+/* Questions about a stream, and <stdio_ext.h>. */
 #include <stream.h>
 
 int feof(FILE *stream) { return (stream->flags & SEEN_END) != 0; }
@@ -36,8 +36,3 @@ int __fsetlocking(FILE *stream, int type) {
   enum { LOCKED_BY_LIBRARY = 1 };
   return LOCKED_BY_LIBRARY;
 }
-
-void flockfile(FILE *stream) {}
-ALIAS(funlockfile, flockfile);
-
-int ftrylockfile(FILE *stream) { return 0; }

@@ -1,6 +1,7 @@
 /* Mutexes, condition variables and the other ways to synchronise, with the layouts of glibc's static initialisers. */
 #include <errno.h>
 #include <scheduler.h>
+#include <stream.h>
 
 enum { NORMAL, RECURSIVE, ERROR_CHECKING };
 enum { C11_BUSY = 1, C11_ERROR = 2, C11_TIMED_OUT = 4 };
@@ -122,6 +123,27 @@ int mtx_lock(pthread_mutex_t *mutex) { return as_c11(lock(true, mutex, ENDLESS))
 int mtx_trylock(pthread_mutex_t *mutex) { return as_c11(lock(true, mutex, NONE)); }
 int mtx_timedlock(pthread_mutex_t *mutex, const struct timespec *deadline) { return as_c11(lock_until(mutex, 0, deadline)); }
 int mtx_unlock(pthread_mutex_t *mutex) { return as_c11(unlock(true, mutex)); }
+
+/* A stream's lock is recursive. It keeps out only the threads that ask for it too. */
+static int lock_stream(bool is_direct, FILE *stream, enum patience patience) {
+  bool is_own = peek(&stream->owner) == self();
+  approach(is_direct, &stream->owner, is_own ? NONE : patience, &stream->owner, UNTIL_UNOWNED);
+  if (is_own)
+    stream->depth++;
+  return is_own || take(&stream->owner) ? 0 : EBUSY;
+}
+
+void flockfile(FILE *stream) { lock_stream(DIRECT, stream, ENDLESS); }
+int ftrylockfile(FILE *stream) { return lock_stream(DIRECT, stream, NONE); }
+
+void funlockfile(FILE *stream) {
+  if (stream->depth == 0) {
+    give_back(DIRECT, &stream->owner);
+  } else {
+    operate(DIRECT, &stream->owner, EAGER, NULL, 0);
+    stream->depth--;
+  }
+}
 
 int pthread_spin_init(int *owner, int is_shared) { return *owner = 0; }
 

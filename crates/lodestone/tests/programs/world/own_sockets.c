@@ -13,6 +13,7 @@
 #include <sys/eventfd.h>
 #include <sys/select.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 static char got[8];
@@ -76,6 +77,24 @@ static void send_datagrams(void) {
   freeaddrinfo(place);
 }
 
+static void move_pieces(void) {
+  int ends[2];
+  struct iovec sent[] = {{"ab", 2}, {"c", 1}}, room[] = {{got, 1}, {got + 4, 4}};
+  socketpair(AF_UNIX, SOCK_DGRAM, 0, ends);
+  assert(writev(ends[0], sent, 2) == 3 && writev(ends[0], sent, 1) == 2);
+  assert(readv(ends[1], room, 2) == 3 && got[0] == 'a' && got[5] == 'c' && read(ends[1], got, sizeof got) == 2);
+  struct cmsghdr control;
+  struct msghdr message = {.msg_iov = room, 2, &control, sizeof control};
+  assert(recvmsg(ends[1], &message, MSG_DONTWAIT) == -1 && message.msg_controllen == sizeof control);
+  pipe(ends);
+  assert(write(ends[1], "d", 1) == 1 && readv(ends[0], room, 2) == 1);
+}
+
+static void close_many(void) {
+  for (int i = 0; i < 500; i++)
+    assert(close(socket(AF_INET, SOCK_STREAM, 0)) == 0);
+}
+
 static void *answer(void *listener) {
   int connection = accept4(*(int *)listener, NULL, NULL, SOCK_CLOEXEC);
   char request;
@@ -102,5 +121,6 @@ static void connect_to_a_thread(void) {
 }
 
 int main(void) {
-  (void (*[])(void)){use_pair, trust_one_read, wait_in_each_way, send_datagrams, connect_to_a_thread}[klee_choose(5)]();
+  void (*uses[])(void) = {use_pair, trust_one_read, wait_in_each_way, send_datagrams, move_pieces, close_many, connect_to_a_thread};
+  uses[klee_choose(7)]();
 }

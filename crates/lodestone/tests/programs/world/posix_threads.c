@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static int total, destroyed;
@@ -65,6 +66,16 @@ static void with_spin(int number) {
   pthread_spin_unlock(&spin);
 }
 
+static void with_stream(int number) {
+  assert(pthread_join(pthread_self(), NULL) == EDEADLK);
+  if (ftrylockfile(stdout))
+    flockfile(stdout);
+  flockfile(stdout);
+  funlockfile(stdout);
+  total++;
+  funlockfile(stdout);
+}
+
 static void with_semaphore(int number) {
   int left;
   if (sem_trywait(&tokens) && sem_timedwait(&tokens, &past))
@@ -87,7 +98,7 @@ static void with_once(int number) {
   assert(total == 2);
 }
 
-static void (*const ways[])(int) = {with_mutex, with_condition, with_readers, with_spin, with_semaphore, with_barrier, with_once};
+static void (*const ways[])(int) = {with_mutex, with_condition, with_readers, with_spin, with_stream, with_semaphore, with_barrier, with_once};
 
 static void *work(void *way) {
   assert(own++ == 5 && errno == 0 && fegetround() == FE_UPWARD && !pthread_getspecific(key));
