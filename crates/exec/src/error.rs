@@ -2,9 +2,7 @@
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error(
-        "the global variable `{name}` of {size} bytes does not fit in memory; an object may have 1 GiB at most"
-    )]
+    #[error("the global variable `{name}` of {size} bytes does not fit in the program's memory")]
     GlobalTooLarge { name: String, size: u64 },
     #[error("the program's arguments do not fit in its memory")]
     ArgumentsTooLarge,

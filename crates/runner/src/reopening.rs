@@ -78,7 +78,7 @@ pub fn reopen(
         }
     };
     let (totals, tests) = match &work {
-        Work::Run(progress) => (&progress.totals, writer.tests()),
+        Work::Run(progress) => (&progress.totals, records.len()),
         Work::Cover(_, findings) => (&findings.totals, 0),
     };
     let covered = totals.coverage.instructions_covered;

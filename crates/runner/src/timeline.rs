@@ -20,13 +20,13 @@ impl Timeline {
     }
 
     /// Goes on from a run that took so many seconds, wrote so many tests and covered so much.
-    pub fn after(mut history: Profile, seconds: f64, tests: u64, covered: u64) -> Self {
+    pub fn after(mut history: Profile, seconds: f64, tests: usize, covered: u64) -> Self {
         let earlier_milliseconds = (seconds * 1000.0) as u64;
         let written = &mut history.written_at;
         let last = written
             .last()
             .map_or(earlier_milliseconds, |&last| last.max(earlier_milliseconds));
-        written.resize(written.len().max(tests as usize), last);
+        written.resize(written.len().max(tests), last);
         Timeline {
             history,
             started: Instant::now(),

@@ -40,8 +40,7 @@ pub fn name(module: Module) {
         let name = homes
             .find_map(|it| names.get(&it).cloned())
             .unwrap_or(format!("line {line}"));
-        builder.move_before(call);
-        builder.set_location(call.location());
+        builder.precede(call);
         builder.call(
             setter,
             &[builder.string(&CString::new(name).unwrap_or_default())],
