@@ -237,14 +237,14 @@ static ssize_t transfer_message(int descriptor, const struct iovec *pieces, size
 static ssize_t transfer_pieces(int descriptor, const struct iovec *pieces, int count, bool writing, bool is_direct) {
   enum { MOST_PIECES = 1024 };
   struct open_file *file = __lodestone_open_file(descriptor);
+  if (!file || !(writing ? can_write(file->flags) : can_read(file->flags)))
+    return __fail(EBADF);
   if (!between(count, 0, MOST_PIECES))
     return __fail(EINVAL);
-  if (file && is_channel(file->node)) {
+  if (is_channel(file->node)) {
     __lodestone_begin_transfer(is_direct);
     return transfer_message(descriptor, pieces, (size_t)count, writing);
   }
-  if (!file || !(writing ? can_write(file->flags) : can_read(file->flags)))
-    return __fail(EBADF);
   ssize_t total = 0;
   for (const struct iovec *piece = pieces; piece < pieces + count; piece++) {
     ssize_t moved = writing ? write(descriptor, piece->base, piece->size) : read(descriptor, piece->base, piece->size);
