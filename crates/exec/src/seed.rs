@@ -128,10 +128,10 @@ impl<'p> Machine<'p> {
             return;
         }
         let first = state.history().seeds[0].reader.peek(name, length);
-        (self.solver).prefer(&mut self.terms, &mut state.path, ordinal, &first);
+        state.path.prefer(ordinal, &first);
         for Seed { reader, model } in &mut state.history_mut().seeds {
             let bytes = reader.peek(name, length);
-            self.solver.prefer(&mut self.terms, model, ordinal, &bytes);
+            model.prefer(ordinal, &bytes);
         }
     }
 

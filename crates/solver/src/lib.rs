@@ -17,7 +17,7 @@
 //!     panic!("both sides are feasible");
 //! };
 //! solver.assume(&mut terms, &mut path, is_magic, &witness);
-//! assert_eq!(solver.input_bytes(&terms, &path, 0, 2), b"PK");
+//! assert_eq!(path.input_bytes(0, 2), b"PK");
 //! ```
 
 mod diagram;

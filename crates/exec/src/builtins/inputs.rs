@@ -87,7 +87,7 @@ impl<'p> Machine<'p> {
                 &InputBytes::Symbolic { capacity, size } => {
                     let size = self.evaluate(model, size).bits().unwrap_or_default();
                     let length = size.min(capacity.into()) as u32;
-                    self.solver.input_bytes(&self.terms, model, ordinal, length)
+                    model.input_bytes(ordinal, length)
                 }
             };
             if !bytes.is_empty() {

@@ -213,6 +213,23 @@ impl Path {
         }
     }
 
+    /// An input's bytes under the model.
+    pub fn input_bytes(&self, ordinal: u32, length: u32) -> Vec<u8> {
+        (0..length)
+            .map(|index| self.cell(Byte::input(ordinal, index)).value)
+            .collect()
+    }
+
+    /// Sets the model of an input, as far as that is sure to keep the constraints satisfied.
+    pub fn prefer(&mut self, ordinal: u32, bytes: &[u8]) {
+        for (index, &value) in (0..).zip(bytes) {
+            let byte = Byte::input(ordinal, index);
+            if self.cell(byte).domain.contains(value) && !self.is_related(byte) {
+                self.set_value(byte, value);
+            }
+        }
+    }
+
     /// Removes from a byte's domain the values outside a set that has the model's value.
     #[inline]
     pub(crate) fn restrict(&mut self, byte: Byte, allowed: ByteSet) {

@@ -215,29 +215,6 @@ impl Solver {
         terms.number(width, value)
     }
 
-    /// An input's bytes under the path's model.
-    pub fn input_bytes(
-        &mut self,
-        _terms: &Terms,
-        path: &Path,
-        ordinal: u32,
-        length: u32,
-    ) -> Vec<u8> {
-        (0..length)
-            .map(|index| path.cell(Byte::input(ordinal, index)).value)
-            .collect()
-    }
-
-    /// Sets the model of an input, as far as that is sure to keep the constraints satisfied.
-    pub fn prefer(&mut self, _terms: &mut Terms, path: &mut Path, ordinal: u32, bytes: &[u8]) {
-        for (index, &value) in (0..).zip(bytes) {
-            let byte = Byte::input(ordinal, index);
-            if path.cell(byte).domain.contains(value) && !path.is_related(byte) {
-                path.set_value(byte, value);
-            }
-        }
-    }
-
     /// Drops everything that names a term. Call it after [`Terms::collect`].
     pub fn forget(&mut self) {
         *self = Solver {

@@ -242,12 +242,7 @@ fn check_encoding(
             word(&mut session.terms, ordinal, 0, format.width() / 8),
             constant(&mut session.terms, format.width(), bits),
         );
-        session.solver.prefer(
-            &mut session.terms,
-            &mut session.path,
-            ordinal,
-            &bits.to_le_bytes(),
-        );
+        session.path.prefer(ordinal, &bits.to_le_bytes());
         let pinned = session.terms.equal(unknown, value);
         session.assume(pinned);
         unknowns.push(unknown);

@@ -259,9 +259,7 @@ fn deep_terms_and_long_paths_fit_the_stack() {
         );
         session.assume(equal);
     }
-    let model = session
-        .solver
-        .input_bytes(&session.terms, &session.path, 0, 100_000);
+    let model = session.path.input_bytes(0, 100_000);
     assert!(
         model
             .iter()

@@ -206,9 +206,7 @@ fn the_papers_query_needs_repair_and_no_fall_back() {
         .reduce(|all, part| terms.and(all, part))
         .unwrap();
     session.assume(goal);
-    let text = session
-        .solver
-        .input_bytes(&session.terms, &session.path, 0, 8);
+    let text = session.path.input_bytes(0, 8);
     assert!(
         text[..6].iter().all(|&byte| byte != 0) && text[6..] == [8, 0],
         "{text:?}"

@@ -53,7 +53,7 @@ fn assert_values_are_kept(texts: impl Iterator<Item = String>, samples: u64) {
             let mut inputs = Inputs::new();
             for (&ordinal, &length) in &lengths {
                 let bytes = input(&mut random, length);
-                solver.prefer(&mut terms, &mut path, ordinal, &bytes);
+                path.prefer(ordinal, &bytes);
                 inputs.insert(ordinal, bytes);
             }
             let found = solver.evaluate(&mut terms, &path, term);

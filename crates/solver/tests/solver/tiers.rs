@@ -21,7 +21,7 @@ fn simplified_terms_evaluate_like_the_reference() {
         }
         for (at, input) in generator.inputs.iter().enumerate() {
             let mut path = Path::default();
-            solver.prefer(&mut terms, &mut path, 0, input);
+            path.prefer(0, input);
             for sample in &generator.pool {
                 let (value, expected) = (
                     solver.evaluate(&mut terms, &path, sample.term),
@@ -100,12 +100,9 @@ fn walk(
             .solver
             .assume(&mut session.terms, &mut session.path, taken, &witness);
         left = if take_true { if_true } else { if_false };
-        let model = session.solver.input_bytes(
-            &session.terms,
-            &session.path,
-            0,
-            generator.inputs[0].len() as u32,
-        );
+        let model = session
+            .path
+            .input_bytes(0, generator.inputs[0].len() as u32);
         assert!(
             left.iter().any(|&at| generator.inputs[at] == model),
             "{context}: {model:?} is no model"
