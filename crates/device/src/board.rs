@@ -1,7 +1,8 @@
 //! What differs from one board to the next: its memory map, and five functions for input and output.
 
-use std::fs;
 use std::path::Path;
+
+use lodestone_files::{GIB, read_within};
 
 use crate::error::{Error, Result};
 
@@ -27,7 +28,7 @@ impl Board {
     pub fn read(folder: &Path) -> Result<Board> {
         let read = |name| {
             let path = folder.join(name);
-            let text = fs::read(&path).map_err(Error::cannot("read", &path))?;
+            let text = read_within(&path, GIB).map_err(Error::cannot("read", &path))?;
             Ok::<_, Error>(
                 text.strip_prefix("\u{feff}".as_bytes())
                     .unwrap_or(&text)

@@ -6,6 +6,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use lodestone_files::{GIB, read_text, read_within};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -121,18 +122,17 @@ impl Kit {
 
     pub fn open(folder: &Path) -> Result<Kit> {
         let path = folder.join(MANIFEST);
-        let text = fs::read(&path).map_err(|error| {
+        let text = read_text(&path, GIB).map_err(|error| {
             Error::Input(format!(
                 "{} is not a folder from `trace firmware`: cannot read {}: {error}",
                 folder.display(),
                 path.display()
             ))
         })?;
-        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-        let manifest: Manifest = manifest::parse(&path, text, FORMAT)?;
+        let manifest: Manifest = manifest::parse(&path, text.as_bytes(), FORMAT)?;
         let [deployed, probed] = Build::BOTH.map(|build| {
             let path = folder.join(build.name()).with_extension("elf");
-            let elf = fs::read(&path).map_err(Error::cannot("read", &path))?;
+            let elf = read_within(&path, GIB).map_err(Error::cannot("read", &path))?;
             Executable::new(&elf, manifest.simulated_ports).map_err(|error| damaged(&path, error))
         });
         let (deployed, probed) = (deployed?, probed?);
@@ -175,7 +175,7 @@ impl Kit {
             .join("inputs")
             .join(&input.name)
             .with_extension("bin");
-        let file = fs::read(&path).map_err(Error::cannot("read", &path))?;
+        let file = read_within(&path, GIB).map_err(Error::cannot("read", &path))?;
         let decoded = Input::decode(&file)
             .ok_or_else(|| Error::Input(format!("{} is cut off or damaged", path.display())))?;
         let (executable, longest) = match build {

@@ -5,10 +5,12 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use lodestone_device::Input;
+use lodestone_files::{GIB, decoded, open_within};
 
 use crate::{Error, Result};
 
@@ -67,8 +69,9 @@ fn gather(
 /// Each input with the number of its line. Blank lines and those that begin with `#` are skipped.
 pub fn parse_inputs(name: &str, file: &Path) -> Result<Vec<(usize, Input)>> {
     let refuse = |cause: &str| Error::input(format!("{} {cause}", file.display()));
-    let text = fs::read(file).map_err(|error| refuse(&format!("cannot be read: {error}")))?;
-    let text = as_utf8(text);
+    let mut text = Vec::new();
+    (open_within(file, GIB).and_then(|it| decoded(it).read_to_end(&mut text)))
+        .map_err(|error| refuse(&format!("cannot be read: {error}")))?;
     if text.contains(&0) {
         return Err(refuse("is not text. It must have one command line a line"));
     }
@@ -96,18 +99,6 @@ pub fn parse_inputs(name: &str, file: &Path) -> Result<Vec<(usize, Input)>> {
         )),
         false => Ok(inputs),
     }
-}
-
-/// Takes off a byte-order mark, and decodes what one says is UTF-16.
-fn as_utf8(text: Vec<u8>) -> Vec<u8> {
-    let (unit, rest): (fn([u8; 2]) -> u16, _) = match &text[..] {
-        [0xef, 0xbb, 0xbf, rest @ ..] => return rest.to_vec(),
-        [0xff, 0xfe, rest @ ..] => (u16::from_le_bytes, rest),
-        [0xfe, 0xff, rest @ ..] => (u16::from_be_bytes, rest),
-        _ => return text,
-    };
-    let units: Vec<u16> = rest.as_chunks().0.iter().map(|&pair| unit(pair)).collect();
-    String::from_utf16_lossy(&units).into_bytes()
 }
 
 #[derive(Debug, Default, PartialEq)]
