@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use glob::{MatchOptions, Pattern};
+use lodestone_ir::source_path;
 use serde::{Deserialize, Serialize};
 
 use crate::{Bug, BugKind};
@@ -82,16 +83,7 @@ fn matches(pattern: &str, text: &str) -> bool {
 
 impl Suppression {
     fn covers(&self, bug: &Bug, root: &Path) -> bool {
-        let mut whole = PathBuf::new();
-        for part in Path::new(&bug.place.directory)
-            .join(&bug.place.file)
-            .components()
-        {
-            match part {
-                std::path::Component::ParentDir if whole.pop() => {}
-                part => whole.push(part),
-            }
-        }
+        let whole = source_path(&bug.place.directory, &bug.place.file);
         let shared = root
             .ancestors()
             .find(|it| whole.starts_with(it))

@@ -56,7 +56,7 @@ pub use run::Limits;
 pub use seed::SeedInputs;
 pub use signals::Signals;
 pub use state::State;
-pub use target::{TargetPoints, located, source_path};
+pub use target::{TargetPoints, located};
 pub use thread::{Frame, Thread};
 pub use unknown::unknown_functions;
 pub use world::{HostFile, UnknownFunctions, World};

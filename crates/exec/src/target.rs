@@ -1,10 +1,8 @@
 //! Finds the instructions of a run's target.
 
-use std::path::{Component, Path, PathBuf};
-
 use cranelift_entity::SecondaryMap;
 use lodestone_cases::Target;
-use lodestone_ir::{BlockId, FunctionId, Location, Program};
+use lodestone_ir::{BlockId, FunctionId, Location, Program, source_path};
 
 use crate::code::Position;
 
@@ -16,19 +14,6 @@ fn entry() -> Position {
         block: BlockId::from_u32(0),
         index: 0,
     }
-}
-
-/// A header that two files include has a name from each, and this is the same for both.
-pub fn source_path(directory: &str, name: &str) -> PathBuf {
-    let mut path = PathBuf::new();
-    for component in Path::new(directory).join(name).components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir if path.file_name().is_some() => _ = path.pop(),
-            other => path.push(other),
-        }
-    }
-    path
 }
 
 /// Where each of the user's instructions is in the source. Inlined code is also at the calls that it

@@ -40,7 +40,7 @@ pub use program::{
     Function, FunctionId, Global, GlobalId, Initialiser, OVERLAP_TEST, Owner, Program, Relocation,
     Symbol, is_called,
 };
-pub use source::{FileId, Location, LocationId, SourceFile, SourceMap};
+pub use source::{FileId, Location, LocationId, SourceFile, SourceMap, source_path};
 pub use splitter::{Cursor, Splitter};
 pub use stretch::{Departure, Stretch};
 pub use types::{FloatFormat, Target, Type, VaList};

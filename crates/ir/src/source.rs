@@ -1,5 +1,7 @@
 //! Where in the source an instruction came from.
 
+use std::path::{Component, Path, PathBuf};
+
 use cranelift_entity::{PrimaryMap, entity_impl};
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +25,19 @@ pub struct SourceFile {
     pub name: String,
     /// The compiler's working directory, against which a relative `name` is resolved.
     pub directory: String,
+}
+
+/// A header that two files include has a name from each, and this is the same for both.
+pub fn source_path(directory: &str, name: &str) -> PathBuf {
+    let mut path = PathBuf::new();
+    for component in Path::new(directory).join(name).components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if path.file_name().is_some() => _ = path.pop(),
+            other => path.push(other),
+        }
+    }
+    path
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -8,10 +8,10 @@ use std::path::PathBuf;
 
 use lodestone_ir::{
     Block, BlockId, Body, Departure, FileId, Function, FunctionId, LocationId, Operand, Operation,
-    Owner, Program, Stretch, Terminator,
+    Owner, Program, Stretch, Terminator, source_path,
 };
 
-use crate::sources::{Sources, compiled_path};
+use crate::sources::Sources;
 
 /// By the path that each file had when it was compiled.
 #[derive(Default)]
@@ -149,7 +149,7 @@ impl<'p> Tally<'p> {
     pub fn finish(&self) -> SourceCoverage {
         let files = self.program.sources.files.values();
         let paths: Vec<_> = files
-            .map(|file| compiled_path(&file.directory, &file.name))
+            .map(|file| source_path(&file.directory, &file.name))
             .collect();
         let mut coverage = SourceCoverage::default();
         for (id, function) in &self.program.functions {

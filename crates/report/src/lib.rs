@@ -47,7 +47,7 @@ pub use quote::{quote_sources, source_lines};
 pub use results::{Finding, Results};
 pub use route::{Route, RouteBuilder, Step};
 pub use sarif::sarif;
-pub use sources::{Sources, Unshown, compiled_path, path_of, source_digests};
+pub use sources::{Sources, Unshown, path_of, source_digests};
 pub use summary::{closing_lines, ending_phrase, gap_line};
 pub use text::{c_literal, count, grouped, place_phrase, printable};
 pub use unreached::obstacles;

@@ -6,10 +6,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 use lodestone_cases::Place;
-use lodestone_ir::{Block, BlockId, Body, Departure, FunctionId, LocationId, Program, Stretch};
+use lodestone_ir::{
+    Block, BlockId, Body, Departure, FunctionId, LocationId, Program, Stretch, source_path,
+};
 
 use crate::coverage::{destination, locations};
-use crate::sources::compiled_path;
 use crate::text::{count, grouped};
 
 const MOST_STEPS_OF_A_CALL: usize = 12;
@@ -240,7 +241,7 @@ impl<'p> RouteBuilder<'p> {
         let mut lines: BTreeMap<_, BTreeSet<u32>> = BTreeMap::new();
         for (file, numbers) in by_file {
             let file = &sources.files[file];
-            let path = compiled_path(&file.directory, &file.name);
+            let path = source_path(&file.directory, &file.name);
             lines.entry(path).or_default().extend(numbers);
         }
         lines

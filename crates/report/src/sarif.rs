@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use lodestone_cases::{BugKind, Place, Readers, Standing};
+use lodestone_ir::source_path;
 use serde_json::{Value, json};
 
 use crate::bug::guess_line;
 use crate::results::{Finding, Results};
-use crate::sources::{Sources, compiled_path};
+use crate::sources::Sources;
 use crate::summary::gap_line;
 use crate::text::printable;
 
@@ -149,7 +150,7 @@ fn stand_in(finding: &Finding, results: &Results) -> Value {
         let input = input.map_or("program.bc".into(), |it| {
             String::from_utf8_lossy(it.as_bytes())
         });
-        let path = sources.root.join(compiled_path("", &input));
+        let path = sources.root.join(source_path("", &input));
         json!({"artifactLocation": artifact(&path, sources), "region": {"startLine": 1}})
     })
 }

@@ -4,10 +4,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use lodestone_cases::{Place, SourceDigest};
-use lodestone_ir::{Owner, Program};
+use lodestone_ir::{Owner, Program, source_path};
 
 use crate::text::is_control;
 
@@ -37,22 +37,9 @@ pub enum Unshown {
     Unrecorded,
 }
 
-/// One spelling for the many by which a header is included.
-pub fn compiled_path(directory: &str, file: &str) -> PathBuf {
-    let mut path = PathBuf::new();
-    for part in Path::new(directory).join(file).components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if path.file_name().is_some() => drop(path.pop()),
-            part => path.push(part),
-        }
-    }
-    path
-}
-
 /// `None` for a place that is not in the user's source.
 pub fn path_of(place: &Place) -> Option<PathBuf> {
-    (!place.library && !place.file.is_empty()).then(|| compiled_path(&place.directory, &place.file))
+    (!place.library && !place.file.is_empty()).then(|| source_path(&place.directory, &place.file))
 }
 
 /// Never opens a device or a pipe, whatever the debug information names. The files of `/proc`, some
@@ -74,7 +61,7 @@ fn has_digest(contents: &[u8], digest: &SourceDigest) -> bool {
 /// The file of a place, if it is the one that the run recorded.
 pub(crate) fn read_recorded(place: &Place, digests: &[SourceDigest]) -> Option<Vec<u8>> {
     let path = path_of(place)?;
-    let is_it = |digest: &&SourceDigest| compiled_path(&digest.directory, &digest.file) == path;
+    let is_it = |digest: &&SourceDigest| source_path(&digest.directory, &digest.file) == path;
     let digest = digests.iter().find(is_it)?;
     read_compiled(&place.directory, &place.file).filter(|contents| has_digest(contents, digest))
 }
@@ -125,7 +112,7 @@ impl Sources {
         prefer_root: bool,
     ) -> Sources {
         let recorded: BTreeMap<_, _> = (digests.into_iter().flatten())
-            .map(|digest| (compiled_path(&digest.directory, &digest.file), digest))
+            .map(|digest| (source_path(&digest.directory, &digest.file), digest))
             .collect();
         let mut files = BTreeMap::new();
         for compiled in paths {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use lodestone_cases::Target;
-use lodestone_ir::{FileId, Program};
-use lodestone_search::{located, source_path};
+use lodestone_ir::{FileId, Program, source_path};
+use lodestone_search::located;
 
 use crate::{Error, Result};
 

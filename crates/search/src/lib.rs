@@ -22,7 +22,7 @@ pub use exhaustive::{Combiner, Footprint, Outcome, Premise, Progress, explore};
 pub use interface::{Finding, InterfaceSearch, Searched, search_interface};
 pub use lodestone_exec::decisions::DecisionTraces;
 pub use lodestone_exec::{
-    Checks, Compile, HostFile, Note, UnknownFunctions, World, builtin_names, located, source_path,
+    Checks, Compile, HostFile, Note, UnknownFunctions, World, builtin_names, located,
     unknown_functions,
 };
 pub use lodestone_merge::{Merge, MergeOptions};

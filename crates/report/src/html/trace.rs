@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use lodestone_ir::source_path;
 use lodestone_signal::details::{Evaluation, Heading, StretchRecord};
 use serde_json::{Value, json};
 
 use super::{list, page};
-use crate::sources::{Sources, compiled_path};
+use crate::sources::Sources;
 use crate::text::{c_literal, printable};
 use crate::waveform::Waveform;
 
@@ -35,7 +36,7 @@ pub fn prediction_page(
             json!({"name": printable(&source.name), "text": source.text()})
         }),
         "labels": list(&heading.labels, |label| {
-            let path = compiled_path("", &label.file);
+            let path = source_path("", &label.file);
             json!({
                 "name": printable(&label.name),
                 "function": printable(&label.function),

@@ -7,8 +7,7 @@ use lodestone_cases::{Folder, Interface, LibrarySource, PREPROCESSED_HEADERS, WR
 use lodestone_frontend::{Request, Source, Toolchain, c_sources, options_of, preprocess};
 use lodestone_interface::c::{self, Build};
 use lodestone_interface::{Api, Declarations, headers};
-use lodestone_ir::Program;
-use lodestone_report::compiled_path;
+use lodestone_ir::{Program, source_path};
 use rayon::prelude::*;
 
 use crate::{Error, Result, loading};
@@ -73,7 +72,7 @@ pub fn find(
             .sources
             .files
             .values()
-            .map(|it| real(&compiled_path(&it.directory, &it.name))),
+            .map(|it| real(&source_path(&it.directory, &it.name))),
     );
     let mut sources = c_sources(request)?;
     sources.retain(|it| request.inputs.contains(&it.path) || compiled.contains(&real(&it.path)));

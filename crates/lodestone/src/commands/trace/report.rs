@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use lodestone_cases::{Readers, write_whole};
+use lodestone_ir::source_path;
 use lodestone_report::{
-    Sources, Waveform, compiled_path, evaluation_page, grouped, perfetto, prediction_page,
-    printable,
+    Sources, Waveform, evaluation_page, grouped, perfetto, prediction_page, printable,
 };
 use lodestone_signal::details::{self, Details, Heading, StretchRecord};
 use lodestone_signal::recording::Recording;
@@ -179,7 +179,7 @@ fn prediction(
     let root = std::path::absolute(&arguments.source_root).map_err(Failure::input)?;
     let named = heading.labels.iter().filter(|label| !label.file.is_empty());
     let sources = Sources::read(
-        named.map(|label| compiled_path("", &label.file)),
+        named.map(|label| source_path("", &label.file)),
         None,
         &root,
         true,
