@@ -1,6 +1,7 @@
 """How Lodestone and KLEE are run and timed on one bitcode file."""
 
 import re
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,7 +37,8 @@ class Lodestone:
 
     def warm_up(self, bitcode: Path) -> None:
         """The first run with a clang compiles the C library into a cache."""
-        self.explore(bitcode, bitcode.with_name("warm-up"), "--max-time=1ms")
+        with tempfile.TemporaryDirectory(dir=bitcode.parent) as results:
+            self.explore(bitcode, Path(results), "--max-time=1ms")
 
     def measure(self, bitcode: Path, results: Path) -> Measurement:
         usage, output = self.explore(bitcode, results)
