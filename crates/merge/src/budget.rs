@@ -41,6 +41,8 @@ pub struct Budget {
     pub running: usize,
     pub work: u64,
     pub work_when_losing: u64,
+    /// For merging the states that have left it.
+    pub work_to_merge: u64,
     /// For each query.
     pub least_effort: Effort,
 }
@@ -72,6 +74,7 @@ impl Budget {
             running,
             work,
             work_when_losing: least,
+            work_to_merge: work.max(most),
             least_effort,
         }
     }

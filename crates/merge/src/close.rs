@@ -7,7 +7,7 @@ use crate::MergeState;
 use crate::combine::{Combiner, are_compatible};
 use crate::patterns::{Pattern, partition};
 use crate::region::Region;
-use crate::tree::NodeId;
+use crate::tree::{Choice, NodeId};
 
 /// With more patterns than this in a region, standard merging gives fewer states.
 const MAX_PATTERNS: usize = 10;
@@ -170,9 +170,14 @@ impl<'p> Combiner<'_, 'p> {
         ways: &[Vec<NodeId>],
         pattern: &Pattern,
     ) -> Option<MergeState<'p>> {
-        self.is_worth_merging(region, members).then_some(())?;
-        let merged = self.synthesise(&region.tree, ways, pattern, next_ordinal(members))?;
-        let state = self.combine(&region.root.path, members, &merged, &[])?;
+        let (state, merged) = self.attempt(|this| {
+            this.is_worth_merging(region, members).then_some(())?;
+            let merged = this.synthesise(&region.tree, ways, pattern, next_ordinal(members))?;
+            Some((
+                this.combine(&region.root.path, members, &merged, &[])?,
+                merged,
+            ))
+        })?;
         self.merger.counts.quantified += 1;
         self.verify(&region.root.path, members, &merged, &state);
         if self.merger.settings.options.explain {
@@ -193,15 +198,35 @@ impl<'p> Combiner<'_, 'p> {
         members: &[&MergeState<'p>],
         is_whole: bool,
     ) -> Option<MergeState<'p>> {
-        if !self.is_worth_merging(region, members) {
-            return None;
+        let (state, merged) = self.attempt(|this| {
+            this.is_worth_merging(region, members).then_some(())?;
+            let (merged, choices) = this.encode(region, members, is_whole);
+            Some((
+                this.combine(&region.root.path, members, &merged, &choices)?,
+                merged,
+            ))
+        })?;
+        self.merger.counts.standard += 1;
+        self.verify(&region.root.path, members, &merged, &state);
+        if self.merger.settings.options.explain {
+            self.explain_merge(&state, members, None, &merged);
         }
+        Some(state)
+    }
+
+    /// The condition of a standard merge, and the choices that tell its members apart.
+    fn encode(
+        &mut self,
+        region: &Region<'p>,
+        members: &[&MergeState<'p>],
+        is_whole: bool,
+    ) -> (Merged, Vec<Choice>) {
         let leaves: Vec<NodeId> = members.iter().map(|state| state.node).collect();
         // After a long loop the diagram is soon given up, and the other tiers do better without a number.
         let is_numbered = self.merger.settings.mode != Merge::Standard
             && members.len() <= LONG_LOOP.into()
             && !self.have_equal_values(members);
-        let (merged, choices) = if is_numbered {
+        if is_numbered {
             (
                 self.number(region, &leaves, next_ordinal(members)),
                 Vec::new(),
@@ -213,14 +238,7 @@ impl<'p> Combiner<'_, 'p> {
                 ..Merged::default()
             };
             (merged, choices)
-        };
-        let state = self.combine(&region.root.path, members, &merged, &choices)?;
-        self.merger.counts.standard += 1;
-        self.verify(&region.root.path, members, &merged, &state);
-        if self.merger.settings.options.explain {
-            self.explain_merge(&state, members, None, &merged);
         }
-        Some(state)
     }
 
     /// Gives members that have no pattern a counter all the same, which says which of them an input is in.

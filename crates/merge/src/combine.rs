@@ -30,6 +30,9 @@ pub struct Combiner<'a, 'p> {
     pub merger: &'a mut Merger<'p>,
     /// Whether a signal has made it leave some states unmerged.
     pub was_interrupted: bool,
+    /// The machine's work at which long merges are given up.
+    work_limit: u64,
+    has_given_up: bool,
 }
 
 /// How the merged state tells, from its inputs, which member's value it has.
@@ -71,7 +74,29 @@ impl<'a, 'p> Combiner<'a, 'p> {
             machine,
             merger,
             was_interrupted: false,
+            work_limit: u64::MAX,
+            has_given_up: false,
         }
+    }
+
+    /// A derivation has no limit of its own.
+    pub(crate) fn within(mut self, work: u64) -> Self {
+        if !self.machine.journal.is_deriving() {
+            self.work_limit = self.machine.work() + work;
+        }
+        self
+    }
+
+    /// Records whether the merge was given up, so that a derivation need not try it. `merge` records nothing.
+    pub(crate) fn attempt<T>(&mut self, merge: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        if self.machine.journal.is_deriving() {
+            let was_given_up = self.machine.recorded_event(|_| false);
+            return (!was_given_up).then(|| merge(self))?;
+        }
+        let result = merge(self);
+        let has_given_up = std::mem::take(&mut self.has_given_up);
+        self.machine.recorded_event(|_| has_given_up);
+        result
     }
 
     /// Meters work that is about to be done, and says whether to go on.
@@ -145,7 +170,7 @@ impl<'a, 'p> Combiner<'a, 'p> {
         state
     }
 
-    /// `None` if it was interrupted.
+    /// `None` if it was interrupted, or took too much work.
     pub(crate) fn combine(
         &mut self,
         root: &Path,
@@ -154,11 +179,11 @@ impl<'a, 'p> Combiner<'a, 'p> {
         choices: &[Choice],
     ) -> Option<MergeState<'p>> {
         let state = self.combine_whole(root, members, merged, choices);
-        (!self.was_interrupted).then_some(state)
+        (!self.was_interrupted && !self.has_given_up).then_some(state)
     }
 
     /// The counter tells the members apart, or without one `choices` do. The state's memory is not whole if
-    /// this was interrupted.
+    /// this was interrupted or given up.
     pub(crate) fn combine_whole(
         &mut self,
         root: &Path,
@@ -305,6 +330,9 @@ impl<'a, 'p> Combiner<'a, 'p> {
             if !is_long {
                 self.machine.spend(work);
             } else if !self.may_spend(work) {
+                return;
+            } else if self.machine.work() > self.work_limit {
+                self.has_given_up = true;
                 return;
             }
             let read = |combiner: &mut Self, start: u32, length: u32| -> Vec<Value> {

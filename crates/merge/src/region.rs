@@ -331,7 +331,8 @@ impl<'p> RegionRun<'_, 'p> {
         let arrivals = arrived.len();
         if close == Close::Merge && !machine.journal.is_set_back() && region.boundary.merges_exits()
         {
-            let mut combiner = Combiner::new(machine, merger);
+            let work = Budget::of(&region, merger.settings.mode).work_to_merge;
+            let mut combiner = Combiner::new(machine, merger).within(work);
             arrived = combiner.merge_arrivals(&region, arrived);
             if combiner.was_interrupted {
                 close = interruption(machine).unwrap_or(Close::TakeBack);

@@ -190,3 +190,23 @@ fn a_choice_is_not_pinned_to_one_of_its_values() {
     let run = explore(&source, "--fuzz=off");
     assert_eq!((run.completed(), run.bugs()), (1, vec![(7, "assertion")]));
 }
+
+#[test]
+fn a_merge_that_takes_too_much_work_is_given_up() {
+    // Each byte of the table would be read through every write, in each of the states.
+    let source = "static unsigned char table[1 << 14];
+        int main(void) {
+          unsigned char text[120]; unsigned short places[120];
+          klee_make_symbolic(text, sizeof text, \"text\");
+          klee_make_symbolic(places, sizeof places, \"places\");
+          for (int i = 0; i < 120 && text[i]; i++) table[places[i] % sizeof table] = i + 1;
+          return 0 * table[5];
+        }";
+    for eviction in ["", "--max-states=1"] {
+        let run = explore(
+            &format!("{HEADERS}{source}"),
+            &format!("--fuzz=off {eviction}"),
+        );
+        assert_eq!(run.completed(), 121, "{eviction}");
+    }
+}

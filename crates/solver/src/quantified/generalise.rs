@@ -16,6 +16,9 @@ use crate::term::{BinaryOp, Byte, Difficulty, Op, Term, Terms};
 /// How many operations of each sample are looked at, on average, before giving up.
 const OPERATIONS_PER_SAMPLE: usize = 400;
 
+/// About how many nanoseconds it takes to look at one of them.
+const WORK_PER_OPERATION: u64 = 50;
+
 type Samples = Vec<(u16, Term)>;
 
 pub struct Generaliser<'a> {
@@ -42,6 +45,7 @@ impl Generaliser<'_> {
 
     fn unify(&mut self, samples: &[(u16, Term)], budget: &mut usize) -> Option<Term> {
         *budget = budget.checked_sub(samples.len())?;
+        self.terms.spend(WORK_PER_OPERATION * samples.len() as u64);
         // Special cases are at the ends, where constants fold away.
         let (_, model) = samples[samples.len() / 2];
         if samples.iter().all(|&(_, term)| term == model) {

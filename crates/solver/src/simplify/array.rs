@@ -5,6 +5,9 @@
 
 use crate::term::{BinaryOp, Byte, Call, Comparison, Op, Term, Terms};
 
+/// About how many nanoseconds it takes to compare a read with one write.
+const WORK_PER_WRITE: u64 = 10;
+
 /// How a write bears on a read.
 enum Overlap {
     Never,
@@ -95,6 +98,7 @@ impl Terms {
             let Op::Write(earlier, at, stored) = self.op(array) else {
                 break self.read_base(array, index, bytes);
             };
+            self.spend(WORK_PER_WRITE);
             match self.overlap(index, bytes, at, stored) {
                 Overlap::Never => {}
                 Overlap::Whole { condition, value } if self.is_constant(condition) => break value,

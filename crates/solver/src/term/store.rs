@@ -273,6 +273,11 @@ impl Terms {
         self.work
     }
 
+    /// Meters a walk over terms that may make none.
+    pub(crate) fn spend(&mut self, work: u64) {
+        self.work += work;
+    }
+
     /// An array of 8-bit terms.
     pub fn cells(&mut self, bytes: &[Term]) -> Term {
         self.work += WORK_PER_CELL * bytes.len() as u64;
