@@ -514,21 +514,16 @@ static size_t total_size(const struct iovec *pieces, size_t count) {
   return total;
 }
 
-static char *gathered(const struct iovec *pieces, size_t count) {
-  char *bytes = malloc(total_size(pieces, count) + 1);
-  for (size_t i = 0, done = 0; i < count; done += pieces[i++].iov_len)
-    memcpy(bytes + done, pieces[i].iov_base, pieces[i].iov_len);
-  return bytes;
-}
-
 static void scatter(const struct iovec *pieces, const char *bytes, size_t size) {
   for (size_t done = 0; done < size; done += pieces++->iov_len)
     memcpy(pieces->iov_base, bytes + done, pieces->iov_len < size - done ? pieces->iov_len : size - done);
 }
 
 WEAK ssize_t __lodestone_wrap_sendmsg(int descriptor, const struct msghdr *header, int flags) {
-  char *bytes = gathered(header->msg_iov, header->msg_iovlen);
   size_t size = total_size(header->msg_iov, header->msg_iovlen);
+  char *bytes = malloc(size + 1);
+  for (size_t i = 0, done = 0; i < header->msg_iovlen; done += header->msg_iov[i++].iov_len)
+    memcpy(bytes + done, header->msg_iov[i].iov_base, header->msg_iov[i].iov_len);
   ssize_t sent = __lodestone_wrap_sendto(descriptor, bytes, size, flags, header->msg_name, header->msg_namelen);
   free(bytes);
   return sent;
@@ -562,15 +557,18 @@ WEAK ssize_t __lodestone_wrap_recvmsg(int descriptor, struct msghdr *header, int
   return flags & MSG_TRUNC ? whole : (ssize_t)count;
 }
 
+/* For a descriptor that is not a socket. Says whether the read may be made. */
+static int begin_read(int descriptor, size_t size) {
+  if (!is_channel(descriptor))
+    return 1;
+  operation();
+  return size == 0 || (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_WRONLY || await_input(descriptor, 1);
+}
+
 static ssize_t read_descriptor(int descriptor, void *buffer, size_t size) {
-  if (is_channel(descriptor)) {
-    operation();
-    if (endpoint_of(descriptor))
-      return receive(descriptor, buffer, size, 0, NULL, NULL);
-    if (size > 0 && (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_WRONLY && !await_input(descriptor, 1))
-      return -1;
-  }
-  return read(descriptor, buffer, size);
+  if (endpoint_of(descriptor))
+    return __lodestone_wrap_recv(descriptor, buffer, size, 0);
+  return begin_read(descriptor, size) ? read(descriptor, buffer, size) : -1;
 }
 
 static ssize_t write_descriptor(int descriptor, const void *buffer, size_t size) {
@@ -582,23 +580,18 @@ static ssize_t write_descriptor(int descriptor, const void *buffer, size_t size)
 }
 
 WEAK ssize_t __lodestone_wrap_readv(int descriptor, const struct iovec *pieces, int count) {
-  if (count < 0 || count > IOV_MAX || !is_channel(descriptor))
-    return readv(descriptor, pieces, count);
-  size_t room = total_size(pieces, (size_t)count);
-  char *bytes = malloc(room + 1);
-  ssize_t size = read_descriptor(descriptor, bytes, room);
-  scatter(pieces, bytes, size < 0 ? 0 : (size_t)size);
-  free(bytes);
-  return size;
+  int is_valid = count >= 0 && count <= IOV_MAX;
+  if (is_valid && endpoint_of(descriptor))
+    return __lodestone_wrap_recvmsg(descriptor, &(struct msghdr){.msg_iov = (struct iovec *)pieces, .msg_iovlen = (size_t)count}, 0);
+  return begin_read(descriptor, is_valid ? total_size(pieces, (size_t)count) : 0) ? readv(descriptor, pieces, count) : -1;
 }
 
 WEAK ssize_t __lodestone_wrap_writev(int descriptor, const struct iovec *pieces, int count) {
-  if (count < 0 || count > IOV_MAX || !is_channel(descriptor))
-    return writev(descriptor, pieces, count);
-  char *bytes = gathered(pieces, (size_t)count);
-  ssize_t size = write_descriptor(descriptor, bytes, total_size(pieces, (size_t)count));
-  free(bytes);
-  return size;
+  if (count >= 0 && count <= IOV_MAX && endpoint_of(descriptor))
+    return __lodestone_wrap_sendmsg(descriptor, &(struct msghdr){.msg_iov = (struct iovec *)pieces, .msg_iovlen = (size_t)count}, 0);
+  if (is_channel(descriptor))
+    operation();
+  return writev(descriptor, pieces, count);
 }
 
 static int close_descriptor(int descriptor) {

@@ -45,12 +45,14 @@ WRAP(sched_yield, (void))
 /* Not the stream's own lock, which would stop a thread inside printf where the schedule has it go on. */
 static pthread_mutex_t *lock_of(FILE *stream) {
   enum { MOST_STREAMS = 1024 };
-  static FILE *streams[MOST_STREAMS];
+  static uintptr_t keys[MOST_STREAMS];
   static pthread_mutex_t locks[MOST_STREAMS] = {[0 ... MOST_STREAMS - 1] = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+  /* Descriptors are used again after fclose, and under a sanitizer addresses are not. */
+  uintptr_t key = stream->_fileno >= 0 ? (uintptr_t)stream->_fileno + 1 : (uintptr_t)stream;
   for (int i = 0;; i++) {
-    FILE *known = NULL;
+    uintptr_t known = 0;
     require(i < MOST_STREAMS, "too many locked streams");
-    if (__atomic_compare_exchange_n(&streams[i], &known, stream, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED) || known == stream)
+    if (__atomic_compare_exchange_n(&keys[i], &known, key, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED) || known == key)
       return &locks[i];
   }
 }

@@ -79,11 +79,12 @@ pub const TABLE: Table = &[
 pub const SPAWN: &str = "__lodestone_spawn";
 
 /// Only these can tell that a mutex is held, and not merely wait for it.
-pub const TRIES_OF_LOCKS: [&str; 6] = [
+pub const TRIES_OF_LOCKS: [&str; 7] = [
     "pthread_mutex_trylock",
     "pthread_mutex_timedlock",
     "pthread_mutex_clocklock",
     "pthread_spin_trylock",
+    "ftrylockfile",
     "mtx_trylock",
     "mtx_timedlock",
 ];

@@ -46,6 +46,8 @@ struct operations {
   /* For the connections and datagrams that come from outside the program. */
   bool (*can_be_visited)(const struct node *);
   void (*visit)(struct node *);
+  /* Whether nothing can tell how the bytes that are written were split into calls. */
+  bool (*ignores_pieces)(const struct node *);
 };
 
 struct node {

@@ -221,13 +221,16 @@ void __lodestone_scatter(const struct iovec *pieces, const char *bytes, size_t s
     memcpy(pieces->base, bytes + done, least(pieces->size, size - done));
 }
 
-/* On a channel the pieces are one message, and a read waits only once. */
-static ssize_t transfer_message(int descriptor, const struct iovec *pieces, size_t count, bool writing) {
+/* On a socket the pieces are one message. */
+static ssize_t transfer_message(int descriptor, struct node *node, const struct iovec *pieces, size_t count, bool writing, bool is_direct) {
+  const struct operations *operations = node->operations;
+  if (writing ? !operations->write : !operations->read)
+    return __fail(EINVAL);
   size_t size = __lodestone_total_size(pieces, count);
   char *bytes = malloc(size);
   if (writing)
     __lodestone_gather(bytes, pieces, count);
-  ssize_t moved = writing ? write(descriptor, bytes, size) : read(descriptor, bytes, size);
+  ssize_t moved = writing ? operations->write(node, bytes, size) : operations->read(descriptor, node, bytes, size, is_direct);
   if (!writing && moved > 0)
     __lodestone_scatter(pieces, bytes, (size_t)moved);
   free(bytes);
@@ -237,16 +240,23 @@ static ssize_t transfer_message(int descriptor, const struct iovec *pieces, size
 static ssize_t transfer_pieces(int descriptor, const struct iovec *pieces, int count, bool writing, bool is_direct) {
   enum { MOST_PIECES = 1024 };
   struct open_file *file = __lodestone_open_file(descriptor);
+  if (file && is_channel(file->node)) {
+    __lodestone_begin_transfer(is_direct);
+    file = __lodestone_open_file(descriptor);
+  }
   if (!file || !(writing ? can_write(file->flags) : can_read(file->flags)))
     return __fail(EBADF);
   if (!between(count, 0, MOST_PIECES))
     return __fail(EINVAL);
-  if (is_channel(file->node)) {
-    __lodestone_begin_transfer(is_direct);
-    return transfer_message(descriptor, pieces, (size_t)count, writing);
-  }
+  /* Written one by one, the pieces keep their symbolic sizes. */
+  const struct operations *operations = file->node->operations;
+  if (operations && !(writing && operations->ignores_pieces && operations->ignores_pieces(file->node)))
+    return transfer_message(descriptor, file->node, pieces, (size_t)count, writing, is_direct);
   ssize_t total = 0;
   for (const struct iovec *piece = pieces; piece < pieces + count; piece++) {
+    /* A read of a pipe waits only for its first byte. */
+    if (!writing && is_channel(file->node) && total > 0 && file->node->size == 0)
+      break;
     ssize_t moved = writing ? write(descriptor, piece->base, piece->size) : read(descriptor, piece->base, piece->size);
     if (moved < 0)
       return total ? total : -1;

@@ -110,6 +110,8 @@ static void end_writing(struct socket *socket) {
   }
 }
 
+static bool ignores_pieces(const struct node *node) { return node->socket->type == SOCK_STREAM && !node->socket->other; }
+
 static void close_socket(struct node *node) {
   struct socket *socket = node->socket;
   while (socket->state == LISTENING && socket->backlog) {
@@ -140,7 +142,7 @@ static void visit(struct node *node);
 
 static struct socket *new_socket(int family, int type) {
   static const struct operations operations = {
-      readiness, __lodestone_read_socket, __lodestone_write_socket, close_socket, can_be_visited, visit};
+      readiness, __lodestone_read_socket, __lodestone_write_socket, close_socket, can_be_visited, visit, ignores_pieces};
   struct socket *socket = calloc(1, sizeof *socket);
   socket->node = __lodestone_new_node(S_IFSOCK | 0777);
   socket->node->operations = &operations;

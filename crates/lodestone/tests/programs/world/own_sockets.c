@@ -88,6 +88,7 @@ static void move_pieces(void) {
   assert(recvmsg(ends[1], &message, MSG_DONTWAIT) == -1 && message.msg_controllen == sizeof control);
   pipe(ends);
   assert(write(ends[1], "d", 1) == 1 && readv(ends[0], room, 2) == 1);
+  assert(writev(ends[1], &(struct iovec){NULL, 2}, 1) == -1 && errno == EFAULT);
 }
 
 static void close_many(void) {
