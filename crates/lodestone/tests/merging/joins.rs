@@ -202,11 +202,8 @@ fn a_merge_that_takes_too_much_work_is_given_up() {
           for (int i = 0; i < 120 && text[i]; i++) table[places[i] % sizeof table] = i + 1;
           return 0 * table[5];
         }";
-    for eviction in ["", "--max-states=1"] {
-        let run = explore(
-            &format!("{HEADERS}{source}"),
-            &format!("--fuzz=off {eviction}"),
-        );
-        assert_eq!(run.completed(), 121, "{eviction}");
+    for options in ["--fuzz=off", "--fuzz=off --max-states=1"] {
+        let run = explore(&format!("{HEADERS}{source}"), options);
+        assert_eq!(run.completed(), 121, "{options}");
     }
 }
