@@ -163,6 +163,23 @@ impl<'p> Combiner<'_, 'p> {
             && self.can_afford(members)
     }
 
+    /// `describe` gives the merged condition, and the choices that tell the members apart if no counter does.
+    fn merge_as(
+        &mut self,
+        region: &Region<'p>,
+        members: &[&MergeState<'p>],
+        describe: impl FnOnce(&mut Self) -> Option<(Merged, Vec<Choice>)>,
+    ) -> Option<(MergeState<'p>, Merged)> {
+        let (state, merged) = self.attempt(|this| {
+            this.is_worth_merging(region, members).then_some(())?;
+            let (merged, choices) = describe(this)?;
+            let state = this.combine(&region.root.path, members, &merged, &choices)?;
+            Some((state, merged))
+        })?;
+        self.verify(&region.root.path, members, &merged, &state);
+        Some((state, merged))
+    }
+
     fn merge_quantified(
         &mut self,
         region: &Region<'p>,
@@ -170,16 +187,11 @@ impl<'p> Combiner<'_, 'p> {
         ways: &[Vec<NodeId>],
         pattern: &Pattern,
     ) -> Option<MergeState<'p>> {
-        let (state, merged) = self.attempt(|this| {
-            this.is_worth_merging(region, members).then_some(())?;
+        let (state, merged) = self.merge_as(region, members, |this| {
             let merged = this.synthesise(&region.tree, ways, pattern, next_ordinal(members))?;
-            Some((
-                this.combine(&region.root.path, members, &merged, &[])?,
-                merged,
-            ))
+            Some((merged, Vec::new()))
         })?;
         self.merger.counts.quantified += 1;
-        self.verify(&region.root.path, members, &merged, &state);
         if self.merger.settings.options.explain {
             self.explain_merge(
                 &state,
@@ -198,16 +210,10 @@ impl<'p> Combiner<'_, 'p> {
         members: &[&MergeState<'p>],
         is_whole: bool,
     ) -> Option<MergeState<'p>> {
-        let (state, merged) = self.attempt(|this| {
-            this.is_worth_merging(region, members).then_some(())?;
-            let (merged, choices) = this.encode(region, members, is_whole);
-            Some((
-                this.combine(&region.root.path, members, &merged, &choices)?,
-                merged,
-            ))
+        let (state, merged) = self.merge_as(region, members, |this| {
+            Some(this.encode(region, members, is_whole))
         })?;
         self.merger.counts.standard += 1;
-        self.verify(&region.root.path, members, &merged, &state);
         if self.merger.settings.options.explain {
             self.explain_merge(&state, members, None, &merged);
         }
