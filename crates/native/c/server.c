@@ -48,7 +48,7 @@ int __lodestone_entry_point(int argc, char **argv, char **envp);
 WEAK pid_t _Fork(void);
 
 #ifdef LODESTONE_CONCURRENCY
-/* sockets.c has these. */
+/* messages.c has these. */
 static ssize_t read_descriptor(int descriptor, void *buffer, size_t size);
 static ssize_t write_descriptor(int descriptor, const void *buffer, size_t size);
 static int close_descriptor(int descriptor);

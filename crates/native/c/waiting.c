@@ -1,4 +1,4 @@
-/* The wrappers of poll, select and epoll, during which a peer may come. This file follows sockets.c. */
+/* The wrappers of poll, select and epoll, during which a peer may come. This file follows messages.c. */
 #include <sys/epoll.h>
 #include <sys/select.h>
 

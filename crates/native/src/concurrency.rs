@@ -9,7 +9,9 @@ const SOURCE: &str = concat!(
     include_str!("../c/schedule.c"),
     include_str!("../c/threads.c"),
     include_str!("../c/devices.c"),
+    include_str!("../c/peers.c"),
     include_str!("../c/sockets.c"),
+    include_str!("../c/messages.c"),
     include_str!("../c/waiting.c"),
     include_str!("../c/names.c")
 );
