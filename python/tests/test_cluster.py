@@ -113,7 +113,8 @@ def totals(folder):
 
 def test_two_workers_give_the_local_totals_even_if_one_is_killed(cluster):
     client, (_, *workers) = cluster
-    run = [*RUN, "-DROUNDS=30000"]
+    # Compiled, the loops would all end in the first unit, before a worker could be killed.
+    run = [*RUN, "-DROUNDS=30000", "--compile=never"]
     lodestone(*run, "-o", "local")
     assert summary("local")["paths"] == {"completed": 1022, "failed": 2}
 
@@ -158,7 +159,8 @@ def test_a_killed_scheduler_is_a_failure_that_loses_nothing(cluster):
 def test_bad_workers_are_left_out_and_only_all_of_them_end_the_run(cluster, monkeypatch):
     client, _ = cluster
     monkeypatch.setenv("PATH", f"{Path(LODESTONE).parent}:{os.environ['PATH']}")
-    run = [*RUN, "-DROUNDS=30000"]
+    # Compiled, the loops would all end in the first unit, before the bad worker got one.
+    run = [*RUN, "-DROUNDS=30000", "--compile=never"]
     lodestone(*run, "-o", "local")
     lodestone(*run, "-o", "stuck", "--max-time=1ms")
     for limit in [{"patience": 1}, {"max_time": 5}]:
