@@ -116,7 +116,7 @@ fn line_marker(line: &str) -> Option<(PathBuf, &str)> {
 }
 
 /// Words, literals, and any other characters one by one.
-fn tokens(mut line: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn tokens(mut line: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         line = line.trim_start();
         let (first, mut is_escaped) = (line.chars().next()?, false);

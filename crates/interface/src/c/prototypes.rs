@@ -3,6 +3,7 @@
 use lodestone_ir::{Member, Program, SourceTypes, TypeId, TypeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::declarations::tokens;
 use crate::headers::external;
 
 struct Writer<'a> {
@@ -41,15 +42,15 @@ pub fn prototypes(program: &Program, prelude: &str) -> String {
 
 /// Leaves out the names of parameters and members, which a library is free to use.
 fn declared_names(header: &str) -> FxHashSet<&str> {
-    let is_separator = |it: char| !it.is_alphanumeric() && it != '_';
     let lines = header.lines().filter(|line| !line.starts_with('#'));
     let (mut names, mut depth) = (FxHashSet::default(), 0);
-    for piece in lines.flat_map(|line| line.split_inclusive(is_separator)) {
-        let word = piece.trim_end_matches(is_separator);
-        if depth == 0 || word.starts_with('_') {
-            names.insert(word);
+    for token in lines.flat_map(tokens) {
+        match token {
+            "(" | "{" => depth += 1,
+            ")" | "}" => depth -= 1,
+            _ if depth == 0 || token.starts_with('_') => names.extend([token]),
+            _ => {}
         }
-        depth += i32::from(piece.ends_with(['(', '{'])) - i32::from(piece.ends_with([')', '}']));
     }
     names
 }
