@@ -38,7 +38,7 @@ pub mod value;
 mod world;
 
 pub use builtins::{Maths, MathsOperation, builtin_names, maths_error};
-pub use compiled::{Compile, condition_of};
+pub use compiled::{Compile, condition_of, machine_code};
 pub use counts::Counts;
 pub use effort::Effort;
 pub use ending::{Ending, Event, Halt, Note, Pause, Step, Turn};

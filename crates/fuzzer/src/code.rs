@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use cranelift_entity::EntityRef;
-use lodestone_exec::World;
+use lodestone_exec::{Signals, World};
 use lodestone_ir::{FunctionId, Program};
 
 use crate::child::builtins;
@@ -48,7 +48,8 @@ impl Code {
     }
 
     /// Gives the work that it took. A function that cannot be compiled ends the runs that call it.
-    pub fn compile(&self, target: &Target, number: usize) -> u64 {
+    /// A stop leaves the function uncompiled.
+    pub fn compile(&self, target: &Target, number: usize, signals: &Signals) -> u64 {
         let mut guard = self.compiler.lock().unwrap_or_else(PoisonError::into_inner);
         let (compiler, free) = &mut *guard;
         let is_uncompiled =
@@ -57,7 +58,10 @@ impl Code {
             return 0;
         };
         let start = free.next_multiple_of(32);
-        let compiled = compiler.compile(target, FunctionId::new(number));
+        let compiled = compiler.compile(target, FunctionId::new(number), signals);
+        if signals.is_stopping() {
+            return 0;
+        }
         let Some(bytes) = compiled.filter(|bytes| start + bytes.len() <= self.memory.len()) else {
             let function = &target.image.program.functions[FunctionId::new(number)].name;
             tracing::debug!(function, "it cannot be compiled");

@@ -137,7 +137,10 @@ impl<'p> Executor<'p> {
             match sent.and_then(|()| self.answer()) {
                 Some(DONE) => return Ok(true),
                 Some(function) if !self.signals.is_stopping() => {
-                    let work = self.target.code.compile(self.target, function as usize);
+                    let work =
+                        self.target
+                            .code
+                            .compile(self.target, function as usize, self.signals);
                     tracing::trace!(function, work, "a function is compiled");
                     self.work += work;
                     command = Command::Resume;

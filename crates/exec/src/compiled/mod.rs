@@ -12,12 +12,12 @@ mod arithmetic;
 mod calls;
 mod entry;
 mod floats;
+mod generate;
 mod memory;
 mod slots;
 mod translate;
 
 use cranelift_codegen::Context;
-use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_entity::EntityRef;
@@ -28,9 +28,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::code::{Code, Op};
 use crate::memory::Tlb;
-use crate::{Image, Machine, State};
+use crate::{Image, Machine, Signals, State};
 pub use arithmetic::condition_of;
 use entry::{DEADLINE, Function, RETURNED, Registers};
+pub use generate::machine_code;
 
 /// When a function is compiled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -113,7 +114,7 @@ impl Compiler {
     }
 
     /// `None` also where the system allows no memory to become executable.
-    fn compile(&mut self, image: &Image, code: &Code) -> Option<Compiled> {
+    fn compile(&mut self, image: &Image, code: &Code, signals: &Signals) -> Option<Compiled> {
         self.context.clear();
         let entries = translate::function(
             &mut self.context.func,
@@ -122,21 +123,9 @@ impl Compiler {
             image,
             code,
         );
-        let compiled = self
-            .context
-            .compile(&*self.isa, &mut ControlPlane::default());
-        debug_assert!(
-            compiled.is_ok(),
-            "{:?}",
-            compiled.as_ref().err().map(|it| &it.inner)
-        );
-        // A processor that lacks an instruction would need a library's function for it.
-        let bytes = compiled
-            .ok()
-            .filter(|it| it.buffer.relocs().is_empty())?
-            .code_buffer();
+        let bytes = machine_code(&mut self.context, &self.isa, signals)?;
         let mut text = MmapMut::map_anon(bytes.len()).ok()?;
-        text.copy_from_slice(bytes);
+        text.copy_from_slice(&bytes);
         let text = text.make_exec().ok()?;
         Some(Compiled {
             // SAFETY: these bytes are a function of that signature, and live as long as the pointer does.
@@ -254,7 +243,7 @@ impl<'p> Machine<'p> {
         let compiled = tier
             .compiler
             .as_mut()
-            .and_then(|it| it.compile(self.image, code));
+            .and_then(|it| it.compile(self.image, code, self.signals));
         let name = &self.image.program.functions[code.function].name;
         tracing::debug!(
             name,

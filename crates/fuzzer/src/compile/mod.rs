@@ -17,12 +17,12 @@ mod unwinding;
 mod values;
 
 use cranelift_codegen::Context;
-use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_entity::SecondaryMap;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use lodestone_exec::{Signals, machine_code};
 use lodestone_ir::{BlockId, Body, FunctionId, Operation, Owner, Reg, Trap};
 use rustc_hash::FxHashMap;
 
@@ -32,8 +32,8 @@ use frame::Frame;
 use memory::Room;
 use values::Home;
 
-/// The optimiser's time grows faster than a function, and nothing can interrupt it. So a function with
-/// more instructions than the first of these is not optimised, and one with more than the second is left out.
+/// The optimiser's time grows faster than a function. So a function with more instructions than the
+/// first of these is not optimised, and one with more than the second is left out.
 const MOST_TO_OPTIMISE: usize = 20_000;
 const MOST_TO_COMPILE: usize = 300_000;
 
@@ -71,7 +71,12 @@ impl Compiler {
         })
     }
 
-    pub fn compile(&mut self, target: &Target, id: FunctionId) -> Option<&[u8]> {
+    pub fn compile(
+        &mut self,
+        target: &Target,
+        id: FunctionId,
+        signals: &Signals,
+    ) -> Option<Vec<u8>> {
         let program = target.image.program;
         let body = program.functions[id].body.as_ref()?;
         let length: usize = body
@@ -111,16 +116,7 @@ impl Compiler {
         function.emit_body();
         function.builder.seal_all_blocks();
         function.builder.finalize(isa.frontend_config());
-        let compiled = self.context.compile(&**isa, &mut ControlPlane::default());
-        let compiled = compiled
-            .inspect_err(|error| tracing::debug!(error = ?error.inner, "Cranelift failed"))
-            .ok()?;
-        // A processor that lacks an instruction would need a library's function for it.
-        compiled
-            .buffer
-            .relocs()
-            .is_empty()
-            .then(|| compiled.code_buffer())
+        machine_code(&mut self.context, isa, signals)
     }
 }
 
