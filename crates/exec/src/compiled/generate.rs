@@ -12,6 +12,9 @@ use crate::Signals;
 /// A function with more of Cranelift's instructions may take a tenth of a second or more.
 const LONG_FUNCTION: usize = 20_000;
 
+/// As large as that of a worker, which compiles the other functions.
+const STACK: usize = 64 << 20;
+
 /// How soon a wait notices that the run has been stopped.
 const POLL: Duration = Duration::from_millis(20);
 
@@ -45,7 +48,9 @@ fn unless_stopped<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Option<T> {
     let (sender, receiver) = mpsc::channel();
-    let thread = std::thread::Builder::new().name("cranelift".into());
+    let thread = std::thread::Builder::new()
+        .name("cranelift".into())
+        .stack_size(STACK);
     thread.spawn(move || _ = sender.send(work())).ok()?;
     while !signals.is_stopping() {
         match receiver.recv_timeout(POLL) {

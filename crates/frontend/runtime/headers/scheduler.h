@@ -57,6 +57,8 @@ struct thread {
   int rounding, has_ended;
   /* Of the thread that started it. */
   uint64_t first_signal_mask;
+  /* Those that wait until it no longer blocks them. */
+  uint64_t raised_signals;
   /* While it waits to be woken: what for, how many began to before it, and how many wakings came while it was the last. */
   const void *awaited;
   int rank, wakings;

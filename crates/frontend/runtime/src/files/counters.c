@@ -2,7 +2,13 @@
 #include <files.h>
 #include <string.h>
 
-static int counter_readiness(const struct node *node) { return WRITABLE | (node->size ? READABLE : 0); }
+/* Linux's limit, which a 32-bit program's counter falls short of. */
+#define FULL (UINT64_MAX - 1)
+
+static int counter_readiness(const struct node *node) {
+  uint64_t count = node->size;
+  return (count < FULL ? WRITABLE : 0) | (count ? READABLE : 0);
+}
 
 static ssize_t read_counter(int descriptor, struct node *node, void *buffer, size_t size, bool is_direct) {
   if (size < sizeof(uint64_t) || !__lodestone_await_input(descriptor, true))
@@ -29,6 +35,8 @@ static ssize_t add_to_counter(struct node *node, const void *buffer, size_t size
   memcpy(&more, buffer, sizeof more);
   if (more == UINT64_MAX)
     return __fail(EINVAL);
+  if (more > least(FULL, (uint64_t)SIZE_MAX) - node->size)
+    __lodestone_unsupported("adding more to an eventfd than it has room for");
   node->size += (size_t)more;
   __lodestone_announce(node);
   return sizeof more;

@@ -44,9 +44,10 @@ static struct action {
   unsigned flags;
 } actions[LAST_SIGNAL + 1];
 
-/* Signals that wait until they are no longer blocked: those for one thread, and those for any. */
-static _Thread_local sigset_t raised;
+/* The signals for any thread that wait until they are no longer blocked. Each thread also has its own. */
 static sigset_t sent;
+
+static sigset_t *raised(void) { return &__lodestone_threads[__lodestone_thread].raised_signals; }
 
 static sigset_t only(int signal) { return (sigset_t)1 << (signal - 1); }
 
@@ -109,8 +110,8 @@ static void deliver(int signal) {
 }
 
 static void deliver_pending(void) {
-  while ((raised | sent) & ~__lodestone_signal_mask) {
-    sigset_t *pending = raised & ~__lodestone_signal_mask ? &raised : &sent;
+  while ((*raised() | sent) & ~__lodestone_signal_mask) {
+    sigset_t *pending = *raised() & ~__lodestone_signal_mask ? raised() : &sent;
     int signal = each(__builtin_ctzll(*pending & ~__lodestone_signal_mask) + 1);
     *pending &= ~only(signal);
     deliver(signal);
@@ -127,7 +128,7 @@ static int generate(int signal, sigset_t *pending) {
   return 0;
 }
 
-int raise(int signal) { return generate(signal, &raised); }
+int raise(int signal) { return generate(signal, raised()); }
 
 pid_t getpid(void);
 
@@ -157,7 +158,7 @@ int sigprocmask(int how, const sigset_t *set, sigset_t *old) {
 int pthread_sigmask(int how, const sigset_t *set, sigset_t *old) { return sigprocmask(how, set, old) < 0 ? EINVAL : 0; }
 
 int sigpending(sigset_t *set) {
-  *set = raised | sent;
+  *set = *raised() | sent;
   return 0;
 }
 
@@ -176,7 +177,8 @@ int sigaction(int signal, const struct sigaction *new, struct sigaction *old) {
   if (new) {
     *action = (struct action){new->handler, new->mask, new->flags};
     if (new->handler == SIG_IGN) {
-      raised &= ~only(signal);
+      for (int thread = 0; thread <= __lodestone_last_thread; thread++)
+        __lodestone_threads[thread].raised_signals &= ~only(signal);
       sent &= ~only(signal);
     } else if (new->handler != SIG_DFL && comes_from_outside(each(signal))) {
       __lodestone_assumption(OF_SIGNALS, "a signal that has a handler, taken never to come from outside", NULL);

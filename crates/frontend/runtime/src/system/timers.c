@@ -1,4 +1,4 @@
-/* Alarms and timers. None ever expires, which is an assumption. */
+/* Alarms and timers. None ever counts down, which is an assumption. */
 #include <errno.h>
 #include <outside.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@ static int set_timer(struct timer *timer, const struct timer *new, struct timer 
   if (new)
     *timer = *new;
   if (new && (new->left.tv_sec || new->left.tv_nsec))
-    __lodestone_assumption(OF_SIGNALS, "an alarm or a timer, taken never to expire", NULL);
+    __lodestone_assumption(OF_SIGNALS, "an alarm or a timer, taken never to count down", NULL);
   return 0;
 }
 

@@ -18,6 +18,6 @@ int main(void) {
   assert(write(ends[1], bytes, 3) == 3 && readv(ends[0], &nothing, 1) == 0 && read(ends[0], bytes, 4) == 3);
 
   int counter = eventfd(0, EFD_NONBLOCK);
-  assert(readv(counter, &nothing, 1) == 0);
+  assert(readv(counter, &nothing, 1) == 0 && writev(counter, &nothing, 1) == 0);
   assert(write(counter, &(uint64_t){UINT64_MAX}, 8) == -1 && errno == EINVAL);
 }

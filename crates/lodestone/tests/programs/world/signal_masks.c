@@ -25,6 +25,12 @@ static void *work(void *unused) {
   return NULL;
 }
 
+static void *discard(void *unused) {
+  signal(SIGUSR1, SIG_IGN);
+  signal(SIGUSR1, handle);
+  return NULL;
+}
+
 int main(void) {
   signal(SIGUSR1, handle);
   assert(!was_blocked(SIG_BLOCK));
@@ -33,6 +39,13 @@ int main(void) {
   pthread_create(&thread, NULL, work, NULL);
   pthread_join(thread, NULL);
   assert(handled == 1 && was_blocked(SIG_UNBLOCK) && handled == 2);
+
+  // Ignoring a signal discards it in every thread.
+  was_blocked(SIG_BLOCK);
+  raise(SIGUSR1);
+  pthread_create(&thread, NULL, discard, NULL);
+  pthread_join(thread, NULL);
+  assert(was_blocked(SIG_UNBLOCK) && handled == 2);
 
   assert(alarm(100) == 0 && alarm(0) > 90 && alarm(0) == 0);
   return 0;
