@@ -3,11 +3,20 @@
 
 import argparse
 import itertools
-import sys
 import tempfile
 from pathlib import Path
 
-from common import CLANG, INCLUDE, ROOT, execute, find_lodestone, print_header, read_summary, row
+from common import (
+    CLANG,
+    INCLUDE,
+    ROOT,
+    execute,
+    find_lodestone,
+    print_header,
+    read_summary,
+    row,
+    run_main,
+)
 from speed_tools import Lodestone
 
 KINDS = ["inputs", "tree", "terms", "concrete", "query", "huge"]
@@ -50,4 +59,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run_main(main, failure=2)

@@ -27,8 +27,9 @@ static void terms(void) {
   }
 }
 
+/* Never repeats a state, which would be a hang and end the run. */
 static void concrete(void) {
-  for (volatile int i = 0;; i ^= 1) {
+  for (volatile unsigned long i = 0;; i++) {
   }
 }
 
