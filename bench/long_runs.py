@@ -104,7 +104,8 @@ def dask(bench: Bench) -> None:
     for workers in (1, 2):
         results = bench.folder / f"dask-{workers}"
         options = [f"--workers={workers}", f"--lodestone={bench.lodestone.binary}"]
-        usage, _ = execute(["lodestone-dask", *options, results, "run", bitcode, "--merge=none"])
+        command: list[str | Path] = ["run", bitcode, *bench.lodestone.options, "--search=coverage"]
+        usage, _ = execute(["lodestone-dask", *options, results, *command])
         if sum(read_summary(results)["paths"].values()) != paths:
             raise BenchmarkError(f"{workers} workers did not find {paths} paths")
         times.append(usage.seconds)
