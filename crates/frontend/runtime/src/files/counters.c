@@ -21,8 +21,7 @@ static ssize_t read_counter(int descriptor, struct node *node, void *buffer, siz
 
 static ssize_t read_counter_pieces(int descriptor, struct node *node, const struct iovec *pieces, size_t count, bool is_direct) {
   uint64_t taken;
-  size_t room = __lodestone_total_size(pieces, count);
-  ssize_t size = room ? read_counter(descriptor, node, &taken, room, is_direct) : 0;
+  ssize_t size = read_counter(descriptor, node, &taken, __lodestone_total_size(pieces, count), is_direct);
   if (size > 0)
     __lodestone_scatter(pieces, (char *)&taken, sizeof taken);
   return size;

@@ -30,10 +30,11 @@ static ssize_t transfer_pieces(int descriptor, const struct iovec *pieces, int c
   const struct operations *operations = file->node->operations;
   if (operations && writing && operations->write_pieces)
     return operations->write_pieces(file->node, pieces, (size_t)count);
-  if (operations && !writing && operations->read_pieces)
-    return operations->read_pieces(descriptor, file->node, pieces, (size_t)count, is_direct);
+  /* This comes after write_pieces, where the sizes may stay symbolic. */
   if (operations && __lodestone_total_size(pieces, (size_t)count) == 0)
     return 0;
+  if (operations && !writing && operations->read_pieces)
+    return operations->read_pieces(descriptor, file->node, pieces, (size_t)count, is_direct);
   ssize_t total = 0;
   for (const struct iovec *piece = pieces; piece < pieces + count; piece++) {
     /* A read of a pipe waits only for its first byte. */

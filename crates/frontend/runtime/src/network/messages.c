@@ -124,8 +124,6 @@ ssize_t __lodestone_read_socket(int descriptor, struct node *node, void *buffer,
 
 ssize_t __lodestone_read_socket_pieces(int descriptor, struct node *node, const struct iovec *pieces, size_t count, bool is_direct) {
   size_t room = __lodestone_total_size(pieces, count);
-  if (room == 0)
-    return 0;
   if (!await_message(descriptor, 0, is_direct))
     return -1;
   ssize_t whole = receive_pieces(descriptor, pieces, room, 0, NULL, NULL, is_direct);
